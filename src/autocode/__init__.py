@@ -1,0 +1,1 @@
+"""Settles with evidence whether a code change meets its acceptance criteria."""

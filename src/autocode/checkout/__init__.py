@@ -1,0 +1,1 @@
+"""The candidate's snapshot, scratch trees, lent dependencies and the sandbox."""

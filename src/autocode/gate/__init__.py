@@ -1,0 +1,1 @@
+"""Tasks, the Stop hook's decision, and the hosts' settings."""

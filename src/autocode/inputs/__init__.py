@@ -1,0 +1,1 @@
+"""Reads what users write: criteria, specs, settings and shell commands."""

@@ -1,0 +1,44 @@
+"""What a change must achieve."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+ProofKind = Literal["bugfix", "feature", "preserve"]
+ProbeTool = Literal["shell", "playwright", "browser"]
+Builtin = Literal["no-stubs", "no-regressions", "types-lint"]
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A script that must exit 0 and print `expect`."""
+
+    tool: ProbeTool
+    script: str
+    expect: str
+    timeout_seconds: float
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One criterion. With no command and no builtin judge, only a reviewer can find it met."""
+
+    id: str
+    criterion: str
+    method: str  # the command or hint, as the user wrote it
+    command: str | None = None
+    builtin: Builtin | None = None
+    human_review: bool = False
+    proof_kind: ProofKind | None = None
+    timeout_seconds: float | None = None
+    exclusive: bool = False
+    probe: Probe | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All the conditions of one verification, from criteria or from a spec."""
+
+    goal: str
+    conditions: tuple[Condition, ...]
+    proof_kind: ProofKind = "bugfix"
+    changed_tests: tuple[str, ...] = ()

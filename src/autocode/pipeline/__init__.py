@@ -1,0 +1,1 @@
+"""The orchestrator and one condition's verifier: owns task groups and deadlines."""

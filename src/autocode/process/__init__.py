@@ -1,0 +1,1 @@
+"""The only spawner: process groups, deadlines, logs and clean-up."""

@@ -1,0 +1,109 @@
+"""Runs a command under a deadline, with its output in capped files and nothing left behind."""
+
+import contextlib
+import marshal
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+from anyio.abc import Process
+
+from autocode.model.errors import Trouble
+
+SUPERVISOR = (sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py")))
+CLEAN_UP_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str]
+    log: Path  # stderr, and stdout too unless that has a file of its own
+    stdout: Path | None = None
+    stdin: Path | None = None
+    cap: int = 2 << 20  # bytes kept of each output: half from its start, half from its end
+
+
+@dataclass(frozen=True)
+class Ending:
+    exit_code: int | None  # negative for a signal; None when it was stopped; 127 when it could not start
+    timed_out: bool
+    seconds: float
+
+
+class Limit:
+    """Seconds that a command may take, counted from its start. It can be lowered while the command runs."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._running: tuple[anyio.CancelScope, float] | None = None
+
+    def lower(self, seconds: float) -> None:
+        self.seconds = min(self.seconds, seconds)
+        if self._running:
+            scope, started = self._running
+            scope.deadline = started + self.seconds
+
+    def scope(self) -> anyio.CancelScope:
+        now = anyio.current_time()
+        self._running = (anyio.CancelScope(deadline=now + self.seconds), now)
+        return self._running[0]
+
+
+async def spawn(command: Command, limit: Limit) -> Ending:
+    """Returns, or lets a cancellation through, only when the command and all that it started are gone."""
+    started = anyio.current_time()
+    supervisor = await anyio.open_process(SUPERVISOR, stderr=subprocess.STDOUT, cwd="/", start_new_session=True)
+    try:
+        with limit.scope() as scope:
+            await _send_order(supervisor, command)
+            await supervisor.wait()
+    finally:
+        with anyio.CancelScope(shield=True):
+            said = await _release(supervisor)
+    seconds = anyio.current_time() - started
+    if scope.cancelled_caught:
+        return Ending(None, True, seconds)
+    return Ending(_exit_code(said, supervisor), False, seconds)
+
+
+async def _send_order(supervisor: Process, command: Command) -> None:
+    assert supervisor.stdin
+    outputs = [str(path) for path in (command.stdout, command.log) if path]
+    stdin = str(command.stdin or os.devnull)
+    order = (list(command.argv), str(command.cwd), dict(command.env), stdin, outputs, command.cap // 2)
+    with contextlib.suppress(anyio.BrokenResourceError):
+        await supervisor.stdin.send(marshal.dumps(order))
+
+
+async def _release(supervisor: Process) -> list[str]:
+    """Cuts the lifeline, waits for the supervisor, and returns the lines that it wrote."""
+    assert supervisor.stdin
+    assert supervisor.stdout
+    await supervisor.stdin.aclose()
+    with anyio.move_on_after(CLEAN_UP_SECONDS):
+        await supervisor.wait()
+    if supervisor.returncode is None:
+        supervisor.kill()
+        await supervisor.wait()
+    said = b"".join([chunk async for chunk in supervisor.stdout]).decode(errors="replace").splitlines()
+    await supervisor.aclose()
+    if (supervisor.returncode or 0) < 0 and said and said[0].isdigit():
+        # The supervisor was killed before it could end the command's process group.
+        with contextlib.suppress(OSError):
+            os.killpg(int(said[0]), signal.SIGKILL)
+    return said
+
+
+def _exit_code(said: list[str], supervisor: Process) -> int | None:
+    if supervisor.returncode == 0:
+        return None if said[-1] == "stopped" else int(said[-1])
+    if (supervisor.returncode or 0) < 0:
+        return None
+    raise Trouble(f"A command could not be supervised: {said[-1] if said else 'no cause was given'}.")

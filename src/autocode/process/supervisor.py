@@ -1,0 +1,186 @@
+"""Runs one command and outlives everything that it starts. A program of its own: `python -I -S supervisor.py`.
+
+Its stdin is a lifeline from the parent: the order arrives there, and the end of it means "stop now", which
+also covers a parent that was killed. Its stdout gets the command's process id, then how the command ended.
+Imports are few because one supervisor starts per command.
+"""
+
+import marshal
+import os
+import select
+import signal
+import sys
+import time
+
+GRACE_SECONDS = 1.0
+CHUNK = 1 << 18
+PR_SET_CHILD_SUBREAPER = 36
+
+
+class CappedLog:
+    """Keeps the first and the last `half` bytes of a stream."""
+
+    def __init__(self, path: str, half: int) -> None:
+        self.file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o644)
+        self.half = half
+        self.seen = 0
+        self.tail = bytearray()
+
+    def add(self, data: bytes) -> None:
+        room = max(0, self.half - self.seen)
+        self.seen += len(data)
+        self._write(data[:room])
+        self.tail += data[room:]
+        del self.tail[: -self.half]
+
+    def close(self) -> None:
+        dropped = self.seen - self.half - len(self.tail)
+        if dropped > 0:
+            self._write(b"\n[autocode: %d bytes left out here]\n" % dropped)
+        self._write(bytes(self.tail))
+
+    def _write(self, data: bytes) -> None:
+        while data:
+            data = data[os.write(self.file, data) :]
+
+
+def adopt_orphans() -> None:
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def parents() -> dict[int, int]:
+    """Every process with its parent."""
+    if sys.platform != "linux":
+        with os.popen("ps -A -o pid= -o ppid=") as listing:
+            return {int(row.split()[0]): int(row.split()[1]) for row in listing}
+    found = {}
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        try:
+            with open(f"/proc/{name}/stat", "rb") as stat:
+                found[int(name)] = int(stat.read().rpartition(b")")[2].split()[1])
+        except (OSError, IndexError):
+            continue
+    return found
+
+
+def descendants() -> list[int]:
+    table = parents()
+    family = [os.getpid()]
+    for member in family:
+        family += [pid for pid, parent in table.items() if parent == member]
+    return family[1:]
+
+
+def send(pid: int, number: int) -> bool:
+    try:
+        os.kill(pid, number)
+    except OSError:
+        return False
+    return True
+
+
+def has_children() -> bool:
+    """Reaps the children that have ended, and tells whether any is left."""
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
+
+
+def end_everything(group: int) -> None:
+    send(-group, signal.SIGKILL)
+    deadline = time.monotonic() + 5
+    while has_children() and time.monotonic() < deadline:
+        for pid in descendants():
+            send(pid, signal.SIGKILL)
+        time.sleep(0.005)
+
+
+def start(argv: list[str], cwd: str, env: dict[str, str], streams: tuple[int, int, int]) -> int:
+    pid = os.fork()
+    if pid:
+        return pid
+    try:
+        os.setsid()
+        for target, source in enumerate(streams):
+            os.dup2(source, target)
+        for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
+            signal.signal(number, signal.SIG_DFL)
+        os.chdir(cwd)
+        os.execvpe(argv[0], argv, env)
+    except (OSError, ValueError) as error:
+        os.write(2, os.fsencode(f"autocode: {argv[0]}: cannot be run: {error}\n"))
+    finally:
+        os._exit(127)
+
+
+def copy(source: int, logs: dict[int, CappedLog], open_pipes: list[int]) -> None:
+    data = os.read(source, CHUNK)
+    if data:
+        logs[source].add(data)
+    else:
+        open_pipes.remove(source)
+
+
+def watch(pid: int, logs: dict[int, CappedLog], wakeup: int) -> int | None:
+    """Copies output until the command ends. Returns its exit code, or None if we were told to stop it."""
+    sources = [0, wakeup, *logs]
+    deadline = None
+    while deadline is None or time.monotonic() < deadline:
+        ended, status = os.waitpid(-1, os.WNOHANG)
+        if ended == pid:
+            return os.waitstatus_to_exitcode(status) if deadline is None else None
+        if ended:
+            continue
+        for source in select.select(sources, [], [], None if deadline is None else 0.05)[0]:
+            if source in logs:
+                copy(source, logs, sources)
+            elif (source == 0 or signal.SIGTERM in os.read(wakeup, 512)) and deadline is None:
+                sources.remove(0)
+                send(-pid, signal.SIGTERM)
+                deadline = time.monotonic() + GRACE_SECONDS
+    return None
+
+
+def drain(logs: dict[int, CappedLog]) -> None:
+    sources = list(logs)
+    deadline = time.monotonic() + GRACE_SECONDS
+    while sources and time.monotonic() < deadline and (ready := select.select(sources, [], [], 0)[0]):
+        copy(ready[0], logs, sources)
+    for log in logs.values():
+        log.close()
+
+
+def main() -> None:
+    argv, cwd, env, stdin, paths, half = marshal.load(sys.stdin.buffer)
+    adopt_orphans()
+    wakeup, waker = os.pipe()
+    os.set_blocking(waker, False)
+    signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    pipes = [os.pipe() for _ in paths]
+    logs = {reader: CappedLog(path, half) for (reader, _), path in zip(pipes, paths, strict=True)}
+    pid = start(argv, cwd, env, (os.open(stdin, os.O_RDONLY), pipes[0][1], pipes[-1][1]))
+    try:
+        for _, writer in pipes:
+            os.close(writer)
+        os.write(1, b"%d\n" % pid)
+        code = watch(pid, logs, wakeup)
+    finally:
+        end_everything(pid)
+    drain(logs)
+    os.write(1, b"stopped\n" if code is None else b"%d\n" % code)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (OSError, EOFError) as problem:
+        sys.exit(str(problem))
+    os._exit(0)

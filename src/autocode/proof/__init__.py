@@ -1,0 +1,1 @@
+"""Flips, the replay, tampering and mutation: results in, findings out."""

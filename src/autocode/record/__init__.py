@@ -1,0 +1,1 @@
+"""What is written: the verdict file, the evidence, their seal and their recheck."""

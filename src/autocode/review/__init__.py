@@ -1,0 +1,1 @@
+"""The blind reviewer: prompts, replies, citation checks and engines."""

@@ -1,0 +1,1 @@
+"""What we know of each test runner: its files, its suite and its results."""

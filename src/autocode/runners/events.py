@@ -1,0 +1,128 @@
+"""The channel from reporters to us: one JSON object a line, appended to the file that $AUTOCODE_EVENTS names."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from pydantic import TypeAdapter, ValidationError
+
+from autocode.model.runs import Failure, Outcome, Report, TestResult
+
+EVENTS_FILE = "events.jsonl"
+LONGEST_LINE = 1 << 16
+LONGEST_MESSAGE = 600
+MOST_TESTS = 500_000
+MOST_REMARKS = 20
+
+Kind = Literal[
+    "begin",  # a runner started: `run` names this run of it, and `runner` the runner
+    "end",  # that run's end mark
+    "idle",  # in place of `end`: it was asked for no tests, as with --version
+    "start",  # a test started
+    "test",  # a test's result; of several for one id, the worst stands
+    "crash",  # an uncaught error outside any runner, in `failure`
+    "tamper",  # `message` says what was interfered with
+    "shadow",  # the project's `file` was loaded in place of a runner
+    "leak",  # project code was loaded from `file`, outside the checkout
+    "activity",  # a program outside any runner ended; `ran_product` says whether it ran product code
+]
+_WORST_FIRST: tuple[Outcome, ...] = ("broken", "failed", "passed", "xfailed", "skipped")
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    kind: Kind
+    run: str = ""
+    runner: str = ""
+    id: str = ""
+    file: str = ""
+    outcome: Outcome = "failed"
+    failure: Failure | None = None
+    ran_product: bool | None = None
+    hollow: str = ""
+    message: str = ""
+
+
+_EVENT = TypeAdapter(Event)
+_GARBLED = Event("tamper", message="the channel for test results holds a line that no reporter of ours wrote")
+
+
+def read_events(path: Path) -> Iterator[Event]:
+    if not path.is_file():
+        return
+    with path.open("rb") as lines:
+        while line := lines.readline(LONGEST_LINE):
+            try:
+                yield _EVENT.validate_json(line)
+            except ValidationError:
+                # A last line may be cut short by a timeout; the missing end mark already tells of that.
+                if line.endswith(b"\n"):
+                    yield _GARBLED
+
+
+def fold(events: Iterable[Event]) -> Report:
+    tally = _Tally()
+    for event in events:
+        tally.add(event)
+    return tally.report()
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.runs: dict[str, str] = {}
+        self.open: set[str] = set()
+        self.started: dict[str, TestResult] = {}
+        self.tests: dict[str, TestResult] = {}
+        self.crashes: dict[Failure, None] = {}
+        self.remarks: dict[str, dict[str, None]] = {"tamper": {}, "shadow": {}, "leak": {}}
+        self.activity: set[bool | None] = set()
+
+    def add(self, event: Event) -> None:
+        if event.kind == "begin":
+            self.runs[event.run] = event.runner
+            self.open.add(event.run)
+        elif event.kind in ("end", "idle"):
+            self.open.discard(event.run)
+            if event.kind == "idle":
+                self.runs.pop(event.run, None)
+        elif event.kind in ("start", "test"):
+            self._add_test(event)
+        elif event.kind == "activity":
+            self.activity.add(event.ran_product)
+        elif event.kind == "crash":
+            if event.failure and len(self.crashes) < MOST_REMARKS:
+                self.crashes[_shortened(event.failure)] = None
+        elif len(self.remarks[event.kind]) < MOST_REMARKS:
+            self.remarks[event.kind][event.message[:LONGEST_MESSAGE] or event.file] = None
+
+    def _add_test(self, event: Event) -> None:
+        if len(self.tests) + len(self.started) >= MOST_TESTS:
+            self.remarks["tamper"][f"more than {MOST_TESTS} tests were reported, which is past our limit"] = None
+        elif event.kind == "start":
+            self.started[event.id] = TestResult(event.id, "failed", event.file, Failure("hang", "it never ended"))
+        else:
+            self.started.pop(event.id, None)
+            known = self.tests.get(event.id)
+            if known is None or _WORST_FIRST.index(event.outcome) < _WORST_FIRST.index(known.outcome):
+                failure = _shortened(event.failure) if event.failure else None
+                self.tests[event.id] = TestResult(
+                    event.id, event.outcome, event.file, failure, event.ran_product, event.hollow
+                )
+
+    def report(self) -> Report:
+        return Report(
+            runners=tuple(sorted(set(self.runs.values()))),
+            finished=not self.open,
+            tests=self.tests,
+            unfinished=tuple(self.started.values()),
+            failures=tuple(self.crashes),
+            tampering=tuple(self.remarks["tamper"]),
+            shadows=tuple(self.remarks["shadow"]),
+            leaks=tuple(self.remarks["leak"]),
+            ran_product=True if True in self.activity else False if self.activity == {False} else None,
+        )
+
+
+def _shortened(failure: Failure) -> Failure:
+    return replace(failure, message=failure.message[:LONGEST_MESSAGE])
