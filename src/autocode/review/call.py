@@ -1,0 +1,34 @@
+"""One call of an engine, in a sealed room."""
+
+import tempfile
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from autocode.process.offload import offload
+from autocode.process.spawn import Command, Limit, spawn
+from autocode.review.engines.engine import Answer, Engine, Fault, Output, Request
+
+OUTPUT_BYTES = 16 << 20  # event streams repeat every file that the reviewer reads
+
+
+async def call(engine: Engine, request: Request, environment: Mapping[str, str], seconds: float) -> Answer:
+    folder = Path(tempfile.mkdtemp(prefix="call-", dir=request.room.root.parent))
+    desk, stdin, stdout, stderr = (folder / name for name in ("desk", "stdin", "stdout", "stderr"))
+    desk.mkdir()
+    launch = engine.launch(request, desk)
+    stdin.write_bytes(launch.stdin.encode())
+    # OpenCode believes PWD over its real directory, and Git would look for a repository above the room.
+    env = {**environment, "PWD": str(launch.cwd), "GIT_CEILING_DIRECTORIES": str(folder.parent), **launch.env}
+    ending = await spawn(Command(launch.argv, launch.cwd, env, stderr, stdout, stdin, OUTPUT_BYTES), Limit(seconds))
+    answer = engine.read(Output(ending.exit_code, _text(stdout), _text(stderr)))
+    if changed := await offload(request.room.first_change):
+        return replace(answer, fault=Fault("void", changed, "Use a reviewer that only reads."))
+    if ending.timed_out:
+        option = "Raise --max-stage-seconds and --max-seconds if it needs longer."
+        return replace(answer, fault=Fault("timeout", f"after {round(seconds, 1):g} s", option))
+    return answer
+
+
+def _text(path: Path) -> str:
+    return path.read_bytes().decode(errors="replace") if path.is_file() else ""

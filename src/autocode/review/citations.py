@@ -1,0 +1,60 @@
+"""Looks up each quote at the place that the reviewer named."""
+
+import codecs
+import os
+import re
+from pathlib import Path
+
+from autocode.review.reply import Citation
+from autocode.review.room import Room
+from autocode.review.wording import one_line
+
+
+def place(citation: Citation, room: Room) -> str:
+    """As `path:3-4`, without the room's own path, which is gone by the time anyone reads it."""
+    path = citation.path.removeprefix(f"{room.checkout}/").removeprefix(f"{room.root}/")
+    lines = dict.fromkeys((citation.start_line, citation.end_line))
+    return one_line(f"{path}:{'-'.join(map(str, lines))}", 300)
+
+
+def flaw(citation: Citation, room: Room, condition_id: str) -> str | None:
+    """Why the citation does not check out, or None when it does."""
+    if not citation.quote.strip():
+        return "the quote is empty"
+    files = _files(citation.path, room, condition_id)
+    if not files:
+        return "there is no such file in the checkout or the artifacts"
+    flaws = [_flaw_in(_lines(file), citation) for file in files]
+    return flaws[0] if all(flaws) else None
+
+
+def _files(name: str, room: Room, condition_id: str) -> list[Path]:
+    artifacts = room.artifacts_of(condition_id)
+    found = [_resolve(folder / name) for folder in (room.checkout, artifacts, room.root)]
+    return [path for path in found if path and (path.is_relative_to(room.checkout) or path.is_relative_to(artifacts))]
+
+
+def _resolve(path: Path) -> Path | None:
+    try:
+        real = Path(os.path.realpath(path, strict=True))
+        return real if real.is_file() else None
+    except (OSError, ValueError):
+        return None
+
+
+def _lines(file: Path) -> list[str]:
+    data = file.read_bytes()
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    return data.decode(encoding, errors="replace").split("\n")
+
+
+def _flaw_in(lines: list[str], citation: Citation) -> str | None:
+    if not 1 <= citation.start_line <= citation.end_line <= len(lines):
+        return "the file has no such lines"
+    quote = " ".join(citation.quote.split())
+    passage = " ".join(" ".join(lines[citation.start_line - 1 : citation.end_line]).split())
+    if quote not in passage:
+        return f"those lines do not hold {one_line(quote, 120)!r}"
+    if quote != passage and not re.search(r"\w", quote):
+        return "the quote holds no word"
+    return None

@@ -1,0 +1,1 @@
+"""One module for each program that can act as the reviewer."""

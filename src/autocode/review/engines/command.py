@@ -1,0 +1,41 @@
+"""Any program as the reviewer: JSON on stdin, the reply on stdout."""
+
+import json
+from pathlib import Path
+
+from autocode.model.errors import Refused
+from autocode.model.settings import Settings
+from autocode.review.engines.command_line import read_command_line
+from autocode.review.engines.engine import Answer, Fault, Launch, Output, Request
+
+TRY_AGAIN = 75
+
+
+class CommandEngine:
+    name = "command"
+    at_once = 8
+
+    def __init__(self, settings: Settings, root: Path) -> None:
+        if settings.engine_command is None:
+            raise Refused("--engine command needs a program. Name it with --engine-command.")
+        self._line = read_command_line(settings.engine_command, (Path.cwd(), root))
+        self.own_files = self._line.relative_files
+        chosen = {"PROVIDER": settings.provider, "MODEL": settings.model, "REASONING_EFFORT": settings.reasoning_effort}
+        self._chosen = {f"AUTOCODE_{name}": value for name, value in chosen.items() if value}
+
+    def launch(self, request: Request, desk: Path) -> Launch:
+        criteria = [{"id": condition.id, "criterion": condition.criterion} for condition in request.conditions]
+        stdin = json.dumps(
+            {"task": request.task, "prompt": request.prompt, "criteria": criteria, "schema": request.schema}
+        )
+        env = {"AUTOCODE_ARTIFACTS": str(request.room.artifacts), "TMPDIR": str(desk), **self._chosen, **self._line.env}
+        return Launch(self._line.argv, request.room.checkout, stdin, env)
+
+    def read(self, output: Output) -> Answer:
+        if output.exit_code == 0:
+            return Answer(output.stdout)
+        said = output.stderr.strip().rpartition("\n")[2]
+        detail = f"{self._line.name} exited with {output.exit_code}" + (f": {said}" if said else "")
+        if output.exit_code == TRY_AGAIN:
+            return Answer(output.stdout or None, Fault("outage", detail))
+        return Answer(output.stdout or None, Fault("broken", detail, "Mend the program that --engine-command names."))

@@ -1,0 +1,150 @@
+"""Reads --engine-command. It runs in the candidate, so its program and script are pinned to the user's own copies."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from autocode.model.errors import Refused
+
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=.*", re.DOTALL)
+_PYTHON = re.compile(r"(python|pypy)[\d.]*")
+_SHELL = re.compile(r"(ba|da|z|k)?sh")
+_LAUNCHER = re.compile(
+    rf"{_PYTHON.pattern}|{_SHELL.pattern}|node|deno|bun|npx|tsx|ts-node|ruby|perl|php|lua|java|go|Rscript|pwsh"
+    r"|env|exec|nice|timeout|uv|poetry|pdm|pipenv|source|\."
+)
+_SCRIPT = re.compile(r"[^-=:@][^=:]*\.(py|pyz|sh|bash|[cm]?[jt]s|rb|pl|php|lua|jar|java|go|R|ps1)|\.{1,2}/.+")
+_INLINE_CODE = frozenset({"-c", "-e", "--eval"})
+_PRELOADS = frozenset({"-r", "--require", "--import", "--loader", "--env-file"})
+_OPERATORS = frozenset({"|", "||", "&&", ";", "&", "<", ">", ">>"})
+
+
+@dataclass
+class CommandLine:
+    argv: list[str]
+    name: str
+    env: dict[str, str] = field(default_factory=dict)
+    relative_files: tuple[Path, ...] = ()
+
+
+def read_command_line(text: str, folders: Sequence[Path]) -> CommandLine:
+    """Relative paths are looked up in each of `folders`."""
+    words = _split(text)
+    assignments = _leading_assignments(words)
+    argv = words[len(assignments) :]
+    if not argv:
+        raise Refused("--engine-command names no program. Give it one, or choose another --engine.")
+    line = CommandLine(argv, os.path.basename(argv[0]), dict(word.split("=", 1) for word in assignments))
+    for index in _code_words(argv, folders):
+        _pin(line, index, folders)
+    argv[0] = _program(argv[0], line.env.get("PATH"))
+    _pin_module(line, folders)
+    _check_shell_script(argv, folders)
+    return line
+
+
+def _split(text: str) -> list[str]:
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise Refused(f"--engine-command cannot be read: {error}. Quote it as for a shell.") from error
+    if operators := _OPERATORS.intersection(words):
+        raise Refused(f"--engine-command is not run by a shell, so `{min(operators)}` means nothing. Use a script.")
+    return words
+
+
+def _leading_assignments(words: list[str]) -> list[str]:
+    return words[: next((index for index, word in enumerate(words) if not _ASSIGNMENT.fullmatch(word)), len(words))]
+
+
+def _is(pattern: re.Pattern[str], word: str) -> bool:
+    return bool(pattern.fullmatch(os.path.basename(word)))
+
+
+def _code_words(argv: list[str], folders: Sequence[Path]) -> list[int]:
+    """Which words name files that will be run. The words after a script are its own arguments, and stay as they are."""
+    found = [0] if "/" in argv[0] else []
+    if not _is(_LAUNCHER, argv[0]):
+        return found
+    for index, word in enumerate(argv[1:], 1):
+        if word in _INLINE_CODE and not (word == "-e" and _is(_SHELL, argv[index - 1])):
+            break
+        if word == "-m" or (_is(_SHELL, argv[index - 1]) and re.fullmatch(r"-\w*c", word)):
+            break
+        if _SCRIPT.fullmatch(word) or _find(word, folders):
+            found.append(index)
+            if not _is(_LAUNCHER, word) and argv[index - 1] not in _PRELOADS:
+                break
+    return found
+
+
+def _find(word: str, folders: Sequence[Path]) -> Path | None:
+    """Links are not resolved: a virtual environment's python is one."""
+    paths = (Path(os.path.abspath(folder / os.path.expanduser(word))) for folder in folders)
+    return next((path for path in paths if os.path.isfile(path)), None)
+
+
+def _pin(line: CommandLine, index: int, folders: Sequence[Path]) -> None:
+    word = line.argv[index]
+    path = _find(word, folders)
+    if path is None:
+        raise Refused(f"--engine-command names {word}, which does not exist. Give the path of the reviewer.")
+    line.argv[index] = str(path)
+    if not os.path.isabs(os.path.expanduser(word)):
+        line.relative_files += (path,)
+
+
+def _program(word: str, search_path: str | None) -> str:
+    path = shutil.which(word, path=search_path)
+    if path is None:
+        raise Refused(
+            f"--engine-command names {word}, which is missing or cannot be run. Install it, or mend the path."
+        )
+    return os.path.abspath(path)
+
+
+def _pin_module(line: CommandLine, folders: Sequence[Path]) -> None:
+    """`python -m name` looks in its working directory first, which would be the candidate."""
+    python = next((index for index, word in enumerate(line.argv) if _is(_PYTHON, word)), len(line.argv))
+    after = line.argv[python + 1 :]
+    if "-m" not in after[:-1] or any(os.path.isfile(word) for word in after[: after.index("-m")]):
+        return
+    line.env["PYTHONSAFEPATH"] = "1"
+    module = after[after.index("-m") + 1].replace(".", "/")
+    for folder in folders:
+        if path := _find(f"{module}.py", [folder]) or _find(f"{module}/__main__.py", [folder]):
+            inherited = line.env.get("PYTHONPATH") or os.environ.get("PYTHONPATH", "")
+            entries = [str(folder), *map(os.path.abspath, filter(None, inherited.split(os.pathsep)))]
+            line.env["PYTHONPATH"] = os.pathsep.join(entries)
+            line.relative_files += (path,)
+            return
+
+
+def _check_shell_script(argv: list[str], folders: Sequence[Path]) -> None:
+    """Text for `sh -c` cannot be rewritten safely, so a relative program in it is refused."""
+    for shell, flag, script in zip(argv, argv[1:], argv[2:], strict=False):
+        if not (_is(_SHELL, shell) and re.fullmatch(r"-\w*c", flag)):
+            continue
+        for words in _simple_commands(script):
+            for word in (words[index] for index in _code_words(words, folders)):
+                if not word.startswith(("/", "~", "$")):
+                    raise Refused(f"--engine-command would run the candidate's own {word}. Give its absolute path.")
+
+
+def _simple_commands(script: str) -> list[list[str]]:
+    lexer = shlex.shlex(script, posix=True, punctuation_chars="();|&")
+    lexer.whitespace_split = True
+    commands: list[list[str]] = [[]]
+    try:
+        for word in lexer:
+            if not word.strip("();|&"):
+                commands.append([])
+            elif commands[-1] or not _ASSIGNMENT.fullmatch(word):
+                commands[-1].append(word)
+    except ValueError:  # quoting that only a shell can read, as in a here-document
+        commands.pop()
+    return [words for words in commands if words]

@@ -1,0 +1,67 @@
+"""What an engine is. It composes a command and reads the output; running the command is not its job."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+from autocode.model.conditions import Condition
+from autocode.model.reviews import Usage
+from autocode.review.room import Room
+
+
+@dataclass(frozen=True)
+class Request:
+    task: Literal["judge", "restate"]
+    prompt: str
+    conditions: tuple[Condition, ...]
+    schema: Mapping[str, object]
+    room: Room
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: Sequence[str]
+    cwd: Path
+    stdin: str
+    env: Mapping[str, str] = field(default_factory=dict)  # on top of the blind environment
+
+
+@dataclass(frozen=True)
+class Output:
+    exit_code: int | None
+    stdout: str
+    stderr: str
+
+
+# An outage, a timeout and a malformed reply are worth another call. The rest would only happen again.
+FaultKind = Literal["outage", "timeout", "malformed", "login", "broken", "void"]
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why a call gave no answer."""
+
+    kind: FaultKind
+    detail: str
+    option: str = ""  # what the user can do about it
+
+
+@dataclass(frozen=True)
+class Answer:
+    reply: str | None = None
+    fault: Fault | None = None
+    usage: Usage = field(default_factory=Usage)
+    model: str | None = None  # None: the engine does not say
+
+
+class Engine(Protocol):
+    name: str
+    at_once: int  # reviewers that may run side by side
+    own_files: tuple[Path, ...]  # parts of the reviewer that may lie in the workspace, where a change could edit them
+
+    def launch(self, request: Request, desk: Path) -> Launch:
+        """`desk` is an empty, writable folder outside any checkout."""
+        ...
+
+    def read(self, output: Output) -> Answer: ...

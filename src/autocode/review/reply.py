@@ -1,0 +1,150 @@
+"""Reads what a reviewer said."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from autocode.review.wording import encodable, one_line
+
+_OBJECT_START = re.compile(r'\{\s*"')
+_MOST_STARTS = 2000  # keeps a long reply that is full of braces from taking quadratic time
+
+
+class Malformed(Exception):
+    """The reply does not have the form that was asked for."""
+
+
+class Citation(BaseModel):
+    model_config = ConfigDict(strict=True, frozen=True)
+
+    path: str
+    start_line: int
+    end_line: int
+    quote: str
+
+
+class Row(BaseModel):
+    """A reviewer's answer about one condition."""
+
+    model_config = ConfigDict(strict=True, frozen=True)
+
+    id: str
+    met: bool
+    confidence: float = Field(ge=0, le=1, allow_inf_nan=False)
+    reason: str = ""
+    evidence: list[Citation] = []
+
+
+def _closed(**properties: object) -> dict[str, object]:
+    """Strict structured output takes only objects with every key required, and no references."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+_TEXT, _LINE = {"type": "string"}, {"type": "integer"}
+_CITATION = _closed(path=_TEXT, start_line=_LINE, end_line=_LINE, quote=_TEXT)
+_ROW = _closed(
+    id=_TEXT,
+    reason=_TEXT,
+    evidence={"type": "array", "items": _CITATION},
+    met={"type": "boolean"},
+    confidence={"type": "number", "description": "From 0 to 1"},
+)
+JUDGE_SCHEMA = _closed(perCondition={"type": "array", "items": _ROW})
+RESTATE_SCHEMA = _closed(restatement=_TEXT)
+
+
+def read_rows(text: str, asked: Sequence[str]) -> dict[str, Row]:
+    """The answers by condition. A no outweighs a yes, and a reply with a no is never malformed: it gets no retry."""
+    entries = [entry for answer in _answers(text, "perCondition") for entry in _as_list(answer)]
+    ours = [entry for entry in entries if isinstance(entry, dict) and entry.get("id") in asked]
+    objections = {entry["id"]: _objection(entry) for entry in ours if entry.get("met") is False}
+    approvals: dict[str, Row] = {}
+    for name in set(asked) - set(objections):
+        try:
+            approvals |= _approval([entry for entry in ours if entry["id"] == name])
+        except Malformed:
+            if not objections:
+                raise
+    return approvals | objections
+
+
+def read_restatement(text: str, original: str) -> str:
+    restatement = _answers(text, "restatement")[-1]
+    if not isinstance(restatement, str) or not restatement.strip():
+        raise Malformed("`restatement` holds no text")
+    if _words(restatement) == _words(original):
+        raise Malformed("`restatement` only repeats the condition")
+    return encodable(restatement.strip())
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
+def _approval(entries: list[dict[str, Any]]) -> dict[str, Row]:
+    try:
+        rows = [Row.model_validate(entry) for entry in entries]
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise Malformed(f"`{'.'.join(map(str, problem['loc']))}`: {problem['msg']}") from error
+    if any(row != rows[0] for row in rows):
+        raise Malformed("it answers one condition twice")
+    return {row.id: row for row in rows}
+
+
+def _objection(entry: dict[str, Any]) -> Row:
+    """Keeps whatever is usable."""
+    evidence, reason = entry.get("evidence"), entry.get("reason")
+    citations = [citation for item in (evidence if isinstance(evidence, list) else []) if (citation := _citation(item))]
+    reason = encodable(reason) if isinstance(reason, str) else ""
+    return Row(id=entry["id"], met=False, confidence=0, reason=reason, evidence=citations)
+
+
+def _citation(item: object) -> Citation | None:
+    try:
+        return Citation.model_validate(item)
+    except ValidationError:
+        return None
+
+
+def _as_list(answer: object) -> list[object]:
+    if not isinstance(answer, list):
+        raise Malformed("`perCondition` is not a list")
+    return answer
+
+
+def _answers(text: str, key: str) -> list[object]:
+    answers = [found[key] for found in _objects(text) if key in found]
+    if not answers:
+        raise Malformed(f"it holds no JSON object with `{key}`: {one_line(text, 200)!r}")
+    return answers
+
+
+def _objects(text: str) -> Iterator[dict[str, object]]:
+    """The JSON objects that begin a line or end the text. One in the middle of a sentence is only being quoted."""
+    decoder = json.JSONDecoder(object_pairs_hook=_without_duplicates)
+    text = text.removeprefix("\ufeff").strip().removesuffix("```").rstrip()
+    end = 0
+    for _ in range(_MOST_STARTS):
+        if not (match := _OBJECT_START.search(text, end)):
+            return
+        try:
+            found, end = decoder.raw_decode(text, match.start())
+        except (ValueError, RecursionError):
+            end = match.end()
+            continue
+        if end == len(text) or not text[text.rfind("\n", 0, match.start()) + 1 : match.start()].strip():
+            yield found
+    raise Malformed("it holds too many JSON objects")
+
+
+def _without_duplicates(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        if not any(key == "met" and value is False for key, value in pairs):
+            raise ValueError("a key is repeated")
+        found["met"] = False
+    return found
