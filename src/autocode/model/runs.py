@@ -60,6 +60,7 @@ class Report:
     shadows: tuple[str, ...] = ()  # project files that were loaded in place of a runner
     leaks: tuple[str, ...] = ()  # project code that was loaded from outside the checkout
     ran_product: bool | None = None  # for Python outside any runner
+    reached: tuple[tuple[str, str], ...] = ()  # files and functions of the product that ran, when that was asked for
 
     def having(self, *outcomes: Outcome) -> list[TestResult]:
         return [test for test in self.tests.values() if test.outcome in outcomes]

@@ -26,6 +26,7 @@ Kind = Literal[
     "shadow",  # the project's `file` was loaded in place of a runner
     "leak",  # project code was loaded from `file`, outside the checkout
     "activity",  # a program outside any runner ended; `ran_product` says whether it ran product code
+    "reached",  # the product function `id` in `file` ran; sent only under $AUTOCODE_TRACE
 ]
 _WORST_FIRST: tuple[Outcome, ...] = ("broken", "failed", "passed", "xfailed", "skipped")
 
@@ -42,6 +43,7 @@ class Event:
     ran_product: bool | None = None
     hollow: str = ""
     message: str = ""
+    nested: bool = False  # a crash of a program that a test started
 
 
 _EVENT = TypeAdapter(Event)
@@ -77,6 +79,8 @@ class _Tally:
         self.crashes: dict[Failure, None] = {}
         self.remarks: dict[str, dict[str, None]] = {"tamper": {}, "shadow": {}, "leak": {}}
         self.activity: set[bool | None] = set()
+        self.reached: set[tuple[str, str]] = set()
+        self.child_crash: Failure | None = None
 
     def add(self, event: Event) -> None:
         if event.kind == "begin":
@@ -90,6 +94,10 @@ class _Tally:
             self._add_test(event)
         elif event.kind == "activity":
             self.activity.add(event.ran_product)
+        elif event.kind == "reached":
+            self.reached.add((event.file, event.id))
+        elif event.kind == "crash" and event.nested:
+            self.child_crash = event.failure
         elif event.kind == "crash":
             if event.failure and len(self.crashes) < MOST_REMARKS:
                 self.crashes[_shortened(event.failure)] = None
@@ -100,15 +108,23 @@ class _Tally:
         if len(self.tests) + len(self.started) >= MOST_TESTS:
             self.remarks["tamper"][f"more than {MOST_TESTS} tests were reported, which is past our limit"] = None
         elif event.kind == "start":
+            self.child_crash = None
             self.started[event.id] = TestResult(event.id, "failed", event.file, Failure("hang", "it never ended"))
         else:
             self.started.pop(event.id, None)
             known = self.tests.get(event.id)
             if known is None or _WORST_FIRST.index(event.outcome) < _WORST_FIRST.index(known.outcome):
-                failure = _shortened(event.failure) if event.failure else None
+                failure = self._explained(event.failure) if event.failure else None
                 self.tests[event.id] = TestResult(
                     event.id, event.outcome, event.file, failure, event.ran_product, event.hollow
                 )
+
+    def _explained(self, failure: Failure) -> Failure:
+        """A test that fails after its child process crashed takes on the cause of that crash."""
+        crash = self.child_crash
+        if crash and failure.cause == "behaviour":
+            failure = replace(crash, message=failure.message)
+        return _shortened(failure)
 
     def report(self) -> Report:
         return Report(
@@ -121,6 +137,7 @@ class _Tally:
             shadows=tuple(self.remarks["shadow"]),
             leaks=tuple(self.remarks["leak"]),
             ran_product=True if True in self.activity else False if self.activity == {False} else None,
+            reached=tuple(sorted(self.reached)),
         )
 
 

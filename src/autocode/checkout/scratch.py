@@ -1,0 +1,85 @@
+"""Scratch space outside the project. A run holds a lock on its own, so the next can sweep what a killed one left."""
+
+import fcntl
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from autocode.model.errors import Trouble
+
+
+@contextmanager
+def scratch_space(root: Path) -> Iterator[Path]:
+    home = _home(root)
+    with _locked(home):  # so that nobody sweeps a folder between its creation and its lock
+        folder = Path(tempfile.mkdtemp(prefix="", dir=home))
+        lock = _lock(folder, fcntl.LOCK_EX)
+        abandoned = [(other, held) for other in home.iterdir() if (held := _try_lock(other)) is not None]
+    try:
+        for other, held in abandoned:
+            remove(other)
+            os.close(held)
+        yield folder
+    finally:
+        remove(folder)
+        os.close(lock)
+
+
+def remove(path: Path) -> None:
+    """Removes a tree, also one in which a check has locked folders. Never follows a link."""
+    if path.is_symlink() or path.is_file():
+        path.unlink()
+        return
+    shutil.rmtree(path, ignore_errors=True)
+    if path.exists():
+        _unlock(path)
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def _unlock(top: Path) -> None:
+    waiting = [str(top)]
+    while waiting:
+        with suppress(OSError):
+            os.chmod(folder := waiting.pop(), stat.S_IRWXU)
+            with os.scandir(folder) as entries:
+                waiting += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
+
+
+def _home(root: Path) -> Path:
+    """A copy nested in the project would inherit its pytest.ini and node_modules."""
+    places = (Path(name).resolve() for name in (tempfile.gettempdir(), "/tmp", "/var/tmp"))
+    home = next(place for place in places if not place.is_relative_to(root)) / f"autocode-{os.getuid()}"
+    home.mkdir(mode=0o700, exist_ok=True)
+    if home.is_symlink() or home.stat().st_uid != os.getuid():
+        raise Trouble(f"The scratch folder {home} is not your own. Remove it, or set TMPDIR to another place.")
+    return home
+
+
+def _lock(folder: Path, how: int) -> int:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(descriptor, how)
+    except OSError:
+        os.close(descriptor)
+        raise
+    return descriptor
+
+
+def _try_lock(folder: Path) -> int | None:
+    try:
+        return _lock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return None
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = _lock(folder, fcntl.LOCK_EX)
+    try:
+        yield
+    finally:
+        os.close(descriptor)

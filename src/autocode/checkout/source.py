@@ -1,0 +1,85 @@
+"""Captures the candidate, and later tells whether it is still the same. Standard library only."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from autocode.checkout import snapshot
+from autocode.checkout.git import GitFailed, Workspace
+from autocode.checkout.store import SUBMODULE, Change, Store, raw_changes
+from autocode.model.errors import Refused, Trouble
+from autocode.model.job import CandidateKind, Source, digest
+
+
+def candidate_tree(store: Store, kind: CandidateKind, origin: str, base: str) -> str:
+    if kind == "worktree":
+        return snapshot.working_tree(store)
+    return snapshot.commit_tree(store, origin if kind == "branch" else _patched(store, base, Path(origin)))
+
+
+def _patched(store: Store, base: str, patch: Path) -> str:
+    index = store.new_index(base)
+    try:
+        store.git("apply", "--cached", "--whitespace=nowarn", index=index, stdin=patch.read_bytes())
+    except OSError as error:
+        raise Refused(f"Cannot read the patch {patch}: {error.strerror}. Check the path.") from error
+    except GitFailed as error:
+        raise Refused(
+            f"The patch {patch} does not apply to the base: {error.said}. Make it with `git diff --binary BASE`."
+        ) from error
+    return store.write_tree(index)
+
+
+def staged_otherwise(store: Store, tree: str) -> dict[str, Change]:
+    """The paths whose content in the user's index (`after`) is not that of `tree` (`before`)."""
+    index = snapshot.copy_of_index(store, store.workspace)
+    changes = raw_changes(
+        store.git("diff-index", "--cached", "-z", "--no-renames", "--ita-invisible-in-index", tree, index=index)
+    )
+    return {path: change for path, change in changes.items() if change.after and change.after.mode != SUBMODULE}
+
+
+def stageable(store: Store, tree: str, changes: dict[str, Change]) -> tuple[str, ...]:
+    """What the index may hold, besides the verified bytes: what it holds now, and the base's version."""
+    now = [(path, change.after) for path, change in staged_otherwise(store, tree).items()]
+    at_base = [(path, change.before) for path, change in changes.items() if change.before]
+    return tuple(sorted({digest(entry)[:16] for entry in now + at_base}))
+
+
+def file_digests(root: Path, paths: Iterable[str]) -> dict[str, str]:
+    return {path: _file_digest(root / path) for path in paths}
+
+
+def _file_digest(path: Path) -> str:
+    try:
+        if path.is_symlink() and not path.is_file():
+            return digest(os.readlink(path))
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return "unreadable"
+
+
+def what_changed(workspace: Workspace, source: Source, base: str) -> str | None:
+    """How the source differs from what was captured, or None when it does not."""
+    with tempfile.TemporaryDirectory(prefix="autocode-") as folder:
+        try:
+            return _difference(Store(workspace, Path(folder)), source, base)
+        except (Refused, Trouble) as error:
+            return f"it can no longer be read ({error})"
+
+
+def _difference(store: Store, source: Source, base: str) -> str | None:
+    if candidate_tree(store, source.kind, source.origin, base) != source.tree:
+        return "the working tree has changed" if source.kind == "worktree" else f"{source.origin} has changed"
+    for path, now in file_digests(store.workspace.root, source.carried).items():
+        if now != source.carried[path]:
+            return f"the carried file {path} has changed"
+    if source.kind == "worktree":
+        allowed = set(source.stageable)
+        for path, change in staged_otherwise(store, source.tree).items():
+            if digest((path, change.after))[:16] not in allowed:
+                return f"other content has been staged for {path}"
+    return None

@@ -1,0 +1,157 @@
+"""A private Git object store that borrows the user's objects: every tree that we compare lives here."""
+
+import itertools
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from autocode.checkout.git import Workspace, git, joined, names
+
+FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
+_IDENTITY = {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in (("NAME", "autocode"), ("EMAIL", "autocode@localhost"))
+}
+
+
+class Entry(NamedTuple):
+    mode: str
+    blob: str
+
+
+class Change(NamedTuple):
+    """None stands for a path that is not there."""
+
+    before: Entry | None
+    after: Entry | None
+
+
+class Store:
+    def __init__(self, workspace: Workspace, folder: Path) -> None:
+        self.workspace = workspace
+        self.folder = folder
+        self.objects = folder / "objects"
+        self.objects.mkdir(parents=True)
+        self.borrowed = [workspace.objects]
+        self._numbers = itertools.count()
+        self._entries: dict[str, dict[str, Entry]] = {}
+        self._blobs: dict[str, bytes] = {}
+
+    def git(
+        self,
+        *arguments: str,
+        index: Path | None = None,
+        at: Workspace | None = None,
+        work_tree: Path | None = None,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+    ) -> bytes:
+        """Runs with the user's settings and filters, but with our index, objects and LFS storage."""
+        at = at or self.workspace
+        quoted = (
+            json.dumps(str(path), ensure_ascii=False) if ":" in str(path) else str(path) for path in self.borrowed
+        )
+        ours = {
+            "GIT_DIR": str(at.git_dir),
+            "GIT_WORK_TREE": str(work_tree or at.root),
+            "GIT_INDEX_FILE": str(index or self.folder / "no-index"),
+            "GIT_OBJECT_DIRECTORY": str(self.objects),
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": ":".join(quoted),
+        }
+        storage = f"lfs.storage={self.folder / 'lfs'}"
+        return git(work_tree or at.root, "-c", storage, *arguments, env={**ours, **(env or {})}, stdin=stdin)
+
+    def new_index(self, tree: str | None = None) -> Path:
+        index = self.folder / f"index-{next(self._numbers)}"
+        if tree:
+            self.git("read-tree", tree, index=index)
+        return index
+
+    def write_tree(self, index: Path, at: Workspace | None = None) -> str:
+        return self.git("write-tree", index=index, at=at).decode().strip()
+
+    def resolve(self, revision: str) -> str:
+        return self.git("rev-parse", "--verify", "--end-of-options", revision).decode().strip()
+
+    def entries(self, tree: str) -> dict[str, Entry]:
+        if tree not in self._entries:
+            rows = (row.split("\t", 1) for row in names(self.git("ls-tree", "-r", "-z", "--full-tree", tree)))
+            self._entries[tree] = {path: Entry(head[:6], head.rpartition(" ")[2]) for head, path in rows}
+        return self._entries[tree]
+
+    def changes(self, old: str, new: str) -> dict[str, Change]:
+        return raw_changes(self.git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new))
+
+    def read(self, entry: Entry | None) -> bytes:
+        if entry is None or entry.mode == SUBMODULE:
+            return b""
+        return self._blobs.get(entry.blob) or self.git("cat-file", "blob", entry.blob)
+
+    def preload(self, entries: list[Entry]) -> None:
+        """Reads many small files with one Git process."""
+        wanted = "".join(f"{entry.blob}\n" for entry in entries if entry.mode != SUBMODULE)
+        output, position = self.git("cat-file", "--batch", stdin=wanted.encode()), 0
+        while position < len(output):
+            end = output.index(b"\n", position)
+            blob, _, *size = output[position:end].decode().split()
+            position = end + 1 + (int(size[0]) + 1 if size else 0)
+            self._blobs[blob] = output[end + 1 : position - 1]
+
+    def add(self, content: bytes, mode: str = FILE) -> Entry:
+        return Entry(mode, self.git("hash-object", "-w", "--stdin", stdin=content).decode().strip())
+
+    def edited(self, tree: str, edits: Mapping[str, Entry | None]) -> str:
+        """`tree` with some paths replaced, or removed for None."""
+        if not edits:
+            return tree
+        index = self.new_index(tree)
+        self.update(index, edits, len(tree))
+        return self.write_tree(index)
+
+    def update(self, index: Path, edits: Mapping[str, Entry | None], id_length: int) -> None:
+        gone = Entry("0", "0" * id_length)
+        ordered = sorted(edits.items(), key=lambda edit: edit[1] is not None)
+        lines = [f"{' '.join(entry or gone)}\t{path}" for path, entry in ordered]
+        self.git("update-index", "-z", "--index-info", index=index, stdin=joined(lines))
+
+    def commit(self, tree: str, parent: str) -> str:
+        """A commit for `tree` that is the same every time: `parent` itself when that holds the tree."""
+        its_tree, date = self.git("log", "-1", "--no-show-signature", "--format=%T %ct", parent, "--").decode().split()
+        if its_tree == tree:
+            return parent
+        dates = {"GIT_AUTHOR_DATE": f"@{date} +0000", "GIT_COMMITTER_DATE": f"@{date} +0000"}
+        return self.git("commit-tree", "-p", parent, "-m", "Change", tree, env=_IDENTITY | dates).decode().strip()
+
+    def diff(self, old: str, new: str, binary: bool = False) -> bytes:
+        options = ["--binary"] if binary else ["--find-renames"]
+        return self.git("diff-tree", "-p", "--no-ext-diff", "--no-textconv", "--no-color", *options, old, new)
+
+    def export(self, tree: str, folder: Path) -> None:
+        os.makedirs(folder, exist_ok=True)
+        self.git("read-tree", "--reset", "-u", tree, index=self.new_index(), work_tree=folder)
+
+
+def raw_changes(output: bytes) -> dict[str, Change]:
+    fields = names(output)
+    changes = {}
+    for head, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old, new, _ = head[1:].split()
+        changes[path] = Change(
+            Entry(old_mode, old) if int(old_mode) else None, Entry(new_mode, new) if int(new_mode) else None
+        )
+    return changes
+
+
+class Tree:
+    """The files of one tree."""
+
+    def __init__(self, store: Store, tree: str) -> None:
+        self.id = tree
+        self.paths = store.entries(tree)
+        self._store = store
+
+    def read(self, path: str) -> bytes | None:
+        return self._store.read(self.paths[path]) if path in self.paths else None

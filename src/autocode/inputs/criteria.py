@@ -1,0 +1,75 @@
+"""The criteria file."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from autocode.inputs import documents, shell
+from autocode.inputs.documents import Strict, Text
+from autocode.model.conditions import Condition, Plan, Probe, ProbeTool, ProofKind
+from autocode.model.errors import Refused
+from autocode.model.text import one_line
+
+
+def _narrow(pattern: str) -> str:
+    if "*" in pattern and not re.sub(r"\.py\b|tests?|[\W_]", "", pattern):
+        raise ValueError("matches every test; name the tests or files that are meant to change")
+    return pattern
+
+
+class Interactive(Strict):
+    """A probe: a script that must exit 0 and print `expect`."""
+
+    tool: ProbeTool
+    script: Text
+    expect: Text
+    timeout_ms: float = Field(120_000, alias="timeoutMs", gt=0)
+
+    def probe(self) -> Probe:
+        return Probe(self.tool, self.script, self.expect, self.timeout_ms / 1000)
+
+
+class Criterion(Strict):
+    id: Text
+    criterion: Text = Field(description="What must be true, in words")
+    verification_method: Text = Field(description="A shell command that fails when it is not true")
+    human_review: bool = Field(description="Whether a person must approve it too")
+    proof_kind: ProofKind | None = Field(None, description="The proof that this criterion's own check must give")
+    timeout_seconds: float | None = Field(None, gt=0, description="Its own wall clock")
+    exclusive: bool = Field(False, description="Its commands run with nothing beside them")
+    interactive: Interactive | None = None
+
+
+class Criteria(Strict):
+    """Acceptance criteria for one change."""
+
+    intended_outcome: Text
+    proof_kind: ProofKind = "bugfix"
+    acceptance_criteria: list[Criterion] = Field(min_length=1, max_length=documents.MOST_CONDITIONS)
+    changed_tests: list[Annotated[Text, AfterValidator(_narrow)]] = Field(
+        [], description="Test ids or files whose old expectations this change is meant to alter or remove"
+    )
+
+
+def read_criteria(text: str, name: str) -> Plan:
+    criteria = documents.validate(Criteria, documents.parse(text, name), name, "acceptance_criteria")
+    documents.refuse_duplicates((row.id for row in criteria.acceptance_criteria), name)
+    conditions = tuple(_condition(row, name) for row in criteria.acceptance_criteria)
+    return Plan(criteria.intended_outcome, conditions, criteria.proof_kind, tuple(criteria.changed_tests))
+
+
+def _condition(row: Criterion, name: str) -> Condition:
+    if objection := shell.objection(row.verification_method):
+        raise Refused(f"{name}: the verification_method of {one_line(row.id)} {objection}")
+    return Condition(
+        id=row.id,
+        criterion=row.criterion,
+        method=row.verification_method,
+        command=row.verification_method,
+        human_review=row.human_review,
+        proof_kind=row.proof_kind,
+        timeout_seconds=row.timeout_seconds,
+        exclusive=row.exclusive,
+        probe=row.interactive.probe() if row.interactive else None,
+    )

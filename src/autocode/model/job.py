@@ -1,0 +1,76 @@
+"""One verification, with every input resolved, and the digests that identify it."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from autocode.model.conditions import Plan
+from autocode.model.settings import Settings
+
+CandidateKind = Literal["worktree", "branch", "patch"]
+
+_NO_BEARING_ON_THE_VERDICT = ("jobs", "no_cache", "state_dir")
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Pins:
+    """What a verdict was reached with, apart from the source."""
+
+    spec_hash: str
+    base: str
+    criteria: str
+    settings: str
+
+
+@dataclass(frozen=True)
+class Source:
+    """The candidate, by content, and where to look for it again."""
+
+    kind: CandidateKind
+    tree: str
+    origin: str = ""  # the branch's name or the patch's path
+    carried: dict[str, str] = field(default_factory=dict)  # ignored files that came along, with their digests
+    stageable: tuple[str, ...] = ()  # digests of the index entries that may differ from `tree`
+
+    @property
+    def digest(self) -> str:
+        return digest([self.tree, self.carried])
+
+
+@dataclass(frozen=True)
+class Job:
+    root: Path
+    base: str  # a commit id
+    plan: Plan
+    settings: Settings
+    kind: CandidateKind = "worktree"
+    origin: str = ""
+    out: Path | None = None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def pins(self) -> Pins:
+        # Defaults are left out, so that a setting added by a later release changes no digest.
+        usual = asdict(Settings())
+        chosen = {
+            name: value
+            for name, value in asdict(self.settings).items()
+            if value != usual[name] and name not in _NO_BEARING_ON_THE_VERDICT
+        }
+        return Pins(spec_hash(self.plan), self.base, digest(asdict(self.plan)), digest(chosen))
+
+    @property
+    def verdict_file(self) -> Path:
+        return self.root / self.settings.state_dir / f"verdict-{spec_hash(self.plan)}.json"
+
+
+def spec_hash(plan: Plan) -> str:
+    """The name that existing hooks compute for the verdict file; its form is fixed."""
+    spec = {"goal": plan.goal, "conditions": [{"id": each.id, "v": each.method} for each in plan.conditions]}
+    return hashlib.sha256(json.dumps(spec, separators=(",", ":"), ensure_ascii=False).encode()).hexdigest()[:16]

@@ -1,0 +1,197 @@
+"""Reports pytest runs. It joins every session directly, so no setting or variable can leave it out."""
+
+from __future__ import annotations
+
+import os
+import re
+from types import ModuleType
+from typing import Any, Generator
+
+from pluggy import HookimplMarker
+
+from . import canary, channel, failures, leaks, places
+from .watch import Watch
+
+hook = HookimplMarker("pytest")
+Wrapper = Generator[None, Any, None]
+NO_TESTS_COLLECTED = 5
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+
+
+def attach(module: ModuleType) -> None:
+    get_config = module.get_config
+
+    def with_reporter(*arguments: Any, **keywords: Any) -> Any:
+        config = get_config(*arguments, **keywords)
+        if channel.may_report():
+            config.pluginmanager.register(Reporter(), "autocode-reporter")
+        return config
+
+    vars(module)["get_config"] = with_reporter
+
+
+def _identity(node: Any) -> dict[str, str]:
+    """Ids start from the checkout's root, whichever directory pytest takes for its own."""
+    file = places.relative(str(getattr(node, "path", None) or node.fspath))
+    rest = _ADDRESS.sub("", node.nodeid.partition("::")[2]).replace(places.ROOT, "")
+    return {"id": f"{file}::{rest}" if rest else file, "file": file}
+
+
+def _load_failure(error: BaseException) -> dict[str, object]:
+    if type(error).__name__ in ("CollectError", "ConftestImportFailure"):
+        error = error.__cause__ or error.__context__ or error
+    return failures.describe(error, error.__traceback__, loading=True)
+
+
+class Trial:
+    """One test on its way through set-up, call and teardown."""
+
+    def __init__(self, item: Any, function: Any) -> None:
+        self.item = item
+        self.watch = Watch(function)
+        self.reset()
+
+    def reset(self) -> None:
+        self.errors: dict[str, dict[str, object]] = {}
+        self.fields: dict[str, object] = {}
+        self.called = self.swallowed = False
+
+    def see_error(self, call: Any) -> None:
+        if call.excinfo is not None:
+            self.errors[call.when] = self.watch.failure(call.excinfo.value, call.excinfo.tb)
+
+    def see_report(self, report: Any) -> None:
+        failure = self.errors.pop(report.when, None)
+        if self.fields.get("outcome") == "failed":
+            return
+        if report.failed:
+            failure = failure or {"cause": "behaviour", "message": str(report.longrepr)[-500:]}
+            self.fields = {"outcome": "failed", "failure": failure}
+        elif report.skipped and report.when != "teardown":
+            self.fields = {"outcome": "xfailed", "failure": failure} if hasattr(report, "wasxfail") else {}
+        elif report.passed:
+            self.swallowed |= failure is not None
+            if report.when == "call":
+                self.fields = {"outcome": "passed"}
+
+    def result(self) -> dict[str, object]:
+        identity = _identity(self.item)
+        if self.fields.get("outcome") == "passed":
+            self.watch.raised |= self.swallowed
+            self.watch.watched |= not self.called and not self.watch.forked
+            self.fields = self.watch.passed(identity["id"])
+            if self.fields.get("ran_product") is False and self._has_fixtures():
+                self.fields["ran_product"] = None  # they run before the watch starts
+        return {"outcome": "skipped", **identity, **self.fields}
+
+    def _has_fixtures(self) -> bool:
+        return bool(getattr(getattr(self.item, "_fixtureinfo", None), "argnames", ()))
+
+
+class Reporter:
+    def __init__(self) -> None:
+        self.mark = ""
+        self.functions: dict[int, Any] = {}
+        self.trial: Trial | None = None
+        self.had_session = False
+
+    @hook(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self) -> Wrapper:
+        self.mark = channel.begin("pytest")
+        outcome = yield
+        if outcome.excinfo:
+            channel.emit("test", id="conftest.py", outcome="broken", failure=_load_failure(outcome.excinfo[1]))
+            channel.end(self.mark)
+
+    @hook(trylast=True)
+    def pytest_configure(self, config: Any) -> None:
+        # One broken file, or one old failure, must not hide every other result.
+        config.option.continue_on_collection_errors = True
+        config.option.maxfail = 0
+        if not __debug__ and config.getoption("assertmode", "") == "plain":
+            channel.emit("tamper", message="assert statements are switched off: Python runs with -O")
+
+    def pytest_sessionstart(self) -> None:
+        self.had_session = True
+
+    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+        if not places.setting("AUTOCODE_ONLY") or collection_path.is_dir() or collection_path.name == "__init__.py":
+            return None
+        return None if places.relative(str(collection_path)) in places.listed("AUTOCODE_ONLY") else True
+
+    @hook(hookwrapper=True, trylast=True)
+    def pytest_make_collect_report(self, collector: Any) -> Wrapper:
+        outcome = yield
+        report = None if outcome.excinfo else outcome.get_result()
+        if report is None or report.passed:
+            return
+        identity = _identity(collector)
+        if os.path.realpath(places.ROOT + identity["file"]) + "/" == places.ROOT or not collector.nodeid:
+            identity = {"id": "the session", "file": ""}
+        excinfo = getattr(getattr(report, "call", None), "excinfo", None)
+        failure = _load_failure(excinfo.value) if excinfo and report.failed else None
+        channel.emit("test", outcome="broken" if report.failed else "skipped", failure=failure, **identity)
+
+    @hook(tryfirst=True)
+    def pytest_itemcollected(self, item: Any) -> None:
+        self.functions[id(item)] = vars(item).get("_obj") or _method_of(item)
+
+    @hook(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: Any) -> Wrapper:
+        channel.emit("start", **_identity(item))
+        self.trial = trial = Trial(item, self.functions.pop(id(item), None))
+        with trial.watch:
+            outcome = yield
+        self.trial = None
+        if not outcome.excinfo:
+            channel.emit("test", **trial.result())
+
+    @hook(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self) -> Wrapper:
+        if self.trial:
+            self.trial.reset()  # a plugin may run a test again; the last attempt counts
+        yield
+
+    @hook(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self, item: Any) -> Wrapper:
+        trial = self.trial or Trial(item, None)
+        case = getattr(item, "_testcase", None) or vars(item).get("_instance")
+        trial.called = True
+        trial.watch.start()
+        yield
+        trial.watch.stop()
+        canary.check_pytest()
+        if hasattr(case, "assertEqual"):
+            canary.check_case(case)
+
+    @hook(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, call: Any) -> Wrapper:
+        before = call.excinfo
+        if self.trial:
+            self.trial.see_error(call)
+        yield
+        if self.trial and call.excinfo is not before:  # a unittest error is put in place only now
+            self.trial.see_error(call)
+
+    @hook(tryfirst=True)
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if self.trial:  # none in the process that only directs pytest-xdist's workers
+            self.trial.see_report(report)
+
+    @hook(trylast=True)
+    def pytest_sessionfinish(self, session: Any) -> None:
+        if places.setting("AUTOCODE_ONLY") and session.exitstatus == NO_TESTS_COLLECTED:
+            session.exitstatus = 0
+        if session.shouldstop or session.shouldfail:
+            self.mark = ""
+
+    @hook(trylast=True)
+    def pytest_unconfigure(self) -> None:
+        leaks.report()
+        channel.end(self.mark, idle=not self.had_session)
+
+
+def _method_of(item: Any) -> Any:
+    holder = vars(item.parent).get("_obj") if item.parent else None
+    name = getattr(item, "originalname", None)
+    return getattr(holder, name, None) if holder is not None and name else None

@@ -1,0 +1,105 @@
+"""Python: pytest and unittest. Their reporters are in inside/autocode_probe/."""
+
+import os
+import posixpath
+import re
+import shlex
+import shutil
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from autocode.runners import python_settings
+from autocode.runners.doctests import splice_doctests
+from autocode.runners.ecosystem import Files, Rig
+from autocode.runners.events import Event
+
+TEST_FILES: tuple[str, ...] = ("test_*.py", "*_test.py", "tests.py", "test.py", "*_tests.py")
+SUPPORT_FILES: tuple[str, ...] = (
+    *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "tox.toml"),
+    *("noxfile.py", ".coveragerc", "runtests.py", "run_tests.py", "*.ambr"),
+)
+
+# A .pth file in a lent environment starts the probe even when a command sets PYTHONPATH or passes -I.
+PTH_NAME = "_autocode_probe.pth"
+PTH = (
+    "import os, sys; kit = os.environ.get('AUTOCODE_KIT'); kit and sys.hexversion >= 0x03080000 and "
+    "(sys.path.append(kit), __import__('autocode_probe.boot'), sys.path.remove(kit))\n"
+)
+_USER_SITES = [f"lib/python3.{minor}{build}/site-packages" for minor in range(8, 20) for build in ("", "t")]
+_DEFINES_TESTS = re.compile(rb"^\s*(async )?def test", re.MULTILINE)
+_NEEDS_PYTEST = re.compile(rb"^((async )?def test|(import|from) pytest|class Test\w*(\(\))?:)", re.MULTILINE)
+_SAMPLES = re.compile(r"(^|/)(fixtures|testdata|examples?|vendor|third_party|node_modules)/")
+_MOST_FILES_READ = 50
+
+
+def suites(files: Files, path: str) -> list[str]:
+    named = [name for name in sorted(files.paths) if name.endswith(".py") and _is_test_file(name)]
+    texts = {name: files.read(name) or b"" for name in named[:_MOST_FILES_READ]}
+    tests = [name for name, text in texts.items() if _DEFINES_TESTS.search(text)]
+    configured = python_settings.configures_pytest(files)
+    if not tests and not (configured and python_settings.test_patterns(files)):
+        return []
+    python = "python" if shutil.which("python", path=path) else "python3"
+    if configured or any(_NEEDS_PYTEST.search(text) for text in texts.values()):
+        return [f"{python} -m pytest -q"]
+    if "manage.py" in files.paths:
+        return [f"{python} manage.py test"]
+    return [f"{python} -m unittest discover{options}" for options in _discoveries(tests, files)]
+
+
+def _is_test_file(path: str) -> bool:
+    return not _SAMPLES.search(path) and any(fnmatchcase(posixpath.basename(path), name) for name in TEST_FILES)
+
+
+def _discoveries(tests: list[str], files: Files) -> list[str]:
+    """Options for `unittest discover`, which enters packages only and takes one pattern."""
+    found = set()
+    for test in tests:
+        start, name = posixpath.split(test)
+        while start and f"{start}/__init__.py" in files.paths:
+            start = posixpath.dirname(start)
+        pattern = "" if name.startswith("test") else " -p '*_test*.py'"
+        found.add((f" -s {shlex.quote(start)}" if start else "") + pattern)
+    return sorted(found)
+
+
+def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
+    if path.endswith(".py"):
+        return splice_doctests(product, tests)
+    return python_settings.splice(posixpath.basename(path), product, tests)
+
+
+def prepare(kit: Path, env: Mapping[str, str]) -> None:
+    """Makes a user site in the kit: the way into an interpreter that is not in a virtual environment."""
+    theirs = Path(env.get("PYTHONUSERBASE") or Path(env.get("HOME", "/"), ".local"))
+    for site in [*_USER_SITES, "lib/python/site-packages"]:
+        (kit / "user" / site).mkdir(parents=True)
+        chain = f"import site; site.addsitedir({str(theirs / site)!r})\n" if (theirs / site).is_dir() else ""
+        (kit / "user" / site / PTH_NAME).write_text(PTH + chain)
+
+
+def instrument(rig: Rig, env: Mapping[str, str]) -> dict[str, str]:
+    added = {
+        "AUTOCODE_KIT": str(rig.kit),
+        "PYTHONPATH": os.pathsep.join(filter(None, (str(rig.kit / "site"), env.get("PYTHONPATH")))),
+    }
+    if not Path(env.get("HOME", "/"), "Library/Python").is_dir():  # a macOS user site, which we do not chain to
+        added["PYTHONUSERBASE"] = str(rig.kit / "user")
+    return added
+
+
+def events(rig: Rig) -> Iterator[Event]:
+    return iter(())
+
+
+def import_path(path: str, files: Files) -> str | None:
+    """Where the module at `path` would lie once installed, or None when it is in no package or import root."""
+    if not path.endswith(".py"):
+        return None
+    root = posixpath.dirname(path)
+    while root and f"{root}/__init__.py" in files.paths:
+        root = posixpath.dirname(root)
+    if root == posixpath.dirname(path) and posixpath.basename(root) not in ("", "src", "lib"):
+        return None
+    return posixpath.relpath(path, root or ".")

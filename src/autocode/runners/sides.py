@@ -1,0 +1,93 @@
+"""Which files are test-side: tests with their helpers, fixtures, snapshots and runner settings."""
+
+import fnmatch
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+from autocode.runners import python_settings
+from autocode.runners.ecosystem import Files
+from autocode.runners.table import ECOSYSTEMS
+
+_ALWAYS = {"__tests__", "__snapshots__", "__mocks__", "__fixtures__", "testdata", "test_data", "test-data"}
+_AT_THE_TOP = {"tests", "test", "e2e", "golden", "snapshots", "testsuite"}
+_WITH_TESTS = re.compile(r"(\w+[-_])?(unit|integration)?tests?([-_]\w+)?|specs?|testing|e2e|t", re.IGNORECASE)
+_PLAINLY_A_TEST = re.compile(
+    rb"^class \w+\([\w., ]*TestCase\):(?s:.*?)^\s+(async )?def test|^(async )?def test_\w*\((?s:.*?)^\s+assert ",
+    re.MULTILINE,
+)
+_NEVER_SPLICED = re.compile(r"\.(png|jpe?g|gif|ico|pdf|zip|gz|woff2?|bin|so|mo|po|md|rst|txt|lock|csv|svg|html|css)$")
+
+
+def _matcher(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)")
+
+
+def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
+    return next((new for each in ECOSYSTEMS if (new := each.splice(path, product, tests)) is not None), None)
+
+
+class Sides:
+    def __init__(self, base: Files, candidate: Files, corrections: Sequence[str]) -> None:
+        self.paths = {*base.paths, *candidate.paths}
+        self._corrections = [
+            (not glob.startswith("!"), glob.lstrip("!").removeprefix("./").rstrip("/")) for glob in corrections
+        ]
+        tests = [pattern for each in ECOSYSTEMS for pattern in each.TEST_FILES] + python_settings.test_patterns(base)
+        self._tests = _matcher(tests)
+        self._support = _matcher(pattern for each in ECOSYSTEMS for pattern in each.SUPPORT_FILES)
+        self._adopted: set[str] = set()
+        self._folders = _test_folders([path for path in base.paths if self._named_as_test_side(path)])
+        # A folder of the base stays product code, whatever test file the change drops into it.
+        old = {posixpath.dirname(path) for path in base.paths}
+        new = [path for path in candidate.paths if path not in base.paths and self._named_as_test_side(path)]
+        self._folders |= _test_folders(new) - old
+
+    def adopt(self, paths: Iterable[str]) -> None:
+        """Takes files for test-side on other evidence than their names."""
+        self._adopted.update(paths)
+
+    def holds_tests(self, path: str) -> bool:
+        return bool(self._tests.match(posixpath.basename(path)))
+
+    def is_test_side(self, path: str) -> bool:
+        corrected = self._correction(path)
+        if corrected is not None:
+            return corrected
+        return path in self._adopted or self._named_as_test_side(path) or self._in_a_test_folder(path)
+
+    def may_have_test_parts(self, path: str) -> bool:
+        return self._correction(path) is None and not _NEVER_SPLICED.search(path)
+
+    def _correction(self, path: str) -> bool | None:
+        for test_side, glob in reversed(self._corrections):
+            if any(fnmatch.fnmatchcase(path, form) for form in (glob, f"{glob}/*", glob.replace("**/", ""))):
+                return test_side
+        return None
+
+    def _named_as_test_side(self, path: str) -> bool:
+        name = path.rpartition("/")[2]
+        return bool(self._tests.match(name) or self._support.match(name))
+
+    def _in_a_test_folder(self, path: str) -> bool:
+        *folders, _ = path.split("/")
+        if not folders:
+            return False
+        if folders[0].lower() in _AT_THE_TOP or not _ALWAYS.isdisjoint(folders):
+            return True
+        return any("/".join(folders[: depth + 1]) in self._folders for depth in range(len(folders)))
+
+
+def _test_folders(tests: Collection[str]) -> set[str]:
+    """A name is not enough, since `django/test/` is product code: a test file must lie in or under the folder."""
+    folders = set()
+    for parts in {tuple(path.split("/")[:-1]) for path in tests}:
+        for depth, name in enumerate(parts):
+            nests_its_tests = name == "testing" and "tests" in parts[depth:]
+            if _WITH_TESTS.fullmatch(name) and not nests_its_tests and (name.isalpha() or depth == len(parts) - 1):
+                folders.add("/".join(parts[: depth + 1]))
+    return folders
+
+
+def is_plainly_a_test(path: str, content: bytes) -> bool:
+    return path.endswith(".py") and bool(_PLAINLY_A_TEST.search(content))
