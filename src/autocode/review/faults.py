@@ -11,6 +11,7 @@ _WHAT: dict[FaultKind, str] = {
     "timeout": "timed out",
     "malformed": "gave a malformed reply:",
     "login": "is not logged in:",
+    "unfit": "cannot be run blind and read-only:",
     "broken": "failed:",
     "void": "changed its read-only checkout, so its answer is void:",
 }

@@ -63,7 +63,7 @@ class Reviewer:
         self._seats = anyio.Semaphore(engine.at_once)
         self._environment = blind_environment(settings.pass_env)
         self._mask = Mask(os.environ).text
-        self._locked_out: Fault | None = None  # after one refused login, those still queued need not try
+        self._obstacle = engine.obstacle  # also set by a refused login, so that those still queued need not try
 
     async def judge(self, brief: Brief, limit: float) -> Review:
         """An assessment for every question. `limit` is in seconds, and starts when the queueing is over."""
@@ -75,7 +75,7 @@ class Reviewer:
             started = anyio.current_time()
             hearing = Hearing(brief, purpose, started + min(limit, self._settings.max_seconds))
             try:
-                fault = self._locked_out or await self._in_a_room(hearing)
+                fault = self._obstacle or await self._in_a_room(hearing)
             except (OSError, Trouble) as error:
                 fault = Fault("broken", f"its checkout could not be used: {error}")
             if fault:
@@ -128,7 +128,7 @@ class Reviewer:
         fault = answer.fault or _take_reply(hearing, answer.reply or "")
         if fault:
             fault = replace(fault, detail=self._mask(fault.detail))
-            self._locked_out = fault if fault.kind == "login" else self._locked_out
+            self._obstacle = fault if fault.kind == "login" else self._obstacle
         hearing.attempts.append(self._account(hearing, request, replace(answer, fault=fault), started))
         return fault
 

@@ -14,6 +14,7 @@ TRY_AGAIN = 75
 class CommandEngine:
     name = "command"
     at_once = 8
+    obstacle: Fault | None = None
 
     def __init__(self, settings: Settings, root: Path) -> None:
         if settings.engine_command is None:

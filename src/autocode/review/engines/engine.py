@@ -35,7 +35,7 @@ class Output:
 
 
 # An outage, a timeout and a malformed reply are worth another call. The rest would only happen again.
-FaultKind = Literal["outage", "timeout", "malformed", "login", "broken", "void"]
+FaultKind = Literal["outage", "timeout", "malformed", "login", "unfit", "broken", "void"]
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,7 @@ class Answer:
 class Engine(Protocol):
     name: str
     at_once: int  # reviewers that may run side by side
+    obstacle: Fault | None  # what is already known to make every call useless
     own_files: tuple[Path, ...]  # parts of the reviewer that may lie in the workspace, where a change could edit them
 
     def launch(self, request: Request, desk: Path) -> Launch:

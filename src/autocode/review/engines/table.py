@@ -6,10 +6,17 @@ from pathlib import Path
 
 from autocode.model.errors import Refused
 from autocode.model.settings import Settings
+from autocode.review.engines.claude import ClaudeEngine
+from autocode.review.engines.codex import CodexEngine
 from autocode.review.engines.command import CommandEngine
 from autocode.review.engines.engine import Engine
+from autocode.review.engines.opencode import OpenCodeEngine
+from autocode.review.faults import describe
 
 ENGINES: dict[str, Callable[[Settings, Path], Engine]] = {
+    "opencode": OpenCodeEngine,
+    "claude": ClaudeEngine,
+    "codex": CodexEngine,
     "command": CommandEngine,
 }
 PREFERRED = ("opencode", "claude", "codex")  # each is also the name of its program
@@ -17,7 +24,7 @@ PREFERRED = ("opencode", "claude", "codex")  # each is also the name of its prog
 
 def installed_engines() -> list[str]:
     """The agent CLIs on PATH, the default first."""
-    return [name for name in PREFERRED if name in ENGINES and shutil.which(name)]
+    return [name for name in PREFERRED if shutil.which(name)]
 
 
 def choose_engine(settings: Settings, root: Path | None = None) -> Engine | None:
@@ -27,7 +34,10 @@ def choose_engine(settings: Settings, root: Path | None = None) -> Engine | None
         return None
     if name not in ENGINES:
         raise Refused(f"There is no engine called {name}. Choose one of {', '.join(ENGINES)} or none.")
-    return ENGINES[name](settings, root or Path.cwd())
+    engine = ENGINES[name](settings, root or Path.cwd())
+    if settings.engine and engine.obstacle and engine.obstacle.kind == "unfit":
+        raise Refused(f"--engine {name} {describe(engine.obstacle)} {engine.obstacle.option}")
+    return engine
 
 
 def _default(settings: Settings) -> str | None:

@@ -1,0 +1,104 @@
+"""Claude Code as the reviewer."""
+
+import json
+from pathlib import Path
+
+from pydantic import BaseModel, JsonValue
+
+from autocode.model.errors import Refused
+from autocode.model.reviews import Usage
+from autocode.model.settings import Settings
+from autocode.review.engines.engine import Answer, Fault, Launch, Output, Request
+from autocode.review.engines.events import Count, Dollars, classify, read_events, silence
+from autocode.review.engines.program import Program
+from autocode.review.prompt import template
+
+# The user's settings carry their login and gateway. Safe mode leaves out their hooks, plugins and memory.
+_ISOLATION = (
+    *("--safe-mode", "--setting-sources", "user", "--strict-mcp-config", "--disable-slash-commands"),
+    *("--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk", "--no-session-persistence"),
+)
+_ENVIRONMENT = {
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or an @path in the diff would be read into the prompt
+    "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
+    "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "0",
+    "CLAUDE_CODE_MAX_RETRIES": "2",  # its own ten take three minutes, even for a refused login
+    "DISABLE_AUTOUPDATER": "1",
+}
+_CLOUDS = ("bedrock", "vertex", "foundry")
+_LOGIN = "Log in with `claude auth login`, or set ANTHROPIC_API_KEY."
+
+
+class _Tokens(BaseModel):
+    input_tokens: Count = 0
+    cache_creation_input_tokens: Count = 0
+    cache_read_input_tokens: Count = 0
+    output_tokens: Count = 0
+
+
+class _Event(BaseModel):
+    type: str
+    subtype: str = ""
+    model: str | None = None
+    is_error: bool = False
+    api_error_status: int | None = None
+    result: str | None = None
+    errors: list[str] = []
+    structured_output: JsonValue = None
+    usage: _Tokens = _Tokens()
+    total_cost_usd: Dollars | None = None
+
+
+class ClaudeEngine:
+    name = "claude"
+    at_once = 8
+    own_files: tuple[Path, ...] = ()
+
+    def __init__(self, settings: Settings, root: Path) -> None:
+        self._program = Program("claude", "@anthropic-ai/claude-code")
+        self._settings = settings
+        self._environment = _ENVIRONMENT | _provider(settings.provider)
+        self.obstacle = self._program.lacks((*_ISOLATION, "--json-schema"))
+
+    def launch(self, request: Request, desk: Path) -> Launch:
+        argv = [self._program.path, "--print", "--output-format", "stream-json", "--verbose", *_ISOLATION]
+        argv += ["--add-dir", str(request.room.root), "--system-prompt", template("system")]
+        # The `env` of the user's settings outranks the process's, and --settings outranks both.
+        argv += ["--json-schema", json.dumps(request.schema), "--settings", json.dumps({"env": self._environment})]
+        argv += [f"--model={self._settings.model}"] if self._settings.model else []
+        argv += ["--effort", self._settings.reasoning_effort] if self._settings.reasoning_effort else []
+        return Launch(argv, desk, request.prompt, self._environment)
+
+    def read(self, output: Output) -> Answer:
+        return read_claude(output)
+
+
+def _provider(name: str | None) -> dict[str, str]:
+    if name is None:
+        return {}
+    if name not in ("anthropic", *_CLOUDS):
+        raise Refused(f"Claude Code has no provider called {name}. Give --provider anthropic, {', '.join(_CLOUDS)}.")
+    return {f"CLAUDE_CODE_USE_{cloud.upper()}": "1" if cloud == name else "" for cloud in _CLOUDS}
+
+
+def read_claude(output: Output) -> Answer:
+    events = read_events(output.stdout, _Event)
+    model = next((event.model for event in events if event.subtype == "init"), None)
+    result = next((event for event in reversed(events) if event.type == "result"), None)
+    if result is None:
+        return Answer(fault=silence(output, _LOGIN), model=model)
+    tokens = result.usage
+    fresh = tokens.input_tokens + tokens.cache_creation_input_tokens
+    usage = Usage(fresh, tokens.cache_read_input_tokens, tokens.output_tokens, result.total_cost_usd)
+    if result.is_error:  # its `subtype` can be "success" all the same
+        return Answer(None, _fault(result), usage, model)
+    structured = result.structured_output
+    reply = result.result if structured is None else json.dumps(structured, ensure_ascii=False)
+    return Answer(reply, None if reply and output.exit_code == 0 else silence(output, _LOGIN), usage, model)
+
+
+def _fault(result: _Event) -> Fault:
+    message = result.result or " ".join(result.errors) or result.subtype
+    if result.subtype == "error_max_structured_output_retries":
+        return Fault("malformed", message)
+    return classify(message, result.api_error_status, _LOGIN)

@@ -1,0 +1,156 @@
+"""OpenCode as the reviewer. Versions 1 and 2 share a name, a configuration and their events, but few flags."""
+
+import json
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from autocode.model.errors import Refused
+from autocode.model.reviews import Usage
+from autocode.model.settings import Settings
+from autocode.review.engines.engine import Answer, Fault, Launch, Output, Request
+from autocode.review.engines.events import Count, Dollars, classify, read_events, silence
+from autocode.review.engines.program import Program
+from autocode.review.prompt import template
+
+_AGENT = "autocode-reviewer"
+_FLAGS = {1: ("--pure", "--print-logs", "--log-level", "ERROR"), 2: ("--standalone",)}
+_OFF = ("PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS", "AUTOUPDATE", "LSP_DOWNLOAD")
+_NO_ROUTE = re.compile(r"(?:Model unavailable|Model not found|ProviderModelNotFoundError)[^\n\"\\]*")
+_LOGIN = "Log in with `opencode auth login`; `opencode models` lists what --model can be."
+
+
+class _Cache(BaseModel):
+    read: Count = 0
+    write: Count = 0
+
+
+class _Tokens(BaseModel):
+    input: Count = 0
+    output: Count = 0
+    reasoning: Count = 0
+    cache: _Cache = _Cache()
+
+
+class _Part(BaseModel):
+    text: str = ""
+    reason: str = ""
+    tokens: _Tokens = _Tokens()
+    cost: Dollars = 0
+
+
+class _ErrorData(BaseModel):
+    message: str = ""
+    statusCode: int | None = None
+
+
+class _Error(BaseModel):
+    name: str = ""  # version 1 gives this and `data`; version 2 gives the rest
+    data: _ErrorData = _ErrorData()
+    type: str = ""
+    message: str = ""
+    status: int | None = None
+
+
+class _Event(BaseModel):
+    type: str
+    part: _Part = _Part()
+    error: _Error = _Error()
+
+
+class OpenCodeEngine:
+    name = "opencode"
+    at_once = 4  # each takes half a gigabyte
+    own_files: tuple[Path, ...] = ()
+
+    def __init__(self, settings: Settings, root: Path) -> None:
+        self._program = Program("opencode", "@opencode/cli")
+        self._model, self._effort = _model(settings), settings.reasoning_effort
+        self._inherited = _inherited_config()
+        said = self._program.ask("--version")
+        version = re.search(r"(\d+)\.\d+\.\d+", said.stdout)
+        self._major = int(version[1]) if version else 0
+        unknown = f"`opencode --version` shows neither version 1 nor 2: {said.stdout} {said.stderr}"
+        known = self._major in _FLAGS
+        self.obstacle = self._program.lacks(_FLAGS[self._major], "run") if known else self._program.unfit(unknown)
+        if self._major == 2 and self._effort and not self._model:
+            raise Refused("OpenCode 2 takes --reasoning-effort only with a model. Add --model PROVIDER/MODEL.")
+
+    def launch(self, request: Request, desk: Path) -> Launch:
+        # It runs plugins from its working directory whatever it is told, so that is never the checkout.
+        argv = [self._program.path, "run", "--format", "json", "--agent", _AGENT, "--title", "autocode review"]
+        env = {f"OPENCODE_DISABLE_{part}": "1" for part in _OFF}
+        env |= {"OPENCODE_CONFIG_CONTENT": self._config(request.room.root), "OPENCODE_PERMISSION": ""}
+        if self._major == 1:
+            # Several at once can lock its database. Version 2 keeps the user's logins there, and so needs the real one.
+            env["OPENCODE_DB"] = ":memory:"
+        return Launch([*argv, *_FLAGS[self._major], *self._choices()], desk, request.prompt, env)
+
+    def read(self, output: Output) -> Answer:
+        return replace(read_opencode(output), model=self._model)
+
+    def _choices(self) -> list[str]:
+        if self._major == 2 and self._effort:
+            return [f"--model={self._model}#{self._effort}"]
+        model = [f"--model={self._model}"] if self._model else []
+        return model + (["--variant", self._effort] if self._effort else [])
+
+    def _config(self, room: Path) -> str:
+        """The top-level rules bind its default agent, should it fall back to that. An "ask" would end the run."""
+        folders = {"*": "deny", f"{room}/*": "allow"}
+        rules = {"*": "deny", "read": "allow", "grep": "allow", "glob": "allow", "external_directory": folders}
+        agent = {"mode": "primary", "prompt": template("system"), "permission": rules}
+        quiet = {"autoupdate": False, "share": "disabled", "snapshot": False, "lsp": False, "formatter": False}
+        return json.dumps(self._inherited | quiet | {"permission": rules, "agent": {_AGENT: agent}})
+
+
+def _model(settings: Settings) -> str | None:
+    provider, model = settings.provider, settings.model
+    if provider and model:
+        return model if model.startswith(f"{provider}/") else f"{provider}/{model}"
+    if provider or (model and "/" not in model):
+        raise Refused("OpenCode needs a provider and a model together. Give --model PROVIDER/MODEL.")
+    return model
+
+
+def _inherited_config() -> dict[str, Any]:
+    """We pass our settings in this variable, where the user may already keep their providers."""
+    try:
+        return dict(json.loads(os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}"))
+    except (ValueError, TypeError) as error:
+        raise Refused("OPENCODE_CONFIG_CONTENT is not a plain JSON object. Mend it, or unset it.") from error
+
+
+def read_opencode(output: Output) -> Answer:
+    events = read_events(output.stdout, _Event)
+    steps = [event.part for event in events if event.type == "step_finish"]
+    start = max((index for index, event in enumerate(events) if event.type == "step_start"), default=0)
+    reply = "\n".join(event.part.text for event in events[start:] if event.type == "text") or None
+    ends = [event.part.reason for event in events[start:] if event.type == "step_finish"]
+    if reply and ends == ["stop"] and output.exit_code == 0:
+        return Answer(reply, None, _usage(steps))
+    errors = [event.error for event in events if event.type == "error"]
+    return Answer(reply, _fault(errors[-1], output) if errors else silence(output, _LOGIN), _usage(steps))
+
+
+def _usage(steps: list[_Part]) -> Usage:
+    return Usage(
+        input_tokens=sum(step.tokens.input + step.tokens.cache.write for step in steps),
+        cached_tokens=sum(step.tokens.cache.read for step in steps),
+        output_tokens=sum(step.tokens.output + step.tokens.reasoning for step in steps),
+        cost_usd=sum(step.cost for step in steps) if steps else None,
+    )
+
+
+def _fault(error: _Error, output: Output) -> Fault:
+    message = f"{error.name or error.type}: {error.data.message or error.message}"
+    # A provider with no login has no models. Version 1 says so only in its log.
+    if match := _NO_ROUTE.search(message) or _NO_ROUTE.search(output.stderr):
+        return Fault("login", match[0], _LOGIN)
+    if error.name == "ProviderAuthError":
+        return Fault("login", message, _LOGIN)
+    return classify(message, error.data.statusCode or error.status, _LOGIN)
