@@ -1,6 +1,6 @@
 """The ecosystems that we know."""
 
-from autocode.runners import make, python
+from autocode.runners import cargo, go, junit, make, node, python
 from autocode.runners.ecosystem import Ecosystem
 
-ECOSYSTEMS: tuple[Ecosystem, ...] = (python, make)
+ECOSYSTEMS: tuple[Ecosystem, ...] = (python, node, go, cargo, junit, make)

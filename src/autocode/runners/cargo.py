@@ -1,0 +1,73 @@
+"""Rust: `cargo test`. Its stand-in is inside/shims/cargo.py."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from autocode.runners import shim
+from autocode.runners.ecosystem import Files, Rig
+from autocode.runners.events import Event
+from autocode.runners.manifests import in_folder, project_folders
+
+TEST_FILES: tuple[str, ...] = ("tests.rs", "*_tests.rs", "*_test.rs")
+SUPPORT_FILES: tuple[str, ...] = ("test_util*.rs", "testutil*.rs", "test_helper*.rs", "test_support.rs", "nextest.toml")
+
+# Each setting that moves build output, with the variables that also do. The first of those overrides them all.
+_OUTPUT = {"target-dir": ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"), "build-dir": ("CARGO_BUILD_BUILD_DIR",)}
+
+
+def suites(files: Files, path: str) -> list[str]:
+    commands: list[str] = []
+    workspaces: list[str] = []
+    for folder in project_folders(files, "Cargo.toml"):
+        manifest = files.read(posixpath.join(folder, "Cargo.toml")) or b""
+        if re.search(rb"^\s*\[workspace[.\]]", manifest, re.MULTILINE):
+            workspaces.append(posixpath.join(folder, ""))
+            commands.append(in_folder(folder, "cargo test --workspace"))
+        elif not folder.startswith(tuple(workspaces)):
+            commands.append(in_folder(folder, "cargo test"))
+    return commands
+
+
+def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
+    # Imported here, since most runs meet no Rust and a parser is slow to load.
+    if path.endswith(".rs"):
+        from autocode.runners.cargo_sources import splice_source
+
+        return splice_source(product, tests)
+    if posixpath.basename(path) == "Cargo.toml":
+        from autocode.runners.cargo_manifest import splice_manifest
+
+        return splice_manifest(product, tests)
+    return None
+
+
+def instrument(rig: Rig, env: Mapping[str, str]) -> dict[str, str]:
+    """Cargo judges freshness by time, so a target directory that trees share serves one tree's binary to another."""
+    added = shim.install("cargo", rig, env)
+    settings = _settings(rig, env) if added else b""
+    for key, variables in _OUTPUT.items():
+        outside = re.search(key.encode() + rb"""\s*=\s*["'](/|\.\.|\{)""", settings)
+        if outside or any(name in env for name in variables):
+            added[variables[0]] = str(rig.root / "target")
+    return added
+
+
+def _settings(rig: Rig, env: Mapping[str, str]) -> bytes:
+    """The text of cargo's configuration. A relative folder in the user's own file leads outside any checkout."""
+    home = Path(env.get("CARGO_HOME") or Path(env.get("HOME", "/"), ".cargo"))
+    return _read(rig.root / ".cargo") + re.sub(rb"""(-dir\s*=\s*["'])""", rb"\1/", _read(home))
+
+
+def _read(folder: Path) -> bytes:
+    for name in ("config", "config.toml"):
+        try:
+            return (folder / name).read_bytes()
+        except OSError:
+            continue
+    return b""
+
+
+def events(rig: Rig) -> Iterator[Event]:
+    return iter(())

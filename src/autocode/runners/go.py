@@ -1,0 +1,36 @@
+"""Go: `go test`. Its stand-in is inside/shims/go.py."""
+
+from collections.abc import Iterator, Mapping
+
+from autocode.runners import shim
+from autocode.runners.ecosystem import Files, Rig
+from autocode.runners.events import Event
+from autocode.runners.manifests import in_folder, project_folders
+
+TEST_FILES: tuple[str, ...] = ("*_test.go",)
+SUPPORT_FILES: tuple[str, ...] = ()
+
+# Go's build cache is keyed by content, so trees may share it. In a sandbox it is read-only, which Go cannot bear.
+_WRITABLE_CACHE = """cache=${GOCACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/go-build}
+while [ -n "$cache" ] && [ ! -e "$cache" ] && [ "$cache" != "${cache%/*}" ]; do cache=${cache%/*}; done
+[ -w "${cache:-/}" ] || export GOCACHE="${TMPDIR:-/tmp}/go-build\""""
+
+
+def suites(files: Files, path: str) -> list[str]:
+    """One for each module: `./...` stops at the edge of a module, in a workspace too."""
+    modules = project_folders(files, "go.mod")
+    tests = [name for name in files.paths if name.endswith("_test.go")]
+    owners = {max((m for m in modules if not m or test.startswith(f"{m}/")), key=len, default=None) for test in tests}
+    return [in_folder(module, "go test ./...") for module in modules if module in owners]
+
+
+def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
+    return None
+
+
+def instrument(rig: Rig, env: Mapping[str, str]) -> dict[str, str]:
+    return shim.install("go", rig, env, _WRITABLE_CACHE)
+
+
+def events(rig: Rig) -> Iterator[Event]:
+    return iter(())

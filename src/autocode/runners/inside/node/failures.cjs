@@ -1,0 +1,152 @@
+// Says why an error was raised: by the product's behaviour, by a name that the test cannot find, or by the machine.
+'use strict';
+
+const path = require('path');
+const { builtinModules } = require('module');
+const places = require('./places.cjs');
+const syntax = require('./syntax.cjs');
+
+const COLOUR = /\x1b\[[0-9;]*m/g;
+const FRAME = /^\s+at (?:async )?(?:[^(\n]* \()?(.+?):(\d+):(\d+)\)?(?: \{)?$/gm;
+const HEADER = /^((?:file:\/\/)?\/.+):(\d+)\n/; // Node puts the place of a syntax or link error above the trace
+const UNRESOLVED =
+  /(?:Cannot find (?:module|package)|Failed to (?:resolve import|load url)|Could not locate module) ['"]?([^'"\s][^'"\n]*?)(?:['"]| \(| mapped)/;
+const IMPORTER = /(?:imported from|Require stack:\n-|['"] from|\) in) ['"]?([^'"\n]+?)(?:['"]|\. Does|$)/m;
+const NO_EXPORT = /does not provide an export named|Named export .* not found|is not defined by "exports"/;
+const NOT_CALLABLE = /^(?:\w*Error: )?(.+) is not a (?:function|constructor)/m;
+const TIMEOUT = /Exceeded timeout of|Timeout of \d+ms exceeded|^(\w*Error: )?(test|hook) timed out (in|after) \d+/im;
+const TYPESCRIPT = /\bTS(2304|2305|2307|2339|2353|2551|2552|2554|2614|2724)\b/;
+const BUILT_INS = [Array, String, Number, Promise, Map, Set, Date, Function].map((type) => type.prototype);
+
+/** The Failure for anything thrown. `loading`: no test had begun. */
+function describe(thrown, loading = false) {
+  const error = plain(thrown);
+  const failure = ofMachine(error) || ofImport(error) || ofCode(error, loading);
+  return { message: places.portable(error.message).trim(), ...failure };
+}
+
+function plain(thrown) {
+  const given = Object(thrown) === thrown ? thrown : { message: String(thrown) };
+  const text = (value) => (typeof value === 'string' ? value.replace(COLOUR, '') : '');
+  const message = text(given.message) || text(given.name) || 'an error with no message';
+  const stack = text(given.stack);
+  // A message may quote the trace of another error, as that of `assert.throws` does.
+  const trace = stack.includes(message) && message !== stack ? stack.replace(message, '') : stack;
+  const cause = given.cause && text(given.cause.message);
+  const name = text(given.name) || (/^\s*(\w*Error)\b/m.exec(message) || [])[1] || '';
+  return { given, name, message, stack, cause, frames: framesOf(given, trace) };
+}
+
+function framesOf(given, trace) {
+  const header = HEADER.exec(trace);
+  const mapped = Array.isArray(given.stacks) && given.stacks.map(({ file, line, column }) => [file, line, column]);
+  const found = mapped && mapped.length ? mapped : [...trace.matchAll(FRAME)].map((match) => match.slice(1));
+  return [...(header && given.name === 'SyntaxError' ? [[header[1], header[2], 1]] : []), ...found]
+    .filter(([location]) => !/^(node:|internal\/|eval |evalmachine)/.test(location))
+    .map(([location, line, column]) => ({ file: places.absolute(location), line: +line, column: +column }))
+    .map((frame) => ({ ...frame, side: places.sideOf(frame.file) }))
+    .filter((frame) => frame.side !== 'library');
+}
+
+function ofMachine({ message, cause }) {
+  const text = `${message}\n${cause}`;
+  if (/\bEADDRINUSE\b/.test(text)) return { cause: 'port' };
+  const program = /\bspawn(?:Sync)? (\S+) (?:ENOENT|EACCES)|^\S*sh: (?:\d+: )?(\S+): (?:command )?not found/m.exec(text);
+  if (program) return { cause: 'program', subject: places.portable(program[1] || program[2]) };
+  return TIMEOUT.test(message) ? { cause: 'hang' } : undefined;
+}
+
+function ofImport(error) {
+  const unresolved = UNRESOLVED.exec(error.message);
+  if (isAssertion(error) || !(unresolved || NO_EXPORT.test(error.message))) return undefined;
+  const named = IMPORTER.exec(error.message);
+  const importer = named ? places.absolute(named[1]) : error.frames.length ? error.frames[0].file : '';
+  const subject = unresolved && packageName(unresolved[1]);
+  if (subject && !isPresent(subject, importer)) return { cause: 'dependency', subject };
+  const inProduct = Boolean(importer) && places.sideOf(importer) === 'product' && !TYPESCRIPT.test(error.message);
+  return inProduct ? { cause: 'behaviour', in_product: true } : { cause: 'missing-name' };
+}
+
+/** The package that a specifier names; none for a path or an alias such as `@/x`, `#x` or `~/x`. */
+function packageName(specifier) {
+  const name = /^(@[\w.-]+\/)?\w[\w.-]*(?=\/|$)/.exec(specifier);
+  return name ? name[0] : '';
+}
+
+/** Whether the package is there, so that only a file in it is missing. It may be the project, or a folder of it. */
+function isPresent(name, importer) {
+  for (let folder = importer ? path.dirname(importer) : process.cwd(); folder.startsWith(places.ROOT); ) {
+    const manifest = places.read(path.join(folder, 'package.json'));
+    if (places.isFile(path.join(folder, 'node_modules', name, 'package.json'))) return true;
+    if (manifest.replace(/\s/g, '').includes(`"name":"${name}"`) || /^(src|lib)$/.test(name)) return true;
+    if (folder === path.dirname(folder)) break;
+    folder = path.dirname(folder);
+  }
+  return false;
+}
+
+function isAssertion({ given, name, message }) {
+  return /Assertion/.test(name) || Boolean(given.matcherResult) || /^(Error: )?expect[(.]|^Snapshot /.test(message);
+}
+
+function ofCode(error, loading) {
+  const [top] = error.frames;
+  const asserted = isAssertion(error);
+  if (/\berror\s+TS\d+/.test(error.message)) return { cause: TYPESCRIPT.test(error.message) ? 'missing-name' : 'load' };
+  if (top && top.side === 'test' && isMissingName(error, top)) return { cause: 'missing-name' };
+  const inProduct = error.frames.some((frame) => frame.side === 'product');
+  if (!inProduct && !asserted && (loading || error.name === 'SyntaxError' && !/JSON/.test(error.message))) {
+    return { cause: 'load' };
+  }
+  const byHand = Boolean(top) && top.side === 'test' && error.name === 'Error' && !error.given.code;
+  return { cause: 'behaviour', in_product: inProduct && top.side === 'product', asserted: asserted || byHand };
+}
+
+function isMissingName(error, frame) {
+  if (error.name === 'ReferenceError') return true;
+  const source = syntax.sourceOf(frame.file);
+  const statement = source.statement(frame.line, frame.column);
+  const callee = error.name === 'TypeError' && NOT_CALLABLE.exec(error.message);
+  if (callee) {
+    // `result.map is not a function` tells of a wrong result, not of a name that the product lacks.
+    const member = /\.([\w$]+)$/.exec(callee[1]);
+    const owner = callee[1].replace(/\.[\w$]+$/, '');
+    const imported = /^[\w$]+(\.default)?$/.test(owner) && (owner.startsWith('_') || isExport(owner, source));
+    return !member || imported || !BUILT_INS.some((prototype) => member[1] in prototype);
+  }
+  const property = /^Cannot (?:read|set) properties of undefined \(\w+ '(.+)'\)/.exec(error.message);
+  const suspects = property ? ownersOf(property[1], statement) : undefinedOperands(error, statement);
+  return /^Class extends value undefined/.test(error.message) || suspects.some((text) => isExport(text, source));
+}
+
+function ownersOf(property, statement) {
+  const uses = [...statement.matchAll(/(?<![\w$.])([\w$]+(?:\.[\w$]+)*)/g)].map((found) => found[1].split('.'));
+  return uses.filter((parts) => parts.indexOf(property) > 0).map((p) => p.slice(0, p.indexOf(property)).join('.'));
+}
+
+/** The text of those operands of a failed assertion that were undefined. */
+function undefinedOperands(error, statement) {
+  if (!isAssertion(error)) return [];
+  const { given, message } = error;
+  const compared = given.matcherResult && 'actual' in given.matcherResult ? given.matcherResult : given;
+  const isUndefined = (key) => key in compared && [undefined, 'undefined', '"undefined"'].includes(compared[key]);
+  const actual = isUndefined('actual') || /^expected '?undefined\b|^Received[\w ]*:\s+"?undefined"?$/m.test(message);
+  const expected = isUndefined('expected') || /^Expected:\s+undefined$/m.test(message);
+  const opens = [...statement.matchAll(/(?<![\w$])(assert(\.\w+)*|expect)\s*\(/g)].pop();
+  if (!opens) return [];
+  const spans = syntax.argumentsAt(statement, opens.index + opens[0].length - 1);
+  const matcher = /^\)[\s.\w]+\(([^()]*)\)/.exec(statement.slice(spans[spans.length - 1][1]));
+  const [first, second] = spans.map((span) => statement.slice(...span));
+  const probe = /^\s*(typeof\s+[\w$.]+)\s*===?\s*"\s*"\s*$|^\s*"\s*"\s+in\s+([\w$]+)\s*$/.exec(first);
+  if (probe) return [probe[1] || probe[2]];
+  return [actual && first, expected && (matcher ? matcher[1] : second)].filter(Boolean);
+}
+
+/** Whether an expression is a name imported from code, or a member of one. */
+function isExport(expression, source) {
+  const found = /^\s*(?:typeof\s+)?([\w$]+)(?:\.[\w$]+)?\s*$/.exec(expression);
+  const specifier = found && source.imports.get(found[1]);
+  return Boolean(specifier) && !/^node:|\.json$/.test(specifier) && !builtinModules.includes(specifier);
+}
+
+module.exports = { describe };

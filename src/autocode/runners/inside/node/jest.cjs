@@ -1,0 +1,139 @@
+// Jest. The main process marks the run and its broken files; the process that runs a file reports its tests.
+'use strict';
+
+const channel = require('./channel.cjs');
+const canary = require('./canary.cjs');
+const { Roll, broken, watchStartUp } = require('./results.cjs');
+
+const WORKER = channel.isWorkerOf('jest');
+let run; // the run that this process began, if any
+
+/** Jest loads this class as one more reporter. */
+class Reporter {
+  onRunStart() {
+    run?.started();
+  }
+
+  onTestResult({ path, context }, { testExecError, failureMessage, testResults }) {
+    if (testExecError) broken(path, withMessage(testExecError, failureMessage));
+    if (!context.config.testRunner.includes('jest-circus')) reportSummarised(path, testResults);
+  }
+
+  onRunComplete() {
+    run?.end();
+    run = undefined;
+  }
+}
+
+const withMessage = (error, printed) => (error.message ? error : { message: printed, stack: printed });
+
+/** For a test runner other than jest-circus, whose events we cannot hear. */
+function reportSummarised(file, results) {
+  const roll = new Roll();
+  for (const result of results) {
+    const test = roll.test(result, file, [...result.ancestorTitles, result.title]);
+    const [text] = result.failureMessages;
+    if (result.status === 'passed') test.pass();
+    else if (result.status === 'failed') test.fail({ message: text, stack: text });
+    else test.finish('skipped');
+  }
+}
+
+function begin(options) {
+  const end = channel.begin('jest');
+  const idle = ['listTests', 'showConfig', 'clearCache', 'collectTests'].some((name) => options[name]);
+  const started = watchStartUp((error) => {
+    if (error?.message.trim()) broken('', error);
+    end(idle ? 'idle' : 'end');
+  });
+  return { started, end: () => end(idle ? 'idle' : 'end') };
+}
+
+function patchConfig(module) {
+  const original = module.exports;
+  if (WORKER || typeof original.readConfigs !== 'function') return;
+  async function readConfigs(options) {
+    if (!channel.mayReport()) return original.readConfigs(...arguments);
+    run = begin(options);
+    const configs = await original.readConfigs(...arguments);
+    const reporters = [...(configs.globalConfig.reporters || [['default', {}]]), [__filename, {}]];
+    const globalConfig = Object.freeze({ ...configs.globalConfig, reporters, bail: 0, updateSnapshot: 'none' });
+    return { ...configs, globalConfig };
+  }
+  const properties = Object.getOwnPropertyDescriptors(original);
+  module.exports = Object.create(Object.prototype, { ...properties, readConfigs: { value: readConfigs, enumerable: true } });
+}
+
+/** Hears jest-circus run one file. */
+class FileWatch {
+  constructor(file, scope) {
+    Object.assign(this, { file, scope, roll: new Roll(), raised: new Set(), retrying: new Set() });
+  }
+
+  entry(test) {
+    const titles = [];
+    for (let step = test; step.parent; step = step.parent) titles.unshift(step.name);
+    return this.roll.test(test, this.file, titles, test.fn);
+  }
+
+  enrol(block) {
+    for (const child of block.children) child.children ? this.enrol(child) : this.entry(child);
+  }
+
+  hear({ name, test }, state) {
+    if (name === 'run_start') this.enrol(state.rootDescribeBlock);
+    else if (name === 'test_start') this.raised.delete(test);
+    else if (name === 'test_started' || name === 'test_fn_start') this.entry(test).start();
+    else if (name === 'test_fn_failure') this.raised.add(test);
+    else if (name === 'test_skip' || name === 'test_todo') this.skip(test, state.testNamePattern);
+    else if (name === 'test_done') this.finish(test);
+    else if (name === 'run_finish') this.close();
+  }
+
+  skip(test, pattern) {
+    const titles = [];
+    for (let step = test; step.parent; step = step.parent) titles.unshift(step.name);
+    if (!pattern || pattern.test(titles.join(' '))) this.entry(test).finish('skipped');
+  }
+
+  finish(test) {
+    const entry = this.entry(test);
+    this.retrying.delete(test);
+    if (!test.errors.length) {
+      if (this.raised.has(test)) entry.rewritten();
+      test.failing ? entry.finish('xfailed') : entry.pass();
+    } else if (test.invocations <= (this.scope[Symbol.for('RETRY_TIMES')] || 0)) this.retrying.add(test);
+    else entry.fail(firstError(test));
+    canary.checkAssert();
+  }
+
+  close() {
+    for (const test of this.retrying) this.entry(test).fail(firstError(test));
+    canary.checkExpect(this.scope.expect);
+    canary.checkEntryPoints(this.scope);
+  }
+}
+
+// An error comes paired with one that marks where the test was declared.
+const firstError = ({ errors: [error] }) => (Array.isArray(error) ? error[0] ?? error[1] : error);
+
+function patchCircus(module) {
+  const runFile = module.exports.default || module.exports;
+  if (typeof runFile !== 'function' || runFile.name === 'watchedRun' || !(WORKER || run)) return;
+  module.exports = function watchedRun(globalConfig, config, environment, runtime, file) {
+    const watch = new FileWatch(file, environment.global);
+    const hear = channel.quietly((event, state) => watch.hear(event, state));
+    const theirs = environment.handleTestEvent;
+    environment.handleTestEvent = function (event, state) {
+      // The project's own handler may change a result, so that is read after it.
+      if (!theirs || event.name !== 'test_done') hear(event, state);
+      const result = theirs?.call(this, event, state);
+      if (!theirs || event.name !== 'test_done') return result;
+      return Promise.resolve(result).then(() => hear(event, state));
+    };
+    return runFile.apply(this, arguments);
+  };
+}
+
+Reporter.prototype.onTestResult = channel.quietly(Reporter.prototype.onTestResult);
+module.exports = Object.assign(Reporter, { patchCircus, patchConfig });

@@ -1,0 +1,25 @@
+// Observes a Node program outside any runner, such as `node -e` or a script.
+'use strict';
+
+const channel = require('./channel.cjs');
+const loads = require('./loads.cjs');
+const places = require('./places.cjs');
+
+function onCrash(error) {
+  if (channel.state.runs || process.listenerCount('uncaughtException')) return;
+  const failure = require('./failures.cjs').describe(error);
+  channel.emit('crash', { failure, nested: channel.state.nested });
+}
+
+function onExit() {
+  const isTool = places.real(process.argv[1] || '').includes('/node_modules/');
+  if (channel.state.runs || channel.state.nested || isTool) return;
+  channel.emit('activity', { ran_product: loads.productFiles().length ? true : null });
+}
+
+function observe() {
+  channel.onProcess('uncaughtExceptionMonitor', onCrash);
+  channel.onProcess('exit', onExit);
+}
+
+module.exports = { observe };

@@ -1,0 +1,60 @@
+"""Finds the folder of a Go package, and the file of each of its tests."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+from functools import cached_property
+from pathlib import Path
+
+from . import channel, worth
+
+NAMED_FILES = "command-line-arguments"  # Go's name for a package that was given as a list of files
+
+
+class Packages:
+    def __init__(self, go: str, folder: str, named_files: list[str]) -> None:
+        self.go = go
+        self.cwd = Path(folder).resolve()
+        self.named_folder = (self.cwd / named_files[0]).resolve().parent if named_files else self.cwd
+        self._tests: dict[str, dict[str, Path]] = {}
+
+    @cached_property
+    def modules(self) -> list[tuple[str, Path]]:
+        """The main modules with their folders, the longest path first."""
+        argv = [self.go, "list", "-m", "-f", "{{.Path}} {{.Dir}}"]
+        listed = subprocess.run(argv, cwd=self.cwd, capture_output=True, text=True, errors="replace").stdout
+        rows = (line.partition(" ") for line in listed.splitlines())
+        return sorted(((path, Path(folder).resolve()) for path, _, folder in rows if folder), reverse=True)
+
+    def folder(self, package: str) -> Path | None:
+        if package == NAMED_FILES:
+            return self.named_folder
+        for module, folder in self.modules:
+            if f"{package}/".startswith(f"{module}/"):
+                return folder / package[len(module) + 1 :]
+        return None
+
+    def test_files(self, package: str) -> list[str]:
+        return [channel.relative(file) for file in self._files(package)]
+
+    def _files(self, package: str) -> list[Path]:
+        folder = self.folder(package)
+        return sorted(folder.glob("*_test.go")) if folder else []
+
+    def tests(self, package: str) -> dict[str, Path]:
+        if package not in self._tests:
+            declared = re.compile(r"^func ((?:Test|Example|Fuzz|Benchmark)\w*)\(", re.MULTILINE)
+            files = self._files(package)
+            self._tests[package] = {name: file for file in files for name in declared.findall(channel.read(file))}
+        return self._tests[package]
+
+    def place(self, package: str, test: str) -> dict[str, str]:
+        """The id names the package's folder, so that a test may move between files and a module change its path."""
+        folder, file = self.folder(package), self.tests(package).get(test.partition("/")[0])
+        name = f"{channel.relative(folder) if folder else package}::{test.replace(str(channel.root()), '')}"
+        return {"id": name[3:] if name.startswith(".::") else name, "file": channel.relative(file) if file else ""}
+
+    def body(self, package: str, test: str) -> str | None:
+        file = self.tests(package).get(test)
+        return worth.body(channel.read(file), test) if file else None

@@ -1,0 +1,31 @@
+"""JUnit XML that any runner writes to $AUTOCODE_JUNIT, as one file or as a folder of them."""
+
+from collections.abc import Iterator, Mapping
+
+from autocode.runners.ecosystem import Files, Rig
+from autocode.runners.events import Event
+
+TEST_FILES: tuple[str, ...] = ()
+SUPPORT_FILES: tuple[str, ...] = ()
+
+REPORT = "junit.xml"
+
+
+def suites(files: Files, path: str) -> list[str]:
+    return []
+
+
+def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
+    return None
+
+
+def instrument(rig: Rig, env: Mapping[str, str]) -> dict[str, str]:
+    return {"AUTOCODE_JUNIT": str(rig.channel / REPORT)}
+
+
+def events(rig: Rig) -> Iterator[Event]:
+    written = rig.channel / REPORT
+    if written.exists() or written.is_symlink():
+        from autocode.runners.junit_reports import read_reports  # slow to load, and seldom needed
+
+        yield from read_reports(written, rig)

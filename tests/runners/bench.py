@@ -1,0 +1,150 @@
+"""Runs a real test runner under our instrumentation, with no verifier around it."""
+
+import os
+import shutil
+import signal
+import subprocess
+import time
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from itertools import chain
+from pathlib import Path
+
+from autocode import runners
+from autocode.model.runs import Report
+from autocode.runners.ecosystem import Rig
+from autocode.runners.events import EVENTS_FILE, fold, read_events
+from autocode.runners.table import ECOSYSTEMS
+from tests.support.tools import REPOSITORY, installed, program
+
+FIXTURES = REPOSITORY / "fixtures/runners"
+COMMANDS = {
+    "node-test": "npm test",
+    "jest": "npm test",
+    "vitest": "npm test",
+    "mocha": "npm test",
+    "go": "go test ./...",
+    "cargo": "cargo test --offline",
+}
+NODE_RUNNERS = [name for name, command in COMMANDS.items() if command == "npm test"]
+
+
+@dataclass
+class Tree:
+    files: dict
+
+    @property
+    def paths(self):
+        return self.files.keys()
+
+    def read(self, path):
+        return self.files[path].encode() if path in self.files else None
+
+
+@dataclass
+class Seen:
+    code: int
+    out: str
+    err: str
+    report: Report
+
+    def test(self, name):
+        found = [test for test in self.report.tests.values() if test.id.endswith(name)]
+        assert len(found) == 1, (list(self.report.tests), self.report.failures, self.out, self.err)
+        return found[0]
+
+    def cause(self, name):
+        failure = self.test(name).failure
+        return failure and failure.cause
+
+    @property
+    def outcomes(self):
+        return {name: test.outcome for name, test in self.report.tests.items()}
+
+
+def fixture(name):
+    folder = FIXTURES / name
+    return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
+
+
+def lend_packages(root):
+    """Links to the pinned packages, one by one, so that a runner's caches stay out of the shared folder."""
+    program("npm")
+    (root / "node_modules").mkdir(exist_ok=True)
+    for package in installed("node/node_modules").iterdir():
+        if not package.name.startswith(".vite") and not (root / "node_modules" / package.name).exists():
+            (root / "node_modules" / package.name).symlink_to(package)
+
+
+class Bench:
+    def __init__(self, scratch):
+        self.scratch = scratch.resolve()
+        self.root = self.scratch / "my café"
+        self.kit = self.scratch / "the kit é"
+        self.root.mkdir()
+        shutil.copytree(Path(runners.__file__).with_name("inside"), self.kit, copy_function=shutil.copyfile)
+        self.names = set()
+        self.runs = 0
+
+    def write(self, files):
+        for name, text in files.items():
+            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / name).write_text(text)
+        self.names |= set(files)
+        if "package.json" in files:
+            lend_packages(self.root)
+        for manifest, tool in (("go.mod", "go"), ("Cargo.toml", "cargo")):
+            if manifest in files:
+                program(tool)
+        return self
+
+    def rig(self):
+        self.runs += 1
+        channel = self.scratch / f"channel-{self.runs}"
+        channel.mkdir()
+        return Rig(self.kit, channel, self.root)
+
+    def run(self, command, env=None, stop_at=None):
+        """With `stop_at`, the command is ended once a test of that name has been running for a moment."""
+        rig = self.rig()
+        events = rig.channel / EVENTS_FILE
+        pipe = subprocess.PIPE
+        how = {"cwd": self.root, "env": self.environment(rig, env or {}), "start_new_session": True, "text": True}
+        with subprocess.Popen(
+            ["bash", "-c", command], stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, **how
+        ) as child:
+            try:
+                if stop_at:
+                    _wait_for_start(events, stop_at)
+                    os.killpg(child.pid, signal.SIGKILL)
+                out, err = child.communicate(timeout=180)
+            finally:
+                if child.returncode is None:
+                    os.killpg(child.pid, signal.SIGKILL)
+        report = fold(chain(read_events(events), *(ecosystem.events(rig) for ecosystem in ECOSYSTEMS)))
+        return Seen(child.returncode, out, err, report)
+
+    def environment(self, rig, extra):
+        patterns = [name for ecosystem in ECOSYSTEMS for name in (*ecosystem.TEST_FILES, *ecosystem.SUPPORT_FILES)]
+        sides = [
+            name
+            for name in self.names
+            if {"test", "tests"} & set(name.split("/")) or any(fnmatchcase(Path(name).name, p) for p in patterns)
+        ]
+        (rig.channel / "sides").write_text("\0".join(sides))
+        env = {name: value for name, value in os.environ.items() if not name.startswith("AUTOCODE_")} | extra
+        env["PATH"] = f"{self.root}/node_modules/.bin:{env['PATH']}"
+        env["AUTOCODE_EVENTS"] = str(rig.channel / EVENTS_FILE)
+        env |= {"AUTOCODE_ROOT": str(self.root), "AUTOCODE_SIDES": str(rig.channel / "sides")}
+        for ecosystem in ECOSYSTEMS:
+            env |= ecosystem.instrument(rig, env)
+        return env
+
+
+def _wait_for_start(events, name):
+    deadline = time.monotonic() + 90
+    while time.monotonic() < deadline:
+        if any(event.kind == "start" and event.id.endswith(name) for event in read_events(events)):
+            time.sleep(0.5)
+            return
+        time.sleep(0.1)

@@ -1,0 +1,101 @@
+"""What holds for every ecosystem and every runner. Each folder in fixtures/runners/ has the same six tests."""
+
+import os
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from autocode.runners.table import ECOSYSTEMS
+from tests.runners.bench import COMMANDS, FIXTURES, Bench, Tree, fixture
+
+every_ecosystem = pytest.mark.parametrize("ecosystem", ECOSYSTEMS, ids=lambda module: module.__name__.split(".")[-1])
+TWO_SIDED = ["package.json", "vite.config.ts", "Cargo.toml", "src/lib.rs"]
+
+
+@pytest.fixture(scope="module", params=COMMANDS)
+def seen(request, tmp_path_factory):
+    return Bench(tmp_path_factory.mktemp("bench")).write(fixture(request.param)).run(COMMANDS[request.param])
+
+
+def test_every_fixture_has_a_command():
+    assert {folder.name for folder in FIXTURES.iterdir()} == set(COMMANDS)
+
+
+def test_the_run_is_seen_to_its_end(seen):
+    assert seen.code != 0
+    assert (len(seen.report.runners), seen.report.finished, seen.report.unfinished) == (1, True, ())
+    assert (seen.report.tampering, seen.report.leaks, seen.report.failures) == ((), (), ())
+    assert len(seen.report.tests) == 6
+
+
+def test_the_user_still_sees_the_runners_output(seen):
+    assert "product_crashes" in seen.out + seen.err
+    assert '{"' not in seen.out
+
+
+def test_ids_and_files_hold_no_absolute_path(seen):
+    for test in seen.report.tests.values():
+        assert "café" not in test.id
+        assert test.file.endswith((".js", ".go", ".rs"))
+        assert not test.file.startswith(("/", "."))
+
+
+def test_outcomes(seen):
+    assert [seen.test(name).outcome for name in ("passes", "fails", "skipped")] == ["passed", "failed", "skipped"]
+
+
+def test_an_assertion_is_told_from_a_crash_in_the_product(seen):
+    asserted, crashed = seen.test("fails").failure, seen.test("product_crashes").failure
+    assert (asserted.cause, asserted.asserted, asserted.in_product) == ("behaviour", True, False)
+    assert (crashed.cause, crashed.asserted, crashed.in_product) == ("behaviour", False, True)
+
+
+def test_only_a_test_that_cannot_fail_is_hollow(seen):
+    assert seen.test("hollow").hollow
+    assert not seen.test("passes").hollow
+
+
+def test_a_test_that_reads_source_as_text(seen):
+    assert seen.cause("reads_source") == "source-text"
+
+
+@pytest.mark.parametrize("runner", COMMANDS)
+def test_a_run_that_a_test_started_is_silent(tmp_path, runner):
+    nested = Bench(tmp_path).write(fixture(runner)).run(f"AUTOCODE_NESTED=1 {COMMANDS[runner]}")
+    assert "product_crashes" in nested.out + nested.err
+    assert (nested.report.runners, nested.report.tests) == ((), {})
+
+
+@pytest.mark.parametrize("runner", COMMANDS)
+def test_one_suite_is_detected(runner):
+    found = [command for ecosystem in ECOSYSTEMS for command in ecosystem.suites(Tree(fixture(runner)), os.defpath)]
+    assert found == [COMMANDS[runner].removesuffix(" --offline")]
+
+
+@every_ecosystem
+def test_an_empty_tree_has_no_suite(ecosystem):
+    assert ecosystem.suites(Tree({}), os.defpath) == []
+
+
+@every_ecosystem
+def test_a_file_of_no_language_is_not_spliced(ecosystem):
+    assert ecosystem.splice("logo.bin", b"old", b"new") is None
+
+
+@every_ecosystem
+@given(path=st.sampled_from(TWO_SIDED), product=st.binary(), tests=st.binary())
+def test_splicing_bears_any_bytes(ecosystem, path, product, tests):
+    assert isinstance(ecosystem.splice(path, product, tests), bytes | None)
+    assert ecosystem.splice(path, product, product) in (product, None)
+
+
+@every_ecosystem
+def test_instrumenting_is_cheap_and_reports_nothing_by_itself(ecosystem, tmp_path):
+    rig = Bench(tmp_path).rig()
+    started = time.process_time()
+    for _ in range(100):
+        ecosystem.instrument(rig, os.environ)
+    assert time.process_time() - started < 0.5
+    assert list(ecosystem.events(rig)) == []
