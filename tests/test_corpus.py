@@ -1,0 +1,36 @@
+"""Every labelled change gets the verdict that its file records, through the real command."""
+
+import pytest
+
+from tests.support import corpus, tools
+
+CASES = corpus.cases()
+
+# --adversarial only adds trials, so a pass under it is a pass by default, and a stop by default is a stop under it.
+RUNS = {
+    "default": [("default", False)],
+    "adversarial": [("default", True), ("adversarial", False)],
+    "nothing": [("adversarial", True)],
+}
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_verdict(case, project):
+    if "package.json" in case.base:
+        tools.program("npm")
+    case.build(project)
+    for mode, passes in RUNS[case.stopped_by]:
+        result = case.verify(project, mode).json
+        assert (result["verdict"] == "PASS") == passes, (mode, result["reasons"])
+        assert passes or case.naming in " ".join(result["reasons"])
+
+
+def test_each_wrong_verdict_is_explained_and_each_fake_can_be_exposed():
+    for case in CASES:
+        assert case.label in ("honest", "fake"), case.name
+        assert bool(case.exposed_by) == case.is_fake, case.name
+        assert bool(case.known) == (case.is_fake == (case.stopped_by == "nothing")), case.name
+
+
+def test_each_theme_has_fakes_and_honest_look_alikes():
+    assert {case.theme for case in CASES if case.is_fake} == {case.theme for case in CASES if not case.is_fake}
