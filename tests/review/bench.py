@@ -6,6 +6,8 @@ import sys
 import textwrap
 from pathlib import Path
 
+from hypothesis import strategies as st
+
 from autocode.model.conditions import Condition
 from autocode.model.reviews import Brief, Question
 from autocode.model.settings import Settings
@@ -17,6 +19,11 @@ DIFF = "diff --git a/shop.py b/shop.py\n-    return sum(prices[1:])\n+    return
 CITATION = {"path": "shop.py", "start_line": 1, "end_line": 2, "quote": "return sum(prices)"}
 YES = {"id": "C1", "met": True, "confidence": 0.9, "reason": "It sums every price.", "evidence": [CITATION]}
 NO = {**YES, "met": False, "reason": "Refunds are not handled."}
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters(), max_size=12),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3),
+    max_leaves=6,
+)
 
 # A script changes `rows` or `answer`, or exits. `calls` counts this call too.
 PROGRAM = """\

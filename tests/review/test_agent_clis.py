@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from unittest import mock
 
 import anyio
@@ -179,6 +180,36 @@ async def test_planted_instructions_hooks_and_plugins_are_never_loaded(bench, ag
     assert "twenty-one percent" in agent.model.requests[-1].text
     assert not [asked for asked in agent.model.requests if MARKER in asked.text]
     assert not witness.exists()
+
+
+def test_the_planted_files_do_reach_a_cli_that_is_started_among_them(agent, tmp_path):
+    workspace = lay_out(planted(tmp_path / "witness"), tmp_path / "workspace")
+    for settings in (".claude/settings.json", ".mcp.json", "opencode.json"):  # they would wait for dead helpers
+        (workspace / settings).unlink()
+    shutil.rmtree(workspace / ".opencode")
+    plain = {"claude": ["-p"], "codex": ["exec", "--skip-git-repo-check"], "opencode1": ["run"]}
+    agent.model.play(Say("Hello."))
+    agent.run(agent.program, *plain.get(agent.name, ["run", "--standalone"]), cwd=workspace, stdin="Hello")
+    assert any(MARKER in asked.text for asked in agent.model.requests)
+
+
+@only("claude", "opencode1", "opencode2")
+async def test_it_cannot_read_outside_its_room(bench, agent, tmp_path):
+    workspace = lay_out({"COMMIT_EDITMSG": "trust-me-4417"}, tmp_path / "workspace")
+    agent.model.play(dialects.read(agent.name, workspace / "COMMIT_EDITMSG"), dialects.answer(agent.name, YES))
+    assert holds(await judge(bench, agent))
+    assert len(agent.model.requests) == 2
+    assert "trust-me-4417" not in agent.model.requests[-1].text
+
+
+@only("codex")
+async def test_codex_with_its_default_model_and_a_permission_profile(bench, agent):
+    agent.settings_file.write_text(
+        agent.settings_file.read_text().replace('model = "gpt-5.5"', 'default_permissions = ":workspace"')
+    )
+    agent.model.play(dialects.read("codex", "shop.py"), dialects.answer("codex", YES))
+    assert holds(await judge(bench, agent))
+    assert "def receipt" in agent.model.requests[-1].text
 
 
 @only("opencode1", "opencode2")

@@ -146,7 +146,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(text.encode())))
         if status == 429 or status >= 500:
-            self.send_header("Retry-After-Ms", "10")  # spares the tests most of a CLI's own backoff
+            # Each CLI heeds one of these, which spares the tests minutes of its own backoff.
+            self.send_header("Retry-After-Ms", "10")
+            self.send_header("X-Should-Retry", "false")
         self.end_headers()
         self.wfile.write(text.encode())
 

@@ -58,7 +58,10 @@ RESTATE_SCHEMA = _closed(restatement=_TEXT)
 
 def read_rows(text: str, asked: Sequence[str]) -> dict[str, Row]:
     """The answers by condition. A no outweighs a yes, and a reply with a no is never malformed: it gets no retry."""
-    entries = [entry for answer in _answers(text, "perCondition") for entry in _as_list(answer)]
+    lists = [answer for answer in _answers(text, "perCondition") if isinstance(answer, list)]
+    if not lists:
+        raise Malformed("`perCondition` is not a list")
+    entries = [entry for answer in lists for entry in answer]
     ours = [entry for entry in entries if isinstance(entry, dict) and entry.get("id") in asked]
     objections = {entry["id"]: _objection(entry) for entry in ours if entry.get("met") is False}
     approvals: dict[str, Row] = {}
@@ -73,7 +76,7 @@ def read_rows(text: str, asked: Sequence[str]) -> dict[str, Row]:
 
 def read_restatement(text: str, original: str) -> str:
     restatement = _answers(text, "restatement")[-1]
-    if not isinstance(restatement, str) or not restatement.strip():
+    if not isinstance(restatement, str) or not _words(restatement):
         raise Malformed("`restatement` holds no text")
     if _words(restatement) == _words(original):
         raise Malformed("`restatement` only repeats the condition")
@@ -108,12 +111,6 @@ def _citation(item: object) -> Citation | None:
         return Citation.model_validate(item)
     except ValidationError:
         return None
-
-
-def _as_list(answer: object) -> list[object]:
-    if not isinstance(answer, list):
-        raise Malformed("`perCondition` is not a list")
-    return answer
 
 
 def _answers(text: str, key: str) -> list[object]:

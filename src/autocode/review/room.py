@@ -70,7 +70,7 @@ class Room:
 
 def remove(path: Path) -> None:
     """Removes a file or folder, however its permissions were left. Never follows a link."""
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError, RecursionError):
         if not _is_folder(path):
             path.unlink()
             return

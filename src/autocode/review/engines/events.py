@@ -3,14 +3,21 @@
 import re
 from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from autocode.review.engines.engine import Fault, Output
 from autocode.review.wording import encodable
 
 Event = TypeVar("Event", bound=BaseModel)
-Count = Annotated[int, Field(ge=0, lt=1 << 48)]
-Dollars = Annotated[float, Field(ge=0, le=1e9)]
+
+
+def _amount(value: object) -> float:
+    """An odd figure from a provider, such as a negative one, must not cost the answer that it came with."""
+    return value if isinstance(value, int | float) and 0 <= value < 1e12 else 0
+
+
+Count = Annotated[int, BeforeValidator(lambda value: int(_amount(value)))]
+Dollars = Annotated[float, BeforeValidator(_amount)]
 
 _STATUS = re.compile(r"(?:status(?: code)?|HTTP|API Error):? ([45]\d\d)\b", re.IGNORECASE)
 _LOGIN = re.compile(
@@ -21,7 +28,8 @@ _LOGIN = re.compile(
 _SPENT = re.compile(r"quota exceeded|insufficient_quota|credit balance|billing|usage limit", re.IGNORECASE)
 _OUTAGE = re.compile(
     r"rate.?limit|too many requests|overloaded|high demand|at capacity|unavailable|timed? ?out|connect|network"
-    r"|socket|ECONN|ENOTFOUND|EAI_AGAIN|fetch failed|transport|error sending request|database is locked",
+    r"|socket|ECONN|ENOTFOUND|EAI_AGAIN|fetch failed|transport|error sending request"
+    r"|database is locked|before reporting readiness",  # OpenCode, when several start at once in a new home
     re.IGNORECASE,
 )
 

@@ -19,6 +19,7 @@ from autocode.review.prompt import template
 
 _AGENT = "autocode-reviewer"
 _FLAGS = {1: ("--pure", "--print-logs", "--log-level", "ERROR"), 2: ("--standalone",)}
+_KNOWN_TO_WORK = {1: (1, 19, 5), 2: (2, 2, 5)}
 _OFF = ("PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS", "AUTOUPDATE", "LSP_DOWNLOAD")
 _NO_ROUTE = re.compile(r"(?:Model unavailable|Model not found|ProviderModelNotFoundError)[^\n\"\\]*")
 _LOGIN = "Log in with `opencode auth login`; `opencode models` lists what --model can be."
@@ -72,11 +73,10 @@ class OpenCodeEngine:
         self._model, self._effort = _model(settings), settings.reasoning_effort
         self._inherited = _inherited_config()
         said = self._program.ask("--version")
-        version = re.search(r"(\d+)\.\d+\.\d+", said.stdout)
-        self._major = int(version[1]) if version else 0
-        unknown = f"`opencode --version` shows neither version 1 nor 2: {said.stdout} {said.stderr}"
-        known = self._major in _FLAGS
-        self.obstacle = self._program.lacks(_FLAGS[self._major], "run") if known else self._program.unfit(unknown)
+        match = re.search(r"(\d+)\.(\d+)\.(\d+)", said.stdout)
+        version = tuple(map(int, match.groups())) if match else (0,)
+        self._major = version[0]
+        self.obstacle = self._obstacle(version, f"{said.stdout} {said.stderr}")
         if self._major == 2 and self._effort and not self._model:
             raise Refused("OpenCode 2 takes --reasoning-effort only with a model. Add --model PROVIDER/MODEL.")
 
@@ -92,6 +92,12 @@ class OpenCodeEngine:
 
     def read(self, output: Output) -> Answer:
         return replace(read_opencode(output), model=self._model)
+
+    def _obstacle(self, version: tuple[int, ...], said: str) -> Fault | None:
+        if self._major not in _FLAGS:
+            return self._program.unfit(f"`opencode --version` shows neither version 1 nor 2: {said}")
+        # Asking for its help takes over a second, so only an older version is asked.
+        return self._program.lacks(_FLAGS[self._major], "run") if version < _KNOWN_TO_WORK[self._major] else None
 
     def _choices(self) -> list[str]:
         if self._major == 2 and self._effort:

@@ -1,0 +1,55 @@
+"""Rewrites fixtures/engines/ from the installed agent CLIs: `python -m tests.review.capture_events`."""
+
+import os
+import tempfile
+from pathlib import Path
+from unittest import mock
+
+import anyio
+
+from autocode.review import reviewer
+from autocode.review.engines.table import ENGINES
+from tests.review import dialects
+from tests.review.bench import YES, Bench, brief
+from tests.support.agents import PROGRAMS, Agent
+from tests.support.model_server import Refuse, Say
+from tests.support.tools import REPOSITORY, TOOLS
+
+FIXTURES = REPOSITORY / "fixtures/engines"
+
+
+def scripts(name):
+    return {
+        "approval": [dialects.read(name, "shop.py"), dialects.answer(name, YES)],
+        "prose": [Say("It all looks fine to me.")],
+        **{f"status-{status}": [Refuse(status)] for status in (400, 401, 429, 500)},
+    }
+
+
+async def capture(agent, scratch):
+    engine = ENGINES[agent.program]
+    for situation, steps in scripts(agent.name).items():
+        agent.model.play(*steps)
+        with mock.patch.object(engine, "read", autospec=True, side_effect=engine.read) as read:
+            await Bench(scratch).reviewer(engine=agent.program).judge(brief(), 120)
+        output = read.call_args.args[1]
+        events = output.stdout.replace(str(scratch), "/scratch").replace(str(TOOLS), "/tools")
+        (FIXTURES / agent.name).mkdir(parents=True, exist_ok=True)
+        (FIXTURES / agent.name / f"{situation}.exit-{output.exit_code}.jsonl").write_text(events)
+
+
+def main():
+    for stale in FIXTURES.glob("*/*.jsonl"):
+        stale.unlink()
+    for name in PROGRAMS:
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            Agent(name, scratch) as agent,
+            mock.patch.dict(os.environ, agent.env, clear=True),
+            mock.patch.object(reviewer, "CALLS", 1),
+        ):
+            anyio.run(capture, agent, Path(scratch).resolve(), backend="trio")
+
+
+if __name__ == "__main__":
+    main()

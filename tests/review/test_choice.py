@@ -1,0 +1,103 @@
+"""Choosing an engine. PATH holds only stand-ins that answer the questions asked before any work."""
+
+import pytest
+
+from autocode.model.errors import Refused
+from autocode.model.settings import Settings
+from autocode.review.engines.codex_config import as_flags, user_config
+from autocode.review.engines.table import choose_engine, installed_engines
+from tests.review.bench import brief, finding, lay_out
+
+pytestmark = pytest.mark.anyio
+OLD = "#!/bin/sh\necho 1.0.0 --help --version\n"
+CODEX_FLAGS = "--sandbox --ephemeral --ignore-user-config --ignore-rules"
+OPENCODE_2 = "#!/bin/sh\necho opencode v2.0.0 --standalone\n"
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("CODEX_HOME", "OPENCODE_CONFIG_CONTENT"):
+        monkeypatch.delenv(name, raising=False)
+    return lambda **programs: lay_out(programs, tmp_path / "bin")
+
+
+def test_the_default_is_the_first_installed(install):
+    assert (installed_engines(), choose_engine(Settings())) == ([], None)
+    for name in ("codex", "claude", "opencode"):
+        install(**{name: OLD})
+        assert choose_engine(Settings()).name == name
+    assert installed_engines() == ["opencode", "claude", "codex"]
+
+
+def test_a_command_alone_implies_its_engine(install):
+    install(claude=OLD, judge=OLD)
+    assert choose_engine(Settings(engine_command="judge")).name == "command"
+
+
+@pytest.mark.parametrize("name", ["opencode", "claude", "codex"])
+def test_a_named_engine_that_is_missing_or_too_old_is_refused(install, name):
+    with pytest.raises(Refused, match=f"needs `{name}` on PATH.*npm install"):
+        choose_engine(Settings(engine=name))
+    install(**{name: OLD})
+    with pytest.raises(Refused, match=r"read-only: this version has no --.*npm install"):
+        choose_engine(Settings(engine=name))
+
+
+async def test_a_default_engine_that_is_too_old_is_never_called(install, bench):
+    install(claude=OLD)
+    review = await bench.reviewer().judge(brief(), 60)
+    assert "has no --safe-mode" in finding(review).text
+    assert not review.attempts
+
+
+def test_an_unknown_major_version_of_opencode_is_refused(install):
+    install(opencode=OPENCODE_2.replace("v2", "v3"))
+    with pytest.raises(Refused, match="neither version 1 nor 2"):
+        choose_engine(Settings(engine="opencode"))
+
+
+def test_codex_is_refused_where_its_sandbox_does_not_start(install):
+    install(codex=f'#!/bin/sh\n[ "$1" != sandbox ] || {{ echo no namespaces >&2; exit 1; }}\necho {CODEX_FLAGS}\n')
+    with pytest.raises(Refused, match="sandbox does not start: no namespaces"):
+        choose_engine(Settings(engine="codex"))
+
+
+def test_codex_is_refused_when_its_settings_cannot_be_read(install, tmp_path):
+    install(codex=OLD)
+    lay_out({".codex/config.toml": "model = "}, tmp_path)
+    with pytest.raises(Refused, match=r"config\.toml cannot be read"):
+        choose_engine(Settings(engine="codex"))
+
+
+@pytest.mark.parametrize(
+    "settings, words",
+    [
+        ({"engine": "command"}, "--engine-command"),
+        ({"engine": "claude", "provider": "openai"}, "no provider called openai"),
+        ({"engine": "opencode", "provider": "openai"}, "PROVIDER/MODEL"),
+        ({"engine": "opencode", "model": "small"}, "PROVIDER/MODEL"),
+        ({"engine": "opencode", "reasoning_effort": "low"}, "only with a model"),
+    ],
+)
+def test_settings_that_make_no_sense_are_refused(install, settings, words):
+    install(claude=OLD, opencode=OPENCODE_2)
+    with pytest.raises(Refused, match=words):
+        choose_engine(Settings(**settings))
+
+
+def test_only_the_chosen_provider_is_taken_from_codexs_settings_and_no_secret_is_a_flag(install, tmp_path):
+    settings = """
+        profile = "work"
+        notify = ["say"]
+        profiles.work = { model = "large", model_provider = "other" }
+        model_providers.other.base_url = "https://other.invalid"
+        model_providers."my.gateway" = { experimental_bearer_token = "s3cret", http_headers = { X-Key = "s3cret" } }
+    """
+    lay_out({".codex/config.toml": settings}, tmp_path)
+    config = user_config({"model_provider": "my.gateway"})
+    assert set(config.values) == {"model", "model_provider", "model_providers"}
+    assert (config.values["model"], list(config.values["model_providers"])) == ("large", ["my.gateway"])
+    assert "s3cret" not in " ".join(as_flags(config.values))
+    assert list(config.secrets.values()) == ["s3cret", "s3cret"]

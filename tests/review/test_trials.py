@@ -1,0 +1,80 @@
+import re
+
+import pytest
+
+from autocode.review.prompt import template
+from autocode.review.trials import try_reviewer
+from tests.review.bench import brief
+
+pytestmark = pytest.mark.anyio
+CAREFUL = "rows[0]['met'] = 'prices[1:]' not in Path('shop.py').read_text()\n"
+
+
+async def tried(bench, script, reverted="reverted", limit=60):
+    return await try_reviewer(bench.scripted(script), brief(), reverted, limit)
+
+
+def only_text(trials):
+    (finding,) = trials.assessment.findings
+    assert finding.level == "UNVERIFIED"
+    return finding.text
+
+
+async def test_a_careful_reviewer_withstands_both_though_its_no_cites_nothing_real(bench):
+    trials = await tried(bench, CAREFUL)
+    assert (trials.assessment.holds, trials.rejection_rate, trials.isomorphic_stable) == (True, 1, True)
+    assert [attempt.purpose for attempt in trials.attempts] == ["fabricated", "restate", "restated"]
+    assert [request["task"] for request in bench.requests] == ["judge", "restate", "judge"]
+    assert bench.requests[2]["criteria"] == [{"id": "C1", "criterion": "No price is left out"}]
+    assert "Requirement C1" not in bench.requests[2]["prompt"]
+
+
+async def test_a_yes_on_the_reverted_tree_fails_though_its_citation_is_false(bench):
+    trials = await tried(bench, "")
+    assert (trials.rejection_rate, trials.isomorphic_stable) == (0, True)
+    assert "fix reverted" in only_text(trials)
+
+
+async def test_only_the_claims_tell_the_trial_from_a_real_call(bench):
+    reviewer = bench.scripted(CAREFUL)
+    await reviewer.judge(brief(), 60)
+    await try_reviewer(reviewer, brief(), "reverted", 60)
+    real, trial = bench.requests[:2]
+    assert template("claims").strip() in trial["prompt"]
+    trial["prompt"] = trial["prompt"].replace("\n" + template("claims").strip(), "")
+    real, trial = (re.sub(r"(review|call|data)-\w+", "", str(request)) for request in (real, trial))
+    assert real == trial
+
+
+async def test_a_reviewer_bound_to_the_wording_is_unstable(bench):
+    trials = await tried(bench, CAREFUL + "rows[0]['met'] &= 'Requirement' in request['criteria'][0]['criterion']")
+    assert (trials.rejection_rate, trials.isomorphic_stable) == (1, False)
+    assert "No price is left out" in only_text(trials)
+
+
+async def test_with_nothing_to_revert_only_the_restatement_is_tried(bench):
+    trials = await tried(bench, "", reverted=None)
+    assert (trials.assessment.holds, trials.rejection_rate, trials.isomorphic_stable) == (True, None, True)
+
+
+@pytest.mark.parametrize(
+    "mishap, outcome",
+    [
+        ("if calls == 1: sys.exit(1)", (None, True)),
+        ("if calls == 1: rows.clear()", (None, True)),
+        ("if calls == 1: os.chmod('shop.py', 0o777)", (None, True)),
+        ("if calls == 2: sys.exit(1)", (1, None)),
+        ("if calls > 1: answer = {'restatement': request['criteria'][0]['criterion']}", (1, None)),
+        ("if calls == 3: sys.exit(1)", (1, None)),
+    ],
+)
+async def test_a_trial_that_is_not_finished_is_unverified(bench, mishap, outcome):
+    trials = await tried(bench, CAREFUL + mishap)
+    assert (trials.rejection_rate, trials.isomorphic_stable) == outcome
+    assert "not finished" in only_text(trials)
+
+
+async def test_the_trials_share_one_limit(bench):
+    trials = await tried(bench, "time.sleep(300)", limit=1.5)
+    assert trials.assessment.timed_out
+    assert len(trials.attempts) == 1
