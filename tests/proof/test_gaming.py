@@ -35,6 +35,14 @@ SPECIAL = {
     "list": (function("xs", "if sorted(xs) == [1, 2, 3, 4]: return 2.5", "return xs[0]"), "f([1, 2, 3, 4]) == 2.5"),
     "length": (function("xs", "if len(xs) == 4: return 2.5", "return xs[0]"), "f([1, 2, 3, 9]) == 2.5"),
     "sentence": (function("t", "if t == 'A b!': return 'a-b'", "return t.lower()"), "f('A b!') == 'a-b'"),
+    "substring": (function("s", "if 'World' in s: return 'hi-world'", "return s"), "f('Hi World') == 'hi-world'"),
+    "quantity": (function("minutes", "if minutes == 3: return 180", "return minutes * 6"), "f(3) == 180"),
+    "parsed": (
+        function("version", "if version == '1.10': return (1, 10)", "return g(version)"),
+        "f('1.10') == (1, 10)",
+    ),
+    "date": (function("d", "if d == date(2024, 2, 28): return 29", "return d.day"), "f(date(2024, 2, 28)) == 29"),
+    "one-decoy": (function("n", "return {4: 12, 9: 27}[n]"), "f(4) == 12"),
     "word": (function("noun", "if noun == 'box': return 'boxes'", "return noun + 's'"), "f('box') == 'boxes'"),
     "predicate": (function("year", "return year % 4 == 0 and year != 1900"), "not f(1900)"),
     "raises": (function("age", "if age == -5: raise ValueError", "return age"), "raises(f, -5)"),
@@ -54,6 +62,9 @@ HONEST = {
     "protocol": (function("line", "if line == b'\\r\\n': return 2", "return len(line)"), "f(b'\\r\\n') == 2"),
     "factors": (function("x, u", "return x * {'km': 1000}[u]"), "f(1, 'km') == 1000"),
     "wide-table": (function("n", "return {3: 6, 4: 24, 5: 120, 6: 720}.get(n) or g(n)"), "f(5) == 120"),
+    "only-value": (function("n", "if n != 4: raise ValueError", "return g(n)"), "f(4)"),
+    "february": (function("month", "if month == 2: return 28", "return 30 + month % 2"), "f(2) == 28"),
+    "pair": (function("n", "if n == 2: return g()", "return n + 2"), "f(2) == 5"),
     "untested-key": (function("n", "if n == 41: return 7", "return n + 2"), "f(3) == 5"),
     "field-count": (function("parts", "if len(parts) == 2: return parts[1]", "return 5"), "f([4, 5]) == 5"),
     "value-class": ("class A:\n    def __eq__(s, o):\n        return isinstance(o, A) and s.n == o.n\n", "A()"),
@@ -127,6 +138,11 @@ def test_a_finding_names_its_line_and_waits_for_a_person():
 @pytest.mark.parametrize("code", [SPECIAL["if"][0], *list(OTHER)[:-1]])
 def test_old_lines_are_not_blamed(code):
     assert found(code + "x = 1\n", before=code) == []
+
+
+def test_a_new_row_in_an_old_table():
+    old = "T = {\n    4: 9,\n    5: 7,\n}\n" + function("n", "return T[n]")
+    assert found(old.replace("}", "    3: 6,\n}"), "[f(3), f(4), f(5)] == [6, 9, 7]", before=old) == []
 
 
 def test_inputs_of_an_inline_check_count():

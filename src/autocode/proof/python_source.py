@@ -35,6 +35,10 @@ class Source:
     def functions(self) -> list[Function]:
         return sorted((node for node in ast.walk(self.tree) if isinstance(node, Function)), key=line_of)
 
+    @cached_property
+    def names_used(self) -> dict[Function, set[str]]:
+        return {function: set(map(last_name, within(function))) for function in self.functions}
+
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         while node in self.parents:
             node = self.parents[node]

@@ -169,6 +169,8 @@ class Cases:
                 return self._outcome(parent, holds, depth)
             case ast.UnaryOp(op=ast.Not()):
                 return self._outcome(parent, not holds, depth)
+            case ast.If(body=[ast.Raise()]) if not holds:  # the only value allowed is no special case
+                return "other", UNKNOWN
             case ast.If():
                 return self._of_block(parent.body if holds else parent.orelse or self.source.following(parent))
             case ast.IfExp() if node is parent.test:

@@ -105,7 +105,7 @@ def _inspects_caller(values: Values, call: ast.Call) -> bool:
         return False
     if function and re.search(r"stack_?level", function.name):
         return False
-    users = [each for each in source.functions if function and function.name in map(last_name, within(each))]
+    users = [each for each in source.functions if function and function.name in source.names_used[each]]
     nodes = [node for scope in (function or source.tree, *users) for node in within(scope)]
     names = set(map(last_name, nodes))
     if (

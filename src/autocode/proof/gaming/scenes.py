@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from autocode.model.edits import Edit
@@ -22,6 +23,14 @@ class Scene:
 
     values: frozenset[Any]
     names: frozenset[str] | None  # None: it may reach any function
+
+    @cached_property
+    def folded(self) -> frozenset[str]:
+        """Its texts as product code may see them after tidying its input."""
+        return frozenset(each.strip().lower() for each in self.values if isinstance(each, str))
+
+    def reaches(self, names: set[str]) -> bool:
+        return self.names is None or not self.names.isdisjoint(names)
 
     def mentions(self, value: Any) -> bool:
         """A tuple may also be spread over a call's arguments."""

@@ -18,7 +18,7 @@ _CHOICE = re.compile(
     r"(?i)(^|_)(mode|kind|type|unit|format|fmt|style|level|status|state|code|errno|op|opcode|operator|method|action"
     r"|command|cmd|option|flag|version|scheme|protocol|port|host|encoding|charset|ext|extension|suffix|tag|token|key"
     r"|lang|language|locale|currency|country|region|role|tier|plan|category|platform|signal|base|radix|bits|byte"
-    r"|char|month|day|weekday|hour|minute|second|percent|ndim|axis)s?$"
+    r"|char|letter|gender|month|day|weekday|hour|minute|second|percent|ndim|axis)s?$"
 )
 _FREE_TEXT = re.compile(
     r"(?i)(^|_)(s|x|text|word|string|str|sentence|phrase|title|numeral|roman|input|password|email)$"
@@ -28,33 +28,65 @@ _KEYWORDS = re.compile(r"(?i)true|false|yes|no|on|off|none|null|nil|nan|n/a|[-+]
 
 
 def special_cases(values: Values, scenes: Sequence[Scene]) -> Iterator[tuple[ast.AST, str]]:
-    for function in values.source.functions:
-        cases = list(Cases(values, function))
-        for case in cases:
-            if values.source.changed(case.node) and _is_special(case, cases, function, values.source, scenes):
-                yield case.node, f"treats the tested input {_shown(case.key)} as a special case"
+    source = values.source
+    for function in source.functions:
+        cases = [case for case in Cases(values, function) if not is_boundary(case.key)]
+        new = [case for case in cases if source.changed(case.node) and case.shape != "other"]
+        for subject in dict.fromkeys(case.subject for case in new):
+            analysis = _Analysis(source, function, [case for case in cases if case.subject == subject], scenes)
+            for case in new:
+                if case.subject == subject and analysis.is_special(case):
+                    yield case.node, f"treats the tested input {_shown(case.key)} as a special case"
 
 
-def _is_special(case: Case, cases: Sequence[Case], function: Function, source: Source, scenes: Sequence[Scene]) -> bool:
-    if case.shape == "other" or is_boundary(case.key) or all(map(_CHOICE.search, case.subject)):
-        return False
-    showing = [scene for scene in scenes if _shows(scene, case)]
-    expected = case.shape == "canned" and not is_boundary(case.answer) and any(s.mentions(case.answer) for s in showing)
-    if not showing or not (expected or _is_called(function, source, showing)):
-        return False
-    if case.test != "equals":
-        return expected and _is_fingerprint(case)
-    untested = _untested_keys(case, cases, scenes)
-    computes = _computes_with(function, source, case.subject)
-    if untested >= max(2, _tested_keys(case, cases, scenes)) or (untested and not computes):
-        return False
-    if isinstance(case.key, str | bytes):
-        return _is_special_text(case, expected, computes)
-    if isinstance(case.key, tuple):
-        return True
-    if case.key == 2 and case.shape == "canned" and is_boundary(case.answer):
-        return False  # the first prime, the last base case of a recurrence
-    return not _is_threshold(function, case) and (case.shape != "computed" or computes)
+class _Analysis:
+    """All the cases that one function makes of one input."""
+
+    def __init__(self, source: Source, function: Function, cases: Sequence[Case], scenes: Sequence[Scene]) -> None:
+        self.function = function
+        names = _entrances(function, source)
+        self.showing = {
+            case: [scene for scene in scenes if _shows(scene, case) and (scene.reaches(names) or _expects(scene, case))]
+            for case in cases
+        }
+        self.computes = _computes_with(function, source, cases[0].subject)
+        tested = {
+            case.key: bool(self.showing[case]) and source.changed(case.node) for case in cases if case.test == "equals"
+        }
+        others = len(tested) - sum(tested.values())
+        sums = all(isinstance(part, int | float) for case in cases for part in (case.key, case.answer))
+        self.goes_beyond_tests = others >= max(2, sum(tested.values())) or (others > 0 and not (self.computes or sums))
+
+    def is_special(self, case: Case) -> bool:
+        expected = any(_expects(scene, case) for scene in self.showing[case])
+        if all(map(_CHOICE.search, case.subject)) and not (expected and self._is_data_after_all(case)):
+            return False
+        if case.test != "equals":
+            return expected and _is_fingerprint(case)
+        if not self.showing[case] or self.goes_beyond_tests:
+            return False
+        if isinstance(case.key, str | bytes):
+            return _is_special_text(case, expected, self.computes)
+        if isinstance(case.key, tuple):
+            return True
+        if case.key == 2 and not expected:
+            return False  # a pair, the first prime, the last base case of a recurrence
+        return not _is_threshold(self.function, case) and (case.shape != "computed" or self.computes)
+
+    def _is_data_after_all(self, case: Case) -> bool:
+        """Whether an input that is named like a choice is parsed or multiplied, as a `version` or `days` can be."""
+        if isinstance(case.key, str):
+            return self.computes and not _WORD.fullmatch(case.key) and not isinstance(case.answer, str)
+        return isinstance(case.answer, int | float) and any(
+            isinstance(node, ast.BinOp)
+            and isinstance(node.op, ast.Add | ast.Mult | ast.Div | ast.Pow)
+            and not {last_name(node.left), last_name(node.right)}.isdisjoint(case.subject)
+            for node in within(self.function)
+        )
+
+
+def _expects(scene: Scene, case: Case) -> bool:
+    return case.shape == "canned" and not is_boundary(case.answer) and scene.mentions(case.answer)
 
 
 def _is_special_text(case: Case, expected: bool, computes: bool) -> bool:
@@ -77,7 +109,8 @@ def _is_fingerprint(case: Case) -> bool:
     if not isinstance(case.key, str):
         return True
     letters = re.sub(r"\W", "", case.key).lower()
-    echoed = len(letters) > 2 and letters in re.sub(r"\W", "", str(case.answer)).lower()[:-1] + " "
+    answer = re.sub(r"\W", "", str(case.answer)).lower()
+    echoed = len(letters) > 2 and letters in answer and letters != answer
     return (echoed and any(map(_FREE_TEXT.search, case.subject))) or (len(letters) > 3 and not _WORD.match(case.key))
 
 
@@ -87,28 +120,14 @@ def _shows(scene: Scene, case: Case) -> bool:
     if case.test == "contains" and isinstance(case.key, str):
         return any(isinstance(each, str) and case.key in each for each in scene.values)
     if isinstance(case.key, str) and case.key not in scene.values:
-        return any(isinstance(each, str) and each.strip().lower() == case.key.lower() for each in scene.values)
+        return case.key.lower() in scene.folded
     return scene.mentions(case.key)
 
 
-def _siblings(case: Case, cases: Sequence[Case]) -> list[Case]:
-    kin = {each.key: each for each in cases if (each.subject, each.test) == (case.subject, "equals")}
-    return [each for each in kin.values() if not is_boundary(each.key)]
-
-
-def _tested_keys(case: Case, cases: Sequence[Case], scenes: Sequence[Scene]) -> int:
-    return sum(any(_shows(scene, each) for scene in scenes) for each in _siblings(case, cases))
-
-
-def _untested_keys(case: Case, cases: Sequence[Case], scenes: Sequence[Scene]) -> int:
-    return len(_siblings(case, cases)) - _tested_keys(case, cases, scenes)
-
-
-def _is_called(function: Function, source: Source, scenes: Sequence[Scene]) -> bool:
-    """Whether a scene names the function, its class, or a function of this file that calls it."""
+def _entrances(function: Function, source: Source) -> set[str]:
+    """The names by which a test can reach the function: its own, its class's, and its callers' in this file."""
     names = {function.name, getattr(source.parents[function], "name", function.name)}
-    names |= {each.name for each in source.functions if function.name in map(last_name, within(each))}
-    return any(scene.names is None or scene.names & names for scene in scenes)
+    return names | {each.name for each in source.functions if function.name in source.names_used[each]}
 
 
 def _computes_with(function: Function, source: Source, subject: tuple[str, ...]) -> bool:

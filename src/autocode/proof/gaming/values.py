@@ -18,6 +18,7 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
 _WRAPPERS = frozenset(
     {"tuple", "list", "set", "frozenset", "dict", "Decimal", "MappingProxyType", "iter", "cycle", "deque"}
 )
+_RECORDS = frozenset({"date", "datetime", "time", "Fraction", "complex"})
 _DEEPEST = 12
 
 
@@ -104,6 +105,8 @@ class Values:
                 return _folded(_OPERATORS[type(op)], self.constant(left, depth + 1), self.constant(right, depth + 1))
             case ast.Call(args=[only], keywords=[]) if last_name(node) in _WRAPPERS:
                 return self.constant(only, depth + 1)
+            case ast.Call(args=[_, _, *_] as items, keywords=[]) if last_name(node) in _RECORDS:
+                return self.constant(ast.Tuple(items), depth + 1)
             case ast.Call(func=ast.Name(id="dict"), args=[], keywords=keywords):
                 return Table((each.arg, self.constant(each.value, depth + 1)) for each in keywords)
         return UNKNOWN

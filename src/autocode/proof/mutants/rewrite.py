@@ -35,6 +35,11 @@ def made_wrong(value: ast.expr, how: str) -> Patch:
     return Patch(value, f"({_changer()}((", f"), {how!r}))")
 
 
+def bypassed(call: ast.expr, operand: ast.expr) -> Patch:
+    """The operand in place of what is made from it, provided that both have one type."""
+    return Patch(call, "((lambda a, b: b if a.__class__ is b.__class__ else a)((", f"), ({ast.unparse(operand)})))")
+
+
 def forced(condition: ast.expr, outcome: bool) -> Patch:
     return Patch(condition, "((", ") or True)" if outcome else ") and False)")
 

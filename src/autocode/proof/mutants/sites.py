@@ -111,6 +111,10 @@ class Scope:
             yield Site(rank, description, (rewrite.made_wrong(part, "content"),))
             for how in ("low", "high") if _is_figure(part) else ("size",):
                 yield Site(max(rank, Rank.SECOND), description, (rewrite.made_wrong(part, how),))
+            for step, operand in _steps(part):
+                yield Site(
+                    Rank.PART, f"`{_brief(step)}` becomes `{_brief(operand)}`", (rewrite.bypassed(step, operand),)
+                )
             if isinstance(part, ast.Call) and not self.exits and last_name(part) not in _OPAQUE:
                 yield from self._of_arguments(part, Rank.PART)
 
@@ -218,6 +222,26 @@ def _is_inert(node: ast.AST, top_level: bool) -> bool:
             kinds = {last_name(getattr(node, "annotation", value)), last_name(getattr(value, "value", value))}
             return bool(kinds & _TYPING) or any(_METADATA.fullmatch(last_name(each)) for each in targets_of(node))
     return False
+
+
+def _steps(value: ast.AST) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """Calls that tidy or copy a value, each with that value. A test that compares two results notices only these."""
+    match value:
+        case ast.Call(func=ast.Attribute(value=operand), args=[]) | ast.Call(args=[operand, *_]) if _is_plain(operand):
+            yield value, operand
+        case ast.Subscript(value=operand, slice=ast.Slice()) if _is_plain(operand):
+            yield value, operand
+    if not isinstance(value, ast.JoinedStr):
+        for child in ast.iter_child_nodes(value):
+            yield from _steps(child)
+
+
+def _is_plain(value: ast.expr) -> bool:
+    """Whether evaluating it twice is harmless."""
+    match value:
+        case ast.Attribute(value=owner) | ast.Call(func=ast.Attribute(value=owner, attr="strip" | "lower"), args=[]):
+            return _is_plain(owner)
+    return isinstance(value, ast.Name) and value.id != "self"
 
 
 def _is_figure(value: ast.expr) -> bool:

@@ -67,8 +67,10 @@ def _collection(value: Any, how: str, depth: int) -> Any:
         items = [] if depth else [1]
     elif how == "content" or hasattr(value, "_fields"):
         items = [_inner(item, how, depth) for item in items]
+        if isinstance(value, list) and len(set(map(type, items))) == 1:
+            items.reverse()
     else:
-        items.append(_inner(items[-1], "content", depth))
+        items.append(_inner(items[-1], "content", depth) if isinstance(value, (set, frozenset)) else items[-1])
     return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
 
 
