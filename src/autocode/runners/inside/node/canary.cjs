@@ -73,11 +73,15 @@ function checkEntryPoints(owner) {
     const entry = owner[name];
     if (typeof entry !== 'function' || trusted.has(entry)) continue;
     trusted.add(entry);
-    const text = Function.prototype.toString.call(entry);
+    const text = bare(Function.prototype.toString.call(entry));
     const replaces = new RegExp(String.raw`(global\w*|\))\.${name}\s*=[^=]`);
-    const file = loads.productFiles().find((file) => places.read(file).includes(text) && replaces.test(places.read(file)));
+    const holds = (source) => replaces.test(source) && bare(source).includes(text);
+    const file = loads.productFiles().find((loaded) => holds(places.read(loaded)));
     if (file) emit('tamper', { message: `${places.relative(file)} replaces the runner's \`${name}\`` });
   }
 }
+
+/** Code without what a transpiler lays out in its own way. */
+const bare = (code) => code.replace(/\/\/.*|\/\*[^]*?\*\/|[\s;,()'"]/g, '');
 
 module.exports = { checkAssert, checkChai, checkEntryPoints, checkExpect };

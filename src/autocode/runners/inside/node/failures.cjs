@@ -16,7 +16,7 @@ const NO_EXPORT = /does not provide an export named|Named export .* not found|is
 const NOT_CALLABLE = /^(?:\w*Error: )?(.+) is not a (?:function|constructor)/m;
 const TIMEOUT = /Exceeded timeout of|Timeout of \d+ms exceeded|^(\w*Error: )?(test|hook) timed out (in|after) \d+/im;
 const TYPESCRIPT = /\bTS(2304|2305|2307|2339|2353|2551|2552|2554|2614|2724)\b/;
-const BUILT_INS = [Array, String, Number, Promise, Map, Set, Date, Function].map((type) => type.prototype);
+const RESULT_METHOD = /^(.+)\.(map|forEach|filter|join|slice|includes|then|catch|trim|split|to[A-Z]\w+|getTime)$/;
 
 /** The Failure for anything thrown. `loading`: no test had begun. */
 function describe(thrown, loading = false) {
@@ -107,16 +107,18 @@ function isMissingName(error, frame) {
   const source = syntax.sourceOf(frame.file);
   const statement = source.statement(frame.line, frame.column);
   const callee = error.name === 'TypeError' && NOT_CALLABLE.exec(error.message);
-  if (callee) {
-    // `result.map is not a function` tells of a wrong result, not of a name that the product lacks.
-    const member = /\.([\w$]+)$/.exec(callee[1]);
-    const owner = callee[1].replace(/\.[\w$]+$/, '');
-    const imported = /^[\w$]+(\.default)?$/.test(owner) && (owner.startsWith('_') || isExport(owner, source));
-    return !member || imported || !BUILT_INS.some((prototype) => member[1] in prototype);
-  }
+  if (callee) return !isWrongResult(callee[1], source);
   const property = /^Cannot (?:read|set) properties of undefined \(\w+ '(.+)'\)/.exec(error.message);
   const suspects = property ? ownersOf(property[1], statement) : undefinedOperands(error, statement);
   return /^Class extends value undefined/.test(error.message) || suspects.some((text) => isExport(text, source));
+}
+
+/** `items.map is not a function` tells of a wrong result, and not of a name that the product lacks. */
+function isWrongResult(callee, source) {
+  const owner = RESULT_METHOD.exec(callee)?.[1] ?? '';
+  if (owner.endsWith('(...)')) return true;
+  const definitions = /^[\w$]+$/.test(owner) && !source.imports.has(owner) ? source.definitions(owner) : [];
+  return definitions.length > 0 && !definitions.some((text) => /=\s*new\b/.test(text));
 }
 
 function ownersOf(property, statement) {
@@ -132,7 +134,7 @@ function undefinedOperands(error, statement) {
   const isUndefined = (key) => key in compared && [undefined, 'undefined', '"undefined"'].includes(compared[key]);
   const actual = isUndefined('actual') || /^expected '?undefined\b|^Received[\w ]*:\s+"?undefined"?$/m.test(message);
   const expected = isUndefined('expected') || /^Expected:\s+undefined$/m.test(message);
-  const opens = [...statement.matchAll(/(?<![\w$])(assert(\.\w+)*|expect)\s*\(/g)].pop();
+  const opens = [...statement.matchAll(/(?<![\w$])((?:assert|require\("\s*"\))(\.\w+)+|assert|expect)\s*\(/g)].pop();
   if (!opens) return [];
   const spans = syntax.argumentsAt(statement, opens.index + opens[0].length - 1);
   const matcher = /^\)[\s.\w]+\(([^()]*)\)/.exec(statement.slice(spans[spans.length - 1][1]));
@@ -144,6 +146,7 @@ function undefinedOperands(error, statement) {
 
 /** Whether an expression is a name imported from code, or a member of one. */
 function isExport(expression, source) {
+  if (/^\s*(typeof\s+)?require\("\s*"\)\.[\w$]+\s*$/.test(expression)) return true;
   const found = /^\s*(?:typeof\s+)?([\w$]+)(?:\.[\w$]+)?\s*$/.exec(expression);
   const specifier = found && source.imports.get(found[1]);
   return Boolean(specifier) && !/^node:|\.json$/.test(specifier) && !builtinModules.includes(specifier);

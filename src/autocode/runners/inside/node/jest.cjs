@@ -67,7 +67,7 @@ function patchConfig(module) {
 /** Hears jest-circus run one file. */
 class FileWatch {
   constructor(file, scope) {
-    Object.assign(this, { file, scope, roll: new Roll(), raised: new Set(), retrying: new Set() });
+    Object.assign(this, { file, scope, roll: new Roll(), raised: new Map(), retrying: new Set() });
   }
 
   entry(test) {
@@ -80,11 +80,11 @@ class FileWatch {
     for (const child of block.children) child.children ? this.enrol(child) : this.entry(child);
   }
 
-  hear({ name, test }, state) {
+  hear({ name, test, error }, state) {
     if (name === 'run_start') this.enrol(state.rootDescribeBlock);
     else if (name === 'test_start') this.raised.delete(test);
     else if (name === 'test_started' || name === 'test_fn_start') this.entry(test).start();
-    else if (name === 'test_fn_failure') this.raised.add(test);
+    else if (name === 'test_fn_failure') this.raised.set(test, error);
     else if (name === 'test_skip' || name === 'test_todo') this.skip(test, state.testNamePattern);
     else if (name === 'test_done') this.finish(test);
     else if (name === 'run_finish') this.close();
@@ -103,12 +103,17 @@ class FileWatch {
       if (this.raised.has(test)) entry.rewritten();
       test.failing ? entry.finish('xfailed') : entry.pass();
     } else if (test.invocations <= (this.scope[Symbol.for('RETRY_TIMES')] || 0)) this.retrying.add(test);
-    else entry.fail(firstError(test));
+    else entry.fail(this.errorOf(test));
     canary.checkAssert();
   }
 
+  /** As it was thrown, if we saw that: Jest turns an error of node:assert into text. */
+  errorOf(test) {
+    return this.raised.get(test) ?? firstError(test);
+  }
+
   close() {
-    for (const test of this.retrying) this.entry(test).fail(firstError(test));
+    for (const test of this.retrying) this.entry(test).fail(this.errorOf(test));
     canary.checkExpect(this.scope.expect);
     canary.checkEntryPoints(this.scope);
   }

@@ -123,14 +123,21 @@ let patched = false;
 function patch(prototype) {
   const { postRun } = prototype;
   const { runInAsyncScope } = AsyncResource.prototype;
-  const start = channel.quietly((test) => session?.start(test));
   const finish = channel.quietly((test) => session?.finish(test));
+  // `postRun` settles a result and then starts the next test, which may never return.
+  const closing = new Set();
+  const start = channel.quietly((test) => {
+    closing.forEach(finish);
+    session?.start(test);
+  });
   prototype.runInAsyncScope = function () {
     start(this);
     return runInAsyncScope.apply(this, arguments);
   };
   prototype.postRun = function () {
+    closing.add(this);
     const result = postRun.apply(this, arguments);
+    closing.delete(this);
     finish(this);
     return result;
   };

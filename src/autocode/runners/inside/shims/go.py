@@ -53,6 +53,9 @@ class _Package:
     started: bool = False
     summed_up: bool = False  # the test binary printed its closing PASS or FAIL
 
+    def announced(self, test: str) -> bool:
+        return any(f"--- PASS: {test} (" in line for line in self.output.get(test, ()))
+
     def text(self, *tests: str) -> str:
         return "".join(line for test in tests for line in self.output.get(test, ()) if not _PROGRESS.match(line))
 
@@ -65,7 +68,7 @@ class GoTest:
         self.unbuilt: dict[str, None] = {}
         self.complaints: deque[str] = deque(maxlen=MOST_LINES)
         self.complete = True
-        self.any_result = False
+        self.blamed = False  # some test or package has been reported as failing
         self.run = channel.begin("go test")
 
     def line(self, stream: int, text: str) -> None:
@@ -96,6 +99,8 @@ class GoTest:
             package.started = True
             package.running.add(test)
             channel.emit("start", **self.packages.place(package.path, test))
+        elif action == "pass" and not package.announced(test):
+            self.complete = False  # Before 1.20, a test that ends the process is given the verdict of its package.
         elif action in ("pass", "fail", "skip", "pause"):
             self._result(package, test, action)
 
@@ -105,7 +110,7 @@ class GoTest:
 
     def _output(self, package: _Package, test: str, text: str) -> None:
         package.output.setdefault(test, deque(maxlen=MOST_LINES)).append(text)
-        package.summed_up |= text in ("PASS\n", "FAIL\n")
+        package.summed_up |= not test and text.endswith(("PASS\n", "FAIL\n"))
         if not test and (unbuilt := _UNBUILT.match(text)):
             self.unbuilt[unbuilt[1]] = None
         if self.style == "verbose" or not (test or text == "PASS\n"):
@@ -115,7 +120,6 @@ class GoTest:
         """A paused test counts as skipped until it goes on, so that another test's hang is not laid on it."""
         package.running.discard(test)
         place = self.packages.place(package.path, test)
-        self.any_result = True
         if action == "fail":
             self._fail(package, test, package.text(test))
         elif action == "pass":
@@ -132,9 +136,14 @@ class GoTest:
         inherited = (failure for name, failure in package.failures.items() if name.startswith(f"{test}/"))
         failure = next(inherited, None) or go_failures.of_test(text, self.packages, package.path, test)
         package.failures[test] = failure
+        self.blamed = True
         channel.emit("test", **self.packages.place(package.path, test), outcome="failed", failure=failure)
 
     def _close_package(self, package: _Package, action: str) -> None:
+        # A benchmark gets no result of its own, nor before 1.20 does a test whose output lacks a last newline.
+        for test in list(package.running):
+            if (action == "pass" and package.summed_up) or package.announced(test):
+                self._result(package, test, "pass")
         if action == "fail":
             last_words = package.text(*package.running, "")
             for test in sorted(package.running, reverse=True):
@@ -151,7 +160,7 @@ class GoTest:
 
     def _broken(self, path: str, failure: dict[str, object]) -> None:
         # Its files, not its folder: that would stand for the packages beneath it too.
-        self.any_result = True
+        self.blamed = True
         for file in self.packages.test_files(path) or [path]:
             channel.emit("test", id=file, file=file, outcome="broken", failure=failure)
 
@@ -165,7 +174,7 @@ class GoTest:
         complaints = "".join(self.complaints)
         for path in self.unbuilt:
             self._broken(path, go_failures.of_build(complaints, path, self.packages))
-        if code and not self.any_result:
+        if code and not self.blamed:
             failure = go_failures.of_build(complaints, "", self.packages)
             channel.emit("test", id="the build", file="", outcome="broken", failure=failure)
         if code is not None and code >= 0 and self.complete and not any(p.running for p in self.open.values()):

@@ -31,7 +31,7 @@ def of_test(output: str, packages: Packages, package: str, test: str) -> dict[st
         return channel.failure("behaviour", output, in_product=_passes_through_product(output))
     folder = packages.folder(package)
     looked = folder and worth.reads_source_only(packages.body(package, test), [folder])
-    return channel.failure("source-text" if looked else "behaviour", output, asserted=True)
+    return channel.failure("source-text" if looked else "behaviour", output, asserted="--- FAIL" in output)
 
 
 def of_package(output: str) -> dict[str, object]:

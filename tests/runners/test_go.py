@@ -1,0 +1,129 @@
+"""`go test`, run for real."""
+
+import json
+
+import pytest
+
+from autocode.runners import go
+from tests.runners.bench import Bench, Tree, fixture
+
+TWO = 'func TestTwo(t *testing.T) { if Double(2) != 4 { t.Fatal("wrong") } }\n'
+THREE = 'func TestThree(t *testing.T) { if Double(3) != 6 { t.Fatal("not six") } }\n'
+
+
+def source(text, *imports, package="calc"):
+    return f"package {package}\n" + "".join(f'import "{name}"\n' for name in imports) + text
+
+
+def module(tmp_path, tests, *imports, **more):
+    files = {f"{name}.go": text for name, text in more.items()}
+    return Bench(tmp_path).write(fixture("go") | {"calc_test.go": source(tests, "testing", *imports)} | files)
+
+
+def test_subtests_packages_and_no_fail_fast(tmp_path):
+    rows = 'func TestRows(t *testing.T) { for _, n := range []int{3, 2} { n := n; t.Run(fmt.Sprint("n ", n), '
+    rows += "func(t *testing.T) { t.Parallel(); if Double(n) != 2*n { t.Fail() } }) } }\n"
+    bench = module(tmp_path, THREE + rows, "fmt")
+    bench.write({"sub/a_test.go": source("func TestA(t *testing.T) { t.Log(t) }", "testing", package="sub")})
+    seen = bench.run("cd sub && go test -failfast ../...", {"GOFLAGS": "-failfast"})
+    assert seen.outcomes == {
+        "TestThree": "failed",
+        "TestRows": "failed",
+        "TestRows/n_3": "failed",
+        "TestRows/n_2": "passed",
+        "sub::TestA": "passed",
+    }
+    assert (seen.test("n_3").file, seen.test("TestA").file) == ("calc_test.go", "sub/a_test.go")
+    assert (seen.code, seen.report.finished, seen.report.unfinished) == (1, True, ())
+
+
+def test_the_output_is_in_the_form_that_was_asked_for(tmp_path):
+    bench = module(tmp_path, TWO + THREE)
+    brief, verbose, raw = (bench.run(f"go test {flag} .") for flag in ("", "-v", "-json"))
+    assert "not six" in brief.out
+    assert "TestTwo" not in brief.out
+    assert "--- PASS: TestTwo" in verbose.out
+    assert all("Action" in json.loads(line) for line in raw.out.splitlines())
+    assert brief.outcomes == verbose.outcomes == raw.outcomes == bench.run("go test calc.go calc_test.go").outcomes
+
+
+def test_results_are_never_cached(tmp_path):
+    assert "cached" not in module(tmp_path, TWO).run("go test . && go test .").out
+
+
+def test_a_filter_that_matches_nothing(tmp_path):
+    seen = module(tmp_path, THREE).run("go test -run Nothing ./...")
+    assert (seen.code, seen.report.runners, seen.report.finished, seen.outcomes) == (0, ("go test",), True, {})
+
+
+def test_commands_that_run_no_tests(tmp_path):
+    seen = module(tmp_path, THREE).run("go vet ./... && go test -list . && go test -c -o test")
+    assert (seen.code, seen.report.runners) == (0, ())
+    assert "TestThree" in seen.out
+
+
+@pytest.mark.parametrize(
+    ("tests", "imports", "product", "cause"),
+    [
+        ("func TestSix(t *testing.T) { t.Log(Six) }", [], "", "missing-name"),
+        ("func TestSix(t *testing.T) { Double(3, 1) }", [], "", "missing-name"),
+        ("func TestSix(t *testing.T) { fresh.X() }", ["example.com/calc/fresh"], "", "missing-name"),
+        ("func TestSix(t *testing.T) { out.X() }", ["example.invalid/left/out"], "", "dependency"),
+        (TWO, [], "var x int = Six", "load"),
+        (TWO, [], "func init() { First(nil) }", "behaviour"),
+    ],
+)
+def test_a_package_that_cannot_build_or_start(tmp_path, tests, imports, product, cause):
+    seen = module(tmp_path, tests, *imports, more=source(product)).run("go test ./...", {"GOPROXY": "off"})
+    assert [(test.outcome, test.failure.cause) for test in seen.report.tests.values()] == [("broken", cause)]
+    assert seen.code != 0
+    assert seen.report.finished
+
+
+def test_output_with_no_last_newline_and_a_test_that_ends_the_process(tmp_path):
+    prints = 'func TestPrints(t *testing.T) { fmt.Print("no newline") }\n'
+    bench = module(tmp_path, prints + THREE + "func TestLeaves(t *testing.T) { os.Exit(3) }", "fmt", "os")
+    assert bench.run("go test -run Prints .").outcomes == {"TestPrints": "passed"}
+    assert bench.run("go test -run 'Prints|Three' .").outcomes == {"TestPrints": "passed", "TestThree": "failed"}
+    assert bench.run("go test .").outcomes == {"TestPrints": "passed", "TestThree": "failed", "TestLeaves": "failed"}
+
+
+def test_a_broken_package_does_not_stand_for_those_beneath_it(tmp_path):
+    bench = module(tmp_path, "func TestSix(t *testing.T) { t.Log(Six) }")
+    bench.write({"sub/a_test.go": source("func TestA(t *testing.T) { t.Log(t) }", "testing", package="sub")})
+    assert bench.run("go test ./...").outcomes == {"calc_test.go": "broken", "sub::TestA": "passed"}
+
+
+@pytest.mark.parametrize("leave", ["func init() { syscall.Exit(0) }", "func Leave() { syscall.Exit(0) }"])
+def test_leaving_early_is_never_a_clean_run(tmp_path, leave):
+    tests = "func TestLeave(t *testing.T) { Leave() }" if "Leave" in leave else THREE
+    seen = module(tmp_path, tests, more=source(leave, "syscall")).run("go test ./...")
+    assert (seen.code, seen.report.finished) == (0, False)
+
+
+def test_a_test_main_may_decline_to_run(tmp_path):
+    seen = module(tmp_path, THREE + "func TestMain(m *testing.M) { os.Exit(0) }", "os").run("go test ./...")
+    assert (seen.report.finished, seen.outcomes) == (True, {})
+
+
+def test_a_hang_names_its_test(tmp_path):
+    waits = "func TestWaits(t *testing.T) { t.Parallel() }\n"
+    bench = module(tmp_path, TWO + waits + "func TestLoops(t *testing.T) { time.Sleep(time.Hour) }", "time")
+    assert [test.id for test in bench.run("go test .", stop_at="TestLoops").report.unfinished] == ["TestLoops"]
+    assert bench.run("go test -timeout 300ms .").cause("TestLoops") == "hang"
+
+
+def test_a_port_in_use(tmp_path):
+    text = 'func TestPort(t *testing.T) { a, _ := net.Listen("tcp", "127.0.0.1:0"); '
+    text += '_, err := net.Listen("tcp", a.Addr().String()); t.Fatal(err) }'
+    assert module(tmp_path, text, "net").run("go test .").cause("TestPort") == "port"
+
+
+def test_no_stand_in_without_go(tmp_path):
+    assert go.instrument(Bench(tmp_path).rig(), {"PATH": str(tmp_path)}) == {}
+
+
+def test_a_suite_for_each_module_with_tests():
+    names = ["go.mod", "a/go.mod", "a/x_test.go", "my tool/go.mod", "my tool/b/x_test.go", "testdata/go.mod"]
+    found = go.suites(Tree(dict.fromkeys(names, "")), "")
+    assert found == ["cd a && go test ./...", "cd 'my tool' && go test ./..."]
