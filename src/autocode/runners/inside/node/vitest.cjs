@@ -18,7 +18,7 @@ const testsIn = (task) => (task.tasks ? task.tasks.flatMap(testsIn) : [task]);
 function titlesOf(task) {
   const titles = [];
   for (let step = task; step && !('filepath' in step); step = step.suite) titles.unshift(step.name);
-  return titles;
+  return titles.filter(Boolean); // Vitest 1 puts a suite with no name around a file's tests
 }
 
 /** Namesakes get the same numbers in a worker as in the main process. */
@@ -114,9 +114,11 @@ function observe() {
   });
   const displaced = !words.some((word) => /^--reporter(=|$)/.test(word));
   globalThis[Symbol.for('autocode.vitest')] = reporterClass({ end, leaveStartUp, displaced });
-  const flags = [...(displaced ? ['default'] : []), path.join(__dirname, 'vitest-reporter.mjs')];
+  const reporters = [...(displaced ? ['default'] : []), path.join(__dirname, 'vitest-reporter.mjs')];
+  // Vitest 1 watches for changes even when there is no terminal.
+  const once = words.some((word) => /^(run|watch|dev|--run|-w|--(no-)?watch)(=|$)/.test(word)) ? [] : ['--run'];
   const at = words.includes('--') ? process.argv.indexOf('--') : process.argv.length;
-  process.argv.splice(at, 0, ...flags.map((name) => `--reporter=${name}`));
+  process.argv.splice(at, 0, ...once, ...reporters.map((name) => `--reporter=${name}`));
 }
 
 /** A worker sends its results late and in batches, so a test that loops for ever would go unnamed. */
