@@ -115,6 +115,11 @@ def test_nested_scripts_own_reporters_and_bail(js):
     assert seen.report.finished
 
 
+def test_a_script_that_replaces_node_options(js):
+    js.scripts(test=f"NODE_OPTIONS=--experimental-vm-modules {js.program}")
+    assert js.tests(TWO).run("npm test").outcomes == {f"{FILE}::two": "passed"}
+
+
 def test_a_filter_that_matches_nothing(js):
     flag = js.pick(node="--test-name-pattern", jest="-t", mocha="-g", vitest="-t")
     seen = js.run(f"{js.program} {flag} nothing")
@@ -237,6 +242,17 @@ def test_settings_that_need_a_missing_package(tmp_path, runner):
     js.write({"jest.config.js": "require('left-out');", "vitest.config.mjs": "import 'left-out';"})
     report = js.run(js.pick(jest="jest", mocha="mocha -r left-out", vitest="vitest run")).report
     assert [(test.file, test.failure.cause) for test in report.having("broken")] == [("", "dependency")]
+
+
+def test_jest_with_native_modules(tmp_path):
+    files = {
+        "package.json": json.dumps({"type": "module", "jest": {"transform": {}}}),
+        "calc.js": "export default { double: (n) => n + 2 };\n",
+        FILE: IMPORT + THREE,
+        "test/name.test.js": "import { fixed } from '../calc.js';\n",
+    }
+    seen = Javascript(tmp_path, "jest").write(files).run("NODE_OPTIONS=--experimental-vm-modules jest")
+    assert (seen.cause("three"), seen.cause("name.test.js")) == ("behaviour", "missing-name")
 
 
 def test_jest_environment_that_clears_errors(tmp_path):

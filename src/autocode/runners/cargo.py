@@ -45,7 +45,7 @@ def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
 
 def instrument(rig: Rig, env: Mapping[str, str]) -> dict[str, str]:
     """Cargo judges freshness by time, so a target directory that trees share serves one tree's binary to another."""
-    added = shim.install("cargo", rig, env)
+    added = shim.install("cargo", rig, env, shim.relay_tests("cargo", rig))
     settings = _settings(rig, env) if added else b""
     for key, variables in _OUTPUT.items():
         outside = re.search(key.encode() + rb"""\s*=\s*["'](/|\.\.|\{)""", settings)

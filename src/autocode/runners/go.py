@@ -13,7 +13,8 @@ SUPPORT_FILES: tuple[str, ...] = ()
 # Go's build cache is keyed by content, so trees may share it. In a sandbox it is read-only, which Go cannot bear.
 _WRITABLE_CACHE = """cache=${GOCACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/go-build}
 while [ -n "$cache" ] && [ ! -e "$cache" ] && [ "$cache" != "${cache%/*}" ]; do cache=${cache%/*}; done
-[ -w "${cache:-/}" ] || export GOCACHE="${TMPDIR:-/tmp}/go-build\""""
+[ -w "${cache:-/}" ] || export GOCACHE="${TMPDIR:-/tmp}/go-build"
+"""
 
 
 def suites(files: Files, path: str) -> list[str]:
@@ -29,7 +30,7 @@ def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
 
 
 def instrument(rig: Rig, env: Mapping[str, str]) -> dict[str, str]:
-    return shim.install("go", rig, env, _WRITABLE_CACHE)
+    return shim.install("go", rig, env, _WRITABLE_CACHE + shim.relay_tests("go", rig))
 
 
 def events(rig: Rig) -> Iterator[Event]:

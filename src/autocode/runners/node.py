@@ -2,10 +2,11 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
-from autocode.runners import node_settings
+from autocode.runners import node_settings, shim
 from autocode.runners.ecosystem import Files, Rig
 from autocode.runners.events import Event
 from autocode.runners.manifests import in_folder, project_folders
@@ -27,6 +28,11 @@ _EVERY_WORKSPACE = {
     "pnpm": "pnpm --recursive --no-bail --if-present run test",
 }
 _MOST_FILES_READ = 20
+# Scripts often replace the variable, as in `NODE_OPTIONS=--experimental-vm-modules jest`.
+_KEEP_PRELOAD = """case "${{AUTOCODE_NESTED+nested}} ${{NODE_OPTIONS-}}" in
+  nested* | *{option}*) ;;
+  *) export NODE_OPTIONS={option}" ${{NODE_OPTIONS-}}" ;;
+esac"""
 
 
 def suites(files: Files, path: str) -> list[str]:
@@ -92,7 +98,9 @@ def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
 
 def instrument(rig: Rig, env: Mapping[str, str]) -> dict[str, str]:
     preload = re.sub(r'["\\]', r"\\\g<0>", str(rig.kit / "node" / "preload.cjs"))
-    return {"NODE_OPTIONS": f'--require "{preload}" {env.get("NODE_OPTIONS", "")}'.strip()}
+    option = f'--require "{preload}"'
+    stand_in = shim.install("node", rig, env, _KEEP_PRELOAD.format(option=shlex.quote(option)))
+    return stand_in | {"NODE_OPTIONS": f"{option} {env.get('NODE_OPTIONS', '')}".strip()}
 
 
 def events(rig: Rig) -> Iterator[Event]:

@@ -1,4 +1,4 @@
-"""Puts a stand-in for a build tool first on PATH. Its `test` goes through inside/shims/; all else goes straight on."""
+"""Puts a stand-in for a tool first on PATH. It runs a few lines of shell, and then the real tool."""
 
 import os
 import shlex
@@ -8,14 +8,20 @@ from collections.abc import Mapping
 
 from autocode.runners.ecosystem import Rig
 
-_SCRIPT = """#!/bin/sh
-{preamble}
-case "${{AUTOCODE_NESTED+nested}} $* " in
-  nested*) ;;
-  *" test "* | *" t "*) exec {python} -I -S -B -c {program} {kit} "${{LC_CTYPE-}}" {real} "$@" ;;
-esac
-exec {real} "$@"
+# Dash drops variables with unusual names. Bash keeps them, and with -p it reads no start-up file.
+_SHELL = "/bin/bash -p" if os.path.exists("/bin/bash") else "/bin/sh"
+# A version manager may hand the call back to the first tool on PATH, which is us. Then we leave PATH.
+_SCRIPT = """#!{shell}
+real={real} folder={folder}
+[ "${{AUTOCODE_STAND_IN-}}" != "$$ $0" ] || PATH=${{PATH%%"$folder":*}}${{PATH#*"$folder":}}
+export AUTOCODE_STAND_IN="$$ $0"
+{lines}
+exec "$real" "$@"
 """
+_RELAY = """case "${{AUTOCODE_NESTED+nested}} $* " in
+  nested*) ;;
+  *" test "* | *" t "*) exec {python} -I -S -B -c {program} {kit} "${{LC_CTYPE-}}" "$real" "$@" ;;
+esac"""
 # Python sets LC_CTYPE when it starts in the C locale, and the tests must not see that.
 _PROGRAM = """import os, sys
 _, kit, locale, real, *arguments = sys.argv
@@ -25,16 +31,21 @@ from shims.{tool} import main
 main(real, arguments)"""
 
 
-def install(tool: str, rig: Rig, env: Mapping[str, str], preamble: str = "") -> dict[str, str]:
+def install(tool: str, rig: Rig, env: Mapping[str, str], lines: str) -> dict[str, str]:
     """Nothing, when the tool is missing: a command that looks for it must still find none."""
-    real = shutil.which(tool, path=env.get("PATH"))
+    folder = rig.channel / "bin"
+    rest = [entry for entry in env.get("PATH", os.defpath).split(os.pathsep) if entry != str(folder)]
+    real = shutil.which(tool, path=os.pathsep.join(filter(os.path.isabs, rest)))
     if real is None:
         return {}
-    folder = rig.channel / "bin"
     folder.mkdir(exist_ok=True)
-    words = {"python": os.path.realpath(sys.executable), "program": _PROGRAM.format(tool=tool), "kit": rig.kit}
-    quoted = {name: shlex.quote(str(word)) for name, word in (words | {"real": os.path.abspath(real)}).items()}
-    (folder / tool).write_bytes(os.fsencode(_SCRIPT.format(preamble=preamble, **quoted)))
+    script = _SCRIPT.format(shell=_SHELL, real=shlex.quote(real), folder=shlex.quote(str(folder)), lines=lines)
+    (folder / tool).write_bytes(os.fsencode(script))
     (folder / tool).chmod(0o755)
-    rest = [entry for entry in env.get("PATH", os.defpath).split(os.pathsep) if entry != str(folder)]
     return {"PATH": os.pathsep.join([str(folder), *rest])}
+
+
+def relay_tests(tool: str, rig: Rig) -> str:
+    """Lines that send `TOOL test` through the module of that name in inside/shims/."""
+    words = {"python": os.path.realpath(sys.executable), "program": _PROGRAM.format(tool=tool), "kit": str(rig.kit)}
+    return _RELAY.format_map({name: shlex.quote(word) for name, word in words.items()})

@@ -21,7 +21,7 @@ class Run {
     // A retry is a copy of the test, and so is every event from a parallel worker.
     const first = test.retriedTest?.() || test;
     const file = test.file ? places.real(path.resolve(test.file)) : '';
-    return this.roll.test(first.id || first.__mocha_id__ || first, file, test.titlePath(), test.body);
+    return this.roll.test(first.id || first.__mocha_id__ || first, file, titlesOf(test), test.body || test.fn);
   }
 
   listen(runner) {
@@ -78,6 +78,11 @@ class Run {
   }
 }
 
+function titlesOf(test) {
+  if (test.titlePath) return test.titlePath();
+  return test.parent ? [...titlesOf(test.parent), test.title] : []; // before Mocha 4
+}
+
 function runOf(mocha) {
   if (!runs.has(mocha) && channel.mayReport()) runs.set(mocha, new Run());
   return runs.get(mocha);
@@ -118,7 +123,11 @@ function patch(Mocha) {
     if (!run) return start.apply(this, arguments);
     this.options.bail = false;
     neverBail(this.suite);
-    const runner = startOrReport(run, () => start.call(this, done && ((failures) => done(failures + run.brokenFiles))));
+    const finish = (failures) => {
+      run.end(); // An old version with no tests to run is done before we can listen.
+      return done?.(failures + run.brokenFiles);
+    };
+    const runner = startOrReport(run, () => start.call(this, finish));
     runs.delete(this);
     run.listen(runner);
     return runner;

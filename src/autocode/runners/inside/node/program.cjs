@@ -7,6 +7,8 @@ const places = require('./places.cjs');
 
 function onCrash(error) {
   if (channel.state.runs || process.listenerCount('uncaughtException')) return;
+  // An inline program that does not parse is the same in every tree. Some tools start such a helper and ignore it.
+  if (error instanceof SyntaxError && error.stack.startsWith('[eval]')) return;
   const failure = require('./failures.cjs').describe(error);
   channel.emit('crash', { failure, nested: channel.state.nested });
 }
