@@ -1,6 +1,5 @@
 """Parses and validates JSON that users write, with one clear message for the first thing wrong."""
 
-import difflib
 import json
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, TypeVar
@@ -8,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from autocode.model.errors import Refused
-from autocode.model.text import one_line
+from autocode.model.text import one_line, suggestion
 
 MOST_CONDITIONS = 1000
 PLACEHOLDER = "FILL IN"
@@ -67,12 +66,6 @@ def validate(model: type[Model], document: Any, name: str, rows: str) -> Model:
         # A mistyped key also leaves the right one missing; the typo is the better thing to report.
         first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         raise Refused(f"{name}: {_place(first['loc'], document)} {_problem(first, model)}") from error
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    by_lower_case = {name.lower(): name for name in known}
-    close = difflib.get_close_matches(word.strip().lower(), by_lower_case, n=1)
-    return f" Did you mean {by_lower_case[close[0]]}?" if close else ""
 
 
 def refuse_duplicates(ids: Iterable[str], name: str) -> None:

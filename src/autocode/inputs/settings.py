@@ -9,9 +9,10 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from autocode.inputs import documents, files
+from autocode.inputs import files
 from autocode.model.errors import Refused
 from autocode.model.settings import Settings
+from autocode.model.text import suggestion
 
 _DEFAULTS = {field.name: field.default for field in fields(Settings)}
 _POSITIVE = ("check_timeout", "max_stage_seconds", "max_seconds", "condition_timeout", "jobs")
@@ -59,7 +60,7 @@ def merged(defaults: Mapping[str, Any], flags: Mapping[str, Any]) -> Settings:
 
 def _validated(values: Mapping[str, Any], prefix: str) -> Settings:
     for name in values.keys() - _DEFAULTS.keys():
-        hint = documents.suggestion(flag(name), map(flag, _DEFAULTS))
+        hint = suggestion(flag(name), map(flag, _DEFAULTS))
         raise Refused(f"{prefix}{flag(name)} is an unknown setting.{hint or ' Remove it.'}")
     listed = {name: [value] for name, value in values.items() if _DEFAULTS[name] == () and isinstance(value, str)}
     try:

@@ -43,9 +43,17 @@ class Limit:
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
         self._running: tuple[anyio.CancelScope, float] | None = None
+        self._parts: list[Limit] = []
+
+    def part(self) -> "Limit":
+        """A limit that is lowered with this one, and can be lowered by itself."""
+        self._parts.append(Limit(self.seconds))
+        return self._parts[-1]
 
     def lower(self, seconds: float) -> None:
         self.seconds = min(self.seconds, seconds)
+        for part in self._parts:
+            part.lower(seconds)
         if self._running:
             scope, started = self._running
             scope.deadline = started + self.seconds

@@ -1,0 +1,94 @@
+"""The Python API: `autocode verify` as a function."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+import anyio
+
+from autocode.gate.tasks import open_task
+from autocode.model.conditions import ProofKind
+from autocode.model.job import Job, Pins
+from autocode.model.settings import Effort, EngineName, Provenance, SandboxMode
+from autocode.pipeline import intake, orchestrator
+from autocode.pipeline.request import Request
+from autocode.process.offload import offload
+from autocode.record import result
+from autocode.record.result import Result
+
+AnyPath = str | PathLike[str]
+_PATHS = ("workspace", "patch", "criteria_file", "spec", "config", "out")
+
+
+class Options(TypedDict, total=False):
+    """Each is the flag of `autocode verify` with the same name."""
+
+    workspace: AnyPath
+    base: str
+    merge_base: bool
+    branch: str
+    patch: AnyPath
+    criteria: str | Mapping[str, Any]
+    criteria_file: AnyPath
+    criteria_ref: str
+    spec: AnyPath
+    proof_kind: ProofKind
+    config: AnyPath
+    out: AnyPath
+    state_dir: AnyPath
+    ignore_git_env: bool
+    engine: EngineName
+    provider: str
+    model: str
+    reasoning_effort: Effort
+    engine_command: str
+    evidence_provenance: Provenance
+    decomposed: bool
+    suite_command: str | Sequence[str]
+    no_suite: bool
+    check_timeout: float
+    max_stage_seconds: float
+    max_seconds: float
+    condition_timeout: float
+    jobs: int
+    adversarial: bool
+    holdout: AnyPath
+    prc: bool
+    setup_command: str
+    carry: Sequence[str]
+    test_path: Sequence[str]
+    pass_env: Sequence[str]
+    sandbox: SandboxMode
+    no_network: bool
+    no_cache: bool
+    allow_reserved: Sequence[str]
+
+
+def verify(**options: Unpack[Options]) -> Result:
+    """Verifies a change and writes its record. Raises `Refused` for bad input and `Trouble` for a failing machine."""
+    return anyio.run(partial(verify_async, **options), backend="trio")
+
+
+async def verify_async(**options: Unpack[Options]) -> Result:
+    """The same, under trio or asyncio. Cancelling it ends every command that it started."""
+    job, task = await offload(resolve, _request(dict(options)))
+    return result.current(await orchestrator.verify(job, task=task))
+
+
+def resolve(request: Request) -> tuple[Job, Pins | None]:
+    """The job that a request asks for, and the pins of the worktree's open task."""
+    task = open_task(intake.find_workspace(request).root)
+    return intake.prepare(request, task.job if task else None), task.job.pins if task else None
+
+
+def _request(options: dict[str, Any]) -> Request:
+    options |= {name: Path(options[name]) for name in _PATHS if options.get(name) is not None}
+    if isinstance(options.get("criteria"), Mapping):
+        options["criteria"] = json.dumps(dict(options["criteria"]))
+    own = {field.name for field in fields(Request)} - {"settings"}
+    settings = {name: value for name, value in options.items() if name not in own}
+    return Request(**{name: value for name, value in options.items() if name in own}, settings=settings)

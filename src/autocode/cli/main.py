@@ -1,0 +1,82 @@
+"""The entry point, and the one error boundary."""
+
+import importlib
+import os
+import sys
+
+from autocode.model.errors import Refused, Trouble
+from autocode.model.version import __version__
+
+NOT_PASSED, REFUSED = 2, 4
+COMMANDS = {
+    "verify": "Decide whether a change meets its criteria",
+    "init": "Write autocode.toml and a criteria template",
+    "doctor": "Say what was found here, and how to mend what was not",
+    "task": "Pin the criteria that an agent must meet: start, status, give-up, drop",
+    "hook": "Install or uninstall the Stop hook for Claude Code or Codex",
+    "gate": "The Stop hook itself",
+    "approve": "Decide what waits for a person in a record",
+    "schema": "Print the JSON Schema of criteria, a verdict or evidence",
+    "clean": "Prune cached results and old records",
+}
+_HELP = """\
+Settles with evidence whether a code change meets its acceptance criteria.
+
+Example:
+  autocode verify --base main --criteria-file criteria.json --engine none
+
+Commands:
+{commands}
+
+`autocode COMMAND --help` tells more, and `autocode --version` the version.
+Exit codes: 0 PASS, 2 FAIL or UNVERIFIED, 4 refused."""
+
+
+def main() -> int:
+    arguments = sys.argv[1:]
+    try:
+        return _dispatch(arguments)
+    except Refused as error:
+        return _complain(str(error), REFUSED, arguments)
+    except (Trouble, OSError) as error:
+        return _complain(str(error), NOT_PASSED, arguments)
+    except KeyboardInterrupt:
+        return _complain("Interrupted.", 130, arguments)
+    except Exception as error:
+        if os.environ.get("AUTOCODE_DEBUG"):
+            raise
+        message = (
+            f"An error of our own ({type(error).__name__}: {error}). AUTOCODE_DEBUG=1 shows where, for a bug report."
+        )
+        return _complain(message, NOT_PASSED, arguments)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    name = arguments[0] if arguments else ""
+    if name in COMMANDS:
+        code: int = importlib.import_module(f"autocode.cli.{name}").main(arguments[1:])
+        return code
+    if name == "--version":
+        print(f"autocode {__version__}")
+    elif name in ("--help", "-h", "help"):
+        print(_HELP.format(commands="\n".join(f"  {command:9}{text}" for command, text in COMMANDS.items())))
+    else:
+        from autocode.model.text import suggestion
+
+        problem = f"{name} is not a command.{suggestion(name, COMMANDS)}" if name else "Give a command."
+        raise Refused(f"{problem} `autocode --help` lists them.")
+    return 0
+
+
+def _complain(message: str, code: int, arguments: list[str]) -> int:
+    import json
+
+    from autocode.model.text import inert
+
+    said = (
+        json.dumps({"verdict": "UNVERIFIED", "error": message})
+        if "--json" in arguments
+        else f"autocode: {inert(message)}"
+    )
+    print(said, file=sys.stderr)
+    return code

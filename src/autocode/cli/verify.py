@@ -1,0 +1,73 @@
+"""`autocode verify`."""
+
+import argparse
+import sys
+from functools import partial
+from pathlib import Path
+
+from autocode import api
+from autocode.cli import progress, signals, summary
+from autocode.cli.flags import add_verify_flags, request_from
+from autocode.cli.main import NOT_PASSED
+from autocode.cli.parser import Parser
+from autocode.model.errors import Refused
+from autocode.pipeline import intake, orchestrator
+from autocode.pipeline.recheck import recheck
+from autocode.pipeline.request import Request
+from autocode.record import atomic, result
+from autocode.record.saved import Saved
+
+_ABOUT = """\
+Example:
+  autocode verify --base main --criteria-file criteria.json --engine none
+
+Verifies the working tree. With no conditions named, it uses the open task's.
+Exit codes: 0 PASS, 2 FAIL or UNVERIFIED, 4 refused."""
+
+
+def main(argv: list[str]) -> int:
+    args = _parser().parse_args(argv)
+    request = request_from(args)
+    if args.junit and args.junit.is_dir():
+        raise Refused(f"--junit {args.junit} is a directory. Name a file.")
+    saved = None if args.record else _verify(request, quiet=args.json)
+    outcome = result.current(saved) if saved else _recheck(args.record, request)
+    if args.json:
+        print(outcome.model_dump_json(by_alias=True))
+    else:
+        summary.show(outcome, saved.dossier if saved else None)
+    if args.junit:
+        _write_junit(args.junit, outcome)
+    return 0 if outcome.gate.passed else NOT_PASSED
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = Parser(
+        prog="autocode verify", usage="%(prog)s --base REV --criteria-file FILE [flags]", description=_ABOUT
+    )
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    add_verify_flags(parser)
+    group = parser.add_argument_group("records and CI")
+    group.add_argument("--record", type=Path, metavar="PATH", help="recheck a saved record; runs nothing")
+    group.add_argument("--junit", type=Path, metavar="FILE", help="write one test case per condition")
+    return parser
+
+
+def _verify(request: Request, quiet: bool) -> Saved:
+    job, task = api.resolve(request)
+    with progress.watcher(job, live=sys.stderr.isatty(), quiet=quiet) as watch:
+        return signals.run(partial(orchestrator.verify, job, task=task, watch=watch))
+
+
+def _recheck(record: Path, request: Request) -> result.Result:
+    if request != Request(workspace=request.workspace, ignore_git_env=request.ignore_git_env):
+        raise Refused("--record rechecks a record as it was made. Drop the flags that describe a new verification.")
+    intake.refuse_git_redirects(request)
+    return recheck(record, request.workspace)
+
+
+def _write_junit(path: Path, outcome: result.Result) -> None:
+    from autocode.record import junit
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    atomic.write(path, junit.render(outcome))

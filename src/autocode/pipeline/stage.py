@@ -1,0 +1,190 @@
+"""Captures the change and makes ready all that its commands need. The last refusals happen here."""
+
+import os
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from autocode.checkout import dependencies, sandbox, snapshot, source, trees
+from autocode.checkout.git import GitFailed, locate, names
+from autocode.checkout.gitdir import GitDirs
+from autocode.checkout.isolation import Isolation, Materials
+from autocode.checkout.pool import Pool
+from autocode.checkout.reserved import refuse_unfit
+from autocode.checkout.store import Change, Store, Tree
+from autocode.inputs import shell
+from autocode.model.edits import Edit
+from autocode.model.errors import Refused
+from autocode.model.job import Job, Source
+from autocode.process import environment
+from autocode.proof.change import ChangeFacts
+from autocode.proof.scope import replay_scope
+from autocode.record.seal import state_home
+from autocode.runners import python, reporting, suites
+from autocode.runners.sides import Sides, is_plainly_a_test
+
+_MANIFEST = re.compile(r"(pyproject\.toml|setup\.py|setup\.cfg|package\.json|Pipfile|requirements[\w/-]*\.txt)")
+_PROSE = (".md", ".rst", ".txt")
+
+
+@dataclass(frozen=True)
+class Stage:
+    job: Job
+    folder: Path
+    materials: Materials
+    source: Source
+    trees: trees.Trees
+    sides: Sides
+    facts: ChangeFacts
+    suites: tuple[str, ...]
+    scope: frozenset[str] | None  # the test files that the replay must run; None for all
+    env: Mapping[str, str]
+    isolation: Isolation
+    held: frozenset[str]  # held-out paths
+    for_checks: Mapping[str, str]  # each tree with those laid over it
+    notes: tuple[str, ...]
+
+    @property
+    def store(self) -> Store:
+        return self.materials.store
+
+    @property
+    def kit(self) -> Path:
+        return self.folder / "kit"
+
+    @cached_property
+    def diff(self) -> str:
+        return self.store.diff(self.trees.base, self.trees.candidate).decode(errors="replace")
+
+    @cached_property
+    def product_edits(self) -> list[Edit]:
+        return _edits(self.store, self.trees.changes, self.trees.product)
+
+
+def prepare_stage(job: Job, folder: Path) -> Stage:
+    store = Store(locate(job.root), folder / "store")
+    candidate = Tree(store, source.candidate_tree(store, job.kind, job.origin, job.base))
+    base = Tree(store, snapshot.commit_tree(store, job.base))
+    changes = store.changes(base.id, candidate.id)
+    refuse_unfit(changes, job.settings.allow_reserved)
+    sides = _sides(job, store, base, candidate, changes)
+    four = trees.compose(store, base.id, candidate.id, changes, sides)
+    held = trees.held_out(store, job.root / job.settings.holdout) if job.settings.holdout else {}
+    for_checks = {tree: store.edited(tree, held) for tree in (four.base, four.candidate, four.flip, four.replay)}
+
+    env = environment.for_checks(job.settings.pass_env)
+    loans = dependencies.find_loans(job.root, candidate.paths, env)
+    env = dependencies.activated(env, job.root, loans)
+    carried = source.file_digests(job.root, dependencies.find_carried(store, candidate.paths, job.settings.carry))
+    stageable = source.stageable(store, candidate.id, changes) if job.kind == "worktree" else ()
+    parents = dict.fromkeys((four.base, four.flip, for_checks[four.base], for_checks[four.flip]), job.base)
+    materials = Materials(store, GitDirs(store, parents, _tip(job, store)), loans, carried)
+    isolation, notes = _isolation(job, materials, four, folder)
+
+    modules = {name: path for path in four.product if (name := python.import_path(path, candidate))}
+    reporting.make_kit(folder / "kit", [*filter(sides.is_test_side, sides.paths), *held], modules, env)
+    return Stage(
+        job=job,
+        folder=folder,
+        materials=materials,
+        source=Source(job.kind, candidate.id, job.origin, carried, stageable),
+        trees=four,
+        sides=sides,
+        facts=_facts(base, four, sides),
+        suites=_suites(job, base, candidate, env),
+        scope=_scope(store, four, sides),
+        env=env,
+        isolation=isolation,
+        held=frozenset(held),
+        for_checks=for_checks,
+        notes=notes,
+    )
+
+
+def _commands(job: Job) -> list[str]:
+    return [condition.command for condition in job.plan.conditions if condition.command]
+
+
+def _sides(job: Job, store: Store, base: Tree, candidate: Tree, changes: Mapping[str, Change]) -> Sides:
+    sides = Sides(base, candidate, job.settings.test_path)
+    unplaced = [path for path in changes if not sides.is_test_side(path)]
+    store.preload([entry for path in unplaced if path.endswith(".py") for entry in changes[path] if entry])
+    # What the base had decides, or a test appended to a product file would carry the fix along.
+    sides.adopt(
+        path
+        for path in unplaced
+        if path.endswith(".py") and is_plainly_a_test(path, base.read(path) or candidate.read(path) or b"")
+    )
+    if "doctest" in " ".join((*_commands(job), *job.settings.suite_command)):
+        sides.adopt(path for path in unplaced if path.endswith(_PROSE) and b">>> " in (candidate.read(path) or b""))
+    # A new script cannot be a bugfix's product, since the base could not fail in it. It is the test.
+    fixes = [
+        each.command
+        for each in job.plan.conditions
+        if each.command and (each.proof_kind or job.plan.proof_kind) == "bugfix"
+    ]
+    scripts = {
+        posixpath.normpath(word) for command in set(fixes) for words in shell.doers(command) for word in words[:2]
+    }
+    sides.adopt(path for path in unplaced if path in scripts and path not in base.paths)
+    return sides
+
+
+def _tip(job: Job, store: Store) -> str:
+    try:
+        return job.base if job.kind == "patch" else store.resolve(f"{job.origin or 'HEAD'}^{{commit}}")
+    except GitFailed:  # a branch with no commit yet
+        return job.base
+
+
+def _isolation(job: Job, materials: Materials, four: trees.Trees, folder: Path) -> tuple[Isolation, tuple[str, ...]]:
+    settings, workspace = job.settings, materials.store.workspace
+    obstacle = (
+        "--sandbox is off" if settings.sandbox == "off" else sandbox.obstacle(folder / "trial", settings.no_network)
+    )
+    if obstacle is None:
+        shared = materials.store.edited(four.candidate, dict.fromkeys(four.changes))
+        guarded = [folder.parent, workspace.common_dir, workspace.git_dir, job.verdict_file.parent]
+        if workspace.common_dir.name == ".git":
+            guarded.insert(0, workspace.common_dir.parent)  # the main checkout of a linked worktree
+        return sandbox.Sandbox(materials, folder / "layers", shared, guarded, [state_home()], settings.no_network), ()
+    if settings.sandbox == "on" or settings.no_network:
+        flag = "--no-network" if settings.no_network else "--sandbox on"
+        raise Refused(f"{flag} needs the sandbox, but {obstacle}. Install bubblewrap 0.11 or later, or drop the flag.")
+    notes = (f"Commands ran in plain checkouts with no sandbox: {obstacle}.",) if settings.sandbox == "auto" else ()
+    return Pool(materials, folder / "slots"), notes
+
+
+def _facts(base: Tree, four: trees.Trees, sides: Sides) -> ChangeFacts:
+    manifests = b"\n".join(base.read(path) or b"" for path in base.paths if _MANIFEST.fullmatch(path))
+    added = {path for path, change in four.changes.items() if change.before is None}
+    return ChangeFacts(sides.paths, added, four.test_side | four.two_sided, manifests.decode(errors="replace"))
+
+
+def _suites(job: Job, base: Tree, candidate: Tree, env: Mapping[str, str]) -> tuple[str, ...]:
+    if job.settings.no_suite or job.settings.suite_command:
+        return tuple(dict.fromkeys(job.settings.suite_command))
+    return tuple(suites.detect(base, candidate, _commands(job), env.get("PATH", os.defpath)))
+
+
+def _scope(store: Store, four: trees.Trees, sides: Sides) -> frozenset[str] | None:
+    def mentioning(word: str) -> list[str]:
+        try:
+            found = names(store.git("grep", "-lzwF", "-e", word, four.replay, "--", "*.py"))
+        except GitFailed as error:
+            if error.said:
+                raise
+            return []  # Git says nothing, and exits 1, when nothing matches
+        return [path for name in found if sides.is_test_side(path := name.partition(":")[2])]
+
+    if four.two_sided or not all(path.endswith(".py") for path in four.test_side):
+        return None
+    return replay_scope(_edits(store, four.changes, sorted(four.test_side)), sides.holds_tests, mentioning)
+
+
+def _edits(store: Store, changes: Mapping[str, Change], paths: Sequence[str]) -> list[Edit]:
+    store.preload([entry for path in paths for entry in changes[path] if entry])
+    return [Edit(path, store.read(changes[path].before), store.read(changes[path].after)) for path in paths]

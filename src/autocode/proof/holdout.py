@@ -1,0 +1,44 @@
+"""Keeps held-out files out of everything that an agent is told."""
+
+import hashlib
+from collections.abc import Collection
+from dataclasses import replace
+
+from autocode.model.findings import Assessment
+from autocode.model.runs import Failure, Run, TestResult
+
+HELD = "[held out]"
+
+
+def concealed_run(run: Run, held: Collection[str]) -> Run:
+    """Every message goes, since a test of the author's may quote held-out data."""
+
+    def conceal(test: TestResult) -> TestResult:
+        failure = test.failure and _silent(test.failure)
+        if test.file not in held:
+            return replace(test, failure=failure)
+        name = f"{HELD} {hashlib.sha256(test.id.encode()).hexdigest()[:6]}"
+        return replace(test, id=name, file=HELD, failure=failure)
+
+    report = replace(
+        run.report,
+        tests={test.id: test for test in map(conceal, run.report.tests.values())},
+        unfinished=tuple(map(conceal, run.report.unfinished)),
+        failures=tuple(map(_silent, run.report.failures)),
+        tampering=tuple("a test's outcome cannot be trusted" for _ in run.report.tampering[:1]),
+    )
+    return replace(run, report=report, last_words="")
+
+
+def _silent(failure: Failure) -> Failure:
+    return replace(failure, message=f"{failure.cause}; details are withheld because of held-out files")
+
+
+def concealed(assessment: Assessment, held: Collection[str]) -> Assessment:
+    def hide(text: str) -> str:
+        for path in sorted(held, key=len, reverse=True):
+            text = text.replace(path, HELD)
+        return text
+
+    findings = tuple(replace(each, text=hide(each.text), remedy=hide(each.remedy)) for each in assessment.findings)
+    return replace(assessment, findings=findings)

@@ -1,0 +1,87 @@
+"""evidence.md, shaped for a pull-request comment: the verdict, the conditions, the failures, then the detail."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from autocode.model.dossier import Dossier, RunEntry
+from autocode.model.text import count, one_line
+from autocode.verdict import Decision
+
+_SPECIAL = re.compile(r"[\\`*\[\]<>|#~$!&]|(?<!\w)_|_(?!\w)|^[-+=]|(?<=^\d)\.")
+_MOST_LISTED = 30
+
+
+def text(value: str) -> str:
+    """Users' words and test output can hold no markup, and mention nobody."""
+    return _SPECIAL.sub(lambda match: "\\" + match[0], one_line(value, 2000)).replace("@", "@&#8203;")
+
+
+def render(dossier: Dossier, decision: Decision) -> str:
+    met = sum(row.met for row in decision.rows)
+    sections = [
+        [f"## Verdict: {decision.verdict}", "", f"{text(dossier.plan.goal)}", ""],
+        [
+            f"{met} of {count(len(decision.rows), 'condition')} met. Proof ({dossier.plan.proof_kind}): {decision.proof.result}.",
+            "",
+        ],
+        _table(
+            ("Result", "Condition", "Base", "Candidate"),
+            (
+                (
+                    row.result,
+                    f"{row.id}: {condition.criterion}",
+                    report.on_base + " (guard)" * report.guard,
+                    report.on_candidate,
+                )
+                for condition, report, row in zip(
+                    dossier.plan.conditions, dossier.conditions, decision.rows, strict=True
+                )
+            ),
+        ),
+        _list("What stands in the way", decision.reasons),
+        _list("Failed before, passes now", dossier.proof.fail_to_pass),
+        _list("Waived by changed_tests", dossier.proof.waived, most=None),
+        _list("Approved by a person", dossier.approved, most=None),
+        _list("Flaky: failed, then passed three repeats", dossier.proof.flaky),
+        _list("Already broken on the base", dossier.proof.already_broken),
+        _list("Not established", dossier.unverified),
+        _detail(dossier, decision),
+    ]
+    return "\n".join(line for section in sections for line in section)
+
+
+def _detail(dossier: Dossier, decision: Decision) -> list[str]:
+    evidence = [
+        f"{row.id or 'Proof'}: {line}" for row in (*decision.rows, decision.proof) for line in row.assessment.evidence
+    ]
+    facts = (
+        f"Base {dossier.pins.base[:12]}, tree {dossier.source.tree[:12]}, isolation: {dossier.isolation},"
+        f" reviewer: {dossier.engine}, {dossier.seconds:.1f} s."
+    )
+    return [
+        *("<details><summary>Evidence and runs</summary>", "", text(facts), ""),
+        *_list("Evidence", evidence, most=None),
+        *_list("Notes", dossier.notes),
+        *_table(
+            ("Tree", "Command", "Outcome", "Log"),
+            ((run.side, run.command, _outcome(run), run.log) for run in dossier.runs),
+        ),
+        *("</details>", ""),
+    ]
+
+
+def _outcome(run: RunEntry) -> str:
+    ending = "timed out" if run.timed_out else f"exit {run.exit_code}"
+    counts = [f"{number} {outcome}" for outcome, number in sorted(Counter(run.tests.values()).items())]
+    return ", ".join([ending, *counts, "cached" if run.cached else f"{run.seconds:.1f} s"])
+
+
+def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    lines = [f"| {' | '.join(map(text, row))} |" for row in rows]
+    return [f"| {' | '.join(head)} |", "|" + " --- |" * len(head), *lines, ""] if lines else []
+
+
+def _list(title: str, items: Sequence[str], most: int | None = _MOST_LISTED) -> list[str]:
+    rest = [f"- and {len(items) - most} more, in evidence.json"] if most and len(items) > most else []
+    return [f"### {title}", "", *(f"- {text(item)}" for item in items[:most]), *rest, ""] if items else []

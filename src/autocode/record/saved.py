@@ -1,0 +1,59 @@
+"""A record on disk, and the check that it is as we wrote it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from autocode.checkout.source import file_digests
+from autocode.model.dossier import Dossier
+from autocode.model.errors import Refused
+from autocode.model.text import some
+from autocode.record import seal
+
+VERSION = 1
+PINS_FILE = "verification.json"
+EVIDENCE_JSON, EVIDENCE_MARKDOWN = "evidence.json", "evidence.md"
+
+
+class Damaged(Exception):
+    """The record cannot be trusted. The message says why."""
+
+
+@dataclass(frozen=True)
+class Saved:
+    dossier: Dossier
+    folder: Path
+    files: dict[str, str]  # every other file in the folder, with its digest
+
+
+def digests(folder: Path) -> dict[str, str]:
+    found = (os.path.relpath(f"{parent}/{name}", folder) for parent, _, names in os.walk(folder) for name in names)
+    return file_digests(folder, sorted(path for path in found if path != PINS_FILE and not path.startswith(".")))
+
+
+def folder_of(path: Path) -> Path:
+    folder = path.parent if path.name == PINS_FILE else path
+    if not (folder / PINS_FILE).is_file() and not (folder / EVIDENCE_JSON).is_file():
+        raise Refused(f"There is no record at {path}. Name a record's folder, or the {PINS_FILE} in it.")
+    return folder.resolve()
+
+
+def load(path: Path) -> Saved:
+    folder = folder_of(path)
+    try:
+        document = seal.opened((folder / PINS_FILE).read_bytes(), "record", seal.load_key())
+    except OSError as error:
+        raise Damaged(f"{PINS_FILE} cannot be read ({error.strerror})") from error
+    if document is None:
+        raise Damaged(f"{PINS_FILE} is unsealed, was edited, or was sealed with another key")
+    if document["version"] > VERSION:
+        raise Damaged("it was written by a later release of autocode")
+    now, then = digests(folder), document["files"]
+    if differing := sorted(name for name in now.keys() | then.keys() if now.get(name) != then.get(name)):
+        raise Damaged(f"its evidence has changed: {some(differing)}")
+    try:
+        return Saved(TypeAdapter(Dossier).validate_python(document["dossier"]), folder, then)
+    except ValidationError as error:
+        raise Damaged(f"{PINS_FILE} is not in a form that this release knows") from error
