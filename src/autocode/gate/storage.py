@@ -1,0 +1,50 @@
+"""Where the gate keeps what it knows about one worktree: outside it, versioned, and whole or not at all."""
+
+import fcntl
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from autocode.model.job import digest
+from autocode.record import atomic, seal
+
+VERSION = 1
+
+
+def folder(root: Path) -> Path:
+    return seal.state_home() / "tasks" / digest(str(root))[:24]
+
+
+@contextmanager
+def locked(root: Path, name: Literal["state", "verifying"] = "state") -> Iterator[None]:
+    """The kernel lets go of the lock when its holder dies, so a crash leaves none behind."""
+    seal.state_home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder(root).mkdir(mode=0o700, parents=True, exist_ok=True)
+    with open(folder(root) / f"{name}.lock", "ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def save(path: Path, content: dict[str, Any]) -> None:
+    document = {"version": VERSION, "checksum": digest(content), "content": content}
+    atomic.write(path, json.dumps(document, indent=2).encode() + b"\n", 0o600)
+
+
+def load(path: Path) -> dict[str, Any]:
+    """Raises ValueError, saying why, unless the file is as `save` wrote it."""
+    if not path.is_file():
+        raise ValueError("it is not a plain file")
+    try:
+        document = json.loads(path.read_bytes())
+    except OSError as error:
+        raise ValueError(f"it cannot be read: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise ValueError("it is not JSON") from error
+    match document:
+        case {"version": int(version)} if version > VERSION:
+            raise ValueError("it was written by a later release of autocode")
+        case {"checksum": checksum, "content": dict(content)} if checksum == digest(content):
+            return content
+    raise ValueError("it was edited")
