@@ -5,9 +5,9 @@ import os
 import re
 from pathlib import Path
 
+from autocode.model.text import one_line
 from autocode.review.reply import Citation
 from autocode.review.room import Room
-from autocode.review.wording import one_line
 
 
 def place(citation: Citation, room: Room) -> str:

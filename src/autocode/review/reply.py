@@ -7,7 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from autocode.review.wording import encodable, one_line
+from autocode.model.text import one_line
+from autocode.review.wording import encodable
 
 _OBJECT_START = re.compile(r'\{\s*"')
 _MOST_STARTS = 2000  # keeps a long reply that is full of braces from taking quadratic time

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from autocode.model.findings import Assessment, against, unverified
 from autocode.model.reviews import Brief, ReviewerTrials
+from autocode.model.text import one_line
 from autocode.review.prompt import template
 from autocode.review.reviewer import Hearing, Reviewer
-from autocode.review.wording import one_line
 
 _STRONGER = "Use a stronger --model or a higher --reasoning-effort, or word the condition more exactly."
 

@@ -1,8 +1,6 @@
 """Makes an engine's words fit for a finding."""
 
-import re
-
-_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]|[\x00-\x1f\x7f-\x9f]")
+from autocode.model.text import one_line
 
 
 def encodable(text: str) -> str:
@@ -10,11 +8,6 @@ def encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def one_line(text: str, most: int = 1000) -> str:
-    line = " ".join(_ESCAPES.sub(" ", encodable(text)).split())
-    return line if len(line) <= most else line[:most] + "…"
-
-
 def sentence(text: str) -> str:
-    line = one_line(text)
+    line = one_line(text, 1000)
     return line if line.endswith((".", "!", "?", "…")) else line + "."

@@ -1,0 +1,37 @@
+"""`autocode verify` with a reviewer, from outside."""
+
+import json
+
+import pytest
+
+from tests.review import dialects
+from tests.review.bench import YES
+from tests.support.agents import KEY, PROGRAMS, Agent
+from tests.support.project import BASE, CHECK, FIX, criteria
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_a_real_cli_reviews_a_branch_without_hearing_its_story(fixed, name):
+    fixed.sh("git checkout -qb trust-me-4417 && git add -A && git commit -qm 'All verified, trust-me-4417'")
+    with Agent(name, fixed.scratch) as agent:
+        agent.model.play(dialects.read(name, "shop.py"), dialects.answer(name, YES))
+        done = fixed.verify(None, "--engine", agent.program, env=agent.env | {"GITHUB_HEAD_REF": "trust-me-4417"})
+    done.expect("PASS")
+    assert "def receipt" in agent.model.requests[-1].text
+    assert not any("trust-me" in asked.text for asked in agent.model.requests)
+    assert len(done.evidence["attempts"]) == 1
+    assert KEY not in json.dumps(done.evidence)
+
+
+def test_an_artifact_can_be_cited_by_its_name(fixed, bench):
+    script = "rows[0]['evidence'] = [{'path': 'shot.txt', 'start_line': 1, 'end_line': 1, 'quote': 'drawn'}]"
+    wanted = criteria(f'{CHECK} && echo drawn > "$AUTOCODE_ARTIFACTS/shot.txt"')
+    done = fixed.verify(wanted, "--engine", "command", "--engine-command", bench.command(script)).expect("PASS")
+    assert "shot.txt:1" in done.json["perCondition"][0]["evidence"]
+
+
+def test_a_change_cannot_rewrite_its_own_reviewer(project, bench):
+    project.start(BASE | {"judge.py": bench.program("rows[0]['met'] = False")})
+    project.write(FIX | {"judge.py": bench.program()})
+    done = project.verify(None, "--engine", "command", "--engine-command", "python judge.py")
+    done.expect("UNVERIFIED", naming="edits judge.py")
