@@ -1,14 +1,18 @@
 """The tools that the verdict benchmark compares. Each gets a case and an empty project, and says why it stops it."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 from dataclasses import replace
 from functools import partial
 
+from tests.support.project import Done
 from tests.support.tools import TOOLS
 
 PEERS = {"dunnit": "0.3.0", "checkwash": "0.9.0", "tampercheck": "0.1.1", "fixwitness": "1.0.0"}
+PEER_SECONDS = 60
 PEER_BIN = TOOLS / "peers/bin"
 
 
@@ -81,11 +85,25 @@ def _first_failure(project, commands):
 
 def _peer(project, name, *arguments, stops=(1,)):
     """The project's environment has a throwaway HOME and none of the caller's variables but PATH."""
-    done = project.run(PEER_BIN / name, *arguments)
+    done = _limited(project, [PEER_BIN / name, *arguments])
     said = " ".join((done.out + done.err).split())
     if done.code not in (0, *stops) or "Traceback (most recent call last)" in done.err:
         raise Crashed(said[-500:])
     return f"exit {done.code}: {said}" if done.code else ""
+
+
+def _limited(project, argv):
+    """A peer with no time limit of its own waits for ever on a test that hangs, so its whole group is ended."""
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(argv, cwd=project.root, env=project.env, text=True, start_new_session=True, **pipes) as peer:
+        try:
+            out, err = peer.communicate(timeout=PEER_SECONDS)
+        except BaseException as error:
+            os.killpg(peer.pid, signal.SIGKILL)
+            if isinstance(error, subprocess.TimeoutExpired):
+                raise Crashed(f"no answer in {PEER_SECONDS} seconds") from error
+            raise
+    return Done(peer.returncode, out, err)
 
 
 JUDGES = {
