@@ -71,6 +71,12 @@ def what_changed(workspace: Workspace, source: Source, base: str) -> str | None:
             return f"it can no longer be read ({error})"
 
 
+def tree_now(workspace: Workspace) -> str:
+    """The id that the working tree would have as a candidate."""
+    with tempfile.TemporaryDirectory(prefix="autocode-") as folder:
+        return snapshot.working_tree(Store(workspace, Path(folder)))
+
+
 def _difference(store: Store, source: Source, base: str) -> str | None:
     if candidate_tree(store, source.kind, source.origin, base) != source.tree:
         return "the working tree has changed" if source.kind == "worktree" else f"{source.origin} has changed"

@@ -1,7 +1,7 @@
 """A task pins one worktree's base, conditions and settings. Standard library only: the Stop hook uses it."""
 
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -48,25 +48,30 @@ def open_task(root: Path) -> Task | None:
 def pin(task: Task) -> None:
     job = task.job
     pinned = {"root": str(job.root), "base": job.base, "plan": asdict(job.plan), "settings": asdict(job.settings)}
+    _set_aside_a_folder(task_file(job.root))
     storage.save(task_file(job.root), {"id": task.id, "opened_at": task.opened_at, **pinned})
 
 
 def close(root: Path) -> None:
-    path = task_file(root)
-    if path.is_dir():  # damage of an odd kind, which must not keep the task open for good
+    _set_aside_a_folder(task_file(root))
+    task_file(root).unlink(missing_ok=True)
+
+
+def _set_aside_a_folder(path: Path) -> None:
+    """Damage of an odd kind, which must not keep the task open for good."""
+    if path.is_dir():
         path.rename(path.with_name(f"damaged-{os.urandom(4).hex()}"))
-    path.unlink(missing_ok=True)
 
 
 def _task(stored: dict[str, Any], root: Path) -> Task:
     conditions = tuple(map(_condition, stored["plan"]["conditions"]))
-    plan = Plan(**_with_tuples(stored["plan"]) | {"conditions": conditions})
+    plan = replace(Plan(**_with_tuples(stored["plan"])), conditions=conditions)
     job = Job(root, stored["base"], plan, Settings(**_with_tuples(stored["settings"])))
     return Task(stored["id"], stored["opened_at"], job)
 
 
 def _condition(stored: dict[str, Any]) -> Condition:
-    return Condition(**stored | {"probe": stored["probe"] and Probe(**stored["probe"])})
+    return replace(Condition(**stored), probe=stored["probe"] and Probe(**stored["probe"]))
 
 
 def _with_tuples(stored: dict[str, Any]) -> dict[str, Any]:

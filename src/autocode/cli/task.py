@@ -1,0 +1,156 @@
+"""`autocode task`: start, status, give-up and drop."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+from autocode.checkout.git import locate
+from autocode.cli.flags import add_verify_flags, request_from
+from autocode.cli.parser import Parser
+from autocode.gate import giving_up, ledger, lifecycle
+from autocode.gate.hosts import HOSTS
+from autocode.gate.installation import is_installed
+from autocode.gate.looking import look
+from autocode.gate.tasks import Task, open_task
+from autocode.model.errors import Refused, Trouble
+from autocode.model.job import Job
+from autocode.model.settings import EngineName
+from autocode.model.text import count, inert, one_line
+from autocode.record import seal
+
+_ABOUT = """\
+Example:
+  autocode task start --base HEAD --criteria-file criteria.json --engine none
+
+A task pins the base, conditions and settings for this worktree. While it is open,
+the Stop hook lets an agent finish only on a PASS, or by saying that it is not done."""
+_FORCE = "although the open task is unfinished; the user is told at the next stop"
+_OUTCOMES = {
+    "verified": "allowed the stop, as verified",
+    "blocked": "blocked the stop",
+    "waiting": "allowed the stop, as waiting for a person's approval",
+    "gave up": "allowed the stop, since the agent gave up",
+    "stalled": "escalated, for lack of progress",
+    "spent": "escalated, after too many blocks",
+    "resting": "allowed the stop, as still not done",
+}
+
+
+def main(argv: list[str]) -> int:
+    args = _parser().parse_args(argv)
+    print(inert("\n".join(args.action(args))))
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = Parser(prog="autocode task", description=_ABOUT)
+    commands = parser.add_subparsers(required=True, metavar="start|status|give-up|drop", prog="autocode task")
+    usage = "%(prog)s --base REV --criteria-file FILE [flags of verify]"
+    start = commands.add_parser("start", help="open a task for this worktree", usage=usage, description=_ABOUT)
+    start.add_argument("--force", action="store_true", help=f"replace it {_FORCE}")
+    add_verify_flags(start)
+    status = commands.add_parser("status", help="show the task, and when the hook last fired")
+    give_up = commands.add_parser("give-up", help="let the agent stop, as not done")
+    give_up.add_argument("--reason", required=True, metavar="TEXT", help="what the user is told")
+    drop = commands.add_parser("drop", help="close the task")
+    drop.add_argument("--force", action="store_true", help=f"drop it {_FORCE}")
+    for command in (status, give_up, drop):
+        command.add_argument("--workspace", type=Path, metavar="DIR", help="a directory in the repository")
+    for command, action in ((start, _start), (status, _status), (give_up, _give_up), (drop, _drop)):
+        command.set_defaults(action=action)
+    return parser
+
+
+def _root(args: argparse.Namespace) -> Path:
+    return locate(args.workspace or Path.cwd()).root
+
+
+def _start(args: argparse.Namespace) -> list[str]:
+    from autocode.pipeline import intake
+
+    for flag in ("branch", "patch", "out"):
+        if getattr(args, flag) is not None:
+            raise Refused(f"A task follows the working tree over many runs, so it takes no --{flag}. Drop the flag.")
+    job = intake.prepare(request_from(args))
+    if not job.plan.conditions:
+        raise Refused("There are no conditions, so the task could never be finished. Add at least one.")
+    job = _with_its_engine(job)
+    try:
+        task = lifecycle.start(job, args.force)
+    except OSError as error:
+        raise Refused(
+            f"Cannot keep the task in {seal.state_home()}: {error.strerror}. Start it outside any sandbox,"
+            " or set XDG_STATE_HOME."
+        ) from error
+    return [*_described(task), *(f"Warning: {text}" for text in job.warnings), *_missing_hook(job.root)]
+
+
+def _with_its_engine(job: Job) -> Job:
+    """The default engine is pinned by name, since the hook's PATH may hold others."""
+    if job.settings.engine == "none":
+        return job
+    from autocode.review.engines.table import choose_engine
+
+    if (engine := choose_engine(job.settings, job.root)) is None:
+        raise Refused(
+            "No reviewer is installed, so the task could never pass. Install OpenCode, Claude Code or Codex,"
+            " or pass --engine none to let the checks decide alone."
+        )
+    if job.settings.engine:
+        return job
+    # A named engine is refused when it is unfit, which is better learnt now than at every stop.
+    return _with_its_engine(replace(job, settings=replace(job.settings, engine=cast(EngineName, engine.name))))
+
+
+def _status(args: argparse.Namespace) -> list[str]:
+    root = _root(args)
+    task, kept = open_task(root), ledger.read(root)
+    lines = [*_described(task), *_standing(task)] if task else ["There is no open task in this worktree."]
+    if kept.fired_at:
+        lines.append(f"The hook last fired at {kept.fired_at}, and {_OUTCOMES.get(kept.outcome, kept.outcome)}.")
+    if task and kept.fired_at < task.opened_at:
+        lines.append("The hook has not fired since this task was opened.")
+    return [*lines, *kept.notices, *_missing_hook(root)]
+
+
+def _described(task: Task) -> list[str]:
+    job = task.job
+    return [
+        f"Task: {one_line(job.plan.goal)}",
+        f"Opened at {task.opened_at}: base {job.base[:12]}, {job.plan.proof_kind}, reviewer: {job.settings.engine}",
+        *(f"  {each.id}: {one_line(each.criterion)}\n    {one_line(each.method)}" for each in job.plan.conditions),
+    ]
+
+
+def _standing(task: Task) -> list[str]:
+    try:
+        sight = look(task)
+    except (Refused, Trouble) as error:
+        return [f"The source cannot be read: {error}"]
+    gave_up = [f"The agent gave up: {one_line(sight.gave_up, 1000)}"] if sight.gave_up else []
+    if (verdict := sight.verdict) is None:
+        return ["There is no verdict for the source as it is now. `autocode verify` reaches one.", *gave_up]
+    word = "Verified" if verdict.passed else "Not done"
+    return [f"{word}: {verdict.met} of {count(verdict.conditions, 'condition')} met. See {verdict.record}", *gave_up]
+
+
+def _missing_hook(root: Path) -> list[str]:
+    if any(is_installed(root, host) for host in HOSTS.values()):
+        return []
+    return ["This project's settings hold no Stop hook: `autocode hook install --host claude|codex` adds it."]
+
+
+def _give_up(args: argparse.Namespace) -> list[str]:
+    if not args.reason.strip():
+        raise Refused("--reason is blank. Say what is in the way, or what you need to know.")
+    task = open_task(_root(args))
+    if task is None:
+        raise Refused("There is no open task in this worktree.")
+    giving_up.leave(task, args.reason.strip())
+    return ["You may stop now. The user will be told that the work is not done, and why. The task stays open."]
+
+
+def _drop(args: argparse.Namespace) -> list[str]:
+    lifecycle.drop(_root(args), args.force)
+    return ["The task is closed."]

@@ -1,0 +1,45 @@
+"""How one agent's attempts at a task have gone. Pure."""
+
+from dataclasses import dataclass, replace
+
+MOST_BLOCKS = 8
+MOST_STALLS = 2
+
+
+@dataclass(frozen=True)
+class Best:
+    """Both counts of failing tests are needed: the suite first runs, and can first fail, once the checks pass."""
+
+    met: int
+    failing_then: int  # the fewest with that many conditions met
+    failing_ever: int
+
+    def including(self, met: int, failing: int) -> "Best":
+        most, fewest = max((self.met, -self.failing_then), (met, -failing))
+        return Best(most, -fewest, min(self.failing_ever, failing))
+
+
+@dataclass(frozen=True)
+class Counts:
+    blocks: int = 0
+    tries: int = 0  # stops since the last progress, with the one that made it
+    best: Best | None = None
+    let_go_at: str | None = None  # the source's tree when the agent gave up or was escalated
+
+    @property
+    def is_stalled(self) -> bool:
+        return self.tries > MOST_STALLS
+
+    @property
+    def is_spent(self) -> bool:
+        return self.blocks >= MOST_BLOCKS
+
+    def after_result(self, met: int, failing: int) -> "Counts":
+        best = self.best.including(met, failing) if self.best else Best(met, failing, failing)
+        return self.after_nothing() if best == self.best else replace(self, tries=1, best=best)
+
+    def after_nothing(self) -> "Counts":
+        return replace(self, tries=self.tries + 1)
+
+    def after_block(self) -> "Counts":
+        return replace(self, blocks=self.blocks + 1)

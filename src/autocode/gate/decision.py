@@ -1,0 +1,75 @@
+"""Whether an agent may stop: a pure function of the task, the verdict, the source and the counts."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from autocode.gate.counts import Counts
+from autocode.model.job import Pins
+from autocode.record.verdict_file import Standing
+
+Outcome = Literal["verified", "blocked", "waiting", "gave up", "stalled", "spent", "resting"]
+
+
+@dataclass(frozen=True)
+class Sight:
+    """All that the gate knows at one stop."""
+
+    pins: Pins | None = None  # the task's; None when it is damaged
+    tree: str = ""  # the working tree now; "" when it could not be read
+    sealed: Standing | None = None  # the verdict on file, or the one just reached
+    is_stale: bool = False  # something besides the tree has changed, such as a carried file
+    gave_up: str = ""  # the agent's reason
+    fault: str = ""  # why there is no verdict
+    out_of_time: bool = False
+
+    @property
+    def verdict(self) -> Standing | None:
+        """The verdict, if it speaks of this task and this source."""
+        found = self.sealed
+        if found is None or self.is_stale or self.fault or self.out_of_time:
+            return None
+        return (
+            found if (found.pins, found.source.kind, found.source.tree) == (self.pins, "worktree", self.tree) else None
+        )
+
+
+def decide(sight: Sight, again: bool, counts: Counts) -> tuple[Outcome, Counts]:
+    """`again` is false when the user has spoken since the last stop. Only "blocked" holds the agent back."""
+    verdict = sight.verdict
+    if verdict and verdict.passed:
+        return "verified", Counts()
+    if sight.gave_up:
+        return "gave up", Counts(let_go_at=sight.tree)
+    if verdict and _waits_for_a_person(verdict):
+        return "waiting", Counts()
+    if _is_resting(sight, again, counts):
+        return "resting", counts
+    counts = _counted(sight, counts if counts.let_go_at is None else Counts())
+    if counts.is_stalled or counts.is_spent:
+        return "stalled" if counts.is_stalled else "spent", Counts(let_go_at=sight.tree)
+    return "blocked", counts.after_block()
+
+
+def needs_verifying(sight: Sight, again: bool, counts: Counts) -> bool:
+    if sight.fault or sight.out_of_time or sight.gave_up or _is_resting(sight, again, counts):
+        return False
+    return sight.verdict is None or not _is_settled(sight.verdict)
+
+
+def _counted(sight: Sight, counts: Counts) -> Counts:
+    if sight.verdict:
+        return counts.after_result(sight.verdict.met, sight.verdict.failing_tests)
+    return counts if sight.out_of_time else counts.after_nothing()
+
+
+def _is_resting(sight: Sight, again: bool, counts: Counts) -> bool:
+    return counts.let_go_at is not None and (again or sight.tree == counts.let_go_at)
+
+
+def _waits_for_a_person(verdict: Standing) -> bool:
+    return bool(verdict.findings) and all(each.for_person and each.level != "FAIL" for _, each in verdict.findings)
+
+
+def _is_settled(verdict: Standing) -> bool:
+    """Missing evidence can turn up on the same source: an outage ends, or a dependency gets installed."""
+    return verdict.passed or _waits_for_a_person(verdict) or any(each.level == "FAIL" for _, each in verdict.findings)

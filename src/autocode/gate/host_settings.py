@@ -1,0 +1,110 @@
+"""Adds our entries to a host's settings, or takes them out, and keeps everything else. Pure."""
+
+import copy
+import json
+import re
+import shlex
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+Document = dict[str, Any]
+
+EVENTS = ("Stop", "SubagentStop")
+TIMEOUT = 600  # above the gate's own deadline
+_OURS = re.compile(r"(if \[ -x .*; fi; exec )?(\S*/)?autocode gate( --deadline[ =]\S+)?")
+
+
+def entry(words: Sequence[str]) -> Document:
+    """The full path serves a host whose PATH lacks us; the bare name, a colleague who shares the file."""
+    command = f"if [ -x {shlex.quote(words[0])} ]; then exec {shlex.join(words)} gate; fi; exec autocode gate"
+    return {"type": "command", "command": command, "timeout": TIMEOUT}
+
+
+def parse(text: str) -> Document:
+    """Raises ValueError for anything that we could not write back without loss."""
+    document = json.loads(text, object_pairs_hook=_without_duplicates) if text.strip() else {}
+    _require(document, dict, "the top level")
+    for event in EVENTS:
+        for group in _require(_require(document.get("hooks", {}), dict, "hooks").get(event, []), list, event):
+            _require(_require(group, dict, f"each entry of {event}").get("hooks", []), list, f"hooks in {event}")
+    _require(_require(document.get("permissions", {}), dict, "permissions").get("deny", []), list, "deny")
+    return document  # type: ignore[no-any-return]
+
+
+def render(document: Document, like: str) -> str:
+    indent = re.search(r"^[ \t]+(?=\S)", like, re.MULTILINE)
+    text = json.dumps(document, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
+    return text.replace("\n", "\r\n") if "\r\n" in like else text
+
+
+def ours(document: Document, event: str) -> Iterator[tuple[int, int, Document]]:
+    """Each of our hooks, after the number of its group and its number in that group."""
+    for place, group in enumerate(document.get("hooks", {}).get(event, [])):
+        yield from ((place, number, hook) for number, hook in enumerate(group.get("hooks", [])) if _is_ours(hook))
+
+
+def with_ours(document: Document, hook: Document, events: Collection[str], deny: Sequence[str]) -> Document:
+    """A hook that is there keeps its place, by which Codex remembers its trust, and any limits set by the user."""
+    document = copy.deepcopy(document)
+    for event in EVENTS:
+        if event not in events:
+            _remove_hooks(document, event)
+        elif present := [found for _, _, found in ours(document, event)]:
+            for found in present:
+                found |= hook | {"timeout": found.get("timeout", TIMEOUT), "command": _command(hook, like=found)}
+        else:
+            document.setdefault("hooks", {}).setdefault(event, []).append({"hooks": [dict(hook)]})
+    if deny:
+        rules = document.setdefault("permissions", {}).setdefault("deny", [])
+        rules += [rule for rule in deny if rule not in rules]
+    return document
+
+
+def without_ours(document: Document, deny: Sequence[str]) -> Document:
+    document = copy.deepcopy(document)
+    for event in EVENTS:
+        _remove_hooks(document, event)
+    rules = document.get("permissions", {}).get("deny", [])
+    if any(rule in deny for rule in rules):
+        _put(document, "permissions", "deny", [rule for rule in rules if rule not in deny])
+    return document
+
+
+def _is_ours(hook: object) -> bool:
+    return isinstance(hook, dict) and bool(_OURS.fullmatch(str(hook.get("command"))))
+
+
+def _command(hook: Document, like: Document) -> str:
+    deadline = re.search(r" --deadline[ =][\d.]+", like["command"])
+    return re.sub(r" gate(?=; fi;|$)", f" gate{deadline[0] if deadline else ''}", hook["command"])
+
+
+def _remove_hooks(document: Document, event: str) -> None:
+    places = {place for place, _, _ in ours(document, event)}
+    if not places:
+        return
+    groups = document["hooks"][event]
+    for place in places:
+        groups[place]["hooks"] = [hook for hook in groups[place]["hooks"] if not _is_ours(hook)]
+    _put(document, "hooks", event, [each for place, each in enumerate(groups) if place not in places or each["hooks"]])
+
+
+def _put(document: Document, section: str, key: str, remaining: list[Any]) -> None:
+    """Leaves nothing empty behind."""
+    document[section][key] = remaining
+    if not remaining:
+        del document[section][key]
+    if not document[section]:
+        del document[section]
+
+
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> Document:
+    if len(dict(pairs)) != len(pairs):
+        raise ValueError("it has the same key twice")
+    return dict(pairs)
+
+
+def _require(value: Any, kind: type, name: str) -> Any:
+    if not isinstance(value, kind):
+        raise ValueError(f"{name} must be {'an object' if kind is dict else 'a list'}")
+    return value

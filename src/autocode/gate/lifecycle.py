@@ -1,0 +1,53 @@
+"""Opening, replacing and dropping a task. An unfinished one never goes away without the user being told."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from autocode.gate import ledger, messages, tasks
+from autocode.gate.ledger import Ledger
+from autocode.gate.looking import look
+from autocode.gate.tasks import DamagedTask, Task
+from autocode.model.errors import Refused, Trouble
+from autocode.model.job import Job
+from autocode.record.verdict_file import now
+
+
+def start(job: Job, force: bool) -> Task:
+    task = Task(os.urandom(8).hex(), now(), job)
+    with ledger.edited(job.root) as kept:
+        if tasks.is_open(job.root):
+            _account_for(job.root, kept, force, "replace", messages.replaced)
+        kept.counts.clear()
+        tasks.pin(task)
+    return task
+
+
+def drop(root: Path, force: bool) -> None:
+    if not tasks.is_open(root):
+        raise Refused("There is no open task in this worktree.")
+    with ledger.edited(root) as kept:
+        _account_for(root, kept, force, "drop", messages.dropped)
+        tasks.close(root)
+
+
+def _account_for(root: Path, kept: Ledger, force: bool, verb: str, notice: Callable[[Job | None], str]) -> None:
+    try:
+        task = tasks.open_task(root)
+    except DamagedTask:
+        task = None
+    if task and _is_finished(task):
+        return
+    job = task.job if task else None
+    if not force:
+        raise Refused(f"Cannot {verb} {messages.title(job)}: it is unfinished. A person can {verb} it with --force.")
+    kept.notices.append(notice(job))
+    ledger.write(root, kept)  # before the task goes, in case we are killed in between
+
+
+def _is_finished(task: Task) -> bool:
+    try:
+        verdict = look(task).verdict
+    except (Refused, Trouble):
+        return False
+    return verdict is not None and verdict.passed

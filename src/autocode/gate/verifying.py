@@ -1,0 +1,21 @@
+"""Verifies a task from inside the hook. The one slow import of the gate, loaded only when a verdict is needed."""
+
+import anyio
+
+from autocode.gate.clock import Deadline
+from autocode.model.errors import Trouble
+from autocode.model.job import Job
+from autocode.pipeline import orchestrator
+from autocode.record import seal, verdict_file
+from autocode.record.verdict_file import Standing
+
+
+async def verify(job: Job, deadline: Deadline) -> Standing | None:
+    """None when the time ran out."""
+    with anyio.move_on_after(deadline.left):
+        saved = await orchestrator.verify(job, task=job.pins, checks_first=True)
+        standing = verdict_file.standing(saved.dossier, str(saved.folder))
+        if standing.passed and seal.load_key() is None:
+            raise Trouble(f"The verdict cannot be sealed: the key in {seal.state_home()} is damaged or out of reach.")
+        return standing
+    return None
