@@ -20,6 +20,7 @@ _POINTERS = re.compile(
     r"\.pth$|\.egg-link$|/(__editable__|_+editable_)[^/]*\.py$|/direct_url\.json$|^/(bin/[^/]+|pyvenv\.cfg)$"
     r"|/\.bin/[^/]+$|^/\.(modules\.yaml|pnpm-workspace-state[^/]*)$"
 )
+_COMPILED = (".pyc", ".so", ".dylib", ".node", ".wasm")
 _LARGEST_POINTER = 1 << 20
 
 
@@ -95,7 +96,12 @@ def _mirror(source: Path, target: Path, link: bool, moves: Moves | None) -> None
         elif entry.is_dir():
             os.mkdir(new)
         elif entry.is_file() and not (moves and _POINTERS.search(path) and _rewrite(entry, new, moves)):
-            _place(entry.path, new, link)
+            _place(entry.path, new, link or _is_only_ever_replaced(entry))
+
+
+def _is_only_ever_replaced(entry: os.DirEntry[str]) -> bool:
+    """Compiled files are most of an environment's bytes, and no tool edits one in place."""
+    return entry.name.endswith(_COMPILED) or ("." not in entry.name and entry.stat().st_size > _LARGEST_POINTER)
 
 
 def _rewrite(entry: os.DirEntry[str], new: str, moves: Moves) -> bool:

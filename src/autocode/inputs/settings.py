@@ -38,7 +38,7 @@ def read_settings(text: str, name: str) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise Refused(f"{name} is not valid TOML: {error}. Mend it, or name another file with --config.") from error
     if "tool" in table:
-        table = table["tool"].get("autocode", {}) if isinstance(table["tool"], dict) else None
+        table = table["tool"].get("autocode", {}) if isinstance(table["tool"], dict) else table["tool"]
     if not isinstance(table, dict):
         raise Refused(f"{name}: [tool.autocode] must be a table of settings.")
     if isinstance(table.get("no-decomposed"), bool):

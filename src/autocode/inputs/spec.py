@@ -17,7 +17,8 @@ from autocode.model.text import one_line
 
 _DASH = "[-\u2010-\u2015\u2212]"
 _ITEM = re.compile(
-    rf"(?:\[[ xX]\]\s*)?(?:(?P<mark>\*\*|__|`)(?P<marked>.+?):?(?P=mark)\s*(?:{_DASH}+|:)?|(?P<plain>\S+?)(?:\s+{_DASH}+|:)\s)"
+    rf"(?:\[[ xX]\]\s*)?(?:(?P<mark>\*\*|__|`)(?P<marked>.+?):?(?P=mark)\s*(?:{_DASH}+|:)?"
+    rf"|(?P<plain>\S+?)(?:\s+{_DASH}+|:)\s)"
     r"\s*(?P<text>.+)",
     re.DOTALL,
 )

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from autocode.model.dossier import ProofReport, Progress
+from autocode.model.dossier import Progress, ProofReport
 from autocode.model.findings import Assessment, against, unverified
 from autocode.pipeline import proving
 from autocode.pipeline.bench import Bench, together

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from autocode.checkout.scratch import scratch_space
 from autocode.checkout.source import what_changed
-from autocode.model.dossier import Dossier, ProofReport, Progress, RunEntry
+from autocode.model.dossier import Dossier, Progress, ProofReport, RunEntry
 from autocode.model.errors import Refused, Trouble
 from autocode.model.findings import Finding, against, unverified
 from autocode.model.job import Job, Pins

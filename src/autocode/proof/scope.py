@@ -10,7 +10,8 @@ from autocode.model.edits import Edit
 _SPREADS = re.compile(
     rb"(?<![\w.])setattr\(|sys\.(modules|path)|__dict__|\bvars\(|\.start\(\)|pytest_plugins|^\s*global "
     rb"|^\s*(?!self\.|cls\.)\w+(\.\w+)+(\[.*\])?\s*[-+|]?=[^=]"
-    rb"|^(?!def |class |async |import |from |if __name__)\w[\w.]*\s*\(|^(for|with|try|del)\b|^\w+ *=.*\b(?!pytest)\w+\.\w+\(",
+    rb"|^(?!def |class |async |import |from |if __name__)\w[\w.]*\s*\("
+    rb"|^(for|with|try|del)\b|^\w+ *=.*\b(?!pytest)\w+\.\w+\(",
 )
 
 

@@ -9,20 +9,27 @@ from autocode.model.text import count, one_line
 from autocode.verdict import Decision
 
 _SPECIAL = re.compile(r"[\\`*\[\]<>|#~$!&]|(?<!\w)_|_(?!\w)|^[-+=]|(?<=^\d)\.")
+_CODE = re.compile(r"(?<!`)`([^`|<\\]+)`(?!`)")  # kept as code only when nothing in it could end a cell or open a tag
 _MOST_LISTED = 30
 
 
 def text(value: str) -> str:
     """Users' words and test output can hold no markup, and mention nobody."""
-    return _SPECIAL.sub(lambda match: "\\" + match[0], one_line(value, 2000)).replace("@", "@&#8203;")
+    pieces = _CODE.split(one_line(value, 2000))
+    return "".join(f"`{piece}`" if number % 2 else _escaped(piece) for number, piece in enumerate(pieces))
+
+
+def _escaped(piece: str) -> str:
+    return _SPECIAL.sub(lambda match: "\\" + match[0], piece).replace("@", "@&#8203;")
 
 
 def render(dossier: Dossier, decision: Decision) -> str:
     met = sum(row.met for row in decision.rows)
+    proof = f"Proof ({dossier.plan.proof_kind}): {decision.proof.result}."
     sections = [
         [f"## Verdict: {decision.verdict}", "", f"{text(dossier.plan.goal)}", ""],
         [
-            f"{met} of {count(len(decision.rows), 'condition')} met. Proof ({dossier.plan.proof_kind}): {decision.proof.result}.",
+            f"{met} of {count(len(decision.rows), 'condition')} met. {proof}",
             "",
         ],
         _table(

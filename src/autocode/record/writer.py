@@ -60,13 +60,17 @@ def approve(saved: Saved, texts: Collection[str]) -> Saved:
     key = seal.load_key()
     dossier = replace(saved.dossier, approved=tuple(dict.fromkeys((*saved.dossier.approved, *texts))))
     files = _finish(dossier, saved.folder, key)
-    if dossier.verdict_file:
-        current = verdict_file.read(Path(dossier.verdict_file))
-        if current and (current.pins, current.source.digest) == (dossier.pins, dossier.source.digest):
-            # A later run on the same source may have found more, and its word stands.
-            if {finding.text for _, finding in current.findings} <= {f.text for _, f in decide(saved.dossier).findings}:
-                verdict_file.publish(Path(dossier.verdict_file), dossier, saved.folder, key)
+    if dossier.verdict_file and _still_speaks_for(saved.dossier, Path(dossier.verdict_file)):
+        verdict_file.publish(Path(dossier.verdict_file), dossier, saved.folder, key)
     return Saved(dossier, saved.folder, files)
+
+
+def _still_speaks_for(dossier: Dossier, path: Path) -> bool:
+    """False when a later run, on other source or with more findings, has written the verdict file."""
+    now, then = verdict_file.read(path), verdict_file.standing(dossier)
+    if now is None or (now.pins, now.source.digest) != (then.pins, then.source.digest):
+        return False
+    return {finding.text for _, finding in now.findings} <= {finding.text for _, finding in then.findings}
 
 
 def _finish(dossier: Dossier, folder: Path, key: bytes | None) -> dict[str, str]:

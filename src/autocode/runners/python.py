@@ -1,5 +1,6 @@
 """Python: pytest and unittest. Their reporters are in inside/autocode_probe/."""
 
+import compileall
 import os
 import posixpath
 import re
@@ -72,6 +73,7 @@ def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
 
 def prepare(kit: Path, env: Mapping[str, str]) -> None:
     """Makes a user site in the kit: the way into an interpreter that is not in a virtual environment."""
+    compileall.compile_dir(kit / "autocode_probe", quiet=2)  # commands may be unable to, and would each compile it
     theirs = Path(env.get("PYTHONUSERBASE") or Path(env.get("HOME", "/"), ".local"))
     for site in [*_USER_SITES, "lib/python/site-packages"]:
         (kit / "user" / site).mkdir(parents=True)

@@ -47,7 +47,11 @@ def read_report(rig: Rig, output: str, mask: Mask) -> Report:
     events = itertools.chain(read_events(rig.channel / EVENTS_FILE), *(each.events(rig) for each in ECOSYSTEMS))
     report = fold(_masked(event, mask) for event in events)
     # A reporter's account of a crash is exact, so the log's traceback is not read a second time.
-    faults = [fault for fault in logs.faults(output) if not (report.failures and fault.cause == "missing-name")]
+    faults = [
+        fault
+        for fault in (logs.faults(output) if output else ())
+        if not (report.failures and fault.cause == "missing-name")
+    ]
     return replace(report, failures=(*report.failures, *faults))
 
 

@@ -76,7 +76,7 @@ def _expect_an_error(pytest: Any) -> None:
 
 
 def _compare_roughly(pytest: Any) -> None:
-    if not pytest.approx(1000.0) == 1.0:  # noqa: SIM201 (it is `==` that tests use)
+    if not pytest.approx(1000.0) == 1.0:  # it is `==` that tests use
         raise AssertionError
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 LAUNCHERS = ("tox", "nox")  # they start the real runner with an environment of their own making
-_started_others = []
+_started_others: list[bool] = []
 
 
 def observe() -> None:
