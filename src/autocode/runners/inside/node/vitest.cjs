@@ -54,6 +54,8 @@ function reportTask(task, file, pattern, inherited) {
 /** The reporters in the project's settings, which our flag has displaced. */
 async function configuredReporters(vitest) {
   const configured = [(vitest.vite || vitest.server).config.test?.reporters || []].flat();
+  // Vitest 5 has by now replaced the settings with our own flags, and building those would never end.
+  if (configured.some((entry) => String([entry].flat()[0]).endsWith('vitest-reporter.mjs'))) return [];
   const locate = createRequire(places.real(process.argv[1])).resolve;
   const load = (name) => import(pathToFileURL(locate(name, { paths: [vitest.config.root] })).href);
   const build = async (entry) => {
