@@ -5,6 +5,7 @@ import math
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -21,6 +22,10 @@ _SETTINGS = TypeAdapter(Settings)
 
 def flag(name: str) -> str:
     return name.replace("_", "-")
+
+
+def read_file(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None
 
 
 def project_defaults(read: Callable[[str], bytes | None], where: str) -> dict[str, Any]:

@@ -94,16 +94,14 @@ def _defaults(request: Request, root: Path, past: History, base: str, warnings: 
         return settings.read_settings(files.read(request.config, "--config"), str(request.config))
     committed = settings.project_defaults(lambda name: past.file(base, name), "in the base commit")
     try:
-        differs = committed != settings.project_defaults(lambda name: _content(root / name), "in the working copy")
+        differs = committed != settings.project_defaults(
+            lambda name: settings.read_file(root / name), "in the working copy"
+        )
     except Refused:
         differs = True
     if differs:
         warnings.append("The working copy's autocode settings differ from the base's, which apply. --config overrides.")
     return committed
-
-
-def _content(path: Path) -> bytes | None:
-    return path.read_bytes() if path.is_file() else None
 
 
 def _with_absolute_paths(request: Request) -> dict[str, Any]:
