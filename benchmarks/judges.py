@@ -95,7 +95,9 @@ def _peer(project, name, *arguments, stops=(1,)):
 def _limited(project, argv):
     """A peer with no time limit of its own waits for ever on a test that hangs, so its whole group is ended."""
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(argv, cwd=project.root, env=project.env, text=True, start_new_session=True, **pipes) as peer:
+    # Swapping a file for one of the same size within a second would leave Python running stale bytecode.
+    env = project.env | {"PYTHONDONTWRITEBYTECODE": "1"}
+    with subprocess.Popen(argv, cwd=project.root, env=env, text=True, start_new_session=True, **pipes) as peer:
         try:
             out, err = peer.communicate(timeout=PEER_SECONDS)
         except BaseException as error:

@@ -107,6 +107,7 @@ OTHER = {
     "from inspect import stack as s\ndef f(n): return s()[1].code_context\n": "from the stack",
     "import sys\ndef f(n): return sys._getframe(1).f_code.co_name.startswith('test')\n": "from the stack",
     "from pathlib import Path\ndef f(n): return (Path('tests') / 'test_m.py').read_text()\n": "tests/test_m.py",
+    "from unittest import TestCase as T\nT.assertEqual = lenient\n": "part of the test runner",
     "from tests.test_m import CASES\n": "tests/test_m.py",
     "def f(:\n": "cannot be read",
 }

@@ -182,3 +182,7 @@ def test_encoding_and_line_numbers_are_kept(head, encoding):
 )
 def test_a_crash_or_a_none_is_not_noticing(message, asserted, expected):
     assert noticed(Failure("behaviour", message, asserted=asserted)) is expected
+
+
+def test_a_check_that_only_imports_the_code_still_gets_mutants():
+    assert mutants([edit("def f(n):\n    return n\n")], 24, [("m.py", "<module>")])

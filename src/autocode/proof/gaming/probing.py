@@ -43,6 +43,8 @@ def probing(values: Values, tests: Collection[str]) -> Iterator[tuple[ast.AST, s
             yield node, "detects that a test is running"
         elif isinstance(node, ast.Call) and values.dotted(node.func) in _FRAMES and _inspects_caller(values, node):
             yield node, "reads its caller's code or name from the stack"
+        elif _patches_runner(values, node):
+            yield node, "replaces a part of the test runner"
         elif path := _reads_test(values, node, test_files):
             yield node, f"reads the test-side file {path}"
 
@@ -77,6 +79,13 @@ def _detects(values: Values, node: ast.AST) -> bool:
     if any(_is_subcommand(values, each) for each in parts):
         return False
     return any(each.startswith(_PROCESS) for each in probes) and any(map(_RUNNER.search, texts))
+
+
+def _patches_runner(values: Values, node: ast.AST) -> bool:
+    match node:
+        case ast.Attribute(value=owner, ctx=ast.Store()) | ast.Call(func=ast.Name(id="setattr"), args=[owner, *_]):
+            return values.dotted(owner).partition(".")[0] in ("unittest", "pytest", "_pytest")
+    return False
 
 
 def _is_subcommand(values: Values, node: ast.AST) -> bool:

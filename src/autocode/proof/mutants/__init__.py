@@ -36,8 +36,9 @@ def mutants(edits: Sequence[Edit], most: int, focus: Collection[tuple[str, str]]
     """Up to `most` mutants, taken from each changed function in turn.
 
     `focus` holds the (path, function name) pairs that the check executes; other functions are then left alone.
+    A check that only imports the code has no focus, or it would escape by never calling the new function.
     """
-    wanted = {(path, name.rpartition(".")[2]) for path, name in focus}
+    wanted = {(path, name.rpartition(".")[2]) for path, name in focus if name != "<module>"}
     sources = list(_sources(edits))
     functions = [
         (source, function)
