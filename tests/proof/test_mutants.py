@@ -184,5 +184,5 @@ def test_a_crash_or_a_none_is_not_noticing(message, asserted, expected):
     assert noticed(Failure("behaviour", message, asserted=asserted)) is expected
 
 
-def test_a_check_that_only_imports_the_code_still_gets_mutants():
-    assert mutants([edit("def f(n):\n    return n\n")], 24, [("m.py", "<module>")])
+def test_a_check_that_never_calls_the_new_code_still_gets_mutants():
+    assert mutants([edit("def f(n):\n    return n\n")], 24, [("other.py", "g")])

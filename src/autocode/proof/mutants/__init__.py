@@ -36,9 +36,9 @@ def mutants(edits: Sequence[Edit], most: int, focus: Collection[tuple[str, str]]
     """Up to `most` mutants, taken from each changed function in turn.
 
     `focus` holds the (path, function name) pairs that the check executes; other functions are then left alone.
-    A check that only imports the code has no focus, or it would escape by never calling the new function.
+    If that leaves nothing that could be the fix, it is dropped, or a check would escape by not calling the new code.
     """
-    wanted = {(path, name.rpartition(".")[2]) for path, name in focus if name != "<module>"}
+    wanted = {(path, name.rpartition(".")[2]) for path, name in focus}
     sources = list(_sources(edits))
     functions = [
         (source, function)
@@ -51,6 +51,8 @@ def mutants(edits: Sequence[Edit], most: int, focus: Collection[tuple[str, str]]
     groups += [_group(source, Scope(source, None).sites()) for source in sources]
     if any(groups):  # the fix may be a deletion, with unrelated lines added beside it
         groups += [_group(source, Scope(source, function).results()) for source, function in _shortened(functions)]
+    elif wanted and not any(_shortened(functions)) and all(map(_is_python_or_prose, edits)):
+        return mutants(edits, most)
     return list(islice(_built(groups), max(most, 0)))
 
 
@@ -66,6 +68,10 @@ def _sources(edits: Sequence[Edit]) -> Iterator[Source]:
         if edit.after and is_program(edit):
             with suppress(SyntaxError):  # `gaming.signs` reports a file that cannot be read
                 yield Source(edit)
+
+
+def _is_python_or_prose(edit: Edit) -> bool:
+    return edit.path.endswith((".py", ".md", ".rst"))
 
 
 def _touched(source: Source, function: Function) -> bool:
