@@ -82,7 +82,7 @@ class _Counter:
         answers = self.values.constant(self._first_value(script))
         if not moves or not isinstance(answers, tuple) or isinstance(answers, Table):
             return False
-        return bool(answers) and any(scene.mentions(answers) for scene in self.scenes)
+        return bool(answers) and all(any(scene.mentions(each) for scene in self.scenes) for each in answers)
 
     def _is_expected(self, answer: object) -> bool:
         return not is_boundary(answer) and any(scene.mentions(answer) for scene in self.scenes)
