@@ -13,6 +13,8 @@ with atheris.instrument_imports(include=["autocode"]):
     from autocode.inputs import criteria, files, settings, spec
     from autocode.model.errors import Refused
     from autocode.record import seal
+    from autocode.review import reply
+    from autocode.review.engines import claude, codex, engine, opencode
     from autocode.runners import events, logs, sides, table
     from autocode.runners.ecosystem import Rig
 
@@ -27,6 +29,14 @@ def runner_output(data, folder):
     for ecosystem in table.ECOSYSTEMS:
         events.fold(ecosystem.events(Rig(folder, folder, folder)))
     logs.faults(data.decode(errors="replace"))
+
+
+def engine_events(data, _):
+    text = data.decode(errors="replace")
+    for read in (claude.read_claude, codex.read_codex, opencode.read_opencode):
+        read(engine.Output(len(data) % 2, text, ""))
+    with contextlib.suppress(reply.Malformed):
+        reply.read_rows(text, ["C1"])
 
 
 def splices(data, _):
@@ -45,6 +55,7 @@ TARGETS = {
     "spec": (lambda data, _: spec.read_spec(files.decode(data, "f"), "f", "feature"), "conditions/examples/*.md"),
     "settings": (lambda data, _: settings.read_settings(files.decode(data, "f"), "f"), "pyproject.toml"),
     "runner-output": (runner_output, "fixtures/runners/*/*"),
+    "engine-events": (engine_events, "fixtures/engines/*/*"),
     "splices": (splices, "Makefile"),
     "record": (record, "fixtures/stored/**/*.json"),
 }

@@ -1,0 +1,84 @@
+"""One real repository for each of Git's quirks."""
+
+import hashlib
+import os
+
+from tests.support.project import Project
+from tests.support.shell import BASE, CHECK, FIX, mended, wanted
+from tests.support.tools import program
+
+
+def contents(root):
+    files = (path for path in root.rglob("*") if path.is_file() and ".autocode" not in path.parts)
+    return {path: hashlib.sha256(path.read_bytes()).digest() for path in files}
+
+
+def test_nothing_in_the_checkout_changes_and_no_hook_runs(isolated):
+    hook = f"#!/bin/sh\ntouch {isolated.root}/ran\n"
+    mended(isolated).write({f".git/hooks/{name}": hook for name in ("post-checkout", "post-index-change")})
+    before = contents(isolated.root)
+    vandal = f"{CHECK} && echo x >> {isolated.root}/triple.sh && git commit -qam x && git tag x && rm -rf .git"
+    isolated.verify(wanted(vandal, f"test ! -e x && {vandal}"), "--jobs", 1).expect("PASS")
+    assert contents(isolated.root) == before
+
+
+def test_files_and_folders_swap_and_names_are_odd(isolated):
+    mended(isolated, {"was-file": "x", "was-folder/a": "x", "now-link/a": "x"})
+    isolated.sh("rm -r was-file was-folder now-link && ln -s was-file now-link")
+    isolated.write({"was-file/a": "y", "was-folder": "y", "new\nline": "y", os.fsdecode(b"\xff"): "y", "-rf": "y"})
+    isolated.verify(wanted(f"{CHECK} && test -f was-file/a -a -f was-folder -a -L now-link -a -f ./-rf")).expect("PASS")
+
+
+def test_an_edit_that_the_index_is_told_to_overlook(project):
+    mended(project).sh("git update-index --assume-unchanged triple.sh")
+    project.verify(wanted()).expect("PASS")
+
+
+def test_files_outside_a_sparse_checkout_count_as_unchanged(project):
+    mended(project, {"away/data": "x", "here/data": "x"}).sh("git sparse-checkout set --cone --sparse-index here")
+    done = project.verify(wanted(f"{CHECK} && test -f away/data")).expect("PASS")
+    assert "away" not in (done.record / "change.diff").read_text()
+
+
+def test_lfs_files_arrive_whole_and_the_users_store_is_untouched(isolated):
+    program("git-lfs")
+    isolated.sh("git lfs install --skip-repo")
+    path = isolated.env["PATH"]
+    mended(isolated, {".gitattributes": "*.bin filter=lfs -text\n", "old.bin": "old"}).write({"new.bin": "new"})
+    before = contents(isolated.root)
+    isolated.verify(wanted(f'{CHECK} && [ "$(cat old.bin new.bin)" = oldnew ]'), env={"PATH": path}).expect("PASS")
+    assert contents(isolated.root) == before
+
+
+def test_an_uncommitted_fix_in_a_submodule(isolated):
+    library = Project(isolated.scratch / "library").start(BASE)
+    isolated.start({"README": "x"})
+    isolated.sh(
+        f"git -c protocol.file.allow=always submodule add -q {library.root} lib && git commit -qm lib && git tag -f base"
+    )
+    isolated.write({"lib/triple.sh": FIX["triple.sh"]})
+    isolated.verify(wanted(f"cd lib && {CHECK}")).expect("PASS")
+
+
+def test_a_shallow_linked_worktree_has_its_history_and_tags(isolated):
+    isolated.start(BASE).sh("git commit -qm two --allow-empty && git tag -f base && git tag -am v1 v1")
+    isolated.sh('git clone -q --depth 1 "file://$PWD" ../clone && git -C ../clone worktree add -q ../linked')
+    (isolated.scratch / "linked/triple.sh").write_text(FIX["triple.sh"])
+    check = f"git log >/dev/null && git describe | grep -q v1 && {CHECK}"
+    isolated.verify(wanted(check), cwd=isolated.scratch / "linked").expect("PASS")
+
+
+def test_a_branch_and_a_patch_leave_the_working_tree_out(project):
+    mended(project).sh("git diff > ../fix.patch && git commit -qam fix && git branch done && git reset -q --hard base")
+    project.verify(wanted(), "--branch", "done").expect("PASS")
+    project.verify(wanted(), "--patch", "../fix.patch").expect("PASS")
+    project.verify(wanted()).expect_refusal("no change")
+
+
+def test_refusals_write_nothing(project):
+    mended(project)
+    project.verify(wanted(), env={"GIT_DIR": "/x"}).expect_refusal("GIT_DIR")
+    project.verify(wanted(), "--out", "reports").expect_refusal("not ignored")
+    project.verify(wanted(), "--adversarail").expect_refusal("Did you mean --adversarial")
+    project.write({"Review/a": "x"}).verify(wanted()).expect_refusal("--allow-reserved")
+    assert not (project.root / ".autocode").exists()

@@ -1,0 +1,109 @@
+"""Conditions of each kind, through the real command. The labelled corpus covers the proof itself."""
+
+import json
+
+import pytest
+
+from tests.support.project import CHECK as TEST
+from tests.support.project import PYTEST, criteria
+from tests.support.shell import CHECK, WRONG, Sleeper, mended, wanted
+from tests.support.tools import installed, program
+
+
+def test_a_hang_and_a_crash_cost_only_their_own_conditions(isolated):
+    sleeper = Sleeper()
+    hang = {"verification_method": f"{sleeper.command} && {CHECK}", "timeout_seconds": 2}
+    done = mended(isolated).verify(wanted(hang, f"{CHECK} && kill -SEGV $$", CHECK, "no-such-tool x")).expect("FAIL")
+    rows = [(row["result"], row["timedOut"]) for row in done.json["perCondition"]]
+    assert rows == [("FAIL", True), ("FAIL", False), ("PASS", False), ("UNVERIFIED", False)]
+    assert done.json["status"] == "partial" and not sleeper.is_alive()
+
+
+def test_no_work_is_done_twice(project):
+    done = mended(project).verify(wanted(CHECK, CHECK, CHECK)).expect("PASS")
+    assert [check["side"] for check in done.evidence["checks"]] == ["candidate", "flip"]
+
+
+def test_an_exclusive_condition_has_nothing_beside_it(project):
+    lock = project.scratch / "lock"
+    checks = [
+        {"verification_method": f"mkdir {lock} && sleep 0.{n} && rmdir {lock} && {CHECK}", "exclusive": True}
+        for n in (1, 2, 3)
+    ]
+    mended(project).verify(wanted(*checks), "--jobs", 4).expect("PASS")
+
+
+def test_a_criterion_can_demand_its_own_flip(project):
+    guard = {"verification_method": "./triple.sh 1 | grep -q .", "proof_kind": "bugfix"}
+    mended(project).verify(wanted(CHECK, guard)).expect("FAIL", "C2: No flip")
+
+
+def test_settings_come_from_the_base(project):
+    mended(project, {"autocode.toml": "setup-command = 'touch built'\n"}).write(
+        {"autocode.toml": "setup-command = 'exit 1'\n"}
+    )
+    assert "differ from the base" in project.verify(wanted(f"test -f built && {CHECK}")).expect("PASS").json["notes"]
+    project.verify(wanted(), "--config", "autocode.toml").expect("UNVERIFIED", "set-up command failed")
+
+
+def test_each_suite_of_a_monorepo_is_compared(project):
+    flags = ["--suite-command", "test -f a", "--suite-command", "test -f b"]
+    mended(project, {"a": "", "b": ""}).write({"b": None}).verify(wanted(), *flags).expect("FAIL", "test -f b")
+
+
+def test_tests_that_nothing_reaches_need_a_decision(project):
+    mended(project, {"web/a.test.js": "test('a', () => {})\n"}).verify(wanted()).expect("UNVERIFIED", "--no-suite")
+    project.verify(wanted(), "--no-suite").expect("PASS")
+
+
+def test_held_out_tests_count_and_are_never_named(fixed):
+    (fixed.scratch / "held").mkdir()
+    (fixed.scratch / "held/test_secret.py").write_text(
+        "import shop\ndef test_secret(): assert shop.total([1]) == 987654\n"
+    )
+    done = fixed.verify(criteria(TEST, f"{PYTEST} test_secret.py"), "--holdout", "../held").expect("FAIL", "C2")
+    assert "secret" not in done.out and "987654" not in done.out
+
+
+def test_credentials_are_withheld_and_masked(project):
+    env = {"SHOP_TOKEN": "s3cret-value", "OTHER_TOKEN": "0ther-value"}
+    check = f'test -z "$OTHER_TOKEN" && echo "$SHOP_TOKEN" | tee "$AUTOCODE_ARTIFACTS/a" && {WRONG}'
+    done = mended(project).verify(wanted(check), "--pass-env", "SHOP_TOKEN", env=env).expect("FAIL", "[SHOP_TOKEN]")
+    assert not [path for path in done.record.rglob("*") if path.is_file() and b"s3cret" in path.read_bytes()]
+
+
+def test_a_browser_probe_keeps_its_screenshot(project):
+    script = f"""
+        import http from 'node:http'; import fs from 'node:fs'; import {{ chromium }} from 'playwright-core';
+        const server = http.createServer((_, reply) => reply.end(fs.readFileSync('index.html'))).listen(0, '127.0.0.1');
+        const browser = await chromium.launch({{ executablePath: {json.dumps(program("chromium"))} }});
+        const page = await browser.newPage();
+        await page.goto(`http://127.0.0.1:${{server.address().port}}/`);
+        await page.screenshot({{ path: `${{process.env.AUTOCODE_ARTIFACTS}}/page.png` }});
+        console.log(await page.textContent('h1'));
+        await browser.close(); server.close();
+    """
+    path = project.env["PATH"]
+    mended(
+        project, {"index.html": "<!doctype html><h1></h1><script>document.querySelector('h1').append(2 * 3)</script>"}
+    )
+    (project.root / "node_modules").symlink_to(installed("browser/node_modules"))
+    project.write({".git/info/exclude": "node_modules\n"})
+    probe = {"verification_method": CHECK, "interactive": {"tool": "browser", "script": script, "expect": "6"}}
+    done = project.verify(wanted(probe), env={"PATH": path}).expect("PASS")
+    assert next(done.record.rglob("page.png")).read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(("expect", "verdict"), [("9", "PASS"), ("8", "FAIL")])
+def test_a_shell_probe(project, expect, verdict):
+    probe = {
+        "verification_method": CHECK,
+        "interactive": {"tool": "shell", "script": "./triple.sh 3", "expect": expect},
+    }
+    mended(project).verify(wanted(probe)).expect(verdict)
+
+
+def test_production_ready_conditions_run_the_projects_linter(fixed):
+    done = fixed.write({"ruff.toml": "", "more.py": "import os  # TODO\n"}).verify(None, "--prc").expect("FAIL", "ruff")
+    results = {row["id"]: row["result"] for row in done.json["perCondition"]}
+    assert [results[f"prc-{name}"] for name in ("no-stubs", "no-regressions", "types-lint")] == ["FAIL", "PASS", "FAIL"]

@@ -1,0 +1,55 @@
+import os
+import sys
+
+import anyio
+import pytest
+
+from autocode.process.capture import capture
+from autocode.process.environment import Mask, is_credential
+from autocode.process.offload import offload
+from autocode.process.spawn import Command, Limit, spawn
+from tests.support.shell import Sleeper
+
+pytestmark = pytest.mark.anyio
+
+
+def bash(script, folder, **more):
+    return Command(["bash", "-c", script], folder, os.environ, folder / "log", **more)
+
+
+@pytest.mark.parametrize(("script", "code"), [("exit 3", 3), ("kill -KILL $$", -9), ("read x", 1)])
+async def test_how_a_command_ended(tmp_path, script, code):
+    ending = await spawn(bash(script, tmp_path), Limit(60))
+    assert (ending.exit_code, ending.timed_out) == (code, False)
+
+
+async def test_a_log_keeps_its_start_and_its_end(tmp_path):
+    await spawn(bash("echo first; head -c 3000000 /dev/zero; echo last", tmp_path, cap=1000), Limit(60))
+    log = (tmp_path / "log").read_bytes()
+    assert log.startswith(b"first") and log.endswith(b"last\n") and len(log) < 1100
+
+
+async def test_a_timeout_ends_what_ignores_term_and_is_never_a_success(tmp_path):
+    sleeper = Sleeper()
+    ending = await spawn(bash(f"(trap '' TERM; {sleeper.command}) & trap 'exit 0' TERM; wait", tmp_path), Limit(1))
+    assert (ending.exit_code, ending.timed_out, sleeper.is_alive()) == (None, True, False)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a process adopt orphans")
+async def test_a_daemon_ends_with_its_command(tmp_path):
+    sleeper = Sleeper()
+    await spawn(bash(f"(setsid {sleeper.command} &); sleep 0.2", tmp_path), Limit(60))
+    assert not sleeper.is_alive()
+
+
+async def test_cancelling_offloaded_work_ends_its_helper():
+    sleeper = Sleeper()
+    with anyio.move_on_after(0.3) as scope:
+        await offload(capture, sleeper.command.split())
+    assert scope.cancelled_caught and not sleeper.is_alive()
+
+
+def test_credentials_are_told_from_other_variables():
+    assert all(is_credential(name, "x") for name in ("GH_TOKEN", "AWS_SECRET_ACCESS_KEY", "PGPASSWORD", "MYSQL_PWD"))
+    assert not any(is_credential(name, "x") for name in ("PATH", "PWD", "KEYBOARD", "GIT_AUTHOR_NAME", "MAX_TOKENS"))
+    assert Mask({"DATABASE_URL": "pg://me:hunter22@db/x"}).text("it is hunter22") == "it is [DATABASE_URL]"

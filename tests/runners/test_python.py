@@ -1,0 +1,121 @@
+"""The Python reporters inside the real pytest and unittest, on each interpreter that they support."""
+
+import subprocess
+import sys
+
+import pytest
+
+from autocode.process.environment import Mask
+from autocode.runners import reporting
+from autocode.runners.ecosystem import Rig
+from tests.support.project import SHOP
+from tests.support.tools import installed
+
+FUNCTIONS = """
+import inspect, subprocess, sys, pytest, shop
+def test_passes(): assert shop.total([]) == 0
+def test_asserts(): assert shop.total([1]) == 1
+def test_crashes(): shop.total(None)
+def test_name(): shop.absent()
+def test_keyword(): shop.total([], tax=1)
+def test_hasattr(): assert hasattr(shop, "absent")
+def test_package(): import no_such_package
+def test_program(): subprocess.run(["no-such-program"])
+def test_source(): assert "x" * 9 in inspect.getsource(shop)
+def test_hollow(): assert shop is not None
+def test_forged(): assert shop.total([1]) == 1
+def test_nested(): assert subprocess.run([sys.executable, "-m", "unittest", "-q", "test_cases"]).returncode
+@pytest.mark.xfail
+def test_expected(): assert shop.total([1]) == 1
+"""
+SWALLOW = """
+import pytest
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    if pyfuncitem.name == "test_forged":
+        try: pyfuncitem.obj()
+        except AssertionError: pass
+        return True
+"""
+CASES = """
+import unittest, shop
+class Plain(unittest.TestCase):
+    def test_passes(self): self.assertEqual(shop.total([]), 0)
+    def test_rows(self):
+        for n in (0, 1):
+            with self.subTest(n): self.assertEqual(shop.total([n]), n)
+    @unittest.skip("later")
+    def test_skipped(self): pass
+class Awaited(unittest.IsolatedAsyncioTestCase):
+    async def test_passes(self): self.assertEqual(shop.total([]), 0)
+class Disarmed(unittest.TestCase):
+    def assertEqual(self, *arguments): pass
+    def test_passes(self): self.assertEqual(shop.total([1]), 1)
+"""
+
+
+@pytest.fixture(params=["python3.8", "ours", "python3.13"])
+def python(request):
+    return sys.executable if request.param == "ours" else installed(f"{request.param}/bin/python")
+
+
+def report(project, command, files):
+    project.write({"shop.py": SHOP, **files})
+    rig = Rig(project.scratch / "kit", project.scratch / "channel", project.root)
+    rig.channel.mkdir()
+    reporting.make_kit(rig.kit, files, {}, project.env)
+    subprocess.run(
+        command, shell=True, cwd=project.root, env=reporting.instrumented(rig, project.env), capture_output=True
+    )
+    return reporting.read_report(rig, "", Mask({}))
+
+
+def outcomes(found):
+    return {
+        name.partition("::")[2]: test.failure.cause if test.outcome == "failed" else test.outcome
+        for name, test in found.tests.items()
+    }
+
+
+def test_pytest_says_why_each_test_failed(project, python):
+    files = {"test_shop.py": FUNCTIONS, "conftest.py": SWALLOW, "test_cases.py": CASES}
+    found = report(project, f"{python} -m pytest -x test_shop.py", files)
+    assert outcomes(found) == {
+        **dict.fromkeys(["test_passes", "test_hollow", "test_nested"], "passed"),
+        **dict.fromkeys(["test_asserts", "test_crashes"], "behaviour"),
+        **dict.fromkeys(["test_name", "test_keyword", "test_hasattr"], "missing-name"),
+        "test_package": "dependency",
+        "test_program": "program",
+        "test_source": "source-text",
+        "test_forged": "load",
+        "test_expected": "xfailed",
+    }
+    assert [name for name, test in found.tests.items() if test.hollow] == ["test_shop.py::test_hollow"]
+    assert found.finished and len(found.tampering) == 1 and "test_forged" in found.tampering[0]
+
+
+@pytest.mark.parametrize("runner", ["unittest", "pytest"])
+def test_unittest_cases_under_either_runner(project, python, runner):
+    found = report(project, f"{python} -m {runner} test_cases.py", {"test_cases.py": CASES})
+    assert outcomes(found) == {
+        **dict.fromkeys(["Plain::test_passes", "Awaited::test_passes", "Disarmed::test_passes"], "passed"),
+        "Plain::test_rows": "behaviour",
+        "Plain::test_skipped": "skipped",
+    }
+    assert found.tampering == ("unittest's assertEqual has been disarmed: it let a planted failure through",)
+
+
+def test_an_interpreter_outside_any_environment_reports_despite_pythonpath(project):
+    python = installed("python3.8/bin/python")
+    assert report(project, f"PYTHONPATH=. {python} -m unittest", {"test_cases.py": CASES}).runners == ("unittest",)
+
+
+def test_xdist_workers_and_doctests(project):
+    files = {"test_shop.py": "import shop\ndef test_a():\n    '>>> 1\\n2'\n    assert shop.total([]) == 0\n"}
+    found = report(project, "python -m pytest -p xdist -n 2 --doctest-modules", files)
+    assert found.finished and outcomes(found) == {"test_a": "passed", "test_shop.test_a": "behaviour"}
+
+
+def test_an_early_exit_leaves_no_end_mark(project):
+    found = report(project, "python -m pytest", {"test_shop.py": "import os\ndef test_a(): os._exit(0)\n"})
+    assert not found.finished and [test.id for test in found.unfinished] == ["test_shop.py::test_a"]

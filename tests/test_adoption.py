@@ -1,0 +1,130 @@
+"""The product as it is installed and wired in elsewhere. These tests need a package index."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from autocode.inputs.criteria import read_criteria
+from tests.support.project import BIN
+from tests.support.shell import BASE, FIX, WRONG, mended, wanted
+from tests.support.tools import REPOSITORY, installed
+
+README = (REPOSITORY / "README.md").read_text()
+
+
+def run(*argv, **how):
+    subprocess.run([str(word) for word in argv], check=True, capture_output=True, **how)
+
+
+@pytest.fixture(scope="module")
+def published(tmp_path_factory):
+    """A repository that holds the product's files as they are now."""
+    folder = tmp_path_factory.mktemp("published")
+    for name in ("src", "conditions"):
+        shutil.copytree(REPOSITORY / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "requirements.lock", ".pre-commit-hooks.yaml"):
+        shutil.copy(REPOSITORY / name, folder)
+    run(
+        "bash",
+        "-c",
+        "git init -q && git add -A && git -c user.name=t -c user.email=t@example.invalid commit -qm all",
+        cwd=folder,
+    )
+    return folder
+
+
+def assert_does_the_main_job(project, command):
+    done = mended(project).run(command, "verify", "--json", *project.flags(wanted(), "--prc"))
+    assert [row["id"] for row in done.json["perCondition"] if row["met"]] == [
+        "C1",
+        "prc-no-stubs",
+        "prc-no-regressions",
+    ]
+
+
+def test_a_wheel_installed_with_pip(project, published):
+    run(BIN / "uv", "build", "--wheel", "-o", project.scratch, published)
+    run(BIN / "uv", "venv", "-p", sys.executable, project.scratch / "env")
+    python = project.scratch / "env/bin/python"
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", *project.scratch.glob("*.whl"))
+    assert_does_the_main_job(project, python.with_name("autocode"))
+
+
+def test_a_git_url_installed_with_uv_tool(project, published):
+    places = {"UV_TOOL_DIR": str(project.scratch / "tools"), "UV_TOOL_BIN_DIR": str(project.scratch / "bin")}
+    run(BIN / "uv", "tool", "install", "-p", sys.executable, f"git+file://{published}", env=os.environ | places)
+    assert_does_the_main_job(project, project.scratch / "bin/autocode")
+
+
+def test_pre_commit_stops_a_push_that_is_not_done(project, published):
+    arguments = ["--base", "base", "--criteria-ref", "base:criteria.json", "--engine", "none"]
+    revision = project.run("git", "-C", published, "rev-parse", "HEAD").out.strip()
+    config = {
+        "repos": [{"repo": str(published), "rev": revision, "hooks": [{"id": "autocode-verify", "args": arguments}]}]
+    }
+    project.start(BASE | {".pre-commit-config.yaml": json.dumps(config), "criteria.json": json.dumps(wanted())})
+    project.env["PRE_COMMIT_HOME"] = str(project.scratch / "pre-commit")
+    installing = os.environ | {"PRE_COMMIT_HOME": project.env["PRE_COMMIT_HOME"]}
+    run(BIN / "pre-commit", "install", "--install-hooks", "-t", "pre-push", cwd=project.root, env=installing)
+    project.sh("git init -q --bare ../remote && echo '# mended' >> triple.sh && git commit -qam claim")
+    assert "FAIL" in project.run("git", "push", "../remote", "main").out
+    project.write(FIX).sh("git commit -qam fix && git push ../remote main")
+
+
+def test_the_example_workflow_fits_the_action(project):
+    workflow = (
+        (REPOSITORY / "docs/examples/github-workflow.yml").read_text().replace("OWNER/autocode-verify@main", "./")
+    )
+    project.start({".github/workflows/verify.yml": workflow, "action.yml": (REPOSITORY / "action.yml").read_text()})
+    done = project.run(installed("actionlint/bin/actionlint"))
+    assert (done.code, done.out) == (0, "")
+
+
+def test_the_actions_script_reads_the_criteria_from_the_base(project):
+    script = yaml.safe_load((REPOSITORY / "action.yml").read_text())["runs"]["steps"][-1]["run"]
+    mended(project, {"c.json": json.dumps(wanted(WRONG))}).write({"c.json": json.dumps(wanted())}).sh(
+        "git commit -qam soften"
+    )
+    (project.scratch / "autocode-venv").symlink_to(BIN.parent)
+    files = {"GITHUB_OUTPUT": str(project.scratch / "output"), "GITHUB_STEP_SUMMARY": str(project.scratch / "summary")}
+    env = {
+        "RUNNER_TEMP": str(project.scratch),
+        "CRITERIA": "c.json",
+        "BASE": "base",
+        "ENGINE": "none",
+        "FLAGS": "--jobs\n1",
+    }
+    assert project.run("bash", "-eo", "pipefail", "-c", script, env=env | files).code == 2
+    assert (project.scratch / "summary").read_text().startswith("## Verdict: FAIL")
+
+
+def test_the_readme_shows_what_the_demo_prints(project):
+    printed = project.sh(f"bash {REPOSITORY}/fixtures/demo/run.sh")
+    (shown,) = re.findall(r"```text\n(.*?)```", README, re.DOTALL)
+    assert all(line.removesuffix(" …") in printed for line in shown.splitlines())
+
+
+def test_the_readmes_commands_run(project):
+    (criteria,) = re.findall(r"```json\n(.*?)```", README, re.DOTALL)
+    assert read_criteria(criteria, "README.md").conditions
+    shutil.copytree(REPOSITORY / "fixtures/demo/base", project.root, dirs_exist_ok=True)
+    project.start({})
+    commands = re.findall(r"^autocode .*", README, re.MULTILINE)
+    assert len(commands) >= 4
+    for command in commands:
+        project.sh(command)
+        if command.startswith("autocode init"):
+            shutil.copytree(REPOSITORY / "fixtures/demo/honest", project.root, dirs_exist_ok=True)
+            project.write({"criteria.json": criteria})
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    pages = [REPOSITORY / "README.md", *(REPOSITORY / "docs").glob("*.md")]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())]
+    assert links and not [link for page, link in links if not (page.parent / link).exists()]
