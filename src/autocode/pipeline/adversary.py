@@ -16,7 +16,7 @@ from autocode.pipeline.verifier import Verifier, limit_from
 from autocode.process.offload import offload
 from autocode.proof import checks, flips, gaming, reading
 from autocode.proof.flips import Flip
-from autocode.proof.mutants import Mutant, mutants
+from autocode.proof.mutants import Mutant, mutants, noticed
 
 REPEATS = 2
 MOST_MUTANTS = 24
@@ -124,5 +124,5 @@ def _asserts(run: Run) -> bool:
     if run.timed_out:
         return False
     if failing := reading.failing(run):
-        return any(test.failure and test.failure.asserted for test in failing)
-    return run.exit_code != 0 and run.report.finished and all(failure.asserted for failure in run.report.failures)
+        return any(test.failure and noticed(test.failure) for test in failing)
+    return run.exit_code != 0 and run.report.finished and all(map(noticed, run.report.failures))

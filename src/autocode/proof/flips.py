@@ -79,7 +79,8 @@ class _Judge:
     def _flips(self, test: TestResult, before: TestResult | None) -> bool:
         if before and before.outcome == "passed":
             return False
-        if test.hollow:
+        could_fail = before and before.failure and before.failure.asserted  # seen, which beats reading the test
+        if test.hollow and not could_fail:
             self.rejected.append(f"{test.id} {test.hollow}")
             return False
         if before and before.outcome != "skipped":
@@ -118,7 +119,12 @@ class _Judge:
     def _is_the_products_fault(self, failure: Failure) -> bool:
         if failure.cause == "program":
             return self.kind == "feature" and self.facts.adds_program(failure.subject)
-        return failure.cause == "dependency" and failure.in_product and not self.facts.declares(failure.subject)
+        is_own = self.facts.has_module(failure.subject.partition(".")[0])
+        return (
+            failure.cause == "dependency"
+            and failure.in_product
+            and (is_own or not self.facts.declares(failure.subject))
+        )
 
 
 def no_flip(kind: ProofKind, flips: Sequence[Flip], only_tests_changed: bool) -> Finding:

@@ -7,6 +7,7 @@ import errno
 import re
 import traceback as tracebacks
 from types import FrameType, ModuleType, TracebackType
+from typing import Iterator
 
 from . import places, statements
 
@@ -15,7 +16,7 @@ _SIGNATURE = re.compile(
     r"|got multiple values for"
 )
 _PLAIN_VALUE = re.compile(r"'(NoneType|bool|int|float|str|bytes|list|tuple|dict|set)' object ")
-_LOOKUPS = ("hasattr", "getattr", "find_spec", "dir", "vars", "signature", "getfullargspec")
+_LOOKUPS = ("hasattr", "getattr", "dir", "vars")
 
 
 class Stack:
@@ -127,19 +128,23 @@ def _looks_up_a_missing_name(stack: Stack) -> bool:
     frame, statement = found[0], found[1]
     if statements.called_names(statement) & {"find_spec", "signature", "getfullargspec"}:
         return True
-    holders = [
-        _value(part.args[0] if isinstance(part, ast.Call) else part.value, frame)
-        for part in ast.walk(statement)
-        if (isinstance(part, ast.Call) and statements.name_of(part.func) in _LOOKUPS and part.args)
-        or (isinstance(part, ast.Attribute) and part.attr in ("__dict__", "__all__"))
-    ]
-    names = [part.value for part in ast.walk(statement) if isinstance(part, ast.Constant)]
-    return any(
-        isinstance(holder, (ModuleType, type)) and isinstance(name, str) and name.isidentifier()
-        for holder in holders
-        for name in names[:1]
-        if name not in dir(holder)
-    )
+    texts = [part.value for part in ast.walk(statement) if isinstance(part, ast.Constant)]
+    names = [text for text in texts if isinstance(text, str) and text.isidentifier()]
+    for holder, own_arguments in _lookups(statement):
+        value = _value(holder, frame)
+        asked = [argument.value for argument in own_arguments if isinstance(argument, ast.Constant)] or names
+        if isinstance(value, (ModuleType, type)) and asked and asked[0] not in dir(value):
+            return True
+    return False
+
+
+def _lookups(statement: ast.AST) -> Iterator[tuple[ast.AST, list[ast.expr]]]:
+    """What is searched for a name, with the argument that gives the name where there is one."""
+    for part in ast.walk(statement):
+        if isinstance(part, ast.Call) and statements.name_of(part.func) in _LOOKUPS and part.args:
+            yield part.args[0], part.args[1:2]
+        elif isinstance(part, ast.Attribute) and part.attr in ("__dict__", "__all__"):
+            yield part.value, []
 
 
 def _value(node: ast.AST, frame: FrameType) -> object:

@@ -63,6 +63,8 @@ class _Reader:
             self._assign(statement)
         elif isinstance(statement, (ast.Import, ast.ImportFrom)):
             self.fixed |= {name.asname or name.name for name in statement.names if isinstance(statement, ast.Import)}
+        elif isinstance(statement, ast.For) and getattr(statement.iter, "elts", None) == []:
+            return self.could_fail(statement.orelse)
         elif isinstance(statement, ast.If) and isinstance(statement.test, ast.Constant):
             return self.could_fail(statement.body if statement.test.value else statement.orelse)
         return any(

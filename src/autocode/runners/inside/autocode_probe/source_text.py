@@ -45,6 +45,12 @@ def _caller_is_a_test() -> bool:
     return False
 
 
+def inspects_code(statement: ast.AST) -> bool:
+    """Whether it looks at a docstring or at bytecode, which are source text in another form."""
+    names = {statements.name_of(node) for node in ast.walk(statement)}
+    return not names.isdisjoint(("__doc__", "getdoc", "__code__", "co_consts"))
+
+
 def is_about_source(frame: FrameType, statement: ast.AST, read_now: bool) -> bool:
     """Whether a failed assertion looked at source text, rather than at what the product did."""
     called = statements.called_names(statement)

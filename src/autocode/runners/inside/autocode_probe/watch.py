@@ -104,7 +104,8 @@ class Watch:
         failure = failures.describe(error, traceback)
         if failure["asserted"] and failure["cause"] == "behaviour":
             frame, statement = failures.Stack(error, traceback).in_test() or (None, None)
-            if (self.read_source and self.ran_product is False) or (
+            looked = self.read_source or (statement is not None and source_text.inspects_code(statement))
+            if (looked and self.ran_product is False) or (
                 frame and statement and source_text.is_about_source(frame, statement, self.read_source)
             ):
                 failure["cause"] = "source-text"
