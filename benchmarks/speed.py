@@ -54,9 +54,7 @@ def sqlparse(project):
         subprocess.run([*pip, *download], check=True, capture_output=True)
         with tarfile.open(project.scratch / f"sqlparse-{version}.tar.gz") as archive:
             archive.extractall(project.scratch, filter="data")
-        project.sh(
-            f"git rm -rq --ignore-unmatch . && cp -R ../sqlparse-{version}/. . && git add -Af && git commit -qm {version}"
-        )
+        project.sh(f"rm -rf ./* && cp -R ../sqlparse-{version}/. . && git add -Af && git commit -qm {version}")
     project.sh("git tag base HEAD~")
 
 

@@ -68,7 +68,7 @@ def test_tox_passes_our_reporter_on(project):
     settings = (
         "[testenv]\nskip_install = true\nset_env = PYTHONPATH=src\ncommands = python -m unittest discover -s tests\n"
     )
-    case = "import unittest, shop\nclass T(unittest.TestCase):\n    def test_sum(self): self.assertEqual(shop.total([2]), 2)\n"
+    case = "import unittest, shop\nclass T(unittest.TestCase):\n def test_sum(self): assert shop.total([2])\n"
     project.start({"tox.ini": settings, "src/shop.py": SHOP, "tests/test_shop.py": case}).write(
         {"src/shop.py": SHOP_FIXED}
     )

@@ -54,7 +54,7 @@ def test_an_uncommitted_fix_in_a_submodule(isolated):
     library = Project(isolated.scratch / "library").start(BASE)
     isolated.start({"README": "x"})
     isolated.sh(
-        f"git -c protocol.file.allow=always submodule add -q {library.root} lib && git commit -qm lib && git tag -f base"
+        f"git -c protocol.file.allow=always submodule add -q {library.root} lib && git commit -qm l && git tag -f base"
     )
     isolated.write({"lib/triple.sh": FIX["triple.sh"]})
     isolated.verify(wanted(f"cd lib && {CHECK}")).expect("PASS")

@@ -3,6 +3,7 @@
 import itertools
 import os
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -37,7 +38,7 @@ class Pool:
         self._taken: dict[Path, _Slot] = {}
         self._lock = threading.Lock()
 
-    def acquire(self, tree: str, writable: Path) -> Checkout:
+    def acquire(self, tree: str, writable: Sequence[Path]) -> Checkout:
         slot = self._take(tree)
         try:
             self._reset(slot, tree)

@@ -82,10 +82,10 @@ class Sandbox:
         self._before = _bubblewrap(no_network) + self._guards(guarded)
         self._after = self._loans() + [word for path in hidden for word in self._cover(path)]
 
-    def acquire(self, tree: str, writable: Path) -> Checkout:
+    def acquire(self, tree: str, writable: Sequence[Path]) -> Checkout:
         with self._lock:
             layers = [self._shared_layer(), self._layer(tree)]
-        own = ["--bind", str(writable), str(writable), *_overlay(layers, self._root)]
+        own = [word for path in writable for word in ("--bind", str(path), str(path))] + _overlay(layers, self._root)
         return Checkout(self._root, [*self._before, *own, *self._after, "--chdir", str(self._root), "--"], {})
 
     def release(self, checkout: Checkout) -> None:

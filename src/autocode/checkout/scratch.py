@@ -11,10 +11,22 @@ from pathlib import Path
 
 from autocode.model.errors import Trouble
 
+_LONGEST_TEMP = 40  # a socket's path ends at about 104 bytes, and Chromium adds 50 to its temp directory
+
 
 @contextmanager
-def scratch_space(root: Path) -> Iterator[Path]:
-    home = _home(root)
+def short_space(root: Path, scratch: Path) -> Iterator[Path]:
+    """Where commands get their temp directories: `scratch`, unless its path leaves no room for a socket."""
+    if len(os.fsencode(scratch)) <= _LONGEST_TEMP or not os.access("/tmp", os.W_OK):
+        yield scratch
+    else:
+        with scratch_space(root, "/tmp") as folder:
+            yield folder
+
+
+@contextmanager
+def scratch_space(root: Path, under: str | None = None) -> Iterator[Path]:
+    home = _home(root, under or tempfile.gettempdir())
     with _locked(home):  # so that nobody sweeps a folder between its creation and its lock
         folder = Path(tempfile.mkdtemp(prefix="", dir=home))
         lock = _lock(folder, fcntl.LOCK_EX)
@@ -49,9 +61,9 @@ def _unlock(top: Path) -> None:
                 waiting += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
 
 
-def _home(root: Path) -> Path:
+def _home(root: Path, preferred: str) -> Path:
     """A copy nested in the project would inherit its pytest.ini and node_modules."""
-    places = (Path(name).resolve() for name in (tempfile.gettempdir(), "/tmp", "/var/tmp"))
+    places = (Path(name).resolve() for name in (preferred, "/tmp", "/var/tmp"))
     home = next(place for place in places if not place.is_relative_to(root)) / f"autocode-{os.getuid()}"
     home.mkdir(mode=0o700, exist_ok=True)
     if home.is_symlink() or home.stat().st_uid != os.getuid():

@@ -75,4 +75,4 @@ def _sandbox(found: Survey) -> str:
 def _key() -> str:
     if seal.load_key(create=True):
         return "Verdicts can be sealed."
-    return f"No key can be had in {seal.state_home()}. Make that writable and delete a damaged key-v1, or set AUTOCODE_KEY."
+    return f"No key can be had in {seal.state_home()}. Make it writable, delete a damaged key, or set AUTOCODE_KEY."

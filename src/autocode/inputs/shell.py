@@ -115,7 +115,7 @@ def _is_prose(command: str) -> bool:
     filler = sum(word.lower() in _FILLER for word in words[1:])
     if shutil.which(words[0]) or words[0] in _LOOKERS:
         return filler >= 2 and words[0] not in ("grep", "echo")
-    return filler >= 1 or words[0].istitle() or bool(re.search(r"\w[.!?]$", command))
+    return filler >= 1 or (words[0].istitle() and "".join(words).isalpha()) or bool(re.search(r"\w[.!?]$", command))
 
 
 def _can_fail(node: Node, strict: bool = False) -> bool:

@@ -68,18 +68,21 @@ class Launcher:
             log = self._draft.keep_log(order.side, str(error).encode(errors="replace"))
             return Run(order.command, order.side, order.tree, None, False, 0.0, report, log)
 
+    def _temp(self, folder: Path) -> Path:
+        return self._stage.temp / folder.name / "tmp"
+
     def _rig(self, folder: Path, checkout: Checkout) -> Rig:
         return Rig(self._stage.kit, folder / "channel", checkout.root)
 
     def _prepare(self, order: Order, folder: Path, slot: int) -> tuple[Checkout, Command]:
-        for name in ("tmp", "artifacts", "channel"):
-            (folder / name).mkdir(parents=True)
-        checkout = self._stage.isolation.acquire(order.tree, folder)
+        for place in (self._temp(folder), folder / "artifacts", folder / "channel"):
+            place.mkdir(parents=True)
+        checkout = self._stage.isolation.acquire(order.tree, [folder, self._temp(folder)])
         move = Moves(checkout.moved).text if checkout.moved else str
         env = {name: move(value) for name, value in self._stage.env.items() if name not in _NOT_INHERITED}
         env |= {
             "PWD": str(checkout.root),
-            "TMPDIR": str(folder / "tmp"),
+            "TMPDIR": str(self._temp(folder)),
             "AUTOCODE_SLOT": str(slot),
             "AUTOCODE_ARTIFACTS": str(folder / "artifacts"),
         }
@@ -108,8 +111,8 @@ class Launcher:
             how = "timed out" if ending.timed_out else f"failed: {one_line(tail[-300:])}"
             report = Report(failures=(Failure("setup", f"{what} {how}"),))
         artifacts = self._draft.keep_artifacts(log, folder / "artifacts")
-        remove(folder)
-        remove(folder.with_suffix(".log"))
+        for place in (self._temp(folder), folder, folder.with_suffix(".log")):
+            remove(place)
         exit_code, timed_out, seconds = ending.exit_code, ending.timed_out, round(ending.seconds, 3)
         return Run(
             order.command,

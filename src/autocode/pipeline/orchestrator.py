@@ -6,7 +6,7 @@ import time
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
-from autocode.checkout.scratch import scratch_space
+from autocode.checkout.scratch import scratch_space, short_space
 from autocode.checkout.source import what_changed
 from autocode.model.dossier import Dossier, Progress, ProofReport, RunEntry
 from autocode.model.errors import Refused, Trouble
@@ -45,9 +45,9 @@ async def verify(
     seal.load_key()
     engine = await offload(_engine, job)
     try:
-        with scratch_space(job.root) as folder:
+        with scratch_space(job.root) as folder, short_space(job.root, folder) as temp:
             verification = _Verification(job, engine, task, watch or (lambda _: None))
-            return await verification.conduct(await offload(prepare_stage, job, folder), checks_first)
+            return await verification.conduct(await offload(prepare_stage, job, folder, temp), checks_first)
     except (OSError, ExceptionGroup) as error:
         cause = _first(error)
         if isinstance(cause, OSError):

@@ -34,6 +34,7 @@ _PROSE = (".md", ".rst", ".txt")
 class Stage:
     job: Job
     folder: Path
+    temp: Path  # holds the commands' temp directories
     materials: Materials
     source: Source
     trees: trees.Trees
@@ -64,7 +65,7 @@ class Stage:
         return _edits(self.store, self.trees.changes, self.trees.product)
 
 
-def prepare_stage(job: Job, folder: Path) -> Stage:
+def prepare_stage(job: Job, folder: Path, temp: Path) -> Stage:
     store = Store(locate(job.root), folder / "store")
     candidate = Tree(store, source.candidate_tree(store, job.kind, job.origin, job.base))
     base = Tree(store, snapshot.commit_tree(store, job.base))
@@ -89,6 +90,7 @@ def prepare_stage(job: Job, folder: Path) -> Stage:
     return Stage(
         job=job,
         folder=folder,
+        temp=temp,
         materials=materials,
         source=Source(job.kind, candidate.id, job.origin, carried, stageable),
         trees=four,

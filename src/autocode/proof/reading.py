@@ -95,6 +95,8 @@ def ending(run: Run) -> str:
 
 
 def last_words(run: Run) -> str:
+    if crash := next((failure for failure in run.report.failures if failure.cause == "behaviour"), None):
+        return f" It raised: {one_line(crash.message)}"
     words = one_line(" / ".join(run.last_words.strip().splitlines()[-4:]))
     return f" Its last output: {words}" if words else ""
 
