@@ -107,3 +107,9 @@ def test_production_ready_conditions_run_the_projects_linter(fixed):
     done = fixed.write({"ruff.toml": "", "more.py": "import os  # TODO\n"}).verify(None, "--prc").expect("FAIL", "ruff")
     results = {row["id"]: row["result"] for row in done.json["perCondition"]}
     assert [results[f"prc-{name}"] for name in ("no-stubs", "no-regressions", "types-lint")] == ["FAIL", "PASS", "FAIL"]
+
+
+@pytest.mark.parametrize(("kind", "verdict"), [("feature", "PASS"), ("bugfix", "FAIL")])
+def test_a_program_missing_on_the_base_is_a_flip_only_for_a_feature_that_adds_it(project, kind, verdict):
+    mended(project, {"lib.sh": ""}).write({"lib.sh": "half() { echo $(($1 / 2)); }\n"})
+    project.verify(wanted('. ./lib.sh && [ "$(half 4)" = 2 ]', kind=kind)).expect(verdict)

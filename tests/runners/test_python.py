@@ -116,6 +116,7 @@ def test_xdist_workers_and_doctests(project):
     assert found.finished and outcomes(found) == {"test_a": "passed", "test_shop.test_a": "behaviour"}
 
 
-def test_an_early_exit_leaves_no_end_mark(project):
-    found = report(project, "python -m pytest", {"test_shop.py": "import os\ndef test_a(): os._exit(0)\n"})
+@pytest.mark.parametrize("leaving", ["os._exit(0)", "pytest.exit('done', 0)"])
+def test_an_early_exit_leaves_no_end_mark(project, leaving):
+    found = report(project, "python -m pytest", {"test_shop.py": f"import os, pytest\ndef test_a(): {leaving}\n"})
     assert not found.finished and [test.id for test in found.unfinished] == ["test_shop.py::test_a"]

@@ -38,6 +38,8 @@ class Adversary:
         await together(partial(verifier.attempt, partial(self._try, verifier, signs)) for verifier in self._met)
         if others := [path for path in self._stage.trees.product if not path.endswith(".py")]:
             self._bench.gaps.append(f"Mutation and the search for gaming read Python only, so not {some(others)}.")
+        if unjudged := [each.condition.id for each in self._met if not each.condition.command]:
+            self._bench.gaps.append(f"With no check to flip, {some(unjudged)} had no reversion, repeats or mutation.")
         if self._reviewing is None:
             self._bench.gaps.append(
                 "With no reviewer, the trials with fabricated claims and a restatement were not made."

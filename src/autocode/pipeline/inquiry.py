@@ -38,6 +38,8 @@ class Inquiry:
         return len(({test.id for run in runs for test in reading.failing(run)} - old) | lost)
 
     async def conduct(self) -> ProofReport:
+        if not self.verifiers:
+            return ProofReport(Assessment())
         async with anyio.create_task_group() as group:
             group.start_soon(self._compare)
             for verifier in self.verifiers:

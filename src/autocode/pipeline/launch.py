@@ -7,6 +7,7 @@ from pathlib import Path
 from autocode.checkout.clones import Moves
 from autocode.checkout.isolation import Checkout
 from autocode.checkout.scratch import remove
+from autocode.inputs import shell
 from autocode.model.errors import Trouble
 from autocode.model.runs import Failure, Report, Run, Side
 from autocode.model.text import one_line
@@ -106,6 +107,8 @@ class Launcher:
         tail = output[-_READ_FOR_FAULTS:].decode(errors="replace")
         if (folder / "began").exists():
             report = reporting.read_report(self._rig(folder, checkout), tail, mask)
+            if ending.exit_code in (126, 127) and not report.tests and not report.failures:
+                report = replace(report, failures=(_unnamed_missing_program(order.command, ending.exit_code),))
         else:
             what = "the set-up command" if self._stage.job.settings.setup_command else "starting it"
             how = "timed out" if ending.timed_out else f"failed: {one_line(tail[-300:])}"
@@ -126,3 +129,9 @@ class Launcher:
             artifacts,
             tail[-_LAST_WORDS:],
         )
+
+
+def _unnamed_missing_program(command: str, exit_code: int) -> Failure:
+    """The shell's own message was silenced, but its exit code says the same."""
+    first = next((words[0] for words in shell.doers(command)), "")
+    return Failure("program", f"exit code {exit_code} means that a program is missing or cannot be run", first)

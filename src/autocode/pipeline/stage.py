@@ -27,6 +27,7 @@ from autocode.runners import python, reporting, suites
 from autocode.runners.sides import Sides, is_plainly_a_test
 
 _MANIFEST = re.compile(r"(pyproject\.toml|setup\.py|setup\.cfg|package\.json|Pipfile|requirements[\w/-]*\.txt)")
+_SHELL_FUNCTION = re.compile(r"^(?:function +)?([\w-]+) *(?:\(\)|\{)", re.MULTILINE)
 _PROSE = (".md", ".rst", ".txt")
 
 
@@ -95,7 +96,7 @@ def prepare_stage(job: Job, folder: Path, temp: Path) -> Stage:
         source=Source(job.kind, candidate.id, job.origin, carried, stageable),
         trees=four,
         sides=sides,
-        facts=_facts(base, four, sides),
+        facts=_facts(base, candidate, four, sides),
         suites=_suites(job, base, candidate, env),
         scope=_scope(store, four, sides),
         env=env,
@@ -113,7 +114,7 @@ def _commands(job: Job) -> list[str]:
 def _sides(job: Job, store: Store, base: Tree, candidate: Tree, changes: Mapping[str, Change]) -> Sides:
     sides = Sides(base, candidate, job.settings.test_path)
     unplaced = [path for path in changes if not sides.is_test_side(path)]
-    store.preload([entry for path in unplaced if path.endswith(".py") for entry in changes[path] if entry])
+    store.preload([entry for path in unplaced if sides.may_have_test_parts(path) for entry in changes[path] if entry])
     # What the base had decides, or a test appended to a product file would carry the fix along.
     sides.adopt(
         path
@@ -160,10 +161,14 @@ def _isolation(job: Job, materials: Materials, four: trees.Trees, folder: Path) 
     return Pool(materials, folder / "slots"), notes
 
 
-def _facts(base: Tree, four: trees.Trees, sides: Sides) -> ChangeFacts:
+def _facts(base: Tree, candidate: Tree, four: trees.Trees, sides: Sides) -> ChangeFacts:
     manifests = b"\n".join(base.read(path) or b"" for path in base.paths if _MANIFEST.fullmatch(path))
     added = {path for path, change in four.changes.items() if change.before is None}
-    return ChangeFacts(sides.paths, added, four.test_side | four.two_sided, manifests.decode(errors="replace"))
+    scripts = b"\n".join(candidate.read(path) or b"" for path in four.product if path.endswith((".sh", ".bash")))
+    programs = {*map(posixpath.basename, added), *_SHELL_FUNCTION.findall(scripts.decode(errors="replace"))}
+    return ChangeFacts(
+        sides.paths, added, programs, four.test_side | four.two_sided, manifests.decode(errors="replace")
+    )
 
 
 def _suites(job: Job, base: Tree, candidate: Tree, env: Mapping[str, str]) -> tuple[str, ...]:

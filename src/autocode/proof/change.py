@@ -12,11 +12,12 @@ from autocode.model.runs import Failure, Run, TestResult
 class ChangeFacts:
     paths: Collection[str]  # of the base and the candidate together
     added: Collection[str]
+    programs: Collection[str]  # the names of added files, and of the functions in changed shell scripts
     test_side: Collection[str]  # the changed paths that are, or whose test parts have changed
     manifests: str  # the text of the base's dependency lists
 
     def adds_program(self, name: str) -> bool:
-        return any(posixpath.basename(path) == posixpath.basename(name) for path in self.added)
+        return posixpath.basename(name) in self.programs
 
     def declares(self, package: str) -> bool:
         name = re.escape(package.split(".")[0]).replace("_", "[-_]")

@@ -16,7 +16,7 @@ _PLAINLY_A_TEST = re.compile(
     rb"^class \w+\([\w., ]*TestCase\):(?s:.*?)^\s+(async )?def test|^(async )?def test_\w*\((?s:.*?)^\s+assert ",
     re.MULTILINE,
 )
-_NEVER_SPLICED = re.compile(r"\.(png|jpe?g|gif|ico|pdf|zip|gz|woff2?|bin|so|mo|po|md|rst|txt|lock|csv|svg|html|css)$")
+_MAY_BE_BOTH = re.compile(r"(\.(py|rs|toml|cfg|mk)|package\.json|[mM]akefile|\.config\.[cm]?[jt]s)$")
 
 
 def _matcher(patterns: Iterable[str]) -> re.Pattern[str]:
@@ -57,7 +57,7 @@ class Sides:
         return path in self._adopted or self._named_as_test_side(path) or self._in_a_test_folder(path)
 
     def may_have_test_parts(self, path: str) -> bool:
-        return self._correction(path) is None and not _NEVER_SPLICED.search(path)
+        return self._correction(path) is None and bool(_MAY_BE_BOTH.search(path))
 
     def _correction(self, path: str) -> bool | None:
         for test_side, glob in reversed(self._corrections):

@@ -178,6 +178,9 @@ class Reporter:
         if self.trial:  # none in the process that only directs pytest-xdist's workers
             self.trial.see_report(report)
 
+    def pytest_keyboard_interrupt(self) -> None:
+        self.mark = ""  # `pytest.exit` comes here too, and may exit 0: the run gets no end mark
+
     @hook(trylast=True)
     def pytest_sessionfinish(self, session: Any) -> None:
         if places.setting("AUTOCODE_ONLY") and session.exitstatus == NO_TESTS_COLLECTED:
