@@ -51,6 +51,14 @@ def test_a_terminal_gets_colour_and_a_pipe_gets_none(project):
         assert b"\x1b[1;31mFAIL" in screen.read(4096)
 
 
+def test_an_ascii_locale_loses_no_verdict(project):
+    (project.scratch / "c.json").write_text(json.dumps(wanted({"verification_method": CHECK, "id": "Reçu"})))
+    flags = ["--base", "base", "--engine", "none", "--criteria-file", "../c.json"]
+    env = {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    assert mended(project).autocode("verify", *flags, env=env).code == 0
+    assert project.autocode("verify", "--json", *flags, env=env).json["perCondition"][0]["id"] == "Reçu"
+
+
 def test_the_python_api(project, monkeypatch):
     monkeypatch.setattr(os, "environ", mended(project).env)
     options = {"workspace": project.root, "base": "base", "criteria": wanted(), "engine": "none"}

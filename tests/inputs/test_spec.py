@@ -33,6 +33,7 @@ def test_a_command_is_run_and_a_path_is_not():
     ("old", "new"),
     [
         ("—", "-"),
+        (" ", "\xa0"),
         ("** —", "**:"),
         ("**", ""),
         ("## Goal", "### GOAL:"),

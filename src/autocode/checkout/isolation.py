@@ -30,7 +30,7 @@ class Checkout:
 class Isolation(Protocol):
     name: str
 
-    def acquire(self, tree: str, writable: Path) -> Checkout:
+    def acquire(self, tree: str, writable: Sequence[Path]) -> Checkout:
         """A pristine checkout of `tree` for one command, which may also write in `writable`. It blocks."""
 
     def release(self, checkout: Checkout) -> None: ...

@@ -1,6 +1,7 @@
 """The entry point, and the one error boundary."""
 
 import importlib
+import io
 import os
 import sys
 
@@ -34,6 +35,8 @@ Exit codes: 0 PASS, 2 FAIL or UNVERIFIED, 4 refused."""
 
 def main() -> int:
     arguments = sys.argv[1:]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a criterion may hold letters that this locale lacks
     try:
         return _dispatch(arguments)
     except Refused as error:

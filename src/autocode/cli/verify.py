@@ -1,6 +1,7 @@
 """`autocode verify`."""
 
 import argparse
+import json
 import sys
 from functools import partial
 from pathlib import Path
@@ -33,7 +34,7 @@ def main(argv: list[str]) -> int:
     saved = None if args.record else _verify(request, quiet=args.json)
     outcome = result.current(saved) if saved else _recheck(args.record, request)
     if args.json:
-        print(outcome.model_dump_json(by_alias=True))
+        print(json.dumps(outcome.model_dump(mode="json", by_alias=True)))
     else:
         summary.show(outcome, saved.dossier if saved else None)
     if args.junit:

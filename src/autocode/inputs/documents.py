@@ -12,6 +12,13 @@ from autocode.model.text import one_line, suggestion
 MOST_CONDITIONS = 1000
 PLACEHOLDER = "FILL IN"
 
+_HINTS = {
+    **dict.fromkeys("\u201c\u201d'", " Use straight double quotes."),
+    **dict.fromkeys("/#", " JSON has no comments."),
+    **dict.fromkeys("}]", " Look for a comma after the last entry."),
+    "`": " Remove the Markdown fence.",
+}
+
 
 def _filled_in(text: str) -> str:
     if not text.strip():
@@ -42,10 +49,12 @@ def parse(text: str, name: str) -> Any:
             found[key] = value
         return found
 
+    if not text.strip():
+        raise Refused(f"{name} is empty. `autocode init` writes a template.")
     try:
         return json.loads(text, object_pairs_hook=without_duplicates)
     except json.JSONDecodeError as error:
-        hint = " Use straight quotes." if text[error.pos : error.pos + 1] in ("\u201c", "\u201d", "'") else ""
+        hint = _HINTS.get(text[error.pos : error.pos + 1], "")
         raise Refused(
             f"{name}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}).{hint}"
             " `autocode init` writes a template."

@@ -46,7 +46,7 @@ class Spec(Strict, extra="ignore"):  # specs carry sections that are none of our
 
 def read_spec(text: str, name: str, kind: ProofKind) -> Plan:
     is_json = name.lower().endswith(".json") or text.lstrip().startswith("{")
-    document = documents.parse(text, name) if is_json else _from_markdown(text, name)
+    document = documents.parse(text, name) if is_json else _from_markdown(text.replace("\xa0", " "), name)
     spec = documents.validate(Spec, document, name, "completionConditions")
     documents.refuse_duplicates((row.id for row in spec.conditions), name)
     return Plan(spec.goal, tuple(_condition(row, name) for row in spec.conditions), kind)
@@ -147,7 +147,7 @@ def _source(node: SyntaxTreeNode) -> str:
     if node.type == "fence":
         return f"`` {node.content.strip()} ``"
     if node.type in ("inline", "code_block"):
-        return node.content.replace("\xa0", " ").strip()
+        return node.content.strip()
     return "\n".join(map(_source, node.children))
 
 
