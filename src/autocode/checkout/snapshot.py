@@ -24,7 +24,7 @@ def working_tree(store: Store, at: Workspace | None = None) -> str:
     submodules = _clear_flags(store, at, index)
     listed = names(store.git("ls-files", "-z", "-t", "-m", "-o", "--exclude-standard", index=index, at=at))
     edited = [row[2:] for row in listed if row[0] != "?" and row[2:] not in submodules]
-    new = _without_dependencies([row[2:] for row in listed if row[0] == "?"], at.root)
+    new = without_dependencies([row[2:] for row in listed if row[0] == "?"], at.root)
     gone = {path for path in edited if not _is_file(at.root, path)}
     if gone:
         store.git("update-index", "-z", "--force-remove", "--stdin", index=index, at=at, stdin=joined(sorted(gone)))
@@ -58,10 +58,15 @@ def copy_of_index(store: Store, at: Workspace) -> Path:
     return index
 
 
+def unusual_entries(store: Store, at: Workspace, index: Path) -> list[tuple[str, ...]]:
+    """The flag, mode, stage and path of each entry that is marked, unmerged or a submodule."""
+    listing = b"\0" + store.git("ls-files", "-z", "--stage", "-v", index=index, at=at)
+    return [tuple(map(os.fsdecode, row)) for row in _UNUSUAL.findall(listing)]
+
+
 def _clear_flags(store: Store, at: Workspace, index: Path) -> list[str]:
     """Takes off the marks that hide edits, but for files outside a sparse checkout. Returns the submodules."""
-    listing = b"\0" + store.git("ls-files", "-z", "--stage", "-v", index=index, at=at)
-    rows = [tuple(map(os.fsdecode, row)) for row in _UNUSUAL.findall(listing)]
+    rows = unusual_entries(store, at, index)
     if unmerged := sorted({path for _, _, stage, path in rows if stage != "0"}):
         raise Refused(f"There are unmerged paths: {some(unmerged)}. Finish or abort the merge first.")
     assumed = [path for flag, _, _, path in rows if flag.islower()]
@@ -72,7 +77,7 @@ def _clear_flags(store: Store, at: Workspace, index: Path) -> list[str]:
     return [path for flag, mode, _, path in rows if mode == SUBMODULE and (flag not in "Ss" or path in skipped)]
 
 
-def _without_dependencies(untracked: list[str], root: Path) -> list[str]:
+def without_dependencies(untracked: list[str], root: Path) -> list[str]:
     environments = tuple(path.removesuffix("pyvenv.cfg") for path in untracked if path.endswith("/pyvenv.cfg"))
     return [
         path

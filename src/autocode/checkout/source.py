@@ -8,6 +8,7 @@ from pathlib import Path
 
 from autocode.checkout import snapshot
 from autocode.checkout.git import GitFailed, Workspace
+from autocode.checkout.glance import glance
 from autocode.checkout.store import SUBMODULE, Change, Store, raw_changes
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import CandidateKind, Source, digest
@@ -78,14 +79,22 @@ def tree_now(workspace: Workspace) -> str:
 
 
 def _difference(store: Store, source: Source, base: str) -> str | None:
-    if candidate_tree(store, source.kind, source.origin, base) != source.tree:
+    is_confirmed = source.kind == "worktree" and _is_confirmed_at_a_glance(store, source)
+    if not is_confirmed and candidate_tree(store, source.kind, source.origin, base) != source.tree:
         return "the working tree has changed" if source.kind == "worktree" else f"{source.origin} has changed"
     for path, now in file_digests(store.workspace.root, source.carried).items():
         if now != source.carried[path]:
             return f"the carried file {path} has changed"
-    if source.kind == "worktree":
+    if source.kind == "worktree" and not is_confirmed:
         allowed = set(source.stageable)
         for path, change in staged_otherwise(store, source.tree).items():
             if digest((path, change.after))[:16] not in allowed:
                 return f"other content has been staged for {path}"
     return None
+
+
+def _is_confirmed_at_a_glance(store: Store, source: Source) -> bool:
+    seen = glance(store)
+    if seen is None or seen.tree != source.tree:
+        return False
+    return {digest(entry)[:16] for entry in seen.staged.items()} <= set(source.stageable)

@@ -1,6 +1,7 @@
 """`autocode gate`, the Stop hook. A host takes a crash, a stray line or another exit code as permission to stop."""
 
 import contextlib
+import gc
 import json
 import math
 import os
@@ -31,6 +32,7 @@ def main(argv: list[str]) -> int:
         print(_HELP)
     elif not os.environ.get(INSIDE) and (answer := _answer(argv)):
         print(json.dumps(answer))
+    gc.freeze()  # spares the interpreter a search for garbage on its way out
     return 0
 
 

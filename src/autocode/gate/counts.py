@@ -1,13 +1,12 @@
 """How one agent's attempts at a task have gone. Pure."""
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 MOST_BLOCKS = 8
 MOST_STALLS = 2
 
 
-@dataclass(frozen=True)
-class Best:
+class Best(NamedTuple):
     """Both counts of failing tests are needed: the suite first runs, and can first fail, once the checks pass."""
 
     met: int
@@ -19,8 +18,7 @@ class Best:
         return Best(most, -fewest, min(self.failing_ever, failing))
 
 
-@dataclass(frozen=True)
-class Counts:
+class Counts(NamedTuple):
     blocks: int = 0
     tries: int = 0  # stops since the last progress, with the one that made it
     best: Best | None = None
@@ -36,10 +34,10 @@ class Counts:
 
     def after_result(self, met: int, failing: int) -> "Counts":
         best = self.best.including(met, failing) if self.best else Best(met, failing, failing)
-        return self.after_nothing() if best == self.best else replace(self, tries=1, best=best)
+        return self.after_nothing() if best == self.best else self._replace(tries=1, best=best)
 
     def after_nothing(self) -> "Counts":
-        return replace(self, tries=self.tries + 1)
+        return self._replace(tries=self.tries + 1)
 
     def after_block(self) -> "Counts":
-        return replace(self, blocks=self.blocks + 1)
+        return self._replace(blocks=self.blocks + 1)

@@ -1,7 +1,6 @@
 """Whether an agent may stop: a pure function of the task, the verdict, the source and the counts."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from autocode.gate.counts import Counts
 from autocode.model.job import Pins
@@ -10,8 +9,7 @@ from autocode.record.verdict_file import Standing
 Outcome = Literal["verified", "blocked", "waiting", "gave up", "stalled", "spent", "resting"]
 
 
-@dataclass(frozen=True)
-class Sight:
+class Sight(NamedTuple):
     """All that the gate knows at one stop."""
 
     pins: Pins | None = None  # the task's; None when it is damaged

@@ -1,14 +1,12 @@
 """What a host tells its Stop hook. Whatever is missing or malformed counts for nothing."""
 
 import json
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 _UNDER_WAY = ("running", "pending")
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(NamedTuple):
     cwd: str = ""
     session: str = ""
     subagent: str | None = None  # None for a Stop

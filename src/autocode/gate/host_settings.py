@@ -28,7 +28,7 @@ def parse(text: str) -> Document:
         for group in _require(_require(document.get("hooks", {}), dict, "hooks").get(event, []), list, event):
             _require(_require(group, dict, f"each entry of {event}").get("hooks", []), list, f"hooks in {event}")
     _require(_require(document.get("permissions", {}), dict, "permissions").get("deny", []), list, "deny")
-    return document  # type: ignore[no-any-return]
+    return document
 
 
 def render(document: Document, like: str) -> str:

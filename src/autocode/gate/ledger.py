@@ -34,8 +34,8 @@ def read(root: Path) -> Ledger:
     try:
         stored = storage.load(_file(root))
         counts = {
-            speaker: Counts(**each | {"best": each["best"] and Best(**each["best"])})
-            for speaker, each in stored["counts"].items()
+            speaker: Counts(blocks, tries, Best(*best) if best else None, let_go_at)
+            for speaker, (blocks, tries, best, let_go_at) in stored["counts"].items()
         }
         return replace(Ledger(**stored), counts=counts)
     except (OSError, ValueError, TypeError, KeyError):

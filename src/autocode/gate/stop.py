@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from autocode.gate import giving_up, ledger, messages, places, reason, storage, tasks
@@ -68,25 +67,25 @@ def _task_at(root: Path) -> Task | None:
         return None
 
 
-@dataclass
 class _Stop:
-    root: Path
-    event: Event
-    deadline: Deadline
-    verify: Verify
-    task: Task | None = None
-    sight: Sight = field(default_factory=Sight)
+    def __init__(self, root: Path, event: Event, deadline: Deadline, verify: Verify) -> None:
+        self.root = root
+        self.event = event
+        self.deadline = deadline
+        self.verify = verify
+        self.task: Task | None = None
+        self.sight = Sight()
 
     def examine(self, fault: str) -> None:
         try:
             self._look()
-            self.sight = replace(self.sight, fault=fault)
+            self.sight = self.sight._replace(fault=fault)
             if self._needs_verifying():
                 self._verify_alone()
         except (OutOfTime, KeyboardInterrupt):
-            self.sight = replace(self.sight, out_of_time=True)
+            self.sight = self.sight._replace(out_of_time=True)
         except Exception as error:
-            self.sight = replace(self.sight, fault=reason.cause(error))
+            self.sight = self.sight._replace(fault=reason.cause(error))
 
     def _look(self) -> None:
         self.task = tasks.open_task(self.root)
@@ -109,7 +108,7 @@ class _Stop:
                 return
             if (reached := self.verify(self.task.job, self.deadline)) is None:
                 raise OutOfTime
-            self.sight = replace(self.sight, tree=reached.source.tree, sealed=reached, is_stale=False)
+            self.sight = self.sight._replace(tree=reached.source.tree, sealed=reached, is_stale=False)
 
     def conclude(self) -> Answer:
         try:
