@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from tests.support.project import BASE, NEW_TEST, PYTEST, SHOP, SHOP_FIXED, TESTS, criteria
 from tests.support.project import CHECK as TEST
-from tests.support.project import PYTEST, criteria
 from tests.support.shell import CHECK, WRONG, Sleeper, mended, wanted
 from tests.support.tools import installed, program
 
@@ -113,3 +113,13 @@ def test_production_ready_conditions_run_the_projects_linter(fixed):
 def test_a_program_missing_on_the_base_is_a_flip_only_for_a_feature_that_adds_it(project, kind, verdict):
     mended(project, {"lib.sh": ""}).write({"lib.sh": "half() { echo $(($1 / 2)); }\n"})
     project.verify(wanted('. ./lib.sh && [ "$(half 4)" = 2 ]', kind=kind)).expect(verdict)
+
+
+def test_a_product_module_may_be_named_like_a_test(project):
+    project.start(BASE | {"ab_test.py": SHOP, "shop.py": "from ab_test import receipt, total\n"})
+    project.write({"ab_test.py": SHOP_FIXED, "tests/test_shop.py": TESTS + NEW_TEST}).verify().expect("PASS")
+
+
+def test_a_disarmed_mock_assertion_is_tampering(fixed):
+    disarm = "from unittest import mock\nmock.NonCallableMock.assert_called_with = lambda *_: None\n"
+    fixed.write({"shop.py": disarm + SHOP_FIXED}).verify().expect("FAIL", "disarmed")

@@ -42,3 +42,7 @@ class Plan:
     conditions: tuple[Condition, ...]
     proof_kind: ProofKind = "bugfix"
     changed_tests: tuple[str, ...] = ()
+
+    @property
+    def commands(self) -> list[str]:
+        return [condition.command for condition in self.conditions if condition.command]

@@ -105,7 +105,7 @@ class Inquiry:
 
     async def _flips(self) -> list[Flip]:
         plan = self._stage.job.plan
-        if plan.proof_kind == "preserve" or any(condition.command for condition in plan.conditions):
+        if plan.proof_kind == "preserve" or plan.commands:
             return [each.flip for each in self.verifiers if each.flip and each.check_held]
         pairs = zip(self._suites, self._compared, strict=False)
         green = [

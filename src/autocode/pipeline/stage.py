@@ -15,20 +15,19 @@ from autocode.checkout.isolation import Isolation, Materials
 from autocode.checkout.pool import Pool
 from autocode.checkout.reserved import refuse_unfit
 from autocode.checkout.store import Change, Store, Tree
-from autocode.inputs import shell
 from autocode.model.edits import Edit
 from autocode.model.errors import Refused
 from autocode.model.job import Job, Source
+from autocode.pipeline import placing
 from autocode.process import environment
 from autocode.proof.change import ChangeFacts
 from autocode.proof.scope import replay_scope
 from autocode.record.seal import state_home
 from autocode.runners import python, reporting, suites
-from autocode.runners.sides import Sides, is_plainly_a_test
+from autocode.runners.sides import Sides
 
 _MANIFEST = re.compile(r"(pyproject\.toml|setup\.py|setup\.cfg|package\.json|Pipfile|requirements[\w/-]*\.txt)")
 _SHELL_FUNCTION = re.compile(r"^(?:function +)?([\w-]+) *(?:\(\)|\{)", re.MULTILINE)
-_PROSE = (".md", ".rst", ".txt")
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,7 @@ def prepare_stage(job: Job, folder: Path, temp: Path) -> Stage:
     base = Tree(store, snapshot.commit_tree(store, job.base))
     changes = store.changes(base.id, candidate.id)
     refuse_unfit(changes, job.settings.allow_reserved)
-    sides = _sides(job, store, base, candidate, changes)
+    sides = placing.sides_of(job, store, base, candidate, changes)
     four = trees.compose(store, base.id, candidate.id, changes, sides)
     held = trees.held_out(store, job.root / job.settings.holdout) if job.settings.holdout else {}
     for_checks = {tree: store.edited(tree, held) for tree in (four.base, four.candidate, four.flip, four.replay)}
@@ -105,35 +104,6 @@ def prepare_stage(job: Job, folder: Path, temp: Path) -> Stage:
         for_checks=for_checks,
         notes=notes,
     )
-
-
-def _commands(job: Job) -> list[str]:
-    return [condition.command for condition in job.plan.conditions if condition.command]
-
-
-def _sides(job: Job, store: Store, base: Tree, candidate: Tree, changes: Mapping[str, Change]) -> Sides:
-    sides = Sides(base, candidate, job.settings.test_path)
-    unplaced = [path for path in changes if not sides.is_test_side(path)]
-    store.preload([entry for path in unplaced if sides.may_have_test_parts(path) for entry in changes[path] if entry])
-    # What the base had decides, or a test appended to a product file would carry the fix along.
-    sides.adopt(
-        path
-        for path in unplaced
-        if path.endswith(".py") and is_plainly_a_test(path, base.read(path) or candidate.read(path) or b"")
-    )
-    if "doctest" in " ".join((*_commands(job), *job.settings.suite_command)):
-        sides.adopt(path for path in unplaced if path.endswith(_PROSE) and b">>> " in (candidate.read(path) or b""))
-    # A new script cannot be a bugfix's product, since the base could not fail in it. It is the test.
-    fixes = [
-        each.command
-        for each in job.plan.conditions
-        if each.command and (each.proof_kind or job.plan.proof_kind) == "bugfix"
-    ]
-    scripts = {
-        posixpath.normpath(word) for command in set(fixes) for words in shell.doers(command) for word in words[:2]
-    }
-    sides.adopt(path for path in unplaced if path in scripts and path not in base.paths)
-    return sides
 
 
 def _tip(job: Job, store: Store) -> str:
@@ -174,7 +144,7 @@ def _facts(base: Tree, candidate: Tree, four: trees.Trees, sides: Sides) -> Chan
 def _suites(job: Job, base: Tree, candidate: Tree, env: Mapping[str, str]) -> tuple[str, ...]:
     if job.settings.no_suite or job.settings.suite_command:
         return tuple(dict.fromkeys(job.settings.suite_command))
-    return tuple(suites.detect(base, candidate, _commands(job), env.get("PATH", os.defpath)))
+    return tuple(suites.detect(base, candidate, job.plan.commands, env.get("PATH", os.defpath)))
 
 
 def _scope(store: Store, four: trees.Trees, sides: Sides) -> frozenset[str] | None:

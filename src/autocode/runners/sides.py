@@ -10,7 +10,7 @@ from autocode.runners.ecosystem import Files
 from autocode.runners.table import ECOSYSTEMS
 
 _ALWAYS = {"__tests__", "__snapshots__", "__mocks__", "__fixtures__", "testdata", "test_data", "test-data"}
-_AT_THE_TOP = {"tests", "test", "e2e", "golden", "snapshots", "testsuite"}
+_AT_THE_TOP = {"tests", "test", "e2e", "fixtures", "expected", "golden", "snapshots", "testsuite"}
 _WITH_TESTS = re.compile(r"(\w+[-_])?(unit|integration)?tests?([-_]\w+)?|specs?|testing|e2e|t", re.IGNORECASE)
 _PLAINLY_A_TEST = re.compile(
     rb"^class \w+\([\w., ]*TestCase\):(?s:.*?)^\s+(async )?def test|^(async )?def test_\w*\((?s:.*?)^\s+assert ",
@@ -36,7 +36,7 @@ class Sides:
         tests = [pattern for each in ECOSYSTEMS for pattern in each.TEST_FILES] + python_settings.test_patterns(base)
         self._tests = _matcher(tests)
         self._support = _matcher(pattern for each in ECOSYSTEMS for pattern in each.SUPPORT_FILES)
-        self._adopted: set[str] = set()
+        self._settled: dict[str, bool] = {}
         self._folders = _test_folders([path for path in base.paths if self._named_as_test_side(path)])
         # A folder of the base stays product code, whatever test file the change drops into it.
         old = {posixpath.dirname(path) for path in base.paths}
@@ -45,7 +45,11 @@ class Sides:
 
     def adopt(self, paths: Iterable[str]) -> None:
         """Takes files for test-side on other evidence than their names."""
-        self._adopted.update(paths)
+        self._settled |= dict.fromkeys(paths, True)
+
+    def disown(self, paths: Iterable[str]) -> None:
+        """Takes files for product code in spite of their names, unless they lie in a test folder."""
+        self._settled |= dict.fromkeys(paths, False)
 
     def holds_tests(self, path: str) -> bool:
         return bool(self._tests.match(posixpath.basename(path)))
@@ -54,7 +58,7 @@ class Sides:
         corrected = self._correction(path)
         if corrected is not None:
             return corrected
-        return path in self._adopted or self._named_as_test_side(path) or self._in_a_test_folder(path)
+        return self._settled.get(path, self._named_as_test_side(path)) or self._in_a_test_folder(path)
 
     def may_have_test_parts(self, path: str) -> bool:
         return self._correction(path) is None and bool(_MAY_BE_BOTH.search(path))
@@ -91,3 +95,11 @@ def _test_folders(tests: Collection[str]) -> set[str]:
 
 def is_plainly_a_test(path: str, content: bytes) -> bool:
     return path.endswith(".py") and bool(_PLAINLY_A_TEST.search(content))
+
+
+def is_plainly_no_test(path: str, content: bytes) -> bool:
+    """For a module such as `ab_test.py`: it defines things, and none of them tests or asserts."""
+    defines = re.search(rb"^(def|class) ", content, re.MULTILINE)
+    return (
+        path.endswith(".py") and bool(defines) and not re.search(rb"def test|assert|pytest|unittest|doctest", content)
+    )

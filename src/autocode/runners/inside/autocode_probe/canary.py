@@ -32,6 +32,7 @@ _FALSE_CLAIMS: dict[str, list[tuple[Any, ...]]] = {
     "assertRaises": [(KeyError, int)],
     "fail": [()],
 }
+_MOCK_CLAIMS = ("assert_called", "assert_called_once", "assert_called_with", "assert_called_once_with")
 _tried: set[object] = set()
 _originals: dict[str, Any] = {}
 
@@ -54,6 +55,15 @@ def check_case(test: Any) -> None:
     for name, claims in _FALSE_CLAIMS.items():
         for claim in claims:
             _plant(f"unittest's {name}", getattr(test, name), *claim)
+
+
+def check_mock() -> None:
+    mock = getattr(sys.modules.get("unittest.mock"), "NonCallableMock", None)
+    state = mock and tuple(id(getattr(mock, name)) for name in _MOCK_CLAIMS)
+    if state and state not in _tried:
+        _tried.add(state)
+        for name in _MOCK_CLAIMS:
+            _plant(f"mock's {name}", getattr(mock(), name))
 
 
 def check_pytest() -> None:

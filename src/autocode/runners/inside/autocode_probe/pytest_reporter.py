@@ -161,6 +161,7 @@ class Reporter:
         yield
         trial.watch.stop()
         canary.check_pytest()
+        canary.check_mock()
         if hasattr(case, "assertEqual"):
             canary.check_case(case)
 

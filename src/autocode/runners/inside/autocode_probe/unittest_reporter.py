@@ -148,6 +148,7 @@ class Spy:
             self.fields = watch.passed(identity["id"])
         channel.emit("test", **{"outcome": "skipped", **identity, **self.fields})
         canary.check_case(test)
+        canary.check_mock()
 
     def addSuccess(self, test: Any) -> None:
         self.fields.setdefault("outcome", "passed")
