@@ -20,6 +20,7 @@ def _many(kind: Any) -> Any:
 
 
 _Trial = _object("Trial", conditionId=str, rejectionRate=float | None, isomorphicStable=bool | None, gameable=bool)
+_Digests = _object("Digests", source=str, base=str, criteria=str, settings=str)
 _Results = _object("Results", runners=list[str], finished=bool, counts=dict[Outcome, int], tests=dict[str, Outcome])
 _Check = _object(
     "Check",
@@ -43,12 +44,13 @@ _Criterion = _object(
     human_review=bool,
     human_reviewed=bool,
 )
+_FORMAT: Any = Literal["autocode.verdict/1"]
 _TRANSITIONS = ("fail_to_pass", "pass_to_fail", "changed", "waived", "flaky", "already_broken")
 
 VerdictFile: type[BaseModel] = create_model(
     "VerdictFile",
     __doc__="verdict-<hash>.json. A file written at the start of a run has no `digests`.",
-    format=(Literal["autocode.verdict/1"], Field(alias="schema")),
+    format=(_FORMAT, Field(alias="schema")),
     specHash=(str, ...),
     goal=(str, ...),
     verifiedAt=(str, ...),
@@ -57,7 +59,7 @@ VerdictFile: type[BaseModel] = create_model(
     perCondition=(list[ConditionResult], ...),
     notes=(str, ...),
     gate=(Gate, ...),
-    digests=(_object("Digests", source=str, base=str, criteria=str, settings=str) | None, None),
+    digests=(_Digests | None, None),
     adversarial=(_many(_Trial) | None, None),
     seal=(str | None, ...),
 )

@@ -58,7 +58,7 @@ def check_case(test: Any) -> None:
 
 
 def check_mock() -> None:
-    mock = getattr(sys.modules.get("unittest.mock"), "NonCallableMock", None)
+    mock: Any = getattr(sys.modules.get("unittest.mock"), "NonCallableMock", None)
     state = mock and tuple(id(getattr(mock, name)) for name in _MOCK_CLAIMS)
     if state and state not in _tried:
         _tried.add(state)
