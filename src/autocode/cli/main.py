@@ -1,5 +1,6 @@
 """The entry point, and the one error boundary."""
 
+import gc
 import importlib
 import io
 import os
@@ -57,12 +58,16 @@ def main() -> int:
 def _dispatch(arguments: list[str]) -> int:
     name = arguments[0] if arguments else ""
     if name in COMMANDS:
-        code: int = importlib.import_module(f"autocode.cli.{name}").main(arguments[1:])
+        gc.disable()  # imports make no garbage, and searching them for some slows every start
+        command = importlib.import_module(f"autocode.cli.{name}")
+        gc.freeze()
+        gc.enable()
+        code: int = command.main(arguments[1:])
         return code
     if name == "--version":
         print(f"autocode {__version__}")
     elif name in ("--help", "-h", "help"):
-        print(_HELP.format(commands="\n".join(f"  {command:9}{text}" for command, text in COMMANDS.items())))
+        print(_HELP.format(commands="\n".join(f"  {each:9}{text}" for each, text in COMMANDS.items())))
     else:
         from autocode.model.text import suggestion
 
