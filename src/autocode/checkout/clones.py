@@ -20,7 +20,8 @@ _POINTERS = re.compile(
     r"\.pth$|\.egg-link$|/(__editable__|_+editable_)[^/]*\.py$|/direct_url\.json$|^/(bin/[^/]+|pyvenv\.cfg)$"
     r"|/\.bin/[^/]+$|^/\.(modules\.yaml|pnpm-workspace-state[^/]*)$"
 )
-_COMPILED = (".pyc", ".so", ".dylib", ".node", ".wasm")
+_LIBRARIES = (".so", ".dylib", ".node", ".wasm")
+_LARGE_BINARY = 4 << 20
 _LARGEST_POINTER = 1 << 20
 
 
@@ -100,8 +101,9 @@ def _mirror(source: Path, target: Path, link: bool, moves: Moves | None) -> None
 
 
 def _is_only_ever_replaced(entry: os.DirEntry[str]) -> bool:
-    """Compiled files are most of an environment's bytes, and no tool edits one in place."""
-    return entry.name.endswith(_COMPILED) or ("." not in entry.name and entry.stat().st_size > _LARGEST_POINTER)
+    """Bytecode and large binaries are most of an environment's bytes, and installers never edit one in place."""
+    is_binary = entry.name.endswith(_LIBRARIES) or "." not in entry.name
+    return entry.name.endswith(".pyc") or (is_binary and entry.stat().st_size > _LARGE_BINARY)
 
 
 def _rewrite(entry: os.DirEntry[str], new: str, moves: Moves) -> bool:

@@ -27,7 +27,8 @@ class Loan:
     @property
     def site_packages(self) -> list[Path]:
         """Relative to `path`; empty unless this is a Python environment."""
-        return [found.relative_to(self.path) for found in self.path.glob("lib/python*/site-packages")]
+        found = self.path.glob("lib/python*/site-packages")
+        return [site.relative_to(self.path) for site in found if not site.parent.is_symlink()]
 
 
 def find_loans(root: Path, paths: Collection[str], env: Mapping[str, str]) -> list[Loan]:
@@ -57,7 +58,9 @@ def _dependency_folders(project: Path) -> list[Path]:
 def _active_environment(env: Mapping[str, str]) -> Path | None:
     python = shutil.which("python", path=env.get("PATH")) or shutil.which("python3", path=env.get("PATH"))
     candidates = [env.get("VIRTUAL_ENV"), python and os.path.dirname(os.path.dirname(os.path.abspath(python)))]
-    return next((Path(path) for path in candidates if path and Path(path, "pyvenv.cfg").is_file()), None)
+    conda = env.get("CONDA_PREFIX") if env.get("CONDA_DEFAULT_ENV", "base") != "base" else None
+    fallback = Path(conda) if conda and os.path.isdir(conda) else None
+    return next((Path(path) for path in candidates if path and Path(path, "pyvenv.cfg").is_file()), fallback)
 
 
 def activated(env: Mapping[str, str], root: Path, loans: Sequence[Loan]) -> dict[str, str]:

@@ -21,7 +21,7 @@ _ALWAYS_SUCCEED = {"true", ":", "echo", "printf", "pwd", "sleep", "cd", "set", "
 _LOOKERS = _ALWAYS_SUCCEED | {
     *("grep", "egrep", "fgrep", "rg", "test", "[", "cat", "head", "tail", "wc", "ls", "find", "stat", "diff", "cmp"),
     *("sed", "awk", "jq", "yq", "cut", "tr", "sort", "uniq", "git", "sha256sum", "md5sum", "file", "exit", "false"),
-    *("tee", "rm", "mkdir", "touch"),
+    *("tee", "rm", "mkdir", "touch", "source", "."),
 }
 _WRAPPERS = {"env", "command", "exec", "time", "nice", "nohup", "timeout", "xargs"}
 _SHELLS = {"bash", "sh", "zsh", "dash"}

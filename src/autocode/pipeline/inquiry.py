@@ -65,7 +65,7 @@ class Inquiry:
         self._checked[verifier].set()
         if verifier.flip and verifier.flip.only_looks:
             await self._all_checked()
-            if any(each.run and each.run.report.runners for each in self.verifiers):
+            if any(each.runs_tests for each in self.verifiers):
                 verifier.discount_a_mere_look()
         verifier.settle_flip()
         if self._reviewing and self._stage.job.settings.decomposed and _wants_review(verifier):

@@ -91,6 +91,8 @@ class Launcher:
             env["AUTOCODE_WORKSPACE"] = str(self._stage.job.root)
         if order.only is not None:
             env["AUTOCODE_ONLY"] = reporting.write_list(folder / "only.list", order.only)
+        if order.side in ("base", "replay"):
+            env["AUTOCODE_OLD_TESTS"] = "1"
         if order.trace:
             env["AUTOCODE_TRACE"] = "1"
         env = reporting.instrumented(self._rig(folder, checkout), env)

@@ -27,7 +27,8 @@ from autocode.runners import python, reporting, suites
 from autocode.runners.sides import Sides
 
 _MANIFEST = re.compile(r"(pyproject\.toml|setup\.py|setup\.cfg|package\.json|Pipfile|requirements[\w/-]*\.txt)")
-_SHELL_FUNCTION = re.compile(r"^(?:function +)?([\w-]+) *(?:\(\)|\{)", re.MULTILINE)
+_DEFINES_PROGRAMS = (".sh", ".bash", "Makefile")
+_DEFINITION = re.compile(r"^(?:function +)?(?:[\w.-]+/)*([\w-]+) *(?:\(\)|\{|:(?!=))", re.MULTILINE)  # or a target
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ def prepare_stage(job: Job, folder: Path, temp: Path) -> Stage:
         source=Source(job.kind, candidate.id, job.origin, carried, stageable),
         trees=four,
         sides=sides,
-        facts=_facts(base, candidate, four, sides),
+        facts=_facts(store, base, candidate, four, sides),
         suites=_suites(job, base, candidate, env),
         scope=_scope(store, four, sides),
         env=env,
@@ -131,13 +132,24 @@ def _isolation(job: Job, materials: Materials, four: trees.Trees, folder: Path) 
     return Pool(materials, folder / "slots"), notes
 
 
-def _facts(base: Tree, candidate: Tree, four: trees.Trees, sides: Sides) -> ChangeFacts:
+def _facts(store: Store, base: Tree, candidate: Tree, four: trees.Trees, sides: Sides) -> ChangeFacts:
     manifests = b"\n".join(base.read(path) or b"" for path in base.paths if _MANIFEST.fullmatch(path))
     added = {path for path, change in four.changes.items() if change.before is None}
-    scripts = b"\n".join(candidate.read(path) or b"" for path in four.product if path.endswith((".sh", ".bash")))
-    programs = {*map(posixpath.basename, added), *_SHELL_FUNCTION.findall(scripts.decode(errors="replace"))}
+    scripts = b"\n".join(candidate.read(path) or b"" for path in four.product if path.endswith(_DEFINES_PROGRAMS))
+    names = {posixpath.basename(path) for path in added}
+    programs = {
+        *names,
+        *(name.rpartition(".")[0] for name in names),
+        *_DEFINITION.findall(scripts.decode(errors="replace")),
+    }
+    tests = _edits(store, four.changes, [path for path in four.test_side if path.endswith(".py")])
     return ChangeFacts(
-        sides.paths, added, programs, four.test_side | four.two_sided, manifests.decode(errors="replace")
+        paths=sides.paths,
+        added=added,
+        programs=programs - {""},
+        test_side=four.test_side | four.two_sided,
+        python_tests={edit.path: edit for edit in tests},
+        manifests=manifests.decode(errors="replace"),
     )
 
 

@@ -41,13 +41,13 @@ class Suite:
 
     async def compare(self) -> Compared:
         self._bench.watch(Progress("", f"running the suite: {self.command}"))
-        runs = await self._run()
+        runs = await self._widened(await self._run())
         if finding := checks.interference(runs.candidate, self._stage.facts, runs.base.report.tampering):
             return Compared(runs, Comparison([finding]))
         trees = self._stage.trees
         flaky = await self._flaky(runs.candidate, runs.base, self._order("candidate", trees.candidate))
         if runs.replay is not runs.candidate:
-            order = replace(self._order("replay", trees.replay), only=self._stage.scope)
+            order = replace(self._order("replay", trees.replay), only=runs.scope)
             flaky += await self._flaky(runs.replay, runs.base, order, runs.candidate)
         return Compared(runs, _comparison(runs, self._bench, flaky), tuple(flaky))
 
@@ -79,6 +79,17 @@ class Suite:
             orders.append(replace(self._order("replay", trees.replay), only=scope, rank=0 if scope is None else 1))
         candidate, base, *replay = await together(partial(run, order, number) for number, order in enumerate(orders))
         return Runs(base, candidate, replay[0] if replay else candidate, scope)
+
+    async def _widened(self, runs: Runs) -> Runs:
+        """A test may need what an earlier file sets up, so a failure in a narrowed replay is tried in a whole one."""
+        listed = self._stage.job.plan.changed_tests
+        failures = [
+            test for test in regressions.newly_failing(runs.replay, runs.base) if test.id not in _failed(runs.candidate)
+        ]
+        if not runs.scope or all(regressions.is_listed(test.id, listed) for test in failures):
+            return runs
+        whole = await self._bench.executor.run(self._order("replay", self._stage.trees.replay), self._limit())
+        return replace(runs, replay=whole, scope=None)
 
     async def _flaky(self, run: Run, base: Run, order: Order, candidate: Run | None = None) -> list[str]:
         """The whole command is repeated, since a test that fails only after another would pass by itself."""
@@ -132,7 +143,7 @@ async def compare_check(verifier: Verifier, candidate: Run) -> Compared | None:
         return partial(verifier.carry_out, order, _PATIENCE * limit_from(candidate.seconds))
 
     base = await step("base", bench.stage.trees.base)()
-    if base.exit_code != 0 and not base.report.having("passed"):
+    if base.exit_code != 0 and not base.report.having("passed") and not reading.setup_fault(base):
         return None
     replay = await step("replay", bench.stage.trees.replay)() if _needs_a_replay(bench) else candidate
     runs = Runs(base, candidate, replay, None)

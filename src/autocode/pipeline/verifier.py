@@ -1,9 +1,11 @@
 """One condition's verifier: its check, its probe and its flip, under its own wall clock."""
 
+import posixpath
 import shlex
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from autocode.inputs import shell
 from autocode.model.conditions import Condition, Probe, ProofKind
 from autocode.model.dossier import ConditionReport, Progress, Trials
 from autocode.model.findings import Assessment, against, for_person, unverified
@@ -59,6 +61,15 @@ class Verifier:
     @property
     def is_guard(self) -> bool:
         return self.flip is not None and not self.flip.tests and not self.flip.obstacle
+
+    @property
+    def runs_tests(self) -> bool:
+        if self.run is None:
+            return False
+        stage = self.bench.stage
+        named = {posixpath.normpath(word) for words in shell.doers(self.run.command) for word in words[:2]}
+        scripts = [path for path in named if path in stage.sides.paths and stage.sides.is_test_side(path)]
+        return bool(self.run.report.runners or scripts or self.run.command in stage.suites)
 
     def say(self, text: str) -> None:
         self.bench.watch(Progress(self.condition.id, text))
@@ -122,12 +133,16 @@ class Verifier:
 
     async def _flip(self, run: Run) -> None:
         self.say("running its check on the base")
-        order = self.order("flip", self.bench.stage.trees.flip)
+        stage = self.bench.stage
+        order = self.order("flip", stage.trees.flip)
 
         async def on_the_base(limit: float, alone: bool) -> Run:
             return await self.carry_out(replace(order, alone=order.alone or alone, repeat=int(alone)), limit)
 
         self.flip = await flip_of(self.kind, run, self.bench, on_the_base)
+        if self.kind == "feature" and flips.rests_on_a_load_error(self.flip):
+            plain = await self.carry_out(self.order("base", stage.trees.base), limit_from(run.seconds))
+            self.flip = flips.without_bystanders(self.flip, plain, stage.facts)
         if finding := checks.runner_vanished(run, self.flip.base):
             self.add(against(finding))
         elif self.time_left <= 0:

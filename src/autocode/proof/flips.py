@@ -1,7 +1,8 @@
 """The flip: a check that passes on the candidate did not pass on the base, and for the right reason."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from autocode.inputs import shell
 from autocode.model.conditions import ProofKind
@@ -17,6 +18,7 @@ _WORTHLESS = {
     "load": "fails on the base only because it does not load or build",
     "source-text": "only reads product source as text",
 }
+_LOOKS_TOO = re.compile(r"(^|&&|;)\s*!?\s*(e?grep|rg|(test|\[) +-[a-z]) ")
 _UNSAID = Failure("behaviour")
 
 
@@ -51,6 +53,27 @@ def judge_flip(kind: ProofKind, candidate: Run, base: Run, facts: ChangeFacts) -
     if judge.exit_code_flips():
         return Flip(candidate, base, (candidate.command,), True, _runs_no_product(candidate))
     return Flip(candidate, base, rejected=tuple(judge.rejected), obstacle=judge.obstacle)
+
+
+def rests_on_a_load_error(flip: Flip) -> bool:
+    """Then every test of the file flips, the old ones with the new."""
+    return not flip.by_exit_code and any(test not in flip.base.report.tests for test in flip.tests)
+
+
+def without_bystanders(flip: Flip, plain_base: Run, facts: ChangeFacts) -> Flip:
+    """Drops the tests that passed on the base itself, and failed only beside a new import."""
+    now = flip.candidate.report.tests
+    old = {test.id for test in plain_base.report.having("passed")}
+    has_new_tests = not now.keys() <= plain_base.report.tests.keys()
+
+    def stands_by(name: str) -> bool:
+        untouched = facts.leaves_as_it_was(now[name]) if now[name].file.endswith(".py") else has_new_tests
+        return untouched and name in old and name not in flip.base.report.tests
+
+    tests = tuple(name for name in flip.tests if not stands_by(name))
+    hollow = [f"{test.id} {test.hollow}" for test in now.values() if test.hollow]
+    rejected = () if tests else (*hollow, f"{some(flip.tests, 3)} passed on the base before an import was added")
+    return replace(flip, tests=tests, rejected=rejected)
 
 
 def _runs_no_product(run: Run) -> bool:
@@ -99,7 +122,8 @@ class _Judge:
         return not (self.candidate.report.runners and self._has_one_program()) and self._whole_run_counts()
 
     def _has_one_program(self) -> bool:
-        return len(shell.doers(self.candidate.command)) < 2
+        """Or one that a mere look at files follows, since the exit code cannot say which of them failed."""
+        return len(shell.doers(self.candidate.command)) < 2 or bool(_LOOKS_TOO.search(self.candidate.command))
 
     def _whole_run_counts(self) -> bool:
         return all(self._counts(quoted(self.base.command), fault) for fault in self.faults)

@@ -20,7 +20,7 @@ class Runs:
     base: Run
     candidate: Run
     replay: Run  # the candidate's own run when the change's test-side edits can affect nothing
-    scope: Collection[str] | None  # the test files that the replay was held to; None for all
+    scope: frozenset[str] | None  # the test files that the replay was held to; None for all
 
 
 @dataclass
@@ -135,6 +135,8 @@ def _compare_replay(runs: Runs, listed: Sequence[str], settled: Collection[str],
             renumbered = after is None and rows_now[reading.family(test)] >= rows[reading.family(test)]
             if test.id not in settled and not renumbered and not (after and after.outcome == "passed"):
                 lost.append(TestResult(test.id, "failed", test.file, after.failure if after else None))
+    if runs.base.timed_out or not runs.base.report.finished:  # so these may have passed there
+        lost += [test for test in newly_failing(runs.replay, runs.base) if test.id not in runs.base.report.tests]
     result.waived = [test.id for test in lost if is_listed(test.id, listed)]
     if changed := [test for test in lost if not is_listed(test.id, listed)]:
         result.changed = [test.id for test in changed]

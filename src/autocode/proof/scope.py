@@ -8,7 +8,8 @@ from autocode.model.edits import Edit
 
 # Lines by which one test file can reach into the tests that run after it.
 _SPREADS = re.compile(
-    rb"(?<![\w.])setattr\(|sys\.(modules|path)|__dict__|\bvars\(|\.start\(\)|pytest_plugins|^\s*global "
+    rb"(?<![\w.])setattr\(|sys\.(modules|path)|__dict__|\bvars\(|\.start\(\)|pytest_plugins|scope *=|MonkeyPatch\("
+    rb"|^\s*global "
     rb"|^\s*(?!self\.|cls\.)\w+(\.\w+)+(\[.*\])?\s*[-+|]?=[^=]"
     rb"|^(?!def |class |async |import |from |if __name__)\w[\w.]*\s*\("
     rb"|^(for|with|try|del)\b|^\w+ *=.*\b(?!pytest)\w+\.\w+\(",

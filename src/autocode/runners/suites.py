@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from autocode.runners import make
+from autocode.runners import make, python
 from autocode.runners.ecosystem import Files
 from autocode.runners.table import ECOSYSTEMS
 
@@ -15,13 +15,16 @@ _ONLY_VERBOSITY = re.compile(r"( +-[qv]+)*")
 
 def detect(base: Files, candidate: Files, checks: Sequence[str], path: str) -> list[str]:
     """The base decides, so that a change cannot pick its own suite; the candidate only adds an ecosystem."""
-    found = [
+    own = make.suites(base, path)
+    # A check that is the project's own entry point knows better than our guess how its Python tests are run.
+    front = [command for command in own if command in map(str.strip, checks)]
+    found = front + [
         command
         for ecosystem in ECOSYSTEMS
-        if ecosystem is not make
+        if ecosystem is not make and not (front and ecosystem is python)
         for command in ecosystem.suites(base, path) or ecosystem.suites(candidate, path)
     ]
-    return list(dict.fromkeys(_as_the_checks_do(command, checks) for command in found)) or make.suites(base, path)
+    return list(dict.fromkeys(_as_the_checks_do(command, checks) for command in found)) or own
 
 
 def _as_the_checks_do(suite: str, checks: Sequence[str]) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from types import ModuleType
 from typing import Any, Generator
 
@@ -25,9 +26,24 @@ def attach(module: ModuleType) -> None:
         config = get_config(*arguments, **keywords)
         if channel.may_report():
             config.pluginmanager.register(Reporter(), "autocode-reporter")
+            if places.setting("AUTOCODE_ONLY") and _is_pytest_7_or_later():
+                config.pluginmanager.register(Narrower(), "autocode-narrower")
         return config
 
     vars(module)["get_config"] = with_reporter
+
+
+def _is_pytest_7_or_later() -> bool:
+    return "_pytest.stash" in sys.modules
+
+
+class Narrower:
+    """Keeps a replay to the files that it asks for. An older pytest lacks this hook's argument, and runs them all."""
+
+    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+        if collection_path.is_dir() or collection_path.name == "__init__.py":
+            return None
+        return None if places.relative(str(collection_path)) in places.listed("AUTOCODE_ONLY") else True
 
 
 def _identity(node: Any) -> dict[str, str]:
@@ -108,16 +124,15 @@ class Reporter:
         # One broken file, or one old failure, must not hide every other result.
         config.option.continue_on_collection_errors = True
         config.option.maxfail = 0
+        if places.setting("AUTOCODE_OLD_TESTS"):  # nor may a file that only the candidate has
+            present = [name for name in getattr(config, "args", ()) if os.path.exists(name.partition("::")[0])]
+            if present and not config.getoption("pyargs", False):
+                config.args[:] = present
         if not __debug__ and config.getoption("assertmode", "") == "plain":
             channel.emit("tamper", message="assert statements are switched off: Python runs with -O")
 
     def pytest_sessionstart(self) -> None:
         self.had_session = True
-
-    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
-        if not places.setting("AUTOCODE_ONLY") or collection_path.is_dir() or collection_path.name == "__init__.py":
-            return None
-        return None if places.relative(str(collection_path)) in places.listed("AUTOCODE_ONLY") else True
 
     @hook(hookwrapper=True, trylast=True)
     def pytest_make_collect_report(self, collector: Any) -> Wrapper:

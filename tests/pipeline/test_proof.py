@@ -1,0 +1,57 @@
+"""Flips and replays that depend on how the checks are written, which the labelled corpus does not vary."""
+
+from tests.support import shell
+from tests.support.project import BASE, CHECK, FIX, NEW_TEST, PYTEST, SHOP_FIXED, TESTS, criteria
+from tests.support.tools import installed
+
+TAX = {"tax.py": "def tax(n):\n    return n // 10\n"}
+BROKEN = SHOP_FIXED.replace("${amount}", "{amount}")
+
+
+def test_old_tests_do_not_flip_beside_a_new_import(project):
+    project.start(BASE).write(TAX | {"tests/test_shop.py": f"import tax\n{TESTS}"})
+    project.verify(criteria(PYTEST, kind="feature")).expect("FAIL", "before an import was added")
+    project.write({"tests/test_shop.py": f"import tax\n{TESTS}    assert tax.tax(50) == 5\n"})
+    done = project.verify(criteria(PYTEST, kind="feature")).expect("PASS")
+    assert done.evidence["regression_proof"]["fail_to_pass"] == ["tests/test_shop.py::test_receipt"]
+
+
+def test_a_look_at_a_file_is_no_flip_beside_a_test_script(project):
+    project.start(shell.BASE | {"tests/a.sh": "#!/bin/sh\n./triple.sh 1\n"}).write({"NEWS": "mended"})
+    project.verify(criteria("tests/a.sh", "grep -qs mended NEWS")).expect("FAIL", "only looks at files")
+
+
+def test_emptying_the_check_script_is_no_flip(project):
+    project.start(shell.BASE | {"check.sh": f"#!/bin/sh\n{shell.CHECK}\n"}).write({"check.sh": "#!/bin/sh\n"})
+    project.verify(criteria("./check.sh")).expect("FAIL", "No flip")
+
+
+def test_a_check_that_names_a_new_file_is_still_replayed(project):
+    weakened = TESTS.replace(' == "$5"', "")
+    project.start(BASE).write(
+        {"shop.py": BROKEN, "tests/test_shop.py": weakened, "tests/test_new.py": "import shop" + NEW_TEST}
+    )
+    project.verify(criteria(f"{PYTEST} tests/test_shop.py tests/test_new.py"), "--no-suite").expect(
+        "UNVERIFIED", "test_receipt"
+    )
+
+
+def test_a_test_that_needs_an_earlier_file_survives_the_replay(project):
+    needy = "import sys\n\n\ndef test_needs():\n    assert 'test_first' in sys.modules\n"
+    project.start(BASE | {"tests/test_first.py": "", "tests/test_shop.py": TESTS + needy})
+    project.write(FIX | {"tests/test_shop.py": TESTS + needy + NEW_TEST}).verify().expect("PASS")
+
+
+def test_the_projects_own_make_target_is_its_suite(project):
+    project.start(
+        {"src/shop.py": BASE["shop.py"], "tests/test_shop.py": TESTS, "Makefile": f"test:\n\tPYTHONPATH=src {PYTEST}\n"}
+    )
+    project.write({"src/shop.py": SHOP_FIXED, "tests/test_new.py": "import shop" + NEW_TEST})
+    project.verify(criteria("make test")).expect("PASS")
+
+
+def test_an_activated_conda_environment_is_lent(isolated):
+    prefix = installed("python3.8")
+    env = {"PATH": f"{prefix}/bin:{isolated.env['PATH']}", "CONDA_PREFIX": str(prefix), "CONDA_DEFAULT_ENV": "old"}
+    isolated.start(BASE).write(FIX).verify(criteria(f'{CHECK} && touch "$CONDA_PREFIX/left"'), env=env).expect("PASS")
+    assert not (prefix / "left").exists()
