@@ -1,10 +1,12 @@
 """Whether an agent may stop: a pure function of the task, the verdict, the source and the counts."""
 
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from autocode.gate.counts import Counts
 from autocode.model.job import Pins
-from autocode.record.verdict_file import Standing
+
+if TYPE_CHECKING:
+    from autocode.record.verdict_file import Standing
 
 Outcome = Literal["verified", "blocked", "waiting", "gave up", "stalled", "spent", "resting"]
 
@@ -14,14 +16,14 @@ class Sight(NamedTuple):
 
     pins: Pins | None = None  # the task's; None when it is damaged
     tree: str = ""  # the working tree now; "" when it could not be read
-    sealed: Standing | None = None  # the verdict on file, or the one just reached
+    sealed: "Standing | None" = None  # the verdict on file, or the one just reached
     is_stale: bool = False  # something besides the tree has changed, such as a carried file
     gave_up: str = ""  # the agent's reason
     fault: str = ""  # why there is no verdict
     out_of_time: bool = False
 
     @property
-    def verdict(self) -> Standing | None:
+    def verdict(self) -> "Standing | None":
         """The verdict, if it speaks of this task and this source."""
         found = self.sealed
         if found is None or self.is_stale or self.fault or self.out_of_time:
@@ -64,10 +66,10 @@ def _is_resting(sight: Sight, again: bool, counts: Counts) -> bool:
     return counts.let_go_at is not None and (again or sight.tree == counts.let_go_at)
 
 
-def _waits_for_a_person(verdict: Standing) -> bool:
+def _waits_for_a_person(verdict: "Standing") -> bool:
     return bool(verdict.findings) and all(each.for_person and each.level != "FAIL" for _, each in verdict.findings)
 
 
-def _is_settled(verdict: Standing) -> bool:
+def _is_settled(verdict: "Standing") -> bool:
     """Missing evidence can turn up on the same source: an outage ends, or a dependency gets installed."""
     return verdict.passed or _waits_for_a_person(verdict) or any(each.level == "FAIL" for _, each in verdict.findings)

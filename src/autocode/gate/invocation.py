@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import shutil
 import sys
 
 
@@ -12,7 +11,6 @@ def own_words() -> list[str]:
     return [script] if os.access(script, os.X_OK) else [sys.executable, "-P", "-m", "autocode"]
 
 
-def path_hint() -> list[str]:
-    return (
-        [] if shutil.which("autocode") else [f"`autocode` is not on PATH here; call it as `{shlex.join(own_words())}`."]
-    )
+def path_hint() -> str:
+    """Always given: Codex runs an agent's commands in a login shell, whose PATH is not the hook's."""
+    return f"If `autocode` is not on your PATH, call it as `{shlex.join(own_words())}`."

@@ -1,14 +1,17 @@
 """A block's reason: the input for the agent's next attempt. It never names a way to soften the task."""
 
 import re
+from typing import TYPE_CHECKING
 
 from autocode.gate.decision import Sight
 from autocode.gate.invocation import path_hint
 from autocode.model.errors import Refused, Trouble
-from autocode.model.findings import Finding
 from autocode.model.job import Job
 from autocode.model.text import count, one_line, some
-from autocode.record.verdict_file import Standing
+
+if TYPE_CHECKING:
+    from autocode.model.findings import Finding
+    from autocode.record.verdict_file import Standing
 
 LONGEST = 6000
 _ROOM_FOR_FINDINGS = 4200
@@ -27,7 +30,7 @@ _GIT_COMMAND = re.compile(r"`git [^`]*`")
 def for_agent(job: Job | None, sight: Sight) -> str:
     goal = f": {one_line(job.plan.goal, 200)}" if job else "."
     body = _unmet(job, sight.verdict) if job and sight.verdict else _no_verdict(job, sight)
-    lines = [f"autocode: the task is not verified, so you cannot stop yet{goal}", *body, _HONEST_WAY_OUT, *path_hint()]
+    lines = [f"autocode: the task is not verified, so you cannot stop yet{goal}", *body, _HONEST_WAY_OUT, path_hint()]
     return "\n".join(lines)[:LONGEST]
 
 
@@ -49,7 +52,7 @@ def _no_verdict(job: Job | None, sight: Sight) -> list[str]:
     return [*lines, "`autocode verify` shows where the task stands."]
 
 
-def _unmet(job: Job, verdict: Standing) -> list[str]:
+def _unmet(job: Job, verdict: "Standing") -> list[str]:
     # What waits for a person comes last, and only where the agent could spare them the decision.
     findings = [pair for pair in verdict.findings if pair[1].remedy or not pair[1].for_person]
     findings.sort(key=lambda pair: pair[1].for_person)
@@ -65,7 +68,7 @@ def _unmet(job: Job, verdict: Standing) -> list[str]:
     return [*lines, f"Mend this, then stop again, or check first with `autocode verify`.{logs}"]
 
 
-def _item(job: Job, name: str, finding: Finding) -> str:
+def _item(job: Job, name: str, finding: "Finding") -> str:
     said = f"{one_line(finding.text, 800)} {one_line(finding.remedy, 400)}".strip()
     return f"- {one_line(name, 60)}: {_condition(job, name, said)}\n  {said}" if name else f"- {said}"
 

@@ -3,19 +3,22 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from autocode.gate import giving_up, ledger, messages, places, reason, storage, tasks
-from autocode.gate.clock import Deadline, OutOfTime, within
+from autocode.gate.clock import Deadline, OutOfTime, now, within
 from autocode.gate.decision import Outcome, Sight, decide, needs_verifying
 from autocode.gate.event import Event
 from autocode.gate.ledger import Ledger
 from autocode.gate.looking import look
 from autocode.gate.tasks import DamagedTask, Task
 from autocode.model.job import Job
-from autocode.record.verdict_file import Standing, now
+
+if TYPE_CHECKING:
+    from autocode.record.verdict_file import Standing
 
 Answer = dict[str, str]
-Verify = Callable[[Job, Deadline], Standing | None]  # None when the time ran out
+Verify = Callable[[Job, Deadline], "Standing | None"]  # None when the time ran out
 
 _SECONDS_TO_REMEMBER = 10
 
