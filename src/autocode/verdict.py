@@ -2,9 +2,12 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from autocode.model.dossier import Dossier
 from autocode.model.findings import Assessment, Finding, Status, Verdict, unverified
+
+if TYPE_CHECKING:  # the Stop hook loads this module, and has no dossier
+    from autocode.model.dossier import Dossier
 
 APPROVED = "A person approved it."
 
@@ -49,7 +52,7 @@ def merge(
     return Decision(verdict, _status(verdict, rows), rows, whole)
 
 
-def decide(dossier: Dossier) -> Decision:
+def decide(dossier: "Dossier") -> Decision:
     ids = [condition.id for condition in dossier.plan.conditions]
     assessments = {report.id: report.assessment for report in dossier.conditions}
     return merge(ids, assessments, dossier.proof.assessment, dossier.approved)

@@ -3,14 +3,16 @@
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from autocode.model.conditions import Plan
-from autocode.model.dossier import Dossier
 from autocode.model.findings import Assessment, Finding, against, unverified
 from autocode.model.job import Job, Pins, Source
 from autocode.record import atomic, seal
 from autocode.verdict import Decision, Row, decide, merge
+
+if TYPE_CHECKING:  # the Stop hook only reads
+    from autocode.model.dossier import Dossier
 
 SCHEMA = "autocode.verdict/1"
 _IGNORE = "/.gitignore\n/verdict-*.json\n/.verdict-*.tmp\n"
@@ -73,7 +75,7 @@ def withdraw(job: Job) -> None:
     _write(job.verdict_file, seal.sealed(_common(job.plan, job.pins, decision, ()), "verdict", None))
 
 
-def publish(path: Path, dossier: Dossier, record: Path, key: bytes | None) -> None:
+def publish(path: Path, dossier: "Dossier", record: Path, key: bytes | None) -> None:
     decision, pins = decide(dossier), dossier.pins
     document = _common(dossier.plan, pins, decision, dossier.notes) | {
         "digests": {
@@ -129,7 +131,7 @@ def read(path: Path) -> Standing | None:
     )
 
 
-def standing(dossier: Dossier, record: str = "") -> Standing:
+def standing(dossier: "Dossier", record: str = "") -> Standing:
     decision = decide(dossier)
     met = sum(row.met for row in decision.rows)
     passed, findings = decision.verdict == "PASS", tuple(decision.findings)
