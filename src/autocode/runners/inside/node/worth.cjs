@@ -60,7 +60,7 @@ function withDefinitions(body, source) {
   return { text: parts.join('\n'), helpers };
 }
 
-/** `calc.double.toString()`, with no other use of the product. */
+/** `shop.total.toString()`, with no other use of the product. */
 function printsFunction(code, used, modules) {
   const printed = /(?:[\w$]+\.)*([\w$]+)\.toString\(\)|\bString\((?:[\w$]+\.)*([\w$]+)\)/g;
   const text = modules.map(places.read).join('\n');
