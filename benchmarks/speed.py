@@ -28,6 +28,7 @@ def best_ratio(ours, baseline, rounds=3):
 
 
 def shell_project(project, files):
+    project.sh("git config --global gc.auto 0")  # in its own home; a background gc would disturb the timing
     filler = {f"data/{n % 200}/{n // 200 % 10}/{n}.txt": os.urandom(1400).hex() for n in range(files)}
     project.start({"triple.sh": TRIPLE.format("+"), **filler}).sh("git gc -q")
     project.write({"triple.sh": TRIPLE.format("*")})
