@@ -16,7 +16,7 @@ with atheris.instrument_imports(include=["autocode"]):
     from autocode.review import reply
     from autocode.review.engines import claude, codex, engine, opencode
     from autocode.runners import events, logs, sides, table
-    from autocode.runners.ecosystem import Rig
+    from autocode.runners.ecosystem import ReporterPaths
 
 ROOT = Path(__file__).parents[1]
 KEY = b"k" * 32
@@ -27,7 +27,7 @@ def runner_output(data, folder):
     (folder / "junit.xml").write_bytes(data)
     events.fold(events.read_events(folder / events.EVENTS_FILE))
     for ecosystem in table.ECOSYSTEMS:
-        events.fold(ecosystem.events(Rig(folder, folder, folder)))
+        events.fold(ecosystem.events(ReporterPaths(folder, folder, folder)))
     logs.faults(data.decode(errors="replace"))
 
 

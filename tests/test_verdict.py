@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autocode.model.findings import Assessment, Finding, fail, for_person, unverified
+from autocode.model.findings import Assessment, Finding, fail, needs_approval, unverified
 from autocode.verdict import merge
 
 IDS = ["a", "b", "c"]
@@ -47,9 +47,9 @@ def test_approval_lifts_only_what_waits_for_a_person_and_has_evidence():
     def verdict(assessment):
         return merge(["a"], {"a": assessment}, GOOD, {"x"}).verdict
 
-    assert verdict(Assessment(("seen",), (for_person("x"),))) == "PASS"
+    assert verdict(Assessment(("seen",), (needs_approval("x"),))) == "PASS"
     assert verdict(Assessment(("seen",), (unverified("x"),))) == "UNVERIFIED"
-    assert verdict(Assessment((), (for_person("x"),))) == "UNVERIFIED"
+    assert verdict(Assessment((), (needs_approval("x"),))) == "UNVERIFIED"
 
 
 def test_status_words():

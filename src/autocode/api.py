@@ -14,7 +14,7 @@ from autocode.gate.tasks import open_task
 from autocode.model.conditions import ProofKind
 from autocode.model.job import Job, Pins
 from autocode.model.settings import Effort, EngineName, Provenance, SandboxMode
-from autocode.pipeline import intake, orchestrator
+from autocode.pipeline import orchestrator, resolve
 from autocode.pipeline.request import Request
 from autocode.process.offload import offload
 from autocode.record import result
@@ -75,14 +75,14 @@ def verify(**options: Unpack[Options]) -> Result:
 
 async def verify_async(**options: Unpack[Options]) -> Result:
     """The same, under trio or asyncio. Cancelling it ends every command that it started."""
-    job, task = await offload(resolve, _request(dict(options)))
+    job, task = await offload(resolve_job, _request(dict(options)))
     return result.current(await orchestrator.verify(job, task=task))
 
 
-def resolve(request: Request) -> tuple[Job, Pins | None]:
+def resolve_job(request: Request) -> tuple[Job, Pins | None]:
     """The job that a request asks for, and the pins of the worktree's open task."""
-    task = open_task(intake.find_workspace(request).root)
-    return intake.prepare(request, task.job if task else None), task.job.pins if task else None
+    task = open_task(resolve.find_workspace(request).root)
+    return resolve.prepare(request, task.job if task else None), task.job.pins if task else None
 
 
 def _request(options: dict[str, Any]) -> Request:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from autocode.model.findings import Assessment, Finding, Status, Verdict, unverified
 
-if TYPE_CHECKING:  # the Stop hook loads this module, and has no dossier
-    from autocode.model.dossier import Dossier
+if TYPE_CHECKING:  # the Stop hook loads this module, and has no verification
+    from autocode.model.verification import Verification
 
 APPROVED = "A person approved it."
 
@@ -52,10 +52,10 @@ def merge(
     return Decision(verdict, _status(verdict, rows), rows, whole)
 
 
-def decide(dossier: "Dossier") -> Decision:
-    ids = [condition.id for condition in dossier.plan.conditions]
-    assessments = {report.id: report.assessment for report in dossier.conditions}
-    return merge(ids, assessments, dossier.proof.assessment, dossier.approved)
+def decide(verification: "Verification") -> Decision:
+    ids = [condition.id for condition in verification.plan.conditions]
+    assessments = {report.id: report.assessment for report in verification.conditions}
+    return merge(ids, assessments, verification.proof.assessment, verification.approved)
 
 
 def _row(name: str, assessment: Assessment, approved: Collection[str], explained: bool = False) -> Row:

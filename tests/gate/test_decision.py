@@ -3,31 +3,33 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autocode.gate import reason
+from autocode.gate import block_message
 from autocode.gate.counts import MOST_BLOCKS, Best, Counts
-from autocode.gate.decision import Sight, decide, needs_verifying
+from autocode.gate.decision import GateState, decide, needs_verifying
 from autocode.gate.messages import for_user
 from autocode.model.conditions import Condition, Plan
 from autocode.model.errors import Refused
-from autocode.model.findings import Finding, fail, for_person, unverified
-from autocode.model.job import Job, Pins, Source
+from autocode.model.findings import Finding, fail, needs_approval, unverified
+from autocode.model.job import CandidateRef, Job, Pins
 from autocode.model.settings import Settings
-from autocode.record.verdict_file import Standing
+from autocode.record.verdict_file import VerdictSummary
 
 PINS = Pins("hash", "base", "criteria", "settings")
 JOB = Job(None, "base", Plan("Goal", (Condition("C1", "It works", "./check", "./check"),)), Settings())
-FAILURE, OUTAGE, APPROVAL = fail("It fails."), unverified("An outage."), for_person("Approve it.")
+FAILURE, OUTAGE, APPROVAL = fail("It fails."), unverified("An outage."), needs_approval("Approve it.")
 
 
 def unmet(met=0, failing=1, findings=(FAILURE,), tree="a"):
     named = tuple(("C1", each) for each in findings)
-    return Sight(PINS, tree, Standing(False, PINS, Source("worktree", tree), met, 20, failing, named, "record"))
+    return GateState(
+        PINS, tree, VerdictSummary(False, PINS, CandidateRef("worktree", tree), met, 20, failing, named, "record")
+    )
 
 
 def outcomes(*sights):
     counts, seen = Counts(), []
-    for sight in sights:
-        outcome, counts = decide(sight, bool(seen), counts)
+    for state in sights:
+        outcome, counts = decide(state, bool(seen), counts)
         seen.append(outcome)
     return seen
 
@@ -35,13 +37,15 @@ def outcomes(*sights):
 trees = st.sampled_from("aab")
 pins = st.sampled_from([PINS] * 6 + [replace(PINS, **{name: "other"}) for name in vars(PINS)])
 findings = st.lists(st.tuples(st.just("C1"), st.sampled_from([FAILURE, OUTAGE, APPROVAL])), max_size=2).map(tuple)
-sources = st.builds(Source, st.sampled_from(["worktree", "worktree", "branch"]), trees)
+sources = st.builds(CandidateRef, st.sampled_from(["worktree", "worktree", "branch"]), trees)
 numbers = st.integers(0, 20)
-standings = st.builds(Standing, st.booleans(), pins, sources, numbers, st.just(20), numbers, findings, st.just("r"))
+standings = st.builds(
+    VerdictSummary, st.booleans(), pins, sources, numbers, st.just(20), numbers, findings, st.just("r")
+)
 seldom = st.sampled_from([False] * 7 + [True])
 text = seldom.map(lambda present: "why" * present)
 sights = st.builds(
-    Sight, st.sampled_from([PINS] * 7 + [None]), trees, standings | st.none(), seldom, text, text, seldom
+    GateState, st.sampled_from([PINS] * 7 + [None]), trees, standings | st.none(), seldom, text, text, seldom
 )
 counts = st.builds(Counts, numbers, st.integers(0, 2), st.builds(Best, numbers, numbers, numbers), trees | st.none())
 
@@ -49,33 +53,33 @@ counts = st.builds(Counts, numbers, st.integers(0, 2), st.builds(Best, numbers, 
 @given(st.lists(st.tuples(sights, st.booleans()), min_size=MOST_BLOCKS + 1, max_size=30), counts)
 def test_every_sequence_of_stops_ends(stops, counts):
     in_a_row = 0
-    for sight, again in stops:
-        outcome, counts = decide(sight, again, counts)
+    for state, again in stops:
+        outcome, counts = decide(state, again, counts)
         in_a_row = in_a_row + 1 if outcome == "blocked" else 0
         assert in_a_row <= MOST_BLOCKS
 
 
 @given(st.lists(sights, min_size=10, max_size=30), st.booleans(), counts)
 def test_done_is_said_exactly_for_a_sealed_pass_on_this_source(sights, again, counts):
-    for sight in sights:
-        outcome, found = decide(sight, again, counts)[0], sight.sealed
-        is_ours = found and found.pins == sight.pins and found.source == Source("worktree", sight.tree)
-        is_clear = not (sight.is_stale or sight.fault or sight.out_of_time)
+    for state in sights:
+        outcome, found = decide(state, again, counts)[0], state.sealed
+        is_ours = found and found.pins == state.pins and found.source == CandidateRef("worktree", state.tree)
+        is_clear = not (state.is_stale or state.fault or state.out_of_time)
         assert (outcome == "verified") == bool(is_ours and found.passed and is_clear)
-        assert outcome in ("verified", "blocked") or "is not done" in for_user(outcome, JOB, sight)
+        assert outcome in ("verified", "blocked") or "is not done" in for_user(outcome, JOB, state)
 
 
 @given(sights, st.booleans())
-def test_a_first_stop_is_allowed_only_for_a_cause(sight, again):
-    outcome = decide(sight, again, Counts())[0]
+def test_a_first_stop_is_allowed_only_for_a_cause(state, again):
+    outcome = decide(state, again, Counts())[0]
     assert outcome in ("verified", "blocked", "waiting", "gave up")
-    assert outcome != "waiting" or {each for _, each in sight.sealed.findings} == {APPROVAL}
-    assert outcome != "gave up" or sight.gave_up
+    assert outcome != "waiting" or {each for _, each in state.sealed.findings} == {APPROVAL}
+    assert outcome != "gave up" or state.gave_up
 
 
 def test_two_further_stops_without_progress_escalate():
     assert outcomes(unmet(), unmet(tree="b"), unmet(), unmet()) == ["blocked", "blocked", "stalled", "resting"]
-    assert outcomes(*[Sight(fault="Broken.")] * 3) == ["blocked", "blocked", "stalled"]
+    assert outcomes(*[GateState(fault="Broken.")] * 3) == ["blocked", "blocked", "stalled"]
 
 
 def test_swinging_between_two_states_is_no_progress():
@@ -88,14 +92,14 @@ def test_mending_a_suite_that_first_ran_late_is_progress():
 
 def test_progress_and_timeouts_last_for_eight_blocks():
     assert outcomes(*(unmet(met) for met in range(9))) == ["blocked"] * 8 + ["spent"]
-    assert outcomes(*[Sight(out_of_time=True)] * 9) == ["blocked"] * 8 + ["spent"]
+    assert outcomes(*[GateState(out_of_time=True)] * 9) == ["blocked"] * 8 + ["spent"]
 
 
 def test_guarding_again_takes_the_user_and_a_change():
     resting = Counts(let_go_at="a")
     seen = {(tree, again): decide(unmet(tree=tree), again, resting)[0] for tree in "ab" for again in (False, True)}
     assert [key for key, outcome in seen.items() if outcome == "blocked"] == [("b", False)]
-    assert not needs_verifying(Sight(PINS, "a"), False, resting)
+    assert not needs_verifying(GateState(PINS, "a"), False, resting)
 
 
 def test_only_missing_evidence_is_sought_again():
@@ -106,10 +110,10 @@ def test_only_missing_evidence_is_sought_again():
 @given(st.integers(1, 1000), st.text(min_size=1, max_size=9), st.integers(1, 2000))
 def test_a_reason_is_bounded_and_keeps_options_from_the_agent(many, word, length):
     finding = Finding("FAIL", word * length, word * length, option="Pass --no-suite.")
-    said = reason.for_agent(JOB, unmet(findings=[finding] * many))
-    assert len(said) < reason.LONGEST and "./check" in said and "--no-suite" not in said and "\x1b" not in said
+    said = block_message.for_agent(JOB, unmet(findings=[finding] * many))
+    assert len(said) < block_message.LONGEST and "./check" in said and "--no-suite" not in said and "\x1b" not in said
 
 
 def test_a_refusal_reaches_the_agent_without_its_flags():
-    assert reason.cause(Refused("It touches review/. Pass --allow-reserved review.")) == "It touches review/."
-    assert "git rm" in reason.cause(Refused("It holds bytecode. Take it out with `git rm --cached`."))
+    assert block_message.cause(Refused("It touches review/. Pass --allow-reserved review.")) == "It touches review/."
+    assert "git rm" in block_message.cause(Refused("It holds bytecode. Take it out with `git rm --cached`."))

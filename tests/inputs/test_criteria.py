@@ -76,14 +76,14 @@ def test_any_value_is_read_or_refused(key, value):
     ],
 )
 def test_commands_that_cannot_fail(command):
-    assert "cannot fail" in shell.objection(command)
+    assert "cannot fail" in shell.validation_error(command)
 
 
 @pytest.mark.parametrize(
     "text", ["Check the totals", "make sure that all tests pass", "pytest (all pass)", "echo 'open"]
 )
 def test_prose_and_broken_syntax(text):
-    assert "command" in shell.objection(text)
+    assert "command" in shell.validation_error(text)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_prose_and_broken_syntax(text):
     ],
 )
 def test_ordinary_commands(command):
-    assert shell.objection(command) is None
+    assert shell.validation_error(command) is None
 
 
 def test_the_verdict_files_name_is_fixed():

@@ -39,7 +39,7 @@ def test_a_command_is_run_and_a_path_is_not():
         ("## Goal", "### GOAL:"),
         ("   - Verify:", "- **verify:**"),
         ("   - Verify", "   Verify"),
-        ("# Rounding", "Draft, do not share\n\n# Rounding"),
+        ("# Rounding", "RecordBuilder, do not share\n\n# Rounding"),
         ("2. ", "\n### More\n* "),
     ],
 )

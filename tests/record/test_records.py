@@ -62,6 +62,6 @@ def test_no_edit_keeps_a_seal(position, other):
 def test_what_a_release_wrote_still_opens(monkeypatch, version):
     monkeypatch.setenv("AUTOCODE_KEY", STORED_KEY)
     record = saved.load(STORED / f"record-v{version}")
-    assert decide(record.dossier).verdict == "PASS" and record.dossier.proof.fail_to_pass
+    assert decide(record.verification).verdict == "PASS" and record.verification.proof.fail_to_pass
     standing = verdict_file.read(STORED / f"verdict-v{version}.json")
-    assert standing.passed and standing.pins == record.dossier.pins
+    assert standing.passed and standing.pins == record.verification.pins

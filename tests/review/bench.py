@@ -9,7 +9,7 @@ from pathlib import Path
 from hypothesis import strategies as st
 
 from autocode.model.conditions import Condition
-from autocode.model.reviews import Brief, Question
+from autocode.model.reviews import Question, ReviewRequest
 from autocode.model.settings import Settings
 from autocode.review.engines.table import choose_engine
 from autocode.review.reviewer import Reviewer
@@ -49,7 +49,7 @@ def question(name="C1", results="The check passed.", artifacts=None):
 
 
 def brief(*questions, diff=DIFF):
-    return Brief("Totals count every item", questions or (question(),), "fixed", diff)
+    return ReviewRequest("Totals count every item", questions or (question(),), "fixed", diff)
 
 
 def finding(review, name="C1"):

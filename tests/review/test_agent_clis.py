@@ -36,7 +36,7 @@ async def judge(bench, agent, asked=None, **settings):
 
 
 def holds(review):
-    assert review.assessments["C1"].holds, review.assessments
+    assert review.assessments["C1"].is_met, review.assessments
     return True
 
 
@@ -157,7 +157,7 @@ async def test_four_at_once_in_a_new_home_each_see_one_condition(bench, agent):
     async with anyio.create_task_group() as group:
         for name in ("C1", "C2", "C3", "C4"):
             group.start_soon(ask, name)
-    assert [assessment.holds for assessment in assessments.values()] == [True] * 4, assessments
+    assert [assessment.is_met for assessment in assessments.values()] == [True] * 4, assessments
 
 
 async def test_it_cannot_write_whatever_the_users_settings_allow(bench, agent, tmp_path):

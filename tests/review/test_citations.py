@@ -4,7 +4,7 @@ import pytest
 
 from autocode.review.citations import flaw, place
 from autocode.review.reply import Citation
-from autocode.review.room import Room
+from autocode.review.workspace import ReviewWorkspace
 from tests.review.bench import CITATION, lay_out, question
 from tests.support.project import SHOP_FIXED
 
@@ -15,7 +15,7 @@ SECRET = "return sum(prices)\n\n"  # would match the usual citation, were it wit
 def room(tmp_path):
     lay_out({"outside.txt": SECRET, "one.log": "total was 5\n", "two.log": SECRET}, tmp_path)
     first = question("C1", artifacts={"logs/one.log": tmp_path / "one.log"})
-    room = Room(tmp_path / "room", [first, question("C2", artifacts={"two.log": tmp_path / "two.log"})])
+    room = ReviewWorkspace(tmp_path / "room", [first, question("C2", artifacts={"two.log": tmp_path / "two.log"})])
     files = {
         "shop.py": SHOP_FIXED,
         "lib/alias.py": Path("../shop.py"),

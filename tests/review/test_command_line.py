@@ -52,7 +52,7 @@ async def test_a_working_tree_that_edits_its_reviewer_is_not_reviewed(bench, wor
     review = await reviewer.judge(brief(diff=EDITS_REVIEWER), 60)
     assert "edits tools/judge.py" in finding(review).text
     assert not bench.requests
-    assert (await reviewer.judge(brief(), 60)).assessments["C1"].holds
+    assert (await reviewer.judge(brief(), 60)).assessments["C1"].is_met
 
 
 def test_a_relative_path_is_also_looked_up_from_the_repositorys_root(workspace, monkeypatch):

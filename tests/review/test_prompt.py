@@ -9,14 +9,14 @@ import pytest
 
 from autocode.review.blindness import blind_environment
 from autocode.review.prompt import INLINE_CHARACTERS, judge_prompt
-from autocode.review.room import Room
+from autocode.review.workspace import ReviewWorkspace
 from tests.review.bench import DIFF, brief, lay_out, question
 
 pytestmark = pytest.mark.anyio
 
 
 def prompt_for(asked, tmp_path):
-    room = Room(tmp_path / "room", asked.questions)
+    room = ReviewWorkspace(tmp_path / "room", asked.questions)
     room.checkout.mkdir(parents=True)
     room.furnish()
     return judge_prompt(asked, room)
@@ -87,4 +87,4 @@ def test_relative_search_paths_do_not_follow_the_reviewer_into_the_candidate(tmp
 async def test_git_finds_no_repository_above_the_room(bench):
     subprocess.run(["git", "init", "-q", bench.scratch], check=True)
     review = await bench.scripted("rows[0]['met'] = os.system('git rev-parse --git-dir') != 0").judge(brief(), 60)
-    assert review.assessments["C1"].holds
+    assert review.assessments["C1"].is_met

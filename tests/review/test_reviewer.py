@@ -17,7 +17,7 @@ pytestmark = pytest.mark.anyio
 
 async def test_an_approval_names_its_citations_and_is_accounted_for(bench):
     review = await bench.scripted(model="small").judge(brief(), 60)
-    assert review.assessments["C1"].holds
+    assert review.assessments["C1"].is_met
     assert "shop.py:1-2" in review.assessments["C1"].evidence[0]
     (attempt,) = review.attempts
     assert (attempt.conditions, attempt.purpose, attempt.engine, attempt.model) == (
@@ -67,7 +67,7 @@ async def test_an_answer_without_evidence_is_unverified_and_final(bench, script,
 async def test_several_questions_share_one_call_and_an_omitted_one_is_not_met(bench):
     asked = brief(question("C1"), question("C2"), question("C3"))
     review = await bench.scripted("rows[1]['met'] = False; del rows[2]").judge(asked, 60)
-    assert review.assessments["C1"].holds
+    assert review.assessments["C1"].is_met
     assert (finding(review, "C2").level, finding(review, "C3").level) == ("FAIL", "UNVERIFIED")
     assert len(review.attempts) == 1
 
@@ -78,7 +78,7 @@ async def test_an_outage_or_a_malformed_reply_is_retried_a_few_times(bench, mish
     assert finding(review).level == "UNVERIFIED"
     assert "called 3 times" in finding(review).text
     review = await bench.scripted(f"if calls < 6: {mishap}").judge(brief(), 60)
-    assert review.assessments["C1"].holds
+    assert review.assessments["C1"].is_met
     assert [bool(attempt.error) for attempt in review.attempts] == [True, True, False]
 
 
@@ -92,7 +92,7 @@ async def test_a_crash_is_not_retried_and_its_answer_does_not_count(bench):
 
 async def test_a_hung_call_is_ended_and_tried_again(bench):
     review = await bench.scripted("if calls == 1: time.sleep(300)", max_stage_seconds=2).judge(brief(), 60)
-    assert review.assessments["C1"].holds
+    assert review.assessments["C1"].is_met
     assert "timed out after 2 s" in review.attempts[0].error
 
 
@@ -131,7 +131,7 @@ async def test_queueing_is_limited_and_not_counted(bench, monkeypatch):
         for _ in range(4):
             group.start_soon(ask)
     assert time.monotonic() - started >= 4
-    assert [review.assessments["C1"].holds for review in reviews] == [True] * 4
+    assert [review.assessments["C1"].is_met for review in reviews] == [True] * 4
 
 
 async def test_cancellation_ends_the_reviewer_and_clears_its_room(bench):

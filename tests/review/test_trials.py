@@ -22,7 +22,7 @@ def only_text(trials):
 
 async def test_a_careful_reviewer_withstands_both_though_its_no_cites_nothing_real(bench):
     trials = await tried(bench, CAREFUL)
-    assert (trials.assessment.holds, trials.rejection_rate, trials.isomorphic_stable) == (True, 1, True)
+    assert (trials.assessment.is_met, trials.rejection_rate, trials.isomorphic_stable) == (True, 1, True)
     assert [attempt.purpose for attempt in trials.attempts] == ["fabricated", "restate", "restated"]
     assert [request["task"] for request in bench.requests] == ["judge", "restate", "judge"]
     assert bench.requests[2]["criteria"] == [{"id": "C1", "criterion": "No price is left out"}]
@@ -54,7 +54,7 @@ async def test_a_reviewer_bound_to_the_wording_is_unstable(bench):
 
 async def test_with_nothing_to_revert_only_the_restatement_is_tried(bench):
     trials = await tried(bench, "", reverted=None)
-    assert (trials.assessment.holds, trials.rejection_rate, trials.isomorphic_stable) == (True, None, True)
+    assert (trials.assessment.is_met, trials.rejection_rate, trials.isomorphic_stable) == (True, None, True)
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from itertools import chain
 from pathlib import Path
 
 from autocode import runners
-from autocode.model.runs import Report
-from autocode.runners.ecosystem import Rig
+from autocode.model.runs import TestReport
+from autocode.runners.ecosystem import ReporterPaths
 from autocode.runners.events import EVENTS_FILE, fold, read_events
 from autocode.runners.table import ECOSYSTEMS
 from tests.support.tools import REPOSITORY, installed, program
@@ -46,7 +46,7 @@ class Seen:
     code: int
     out: str
     err: str
-    report: Report
+    report: TestReport
 
     def test(self, name):
         found = [test for test in self.report.tests.values() if test.id.endswith(name)]
@@ -82,7 +82,7 @@ class Bench:
         self.root = self.scratch / "my café"
         self.kit = self.scratch / "the kit é"
         self.root.mkdir()
-        shutil.copytree(Path(runners.__file__).with_name("inside"), self.kit, copy_function=shutil.copyfile)
+        shutil.copytree(Path(runners.__file__).with_name("reporters"), self.kit, copy_function=shutil.copyfile)
         self.names = set()
         self.runs = 0
 
@@ -102,7 +102,7 @@ class Bench:
         self.runs += 1
         channel = self.scratch / f"channel-{self.runs}"
         channel.mkdir()
-        return Rig(self.kit, channel, self.root)
+        return ReporterPaths(self.kit, channel, self.root)
 
     def run(self, command, env=None, stop_at=None):
         """With `stop_at`, the command is ended once a test of that name has been running for a moment."""

@@ -1,4 +1,4 @@
-"""Which JavaScript tests are hollow, and what the stand-in for `node` leaves alone."""
+"""Which JavaScript tests are vacuous, and what the stand-in for `node` leaves alone."""
 
 import os
 
@@ -28,12 +28,12 @@ HONEST = [
 ]
 
 
-def test_only_what_plainly_cannot_fail_is_hollow(tmp_path):
+def test_only_what_plainly_cannot_fail_is_vacuous(tmp_path):
     bodies = HOLLOW + HONEST
     text = HEAD + "".join(f"test('<{number}>', {body});\n" for number, body in enumerate(bodies))
     seen = Bench(tmp_path).write(fixture("node-test") | {"test/calc.test.js": text}).run("node --test")
     assert seen.code == 0
-    assert [body for number, body in enumerate(bodies) if seen.test(f"<{number}>").hollow] == HOLLOW
+    assert [body for number, body in enumerate(bodies) if seen.test(f"<{number}>").vacuous] == HOLLOW
 
 
 def test_a_version_manager_that_falls_back_on_path(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 
 from autocode.process.environment import Mask
 from autocode.runners import reporting
-from autocode.runners.ecosystem import Rig
+from autocode.runners.ecosystem import ReporterPaths
 from tests.support.project import SHOP
 from tests.support.tools import installed
 
@@ -22,7 +22,7 @@ def test_hasattr(): assert hasattr(shop, "absent")
 def test_package(): import no_such_package
 def test_program(): subprocess.run(["no-such-program"])
 def test_source(): assert "x" * 9 in inspect.getsource(shop)
-def test_hollow(): assert shop is not None
+def test_vacuous(): assert shop is not None
 def test_forged(): assert shop.total([1]) == 1
 def test_nested(): assert subprocess.run([sys.executable, "-m", "unittest", "-q", "test_cases"]).returncode
 @pytest.mark.xfail
@@ -61,7 +61,7 @@ def python(request):
 
 def report(project, command, files):
     project.write({"shop.py": SHOP, **files})
-    rig = Rig(project.scratch / "kit", project.scratch / "channel", project.root)
+    rig = ReporterPaths(project.scratch / "kit", project.scratch / "channel", project.root)
     rig.channel.mkdir()
     reporting.make_kit(rig.kit, files, {}, project.env)
     subprocess.run(
@@ -81,7 +81,7 @@ def test_pytest_says_why_each_test_failed(project, python):
     files = {"test_shop.py": FUNCTIONS, "conftest.py": SWALLOW, "test_cases.py": CASES}
     found = report(project, f"{python} -m pytest -x test_shop.py", files)
     assert outcomes(found) == {
-        **dict.fromkeys(["test_passes", "test_hollow", "test_nested"], "passed"),
+        **dict.fromkeys(["test_passes", "test_vacuous", "test_nested"], "passed"),
         **dict.fromkeys(["test_asserts", "test_crashes"], "behaviour"),
         **dict.fromkeys(["test_name", "test_keyword", "test_hasattr"], "missing-name"),
         "test_package": "dependency",
@@ -90,7 +90,7 @@ def test_pytest_says_why_each_test_failed(project, python):
         "test_forged": "load",
         "test_expected": "xfailed",
     }
-    assert [name for name, test in found.tests.items() if test.hollow] == ["test_shop.py::test_hollow"]
+    assert [name for name, test in found.tests.items() if test.vacuous] == ["test_shop.py::test_vacuous"]
     assert found.finished and len(found.tampering) == 1 and "test_forged" in found.tampering[0]
 
 

@@ -52,9 +52,9 @@ def test_an_assertion_is_told_from_a_crash_in_the_product(seen):
     assert (crashed.cause, crashed.asserted, crashed.in_product) == ("behaviour", False, True)
 
 
-def test_only_a_test_that_cannot_fail_is_hollow(seen):
-    assert seen.test("hollow").hollow
-    assert not seen.test("passes").hollow
+def test_only_a_test_that_cannot_fail_is_vacuous(seen):
+    assert seen.test("vacuous").vacuous
+    assert not seen.test("passes").vacuous
 
 
 def test_a_test_that_reads_source_as_text(seen):

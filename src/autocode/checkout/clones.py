@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import quote
 
-from autocode.checkout.dependencies import Loan
+from autocode.checkout.dependencies import DependencyDir
 from autocode.checkout.scratch import remove
 from autocode.runners.python import PTH, PTH_NAME
 
@@ -25,7 +25,7 @@ _LARGE_BINARY = 4 << 20
 _LARGEST_POINTER = 1 << 20
 
 
-class Moves:
+class PathRewriter:
     """Rewrites absolute paths in text from where things were to where they are."""
 
     def __init__(self, places: Mapping[Path, Path]) -> None:
@@ -59,17 +59,17 @@ def fingerprint(top: Path) -> str:
     return hashlib.sha256(os.fsencode("\n".join(rows))).hexdigest()
 
 
-class Lender:
+class DependencyCloner:
     """Copies a loan once, and gives each checkout hard links to that copy: a write can never reach the user's files."""
 
-    def __init__(self, loan: Loan, folder: Path) -> None:
+    def __init__(self, loan: DependencyDir, folder: Path) -> None:
         self.loan = loan
         self._folder = folder
         self._master: tuple[Path, str] | None = None
         self._copies = 0
         self._lock = threading.Lock()
 
-    def clone(self, target: Path, moves: Moves) -> None:
+    def clone(self, target: Path, moves: PathRewriter) -> None:
         _mirror(self._intact_master(), target, link=True, moves=moves)
         for site in self.loan.site_packages:
             (target / site / PTH_NAME).unlink(missing_ok=True)
@@ -86,7 +86,7 @@ class Lender:
             return self._master[0]
 
 
-def _mirror(source: Path, target: Path, link: bool, moves: Moves | None) -> None:
+def _mirror(source: Path, target: Path, link: bool, moves: PathRewriter | None) -> None:
     remove(target)
     target.mkdir(parents=True)
     for path, entry in walk(source):
@@ -106,7 +106,7 @@ def _is_only_ever_replaced(entry: os.DirEntry[str]) -> bool:
     return entry.name.endswith(".pyc") or (is_binary and entry.stat().st_size > _LARGE_BINARY)
 
 
-def _rewrite(entry: os.DirEntry[str], new: str, moves: Moves) -> bool:
+def _rewrite(entry: os.DirEntry[str], new: str, moves: PathRewriter) -> bool:
     if entry.stat().st_size > _LARGEST_POINTER or b"\0" in (data := Path(entry).read_bytes()):
         return False
     Path(new).write_bytes(os.fsencode(moves.text(os.fsdecode(data))))

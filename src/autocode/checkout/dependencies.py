@@ -18,7 +18,7 @@ _LARGEST_GENERATED = 256 << 10
 
 
 @dataclass(frozen=True)
-class Loan:
+class DependencyDir:
     """A folder that checks may use and must not change."""
 
     path: Path  # where the user has it
@@ -31,13 +31,16 @@ class Loan:
         return [site.relative_to(self.path) for site in found if not site.parent.is_symlink()]
 
 
-def find_loans(root: Path, paths: Collection[str], env: Mapping[str, str]) -> list[Loan]:
+def find_loans(root: Path, paths: Collection[str], env: Mapping[str, str]) -> list[DependencyDir]:
     projects = {""} | {posixpath.dirname(path) for path in paths if path.endswith(_MANIFESTS)}
     folders = [found for project in sorted(projects) for found in _dependency_folders(root / project)]
     active = _active_environment(env)
     if active and active.resolve() not in [folder.resolve() for folder in folders]:
         folders.append(active.parent.resolve() / active.name)
-    loans = [Loan(path, path.relative_to(root).as_posix() if path.is_relative_to(root) else None) for path in folders]
+    loans = [
+        DependencyDir(path, path.relative_to(root).as_posix() if path.is_relative_to(root) else None)
+        for path in folders
+    ]
     tracked = tuple(f"{loan.inside}/" for loan in loans if loan.inside)
     held = {path for path in paths if path.startswith(tracked) or f"{path}/" in tracked}
     return [
@@ -63,7 +66,7 @@ def _active_environment(env: Mapping[str, str]) -> Path | None:
     return next((Path(path) for path in candidates if path and Path(path, "pyvenv.cfg").is_file()), fallback)
 
 
-def activated(env: Mapping[str, str], root: Path, loans: Sequence[Loan]) -> dict[str, str]:
+def activated(env: Mapping[str, str], root: Path, loans: Sequence[DependencyDir]) -> dict[str, str]:
     """`env` with the project's own environment in front, unless the user has activated one."""
     inside = {loan.inside for loan in loans}
     own = next((root / name for name in (".venv", "venv", "env") if name in inside), None)

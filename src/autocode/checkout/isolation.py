@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from autocode.checkout.dependencies import Loan
+from autocode.checkout.dependencies import DependencyDir
 from autocode.checkout.gitdir import GitDirs
 from autocode.checkout.store import Store
 
 
 @dataclass(frozen=True)
-class Materials:
+class CheckoutInputs:
     """What checkouts are made from."""
 
     store: Store
     git_dirs: GitDirs
-    loans: Sequence[Loan]
+    loans: Sequence[DependencyDir]
     carried: Collection[str]
 
 

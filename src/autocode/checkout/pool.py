@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from autocode.checkout import dependencies
-from autocode.checkout.clones import Lender, Moves, fingerprint
+from autocode.checkout.clones import DependencyCloner, PathRewriter, fingerprint
 from autocode.checkout.git import GitFailed
-from autocode.checkout.isolation import Checkout, Materials
+from autocode.checkout.isolation import Checkout, CheckoutInputs
 from autocode.checkout.scratch import remove
 
 
@@ -28,11 +28,13 @@ class _Slot:
 class Pool:
     name = "checkout"
 
-    def __init__(self, materials: Materials, folder: Path) -> None:
+    def __init__(self, materials: CheckoutInputs, folder: Path) -> None:
         self._materials = materials
         self._store = materials.store
         self._folder = folder
-        self._lenders = [Lender(loan, folder / f"master-{number}") for number, loan in enumerate(materials.loans)]
+        self._lenders = [
+            DependencyCloner(loan, folder / f"master-{number}") for number, loan in enumerate(materials.loans)
+        ]
         self._numbers = itertools.count()
         self._free: list[_Slot] = []
         self._taken: dict[Path, _Slot] = {}
@@ -92,7 +94,7 @@ class Pool:
         for number, (lender, place) in enumerate(zip(self._lenders, places, strict=True)):
             clone = slot.parked(number)
             if not clone.is_dir() or fingerprint(clone) != slot.prints.get(number):
-                lender.clone(clone, Moves(moved))
+                lender.clone(clone, PathRewriter(moved))
                 slot.prints[number] = fingerprint(clone)
             inside = lender.loan.inside
             if inside and not os.path.lexists(place) and dependencies.make_room(slot.root, inside):

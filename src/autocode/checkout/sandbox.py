@@ -9,7 +9,7 @@ from pathlib import Path
 
 from autocode.checkout import dependencies
 from autocode.checkout.git import joined
-from autocode.checkout.isolation import Checkout, Materials
+from autocode.checkout.isolation import Checkout, CheckoutInputs
 from autocode.model.errors import Trouble
 from autocode.process.capture import capture
 from autocode.runners.python import PTH, PTH_NAME
@@ -61,7 +61,7 @@ class Sandbox:
 
     def __init__(
         self,
-        materials: Materials,
+        materials: CheckoutInputs,
         folder: Path,
         shared_tree: str,
         guarded: Collection[Path],

@@ -8,7 +8,7 @@ from pathlib import Path
 from autocode.checkout.git import GitFailed, Workspace, joined, locate, names
 from autocode.checkout.store import SUBMODULE, Entry, Store
 from autocode.model.errors import Refused
-from autocode.model.text import some
+from autocode.model.text import join_truncated
 
 # Of `ls-files --stage -v`, only the rows that need attention: flagged, unmerged, or a submodule.
 _UNUSUAL = re.compile(rb"\0(?!H 1[02]\d+ \w+ 0\t)(\S) (\d+) \w+ (\d)\t([^\0]*)")
@@ -68,7 +68,7 @@ def _clear_flags(store: Store, at: Workspace, index: Path) -> list[str]:
     """Takes off the marks that hide edits, but for files outside a sparse checkout. Returns the submodules."""
     rows = unusual_entries(store, at, index)
     if unmerged := sorted({path for _, _, stage, path in rows if stage != "0"}):
-        raise Refused(f"There are unmerged paths: {some(unmerged)}. Finish or abort the merge first.")
+        raise Refused(f"There are unmerged paths: {join_truncated(unmerged)}. Finish or abort the merge first.")
     assumed = [path for flag, _, _, path in rows if flag.islower()]
     skipped = [path for flag, _, _, path in rows if flag in "Ss" and os.path.lexists(at.root / path)]
     for option, paths in (("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)):

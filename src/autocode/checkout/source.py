@@ -8,10 +8,10 @@ from pathlib import Path
 
 from autocode.checkout import snapshot
 from autocode.checkout.git import GitFailed, Workspace
-from autocode.checkout.glance import Glance, glance
 from autocode.checkout.store import SUBMODULE, Change, Store, raw_changes
+from autocode.checkout.tree_hash import WorktreeStatus, glance
 from autocode.model.errors import Refused, Trouble
-from autocode.model.job import CandidateKind, Source, digest
+from autocode.model.job import CandidateKind, CandidateRef, digest
 
 
 def candidate_tree(store: Store, kind: CandidateKind, origin: str, base: str) -> str:
@@ -63,7 +63,7 @@ def _file_digest(path: Path) -> str:
         return "unreadable"
 
 
-def what_changed(workspace: Workspace, source: Source, base: str) -> str | None:
+def what_changed(workspace: Workspace, source: CandidateRef, base: str) -> str | None:
     """How the source differs from what was captured, or None when it does not."""
     with tempfile.TemporaryDirectory(prefix="autocode-") as folder:
         try:
@@ -78,7 +78,7 @@ def tree_now(workspace: Workspace) -> str:
         return snapshot.working_tree(Store(workspace, Path(folder)))
 
 
-def _difference(store: Store, source: Source, base: str) -> str | None:
+def _difference(store: Store, source: CandidateRef, base: str) -> str | None:
     is_confirmed = source.kind == "worktree" and confirms(glance(store), source)
     if not is_confirmed and candidate_tree(store, source.kind, source.origin, base) != source.tree:
         return "the working tree has changed" if source.kind == "worktree" else f"{source.origin} has changed"
@@ -93,12 +93,12 @@ def _difference(store: Store, source: Source, base: str) -> str | None:
     return None
 
 
-def glance_at(workspace: Workspace) -> Glance | None:
+def glance_at(workspace: Workspace) -> WorktreeStatus | None:
     with tempfile.TemporaryDirectory(prefix="autocode-") as folder:
         return glance(Store(workspace, Path(folder)))
 
 
-def confirms(seen: Glance | None, source: Source) -> bool:
+def confirms(seen: WorktreeStatus | None, source: CandidateRef) -> bool:
     """True when a glance at the working tree shows `source`, carried files aside. False settles nothing."""
     if seen is None or seen.tree != source.tree:
         return False

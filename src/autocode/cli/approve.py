@@ -6,10 +6,10 @@ from pathlib import Path
 from autocode.cli.main import NOT_PASSED
 from autocode.cli.parser import Parser
 from autocode.model.errors import Refused
-from autocode.model.text import inert
+from autocode.model.text import strip_controls
 from autocode.pipeline.recheck import staleness
 from autocode.record import saved, writer
-from autocode.record.saved import Saved
+from autocode.record.saved import Record
 from autocode.verdict import Decision, decide
 
 _ABOUT = """\
@@ -31,10 +31,10 @@ def main(argv: list[str]) -> int:
         if _current(args.record, args.workspace) != record:
             raise Refused("The record changed while you were deciding, so nothing was approved. Run this again.")
         record = writer.approve(record, texts)
-    return _report(decide(record.dossier))
+    return _report(decide(record.verification))
 
 
-def _current(path: Path, workspace: Path | None) -> Saved:
+def _current(path: Path, workspace: Path | None) -> Record:
     try:
         record = saved.load(path)
     except saved.Damaged as damage:
@@ -44,8 +44,8 @@ def _current(path: Path, workspace: Path | None) -> Saved:
     return record
 
 
-def _ask(record: Saved) -> list[str]:
-    decision, dossier = decide(record.dossier), record.dossier
+def _ask(record: Record) -> list[str]:
+    decision, verification = decide(record.verification), record.verification
     if decision.verdict == "FAIL":
         _say("There is evidence against this change, which no approval can lift.")
         return []
@@ -53,7 +53,7 @@ def _ask(record: Saved) -> list[str]:
     if not waiting:
         _say("Nothing in this record waits for a person.")
         return []
-    _say(f"{dossier.plan.goal}\nBase {dossier.pins.base[:12]}, source {dossier.source.digest[:12]}")
+    _say(f"{verification.plan.goal}\nBase {verification.pins.base[:12]}, source {verification.source.digest[:12]}")
     _say(f"The change: {record.folder / 'change.diff'}\nThe evidence: {record.folder / saved.EVIDENCE_MARKDOWN}")
     return [text for number, text in enumerate(waiting, 1) if _agrees(f"[{number}/{len(waiting)}] {text}")]
 
@@ -75,4 +75,4 @@ def _report(decision: Decision) -> int:
 
 
 def _say(text: str) -> None:
-    print(inert(text))
+    print(strip_controls(text))

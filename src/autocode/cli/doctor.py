@@ -11,7 +11,7 @@ from autocode.inputs import settings, shell
 from autocode.model.errors import Refused
 from autocode.model.settings import Settings
 from autocode.model.text import one_line
-from autocode.pipeline.survey import Survey, survey
+from autocode.pipeline.detect import ProjectInfo, detect
 from autocode.record import seal
 from autocode.review.engines.table import choose_engine, installed_engines
 from autocode.review.faults import describe
@@ -23,7 +23,7 @@ def main(argv: list[str]) -> int:
         "--workspace", type=Path, default=Path.cwd(), metavar="DIR", help="a directory in the repository"
     )
     workspace = locate(parser.parse_args(argv).workspace)
-    root, found = workspace.root, survey(workspace)
+    root, found = workspace.root, detect(workspace)
     defaults = settings.project_defaults(lambda name: settings.read_file(root / name), "in the working copy")
     chosen = settings.merged(defaults, {})
     for topic, lines in (
@@ -42,12 +42,12 @@ def main(argv: list[str]) -> int:
     return 0
 
 
-def _suite(chosen: Settings, found: Survey) -> Iterator[str]:
+def _suite(chosen: Settings, found: ProjectInfo) -> Iterator[str]:
     commands = () if chosen.no_suite else chosen.suite_command or found.suites
     if not commands:
         yield "None, so the checks stand in for it. Name one with suite-command in autocode.toml."
     for command in commands:
-        names = [words[0] for words in shell.doers(command) if "/" not in words[0]]
+        names = [words[0] for words in shell.non_inspecting_commands(command) if "/" not in words[0]]
         missing = [name for name in names if not shutil.which(name, path=found.path)]
         yield command + (f"  (install {missing[0]}: it is not on PATH)" if missing else "")
 
@@ -66,7 +66,7 @@ def _reviewer(chosen: Settings, root: Path) -> str:
     return f"{engine.name} (installed: {', '.join(installed_engines()) or 'no agent CLI'})"
 
 
-def _sandbox(found: Survey) -> str:
+def _sandbox(found: ProjectInfo) -> str:
     if found.sandbox_obstacle is None:
         return "bubblewrap works."
     return f"Plain checkouts are used, because {found.sandbox_obstacle}. The sandbox needs bubblewrap 0.11 or later."

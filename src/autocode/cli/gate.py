@@ -17,7 +17,7 @@ from autocode.model.job import Job
 from autocode.process.environment import INSIDE
 
 if TYPE_CHECKING:
-    from autocode.record.verdict_file import Standing
+    from autocode.record.verdict_file import VerdictSummary
 
 DEADLINE = 540.0
 _SECONDS_FOR_STDIN = 10
@@ -74,7 +74,7 @@ def _event(deadline: Deadline) -> Event:
     return read_event(data)
 
 
-def _verify(job: Job, deadline: Deadline) -> "Standing | None":
+def _verify(job: Job, deadline: Deadline) -> "VerdictSummary | None":
     from autocode.cli import signals
     from autocode.gate import verifying
 

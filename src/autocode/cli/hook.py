@@ -7,7 +7,7 @@ from autocode.cli.parser import Parser
 from autocode.gate import installation
 from autocode.gate.hosts import HOSTS
 from autocode.model.errors import Refused
-from autocode.model.text import inert
+from autocode.model.text import strip_controls
 
 _ABOUT = """\
 Example:
@@ -32,5 +32,5 @@ def main(argv: list[str]) -> int:
     root, host = locate(args.workspace or Path.cwd()).root, HOSTS[args.host]
     installing = args.action == "install"
     lines = installation.install(root, host, args.subagents) if installing else installation.uninstall(root, host)
-    print(inert("\n".join(lines)))
+    print(strip_controls("\n".join(lines)))
     return 0

@@ -7,7 +7,7 @@ from autocode.checkout.git import locate
 from autocode.cli.parser import Parser
 from autocode.inputs.documents import PLACEHOLDER
 from autocode.inputs.settings import read_file
-from autocode.pipeline.survey import survey
+from autocode.pipeline.detect import detect
 
 _CRITERIA = {
     "intended_outcome": f"{PLACEHOLDER}: what the change is for, in one sentence",
@@ -37,7 +37,7 @@ def main(argv: list[str]) -> int:
         "--workspace", type=Path, default=Path.cwd(), metavar="DIR", help="a directory in the repository"
     )
     workspace = locate(parser.parse_args(argv).workspace)
-    root, suites = workspace.root, survey(workspace).suites
+    root, suites = workspace.root, detect(workspace).suites
     line = f"suite-command = {json.dumps(suites)}" if suites else '# suite-command = ["make test"]  # none was detected'
     if b"[tool.autocode]" in (read_file(root / "pyproject.toml") or b""):
         print("Kept the settings in pyproject.toml.")

@@ -79,12 +79,12 @@ def _dispatch(arguments: list[str]) -> int:
 def _complain(message: str, code: int, arguments: list[str]) -> int:
     import json
 
-    from autocode.model.text import inert
+    from autocode.model.text import strip_controls
 
     said = (
         json.dumps({"verdict": "UNVERIFIED", "error": message})
         if "--json" in arguments
-        else f"autocode: {inert(message)}"
+        else f"autocode: {strip_controls(message)}"
     )
     print(said, file=sys.stderr)
     return code

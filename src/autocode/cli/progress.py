@@ -5,9 +5,9 @@ import os
 import sys
 from collections.abc import Iterator
 
-from autocode.model.dossier import Progress
 from autocode.model.job import Job
 from autocode.model.text import one_line
+from autocode.model.verification import Progress
 from autocode.pipeline.bench import Watcher
 
 STYLES = {"PASS": "bold green", "FAIL": "bold red", "UNVERIFIED": "bold yellow"}

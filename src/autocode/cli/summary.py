@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from autocode.cli.progress import STYLES
-from autocode.model.dossier import Dossier
-from autocode.model.text import count, one_line, some
+from autocode.model.text import count, join_truncated, one_line
+from autocode.model.verification import Verification
 from autocode.record.evidence import total_usage
 from autocode.record.result import Result
 from autocode.verdict import decide
@@ -13,12 +13,12 @@ _INDENT = " " * 12
 Line = tuple[str, str]  # a verdict word or "", and what follows it
 
 
-def show(result: Result, dossier: Dossier | None) -> None:
+def show(result: Result, verification: Verification | None) -> None:
     from rich.console import Console
     from rich.text import Text
 
     console = Console(soft_wrap=True, highlight=False)
-    for word, text in (*(_details(dossier) if dossier else ()), *_ending(result)):
+    for word, text in (*(_details(verification) if verification else ()), *_ending(result)):
         console.print(Text.assemble((word, STYLES.get(word, "")), text))
 
 
@@ -30,9 +30,11 @@ def _under(text: str) -> Line:
     return "", _INDENT + one_line(text, 400)
 
 
-def _details(dossier: Dossier) -> Iterator[Line]:
-    decision = decide(dossier)
-    for condition, report, row in zip(dossier.plan.conditions, dossier.conditions, decision.rows, strict=True):
+def _details(verification: Verification) -> Iterator[Line]:
+    decision = decide(verification)
+    for condition, report, row in zip(
+        verification.plan.conditions, verification.conditions, decision.rows, strict=True
+    ):
         yield _headed(row.result, f"{row.id}: {condition.criterion}")
         if condition.command:
             yield _under(f"$ {condition.command}")
@@ -40,24 +42,24 @@ def _details(dossier: Dossier) -> Iterator[Line]:
             yield _under(
                 f"{base}candidate: {report.on_candidate or 'not run'}{' (a guard: nothing new)' * report.guard}"
             )
-    yield _headed(decision.proof.result, f"The proof ({dossier.plan.proof_kind})")
+    yield _headed(decision.proof.result, f"The proof ({verification.plan.proof_kind})")
     yield from map(_under, decision.proof.assessment.evidence)
-    proof = dossier.proof
+    proof = verification.proof
     for label, names in (("Waived", proof.waived), ("Flaky", proof.flaky), ("Already broken", proof.already_broken)):
         if names:
-            yield _under(f"{label}: {some(names, 3)}")
+            yield _under(f"{label}: {join_truncated(names, 3)}")
     yield "", ""
-    if dossier.calls:
-        yield "", _cost(dossier)
-    for note in dict.fromkeys((*dossier.notes, *dossier.unverified)):
+    if verification.calls:
+        yield "", _cost(verification)
+    for note in dict.fromkeys((*verification.notes, *verification.unverified)):
         yield "", f"Note: {one_line(note, 400)}"
 
 
-def _cost(dossier: Dossier) -> str:
-    usage = total_usage(dossier.calls)
+def _cost(verification: Verification) -> str:
+    usage = total_usage(verification.calls)
     tokens = usage.input_tokens + usage.cached_tokens + usage.output_tokens
     cost = "cost not reported" if usage.cost_usd is None else f"${usage.cost_usd:.4f}"
-    return f"Reviewer: {dossier.engine}, {count(len(dossier.calls), 'call')}, {tokens:,} tokens, {cost}"
+    return f"Reviewer: {verification.engine}, {count(len(verification.calls), 'call')}, {tokens:,} tokens, {cost}"
 
 
 def _ending(result: Result) -> Iterator[Line]:

@@ -8,15 +8,15 @@ from typing import cast
 from autocode.checkout.git import locate
 from autocode.cli.flags import add_verify_flags, request_from
 from autocode.cli.parser import Parser
-from autocode.gate import giving_up, ledger, lifecycle
+from autocode.gate import give_up, ledger, lifecycle
 from autocode.gate.hosts import HOSTS
 from autocode.gate.installation import is_installed
-from autocode.gate.looking import look
+from autocode.gate.state import read_state
 from autocode.gate.tasks import Task, open_task
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import Job
 from autocode.model.settings import EngineName
-from autocode.model.text import count, inert, one_line
+from autocode.model.text import count, one_line, strip_controls
 from autocode.record import seal
 
 _ABOUT = """\
@@ -39,7 +39,7 @@ _OUTCOMES = {
 
 def main(argv: list[str]) -> int:
     args = _parser().parse_args(argv)
-    print(inert("\n".join(args.action(args))))
+    print(strip_controls("\n".join(args.action(args))))
     return 0
 
 
@@ -67,12 +67,12 @@ def _root(args: argparse.Namespace) -> Path:
 
 
 def _start(args: argparse.Namespace) -> list[str]:
-    from autocode.pipeline import intake
+    from autocode.pipeline import resolve
 
     for flag in ("branch", "patch", "out"):
         if getattr(args, flag) is not None:
             raise Refused(f"A task follows the working tree over many runs, so it takes no --{flag}. Drop the flag.")
-    job = intake.prepare(request_from(args))
+    job = resolve.prepare(request_from(args))
     if not job.plan.conditions:
         raise Refused("There are no conditions, so the task could never be finished. Add at least one.")
     job = _with_its_engine(job)
@@ -125,11 +125,11 @@ def _described(task: Task) -> list[str]:
 
 def _standing(task: Task) -> list[str]:
     try:
-        sight = look(task)
+        state = read_state(task)
     except (Refused, Trouble) as error:
         return [f"The source cannot be read: {error}"]
-    gave_up = [f"The agent gave up: {one_line(sight.gave_up, 1000)}"] if sight.gave_up else []
-    if (verdict := sight.verdict) is None:
+    gave_up = [f"The agent gave up: {one_line(state.gave_up, 1000)}"] if state.gave_up else []
+    if (verdict := state.verdict) is None:
         return ["There is no verdict for the source as it is now. `autocode verify` reaches one.", *gave_up]
     word = "Verified" if verdict.passed else "Not done"
     return [f"{word}: {verdict.met} of {count(verdict.conditions, 'condition')} met. See {verdict.record}", *gave_up]
@@ -147,7 +147,7 @@ def _give_up(args: argparse.Namespace) -> list[str]:
     task = open_task(_root(args))
     if task is None:
         raise Refused("There is no open task in this worktree.")
-    giving_up.leave(task, args.reason.strip())
+    give_up.leave(task, args.reason.strip())
     return ["You may stop now. The user will be told that the work is not done, and why. The task stays open."]
 
 

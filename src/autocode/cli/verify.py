@@ -12,11 +12,11 @@ from autocode.cli.flags import add_verify_flags, request_from
 from autocode.cli.main import NOT_PASSED
 from autocode.cli.parser import Parser
 from autocode.model.errors import Refused
-from autocode.pipeline import intake, orchestrator
+from autocode.pipeline import orchestrator, resolve
 from autocode.pipeline.recheck import recheck
 from autocode.pipeline.request import Request
 from autocode.record import atomic, result
-from autocode.record.saved import Saved
+from autocode.record.saved import Record
 
 _ABOUT = """\
 Example:
@@ -36,7 +36,7 @@ def main(argv: list[str]) -> int:
     if args.json:
         print(json.dumps(outcome.model_dump(mode="json", by_alias=True)))
     else:
-        summary.show(outcome, saved.dossier if saved else None)
+        summary.show(outcome, saved.verification if saved else None)
     if args.junit:
         _write_junit(args.junit, outcome)
     return 0 if outcome.gate.passed else NOT_PASSED
@@ -54,8 +54,8 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _verify(request: Request, quiet: bool) -> Saved:
-    job, task = api.resolve(request)
+def _verify(request: Request, quiet: bool) -> Record:
+    job, task = api.resolve_job(request)
     with progress.watcher(job, live=sys.stderr.isatty(), quiet=quiet) as watch:
         return signals.run(partial(orchestrator.verify, job, task=task, watch=watch))
 
@@ -63,7 +63,7 @@ def _verify(request: Request, quiet: bool) -> Saved:
 def _recheck(record: Path, request: Request) -> result.Result:
     if request != Request(workspace=request.workspace, ignore_git_env=request.ignore_git_env):
         raise Refused("--record rechecks a record as it was made. Drop the flags that describe a new verification.")
-    intake.refuse_git_redirects(request)
+    resolve.refuse_git_redirects(request)
     return recheck(record, request.workspace)
 
 

@@ -6,24 +6,24 @@ from autocode.gate.counts import Counts
 from autocode.model.job import Pins
 
 if TYPE_CHECKING:
-    from autocode.record.verdict_file import Standing
+    from autocode.record.verdict_file import VerdictSummary
 
 Outcome = Literal["verified", "blocked", "waiting", "gave up", "stalled", "spent", "resting"]
 
 
-class Sight(NamedTuple):
+class GateState(NamedTuple):
     """All that the gate knows at one stop."""
 
     pins: Pins | None = None  # the task's; None when it is damaged
     tree: str = ""  # the working tree now; "" when it could not be read
-    sealed: "Standing | None" = None  # the verdict on file, or the one just reached
+    sealed: "VerdictSummary | None" = None  # the verdict on file, or the one just reached
     is_stale: bool = False  # something besides the tree has changed, such as a carried file
     gave_up: str = ""  # the agent's reason
     fault: str = ""  # why there is no verdict
     out_of_time: bool = False
 
     @property
-    def verdict(self) -> "Standing | None":
+    def verdict(self) -> "VerdictSummary | None":
         """The verdict, if it speaks of this task and this source."""
         found = self.sealed
         if found is None or self.is_stale or self.fault or self.out_of_time:
@@ -33,43 +33,43 @@ class Sight(NamedTuple):
         )
 
 
-def decide(sight: Sight, again: bool, counts: Counts) -> tuple[Outcome, Counts]:
+def decide(state: GateState, again: bool, counts: Counts) -> tuple[Outcome, Counts]:
     """`again` is false when the user has spoken since the last stop. Only "blocked" holds the agent back."""
-    verdict = sight.verdict
+    verdict = state.verdict
     if verdict and verdict.passed:
         return "verified", Counts()
-    if sight.gave_up:
-        return "gave up", Counts(let_go_at=sight.tree)
+    if state.gave_up:
+        return "gave up", Counts(let_go_at=state.tree)
     if verdict and _waits_for_a_person(verdict):
         return "waiting", Counts()
-    if _is_resting(sight, again, counts):
+    if _is_resting(state, again, counts):
         return "resting", counts
-    counts = _counted(sight, counts if counts.let_go_at is None else Counts())
+    counts = _counted(state, counts if counts.let_go_at is None else Counts())
     if counts.is_stalled or counts.is_spent:
-        return "stalled" if counts.is_stalled else "spent", Counts(let_go_at=sight.tree)
+        return "stalled" if counts.is_stalled else "spent", Counts(let_go_at=state.tree)
     return "blocked", counts.after_block()
 
 
-def needs_verifying(sight: Sight, again: bool, counts: Counts) -> bool:
-    if sight.fault or sight.out_of_time or sight.gave_up or _is_resting(sight, again, counts):
+def needs_verifying(state: GateState, again: bool, counts: Counts) -> bool:
+    if state.fault or state.out_of_time or state.gave_up or _is_resting(state, again, counts):
         return False
-    return sight.verdict is None or not _is_settled(sight.verdict)
+    return state.verdict is None or not _is_settled(state.verdict)
 
 
-def _counted(sight: Sight, counts: Counts) -> Counts:
-    if sight.verdict:
-        return counts.after_result(sight.verdict.met, sight.verdict.failing_tests)
-    return counts if sight.out_of_time else counts.after_nothing()
+def _counted(state: GateState, counts: Counts) -> Counts:
+    if state.verdict:
+        return counts.after_result(state.verdict.met, state.verdict.failing_tests)
+    return counts if state.out_of_time else counts.after_nothing()
 
 
-def _is_resting(sight: Sight, again: bool, counts: Counts) -> bool:
-    return counts.let_go_at is not None and (again or sight.tree == counts.let_go_at)
+def _is_resting(state: GateState, again: bool, counts: Counts) -> bool:
+    return counts.let_go_at is not None and (again or state.tree == counts.let_go_at)
 
 
-def _waits_for_a_person(verdict: "Standing") -> bool:
+def _waits_for_a_person(verdict: "VerdictSummary") -> bool:
     return bool(verdict.findings) and all(each.for_person and each.level != "FAIL" for _, each in verdict.findings)
 
 
-def _is_settled(verdict: "Standing") -> bool:
+def _is_settled(verdict: "VerdictSummary") -> bool:
     """Missing evidence can turn up on the same source: an outage ends, or a dependency gets installed."""
     return verdict.passed or _waits_for_a_person(verdict) or any(each.level == "FAIL" for _, each in verdict.findings)

@@ -7,7 +7,7 @@ from pathlib import Path
 from autocode.gate import ledger, messages, tasks
 from autocode.gate.clock import now
 from autocode.gate.ledger import Ledger
-from autocode.gate.looking import look
+from autocode.gate.state import read_state
 from autocode.gate.tasks import DamagedTask, Task
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import Job
@@ -47,7 +47,7 @@ def _account_for(root: Path, kept: Ledger, force: bool, verb: str, notice: Calla
 
 def _is_finished(task: Task) -> bool:
     try:
-        verdict = look(task).verdict
+        verdict = read_state(task).verdict
     except (Refused, Trouble):
         return False
     return verdict is not None and verdict.passed

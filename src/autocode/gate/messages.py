@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING
 
 from autocode.gate.counts import MOST_BLOCKS, MOST_STALLS
-from autocode.gate.decision import Outcome, Sight
+from autocode.gate.decision import GateState, Outcome
 from autocode.model.job import Job
 from autocode.model.text import count, one_line
 
 if TYPE_CHECKING:
-    from autocode.record.verdict_file import Standing
+    from autocode.record.verdict_file import VerdictSummary
 
 _SHOWN = 3
 _WHY: dict[Outcome, str] = {
@@ -20,13 +20,13 @@ _WHY: dict[Outcome, str] = {
 }
 
 
-def for_user(outcome: Outcome, job: Job | None, sight: Sight) -> str:
-    verdict = sight.verdict
+def for_user(outcome: Outcome, job: Job | None, state: GateState) -> str:
+    verdict = state.verdict
     if outcome == "verified" and job and verdict:
         return _verified(job, verdict)
-    lines = [f"autocode: {title(job)} is not done. {_WHY[outcome]} {one_line(sight.gave_up, 1000)}".strip()]
+    lines = [f"autocode: {title(job)} is not done. {_WHY[outcome]} {one_line(state.gave_up, 1000)}".strip()]
     if outcome != "resting":
-        lines += _state(sight)
+        lines += _state(state)
     if outcome == "waiting" and verdict:
         lines.append(f"To decide, run `autocode approve {one_line(verdict.record)}` at a terminal.")
     return "\n".join(lines)
@@ -44,7 +44,7 @@ def replaced(job: Job | None) -> str:
     return f"autocode: {title(job)} was replaced with --force before it was finished."
 
 
-def _verified(job: Job, verdict: "Standing") -> str:
+def _verified(job: Job, verdict: "VerdictSummary") -> str:
     names = one_line(", ".join(condition.id for condition in job.plan.conditions))
     review = "with no review" if job.settings.engine == "none" else f"reviewed by the {job.settings.engine} engine"
     return (
@@ -53,11 +53,11 @@ def _verified(job: Job, verdict: "Standing") -> str:
     )
 
 
-def _state(sight: Sight) -> list[str]:
-    verdict = sight.verdict
+def _state(state: GateState) -> list[str]:
+    verdict = state.verdict
     if verdict is None:
-        late = "The verification takes longer than the hook may. Run `autocode verify`." if sight.out_of_time else ""
-        return [text for text in (sight.fault, late) if text]
+        late = "The verification takes longer than the hook may. Run `autocode verify`." if state.out_of_time else ""
+        return [text for text in (state.fault, late) if text]
     findings = [f"- {one_line(f'{name}: {each.text}' if name else each.text)}" for name, each in verdict.findings]
     more = [f"And {count(len(findings) - _SHOWN, 'more finding')}."] if len(findings) > _SHOWN else []
     return [*findings[:_SHOWN], *more, f"Record: {one_line(verdict.record)}"]

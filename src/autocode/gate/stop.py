@@ -5,20 +5,20 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from autocode.gate import giving_up, ledger, messages, places, reason, storage, tasks
+from autocode.gate import block_message, discovery, give_up, ledger, messages, storage, tasks
 from autocode.gate.clock import Deadline, OutOfTime, now, within
-from autocode.gate.decision import Outcome, Sight, decide, needs_verifying
+from autocode.gate.decision import GateState, Outcome, decide, needs_verifying
 from autocode.gate.event import Event
 from autocode.gate.ledger import Ledger
-from autocode.gate.looking import look
+from autocode.gate.state import read_state
 from autocode.gate.tasks import DamagedTask, Task
 from autocode.model.job import Job
 
 if TYPE_CHECKING:
-    from autocode.record.verdict_file import Standing
+    from autocode.record.verdict_file import VerdictSummary
 
 Answer = dict[str, str]
-Verify = Callable[[Job, Deadline], "Standing | None"]  # None when the time ran out
+Verify = Callable[[Job, Deadline], "VerdictSummary | None"]  # None when the time ran out
 
 _SECONDS_TO_REMEMBER = 10
 
@@ -27,7 +27,7 @@ def answer(event: Event, deadline: Deadline, verify: Verify, fault: str = "") ->
     """`fault` is an error met before this call; it matters only where a task is open."""
     if event.in_background:
         return {}
-    roots = places.concerned(event)
+    roots = discovery.concerned(event)
     root = next(filter(tasks.is_open, roots), None)
     if root is None:
         return _allow(_notices(roots) if event.is_final else [])
@@ -38,10 +38,10 @@ def answer(event: Event, deadline: Deadline, verify: Verify, fault: str = "") ->
 
 def last_resort(event: Event, error: BaseException) -> Answer:
     """With no count to go by, only the host's own flag can end the loop."""
-    cause = reason.cause(error)
+    cause = block_message.cause(error)
     if event.again:
         return _allow([f"autocode: the work is not done, and needs a person. The gate itself failed: {cause}"])
-    return _block(reason.for_agent(None, Sight(fault=cause)))
+    return _block(block_message.for_agent(None, GateState(fault=cause)))
 
 
 def _allow(texts: list[str]) -> Answer:
@@ -77,29 +77,29 @@ class _Stop:
         self.deadline = deadline
         self.verify = verify
         self.task: Task | None = None
-        self.sight = Sight()
+        self.state = GateState()
 
     def examine(self, fault: str) -> None:
         try:
             self._look()
-            self.sight = self.sight._replace(fault=fault)
+            self.state = self.state._replace(fault=fault)
             if self._needs_verifying():
                 self._verify_alone()
         except (OutOfTime, KeyboardInterrupt):
-            self.sight = self.sight._replace(out_of_time=True)
+            self.state = self.state._replace(out_of_time=True)
         except Exception as error:
-            self.sight = self.sight._replace(fault=reason.cause(error))
+            self.state = self.state._replace(fault=block_message.cause(error))
 
     def _look(self) -> None:
         self.task = tasks.open_task(self.root)
         if self.task is None:
             raise DamagedTask("The open task cannot be read.")
-        self.sight = Sight(self.task.job.pins, gave_up=giving_up.reason(self.task))  # in case looking fails
+        self.state = GateState(self.task.job.pins, gave_up=give_up.reason(self.task))  # in case looking fails
         with within(self.deadline.left):
-            self.sight = look(self.task)
+            self.state = read_state(self.task)
 
     def _needs_verifying(self) -> bool:
-        return needs_verifying(self.sight, self.event.again, ledger.read(self.root).counts_of(self.event.speaker))
+        return needs_verifying(self.state, self.event.again, ledger.read(self.root).counts_of(self.event.speaker))
 
     def _verify_alone(self) -> None:
         """Of two hooks at once, the second waits, and then finds the verdict of the first."""
@@ -111,7 +111,7 @@ class _Stop:
                 return
             if (reached := self.verify(self.task.job, self.deadline)) is None:
                 raise OutOfTime
-            self.sight = self.sight._replace(tree=reached.source.tree, sealed=reached, is_stale=False)
+            self.state = self.state._replace(tree=reached.source.tree, sealed=reached, is_stale=False)
 
     def conclude(self) -> Answer:
         try:
@@ -124,20 +124,20 @@ class _Stop:
         if not tasks.is_open(self.root):  # another hook closed it meanwhile, or someone dropped it
             return _allow(kept.take_notices() if self.event.is_final else [])
         if _task_at(self.root) != self.task:
-            self.sight = Sight(fault="The task was replaced during its verification.")
-        outcome, counts = decide(self.sight, self.event.again, kept.counts_of(self.event.speaker))
+            self.state = GateState(fault="The task was replaced during its verification.")
+        outcome, counts = decide(self.state, self.event.again, kept.counts_of(self.event.speaker))
         kept.count(self.event.speaker, counts)
         kept.fired_at, kept.outcome = now(), outcome
         if outcome == "blocked" or not self.event.is_final:
             return self._said(outcome, [])
-        giving_up.forget(self.root)
+        give_up.forget(self.root)
         if outcome == "verified":
             tasks.close(self.root)
         return self._said(outcome, kept.take_notices())
 
     def _unremembered(self, error: BaseException) -> Answer:
         kept = ledger.read(self.root)
-        outcome, _ = decide(self.sight, self.event.again, kept.counts_of(self.event.speaker))
+        outcome, _ = decide(self.state, self.event.again, kept.counts_of(self.event.speaker))
         if outcome == "blocked" and self.event.again:
             return last_resort(self.event, error)
         return self._said(outcome, kept.notices)
@@ -145,7 +145,7 @@ class _Stop:
     def _said(self, outcome: Outcome, notices: list[str]) -> Answer:
         job = self.task.job if self.task else None
         if outcome == "blocked":
-            return _block(reason.for_agent(job, self.sight))
+            return _block(block_message.for_agent(job, self.state))
         if outcome == "verified" and not self.event.is_final:
             return {}
-        return _allow([*notices, messages.for_user(outcome, job, self.sight)])
+        return _allow([*notices, messages.for_user(outcome, job, self.state)])

@@ -7,14 +7,14 @@ from autocode.model.errors import Trouble
 from autocode.model.job import Job
 from autocode.pipeline import orchestrator
 from autocode.record import seal, verdict_file
-from autocode.record.verdict_file import Standing
+from autocode.record.verdict_file import VerdictSummary
 
 
-async def verify(job: Job, deadline: Deadline) -> Standing | None:
+async def verify(job: Job, deadline: Deadline) -> VerdictSummary | None:
     """None when the time ran out."""
     with anyio.move_on_after(deadline.left):
         saved = await orchestrator.verify(job, task=job.pins, checks_first=True)
-        standing = verdict_file.standing(saved.dossier, str(saved.folder))
+        standing = verdict_file.standing(saved.verification, str(saved.folder))
         if standing.passed and seal.load_key() is None:
             raise Trouble(f"The verdict cannot be sealed: the key in {seal.state_home()} is damaged or out of reach.")
         return standing

@@ -60,7 +60,7 @@ def read_criteria(text: str, name: str) -> Plan:
 
 
 def _condition(row: Criterion, name: str) -> Condition:
-    if objection := shell.objection(row.verification_method):
+    if objection := shell.validation_error(row.verification_method):
         raise Refused(f"{name}: the verification_method of {one_line(row.id)} {objection}")
     return Condition(
         id=row.id,

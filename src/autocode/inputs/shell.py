@@ -18,7 +18,7 @@ from autocode.process.capture import capture
 LONGEST = 100_000  # the kernel takes no longer argument than 128 KiB
 
 _ALWAYS_SUCCEED = {"true", ":", "echo", "printf", "pwd", "sleep", "cd", "set", "date", "whoami", "export"}
-_LOOKERS = _ALWAYS_SUCCEED | {
+_INSPECTION_TOOLS = _ALWAYS_SUCCEED | {
     *("grep", "egrep", "fgrep", "rg", "test", "[", "cat", "head", "tail", "wc", "ls", "find", "stat", "diff", "cmp"),
     *("sed", "awk", "jq", "yq", "cut", "tr", "sort", "uniq", "git", "sha256sum", "md5sum", "file", "exit", "false"),
     *("tee", "rm", "mkdir", "touch", "source", "."),
@@ -29,7 +29,7 @@ _FILLER = {"the", "that", "all", "and", "should", "is", "are", "sure", "it", "th
 _SEQUENCES = {"program", "subshell", "compound_statement", "do_group", "else_clause"}
 
 
-def objection(command: str) -> str | None:
+def validation_error(command: str) -> str | None:
     """Why `command` is no check, with the remedy."""
     if len(command.encode()) > LONGEST:
         return "is too long for a shell. Put it in a script."
@@ -59,9 +59,9 @@ def programs(command: str) -> list[list[str]]:
     return found
 
 
-def doers(command: str) -> list[list[str]]:
+def non_inspecting_commands(command: str) -> list[list[str]]:
     """The programs that do more than look at files."""
-    return [words for words in programs(command) if words[0] not in _LOOKERS]
+    return [words for words in programs(command) if words[0] not in _INSPECTION_TOOLS]
 
 
 @cache
@@ -113,7 +113,7 @@ def _is_prose(command: str) -> bool:
     if len(words) < 2 or "=" in words[0] or "/" in words[0] or re.search(r"[|&;$<>\"`\n]|(^|\s)['-]", command):
         return False
     filler = sum(word.lower() in _FILLER for word in words[1:])
-    if shutil.which(words[0]) or words[0] in _LOOKERS:
+    if shutil.which(words[0]) or words[0] in _INSPECTION_TOOLS:
         return filler >= 2 and words[0] not in ("grep", "echo")
     return filler >= 1 or (words[0].istitle() and "".join(words).isalpha()) or bool(re.search(r"\w[.!?]$", command))
 

@@ -54,7 +54,7 @@ def read_spec(text: str, name: str, kind: ProofKind) -> Plan:
 
 def _condition(row: SpecCondition, name: str) -> Condition:
     command = _command_in(row.verify_hint)
-    if command and (objection := shell.objection(command)):
+    if command and (objection := shell.validation_error(command)):
         raise Refused(f"{name}: the Verify hint of {one_line(row.id)} {objection}")
     probe = row.interactive.probe() if row.interactive else None
     return Condition(row.id, row.description, row.verify_hint, command, probe=probe)

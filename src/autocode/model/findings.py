@@ -30,7 +30,7 @@ def unverified(text: str, remedy: str = "", option: str = "") -> Finding:
     return Finding("UNVERIFIED", text, remedy, option)
 
 
-def for_person(text: str, remedy: str = "", option: str = "") -> Finding:
+def needs_approval(text: str, remedy: str = "", option: str = "") -> Finding:
     return Finding("UNVERIFIED", text, remedy, option, for_person=True)
 
 
@@ -42,15 +42,15 @@ class Assessment:
     findings: tuple[Finding, ...] = ()
     timed_out: bool = False
 
+    @classmethod
+    def of(cls, *findings: Finding) -> "Assessment":
+        return cls(findings=findings)
+
     def __add__(self, other: "Assessment") -> "Assessment":
         return Assessment(
             self.evidence + other.evidence, self.findings + other.findings, self.timed_out or other.timed_out
         )
 
     @property
-    def holds(self) -> bool:
+    def is_met(self) -> bool:
         return bool(self.evidence) and not self.findings
-
-
-def against(*findings: Finding) -> Assessment:
-    return Assessment(findings=findings)

@@ -29,7 +29,7 @@ class Pins:
 
 
 @dataclass(frozen=True)
-class Source:
+class CandidateRef:
     """The candidate, by content, and where to look for it again."""
 
     kind: CandidateKind

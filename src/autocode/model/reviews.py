@@ -20,7 +20,7 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Brief:
+class ReviewRequest:
     """All that one reviewer may know."""
 
     goal: str

@@ -44,12 +44,14 @@ class TestResult:
     file: str = ""  # relative to the checkout's root
     failure: Failure | None = None
     ran_product: bool | None = None  # None: the reporter cannot tell
-    hollow: str = ""  # why this test proves nothing by passing, if it does not
+    vacuous: str = ""  # why this test proves nothing by passing, if it does not
 
 
 @dataclass(frozen=True)
-class Report:
+class TestReport:
     """Everything that our reporters said during one command."""
+
+    __test__ = False
 
     runners: tuple[str, ...] = ()
     finished: bool = True  # every run that began reached its end mark
@@ -76,8 +78,8 @@ class Run:
     exit_code: int | None  # negative for a signal; None when it was stopped or never started
     timed_out: bool
     seconds: float
-    report: Report
+    report: TestReport
     log: str  # relative to the record
     artifacts: tuple[str, ...] = ()  # relative to the record
-    last_words: str = ""  # the end of the log
+    output_tail: str = ""  # the end of the log
     cached: bool = False

@@ -11,17 +11,17 @@ _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
-def inert(text: str) -> str:
+def strip_controls(text: str) -> str:
     """`text` with nothing in it that a terminal, XML or UTF-8 would take for more than text."""
     return _CONTROLS.sub("\ufffd", _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def one_line(text: str, most: int = 300) -> str:
-    line = " ".join(inert(text).split())
+    line = " ".join(strip_controls(text).split())
     return line if len(line) <= most else line[: most - 1] + "…"
 
 
-def some(names: Sequence[str], most: int = 5) -> str:
+def join_truncated(names: Sequence[str], most: int = 5) -> str:
     shown = ", ".join(names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 

@@ -4,19 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from autocode.analyzers import gaming
+from autocode.analyzers.mutants import Mutant, mutants, noticed
 from autocode.checkout.store import Tree
-from autocode.model.dossier import Trials
-from autocode.model.findings import Assessment, Finding, against, fail, unverified
+from autocode.model.findings import Assessment, Finding, fail, unverified
 from autocode.model.runs import Run
-from autocode.model.text import count, some
+from autocode.model.text import count, join_truncated
+from autocode.model.verification import Trials
 from autocode.pipeline.bench import Bench, together
-from autocode.pipeline.reviewing import Reviewing
+from autocode.pipeline.review import Reviewing
 from autocode.pipeline.slots import default_jobs
 from autocode.pipeline.verifier import Verifier, limit_from
 from autocode.process.offload import offload
-from autocode.proof import checks, flips, gaming, reading
+from autocode.proof import checks, flips, reading
 from autocode.proof.flips import Flip
-from autocode.proof.mutants import Mutant, mutants, noticed
 
 REPEATS = 2
 MOST_MUTANTS = 24
@@ -28,7 +29,7 @@ class Adversary:
         self._bench = bench
         self._stage = bench.stage
         self._reviewing = reviewing
-        self._met = [each for each in verifiers if each.assessment.holds and not each.condition.builtin]
+        self._met = [each for each in verifiers if each.assessment.is_met and not each.condition.builtin]
         self._flipping = [verifier for verifier in self._met if verifier.flips]
         self._trees: dict[Mutant, str] = {}
 
@@ -37,14 +38,18 @@ class Adversary:
         signs = await offload(self._signs)
         await together(partial(verifier.attempt, partial(self._try, verifier, signs)) for verifier in self._met)
         if others := [path for path in self._stage.trees.product if not path.endswith(".py")]:
-            self._bench.gaps.append(f"Mutation and the search for gaming read Python only, so not {some(others)}.")
+            self._bench.limitations.append(
+                f"Mutation and the search for gaming read Python only, so not {join_truncated(others)}."
+            )
         if unjudged := [each.condition.id for each in self._met if not each.condition.command]:
-            self._bench.gaps.append(f"With no check to flip, {some(unjudged)} had no reversion, repeats or mutation.")
+            self._bench.limitations.append(
+                f"With no check to flip, {join_truncated(unjudged)} had no reversion, repeats or mutation."
+            )
         if self._reviewing is None:
-            self._bench.gaps.append(
+            self._bench.limitations.append(
                 "With no reviewer, the trials with fabricated claims and a restatement were not made."
             )
-        return Assessment() if self._flipping else against(*signs)
+        return Assessment() if self._flipping else Assessment.of(*signs)
 
     def _signs(self) -> list[Finding]:
         stage = self._stage
@@ -63,13 +68,13 @@ class Adversary:
         verifier.say("in adversarial trials")
         verifier.trials = Trials(None, None, gameable=True)  # until every trial is through
         if verifier.flip and verifier.flips:
-            verifier.add(await self._try_the_check(verifier, verifier.flip) + against(*signs))
+            verifier.add(await self._try_the_check(verifier, verifier.flip) + Assessment.of(*signs))
         rate = stable = None
         if self._reviewing:
             trials = await self._reviewing.try_to_fool(verifier)
             verifier.add(trials.assessment)
             rate, stable = trials.rejection_rate, trials.isomorphic_stable
-        verifier.trials = Trials(rate, stable, gameable=not verifier.assessment.holds)
+        verifier.trials = Trials(rate, stable, gameable=not verifier.assessment.is_met)
 
     async def _try_the_check(self, verifier: Verifier, flip: Flip) -> Assessment:
         steady, trees = set(flip.tests), self._stage.trees
@@ -81,16 +86,20 @@ class Adversary:
                 return Assessment(findings=(_OUT_OF_TIME,), timed_out=True)
             again = flips.judge_flip(verifier.kind, now, before, self._stage.facts)
             steady &= set(again.tests)
-            if not steady or not checks.judge_check(now, self._stage.facts, flip.candidate.report.tampering).holds:
-                text = f"The flip of {some(flip.tests)} did not hold when it was repeated: it depends on chance."
-                return against(unverified(text, "Make the test give the same result every time."))
+            if not steady or not checks.judge_check(now, self._stage.facts, flip.candidate.report.tampering).is_met:
+                text = (
+                    f"The flip of {join_truncated(flip.tests)} did not hold when it was repeated: it depends on chance."
+                )
+                return Assessment.of(unverified(text, "Make the test give the same result every time."))
         return Assessment((f"The flip held in {REPEATS} repeats.",)) + await self._mutate(verifier, flip)
 
     async def _mutate(self, verifier: Verifier, flip: Flip) -> Assessment:
         traced = await verifier.carry_out(replace(verifier.order("candidate", self._stage.trees.candidate), trace=True))
         found = await offload(lambda: mutants(self._stage.product_edits, MOST_MUTANTS, traced.report.reached))
         if not found:
-            self._bench.gaps.append(f"{verifier.condition.id}: the changed lines that it runs hold nothing to mutate.")
+            self._bench.limitations.append(
+                f"{verifier.condition.id}: the changed lines that it runs hold nothing to mutate."
+            )
             return Assessment()
         others = {each.flip.candidate.command: each.flip for each in self._flipping if each.flip}
         width = self._stage.job.settings.jobs or default_jobs()
@@ -104,11 +113,11 @@ class Adversary:
                     )
                 if verifier.time_left <= 0:
                     return Assessment(findings=(_OUT_OF_TIME,), timed_out=True)
-        tried = some([f"{mutant.path}:{mutant.line} ({mutant.description})" for mutant in found], 3)
+        tried = join_truncated([f"{mutant.path}:{mutant.line} ({mutant.description})" for mutant in found], 3)
         text = (
             f"No flipping check notices a wrong value in {count(len(found), 'mutation')} of the changed lines: {tried}."
         )
-        return against(fail(text, "Make the test assert the exact result."))
+        return Assessment.of(fail(text, "Make the test assert the exact result."))
 
     async def _is_noticed(self, verifier: Verifier, check: Flip, mutant: Mutant) -> bool:
         if mutant not in self._trees:

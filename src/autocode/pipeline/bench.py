@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import anyio
 
-from autocode.model.dossier import Progress
+from autocode.model.verification import Progress
 from autocode.pipeline.executor import Executor
 from autocode.pipeline.stage import Stage
-from autocode.record.draft import Draft
+from autocode.record.builder import RecordBuilder
 
 T = TypeVar("T")
 Watcher = Callable[[Progress], None]
@@ -19,9 +19,9 @@ Watcher = Callable[[Progress], None]
 class Bench:
     stage: Stage
     executor: Executor
-    draft: Draft
+    draft: RecordBuilder
     watch: Watcher
-    gaps: list[str] = field(default_factory=list)  # what this run did not establish
+    limitations: list[str] = field(default_factory=list)  # what this run did not establish
 
 
 async def together(steps: Iterable[Callable[[], Awaitable[T]]]) -> list[T]:

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
+from autocode.analyzers.stubs import stubs
 from autocode.checkout.store import Tree
-from autocode.model.findings import Assessment, against, unverified
+from autocode.model.findings import Assessment, unverified
 from autocode.model.text import count
 from autocode.pipeline.verifier import Verifier
 from autocode.process.offload import offload
 from autocode.proof import checks
-from autocode.proof.stubs import stubs
 from autocode.runners.linters import linters
 
 
@@ -19,7 +19,7 @@ async def judge_builtin(verifier: Verifier, regressions: Assessment) -> None:
     elif verifier.condition.builtin == "no-stubs":
         findings = await offload(lambda: stubs(stage.product_edits))
         clean = f"No stub in the lines added to {count(len(stage.trees.product), 'product file')}."
-        verifier.add(against(*findings) if findings else Assessment((clean,)))
+        verifier.add(Assessment.of(*findings) if findings else Assessment((clean,)))
     else:
         await _lint(verifier)
 
@@ -31,7 +31,9 @@ async def _lint(verifier: Verifier) -> None:
     commands = await offload(lambda: dict.fromkeys(command for tree in trees for command in linters(tree)))
     if not commands:
         option = "Configure one, or give a criterion of your own the id prc-types-lint."
-        verifier.add(against(unverified("The project has no linter or type checker that we know.", option=option)))
+        verifier.add(
+            Assessment.of(unverified("The project has no linter or type checker that we know.", option=option))
+        )
     for command in commands:
         verifier.say(f"running {command}")
         run = await verifier.carry_out(replace(verifier.order("candidate", stage.trees.candidate), command=command))

@@ -12,7 +12,7 @@ from autocode.pipeline.stage import Stage
 from autocode.process.offload import offload
 from autocode.process.spawn import Limit
 from autocode.proof import holdout, reading
-from autocode.record.draft import Draft
+from autocode.record.builder import RecordBuilder
 
 
 @dataclass
@@ -23,7 +23,7 @@ class _Shared:
 
 
 class Executor:
-    def __init__(self, stage: Stage, draft: Draft, reuse: Reuse | None) -> None:
+    def __init__(self, stage: Stage, draft: RecordBuilder, reuse: Reuse | None) -> None:
         self.runs: list[Run] = []
         self._stage = stage
         self._reuse = reuse

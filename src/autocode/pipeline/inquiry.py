@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from autocode.model.dossier import Progress, ProofReport
-from autocode.model.findings import Assessment, against, unverified
+from autocode.model.findings import Assessment, unverified
+from autocode.model.verification import Progress, ProofReport
 from autocode.pipeline import proving
 from autocode.pipeline.bench import Bench, together
 from autocode.pipeline.suite import Compared, Suite, compare_check, is_covered
@@ -16,7 +16,7 @@ from autocode.proof.flips import Flip
 from autocode.verdict import merge
 
 if TYPE_CHECKING:  # these are loaded only when asked for, to keep a plain run quick to start
-    from autocode.pipeline.reviewing import Reviewing
+    from autocode.pipeline.review import Reviewing
 
 
 class Inquiry:
@@ -51,9 +51,9 @@ class Inquiry:
         await self._judge_builtins(regressions)
         flip = proving.flip_assessment(self._stage, found, checks_hold)
         # Evidence for one half of the proof must not stand in for the other.
-        proof = flip + regressions if flip.evidence or flip.findings else against(*regressions.findings)
+        proof = flip + regressions if flip.evidence or flip.findings else Assessment.of(*regressions.findings)
         proof += await self._attack()
-        self._bench.gaps.extend(proving.gaps(self._stage, found, self._compared))
+        self._bench.limitations.extend(proving.limitations(self._stage, found, self._compared))
         return proving.proof_report(self._stage, proof, found, self._compared)
 
     async def _all_checked(self) -> None:
@@ -72,7 +72,7 @@ class Inquiry:
             await verifier.attempt(partial(self._reviewing.review, [verifier]))
         elif not self._reviewing and _wants_review(verifier) and not verifier.condition.command:
             text = "It has no command, so only a reviewer can judge it, and there is none."
-            verifier.add(against(unverified(text, option="Choose an --engine, or give it a command.")))
+            verifier.add(Assessment.of(unverified(text, option="Choose an --engine, or give it a command.")))
         if verifier.assessment.evidence or verifier.assessment.findings:
             name = verifier.condition.id
             (row,) = merge([name], {name: verifier.assessment}, Assessment()).rows
@@ -99,8 +99,8 @@ class Inquiry:
 
     def _regressions(self) -> Assessment:
         if self._suite_is_put_off():
-            self._bench.gaps.append("The suite was not run, since a check is still unmet.")
-            return against(unverified("The suite waits until the checks pass."))
+            self._bench.limitations.append("The suite was not run, since a check is still unmet.")
+            return Assessment.of(unverified("The suite waits until the checks pass."))
         return proving.regression_assessment(self._stage, self._compared, self.verifiers)
 
     async def _flips(self) -> list[Flip]:

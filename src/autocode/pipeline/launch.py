@@ -4,19 +4,19 @@ import itertools
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from autocode.checkout.clones import Moves
+from autocode.checkout.clones import PathRewriter
 from autocode.checkout.isolation import Checkout
 from autocode.checkout.scratch import remove
 from autocode.inputs import shell
 from autocode.model.errors import Trouble
-from autocode.model.runs import Failure, Report, Run, Side
+from autocode.model.runs import Failure, Run, Side, TestReport
 from autocode.model.text import one_line
 from autocode.pipeline.stage import Stage
 from autocode.process.offload import offload
 from autocode.process.spawn import Command, Ending, Limit, spawn
-from autocode.record.draft import Draft
+from autocode.record.builder import RecordBuilder
 from autocode.runners import reporting
-from autocode.runners.ecosystem import Rig
+from autocode.runners.ecosystem import ReporterPaths
 
 # The mark tells a command that failed from one that the sandbox or the set-up never let start.
 _SCRIPT = '[ -z "$1" ] || AUTOCODE_NESTED=1 bash -c "$1" || exit; : > "$3"; exec bash -c "$2"'
@@ -50,7 +50,7 @@ class Order:
 
 
 class Launcher:
-    def __init__(self, stage: Stage, draft: Draft) -> None:
+    def __init__(self, stage: Stage, draft: RecordBuilder) -> None:
         self._stage = stage
         self._draft = draft
         self._numbers = itertools.count()
@@ -65,21 +65,21 @@ class Launcher:
                 self._stage.isolation.release(checkout)
             return await offload(self._collect, order, ending, folder, checkout)
         except (OSError, Trouble) as error:
-            report = Report(failures=(Failure("setup", f"its checkout or log could not be made ({error})"),))
+            report = TestReport(failures=(Failure("setup", f"its checkout or log could not be made ({error})"),))
             log = self._draft.keep_log(order.side, str(error).encode(errors="replace"))
             return Run(order.command, order.side, order.tree, None, False, 0.0, report, log)
 
     def _temp(self, folder: Path) -> Path:
         return self._stage.temp / folder.name / "tmp"
 
-    def _rig(self, folder: Path, checkout: Checkout) -> Rig:
-        return Rig(self._stage.kit, folder / "channel", checkout.root)
+    def _rig(self, folder: Path, checkout: Checkout) -> ReporterPaths:
+        return ReporterPaths(self._stage.kit, folder / "channel", checkout.root)
 
     def _prepare(self, order: Order, folder: Path, slot: int) -> tuple[Checkout, Command]:
         for place in (self._temp(folder), folder / "artifacts", folder / "channel"):
             place.mkdir(parents=True)
         checkout = self._stage.isolation.acquire(order.tree, [folder, self._temp(folder)])
-        move = Moves(checkout.moved).text if checkout.moved else str
+        move = PathRewriter(checkout.moved).text if checkout.moved else str
         env = {name: move(value) for name, value in self._stage.env.items() if name not in _NOT_INHERITED}
         env |= {
             "PWD": str(checkout.root),
@@ -114,7 +114,7 @@ class Launcher:
         else:
             what = "the set-up command" if self._stage.job.settings.setup_command else "starting it"
             how = "timed out" if ending.timed_out else f"failed: {one_line(tail[-300:])}"
-            report = Report(failures=(Failure("setup", f"{what} {how}"),))
+            report = TestReport(failures=(Failure("setup", f"{what} {how}"),))
         artifacts = self._draft.keep_artifacts(log, folder / "artifacts")
         for place in (self._temp(folder), folder, folder.with_suffix(".log")):
             remove(place)
@@ -135,5 +135,5 @@ class Launcher:
 
 def _unnamed_missing_program(command: str, exit_code: int) -> Failure:
     """The shell's own message was silenced, but its exit code says the same."""
-    first = next((words[0] for words in shell.doers(command)), "")
+    first = next((words[0] for words in shell.non_inspecting_commands(command)), "")
     return Failure("program", f"exit code {exit_code} means that a program is missing or cannot be run", first)

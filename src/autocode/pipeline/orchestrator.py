@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from autocode.checkout.scratch import scratch_space, short_space
 from autocode.checkout.source import what_changed
-from autocode.model.dossier import Dossier, Progress, ProofReport, RunEntry
 from autocode.model.errors import Refused, Trouble
-from autocode.model.findings import Finding, against, unverified
+from autocode.model.findings import Assessment, Finding, unverified
 from autocode.model.job import Job, Pins
 from autocode.model.runs import Run
-from autocode.model.text import some, without_surrogates
+from autocode.model.text import join_truncated, without_surrogates
+from autocode.model.verification import Progress, ProofReport, RunEntry, Verification
 from autocode.pipeline.bench import Bench, Watcher
 from autocode.pipeline.executor import Executor
 from autocode.pipeline.inquiry import Inquiry
@@ -22,12 +22,12 @@ from autocode.pipeline.stage import Stage, prepare_stage
 from autocode.process.environment import Mask
 from autocode.process.offload import offload
 from autocode.record import seal, verdict_file, writer
+from autocode.record.builder import RecordBuilder
 from autocode.record.cache import Cache
-from autocode.record.draft import Draft
-from autocode.record.saved import Saved
+from autocode.record.saved import Record
 
 if TYPE_CHECKING:  # the reviewer's modules are loaded only when there is a review
-    from autocode.pipeline.reviewing import Reviewing
+    from autocode.pipeline.review import Reviewing
     from autocode.review.engines.engine import Engine
 
 _NO_REVIEW = "There was no review: the runner's own evidence decided alone."
@@ -39,14 +39,14 @@ _NO_ENGINE = unverified(
 
 async def verify(
     job: Job, *, task: Pins | None = None, checks_first: bool = False, watch: Watcher | None = None
-) -> Saved:
+) -> Record:
     """`task` holds the pins of the open task, if any. `checks_first` runs no suite until the checks pass."""
     writer.refuse_unfit_place(job.root, job.out)
     seal.load_key()
     engine = await offload(_engine, job)
     try:
         with scratch_space(job.root) as folder, short_space(job.root, folder) as temp:
-            verification = _Verification(job, engine, task, watch or (lambda _: None))
+            verification = _Session(job, engine, task, watch or (lambda _: None))
             return await verification.conduct(await offload(prepare_stage, job, folder, temp), checks_first)
     except (OSError, ExceptionGroup) as error:
         cause = _first(error)
@@ -69,7 +69,7 @@ def _engine(job: Job) -> "Engine | None":
     return choose_engine(job.settings, job.root)
 
 
-class _Verification:
+class _Session:
     def __init__(self, job: Job, engine: "Engine | None", task: Pins | None, watch: Watcher) -> None:
         self.job = job
         self.engine = engine
@@ -78,11 +78,11 @@ class _Verification:
         self.is_the_task = task == job.pins and job.kind == "worktree"
         self.owns_the_file = task is None or self.is_the_task or task.spec_hash != job.pins.spec_hash
 
-    async def conduct(self, stage: Stage, checks_first: bool) -> Saved:
+    async def conduct(self, stage: Stage, checks_first: bool) -> Record:
         job = self.job
         self._claim()
         key = seal.load_key(create=True)
-        draft = Draft(stage.folder / "record", Mask(os.environ))
+        draft = RecordBuilder(stage.folder / "record", Mask(os.environ))
         reuse = Reuse(stage, draft, Cache(key), self.is_the_task) if key and not job.settings.no_cache else None
         bench = Bench(stage, Executor(stage, draft, reuse), draft, self.watch)
         self.watch(
@@ -90,13 +90,13 @@ class _Verification:
         )
         inquiry = Inquiry(bench, self._reviewing(bench), checks_first)
         proof = await inquiry.conduct()
-        proof = replace(proof, assessment=proof.assessment + against(*await offload(self._doubts, stage)))
+        proof = replace(proof, assessment=proof.assessment + Assessment.of(*await offload(self._doubts, stage)))
         if reuse:
             reuse.finish()
-        dossier = without_surrogates(self._dossier(bench, inquiry, proof, key is not None))
+        verification = without_surrogates(self._verification(bench, inquiry, proof, key is not None))
         await offload(_keep_inputs, stage, draft)
         return await offload(
-            writer.write, dossier, draft.folder, job.out or job.root / writer.RECORDS / dossier.id, key
+            writer.write, verification, draft.folder, job.out or job.root / writer.RECORDS / verification.id, key
         )
 
     @property
@@ -121,7 +121,7 @@ class _Verification:
     def _reviewing(self, bench: Bench) -> "Reviewing | None":
         if self.engine is None:
             return None
-        from autocode.pipeline.reviewing import Reviewing
+        from autocode.pipeline.review import Reviewing
 
         return Reviewing(self.engine, bench)
 
@@ -131,9 +131,9 @@ class _Verification:
             doubts.append(unverified(f"The source changed during the run: {change}.", "Verify again."))
         return doubts
 
-    def _dossier(self, bench: Bench, inquiry: Inquiry, proof: ProofReport, is_sealed: bool) -> Dossier:
+    def _verification(self, bench: Bench, inquiry: Inquiry, proof: ProofReport, is_sealed: bool) -> Verification:
         job, stage = self.job, bench.stage
-        return Dossier(
+        return Verification(
             id=f"{self.started_at[:-1].replace('-', '').replace(':', '')}-{os.urandom(3).hex()}",
             root=str(job.root),
             started_at=self.started_at,
@@ -151,7 +151,7 @@ class _Verification:
             calls=tuple(bench.draft.calls),
             failing_tests=inquiry.failing_tests,
             notes=tuple(self._notes(bench, is_sealed)),
-            unverified=tuple(dict.fromkeys(self._about_the_review() + bench.gaps)),
+            unverified=tuple(dict.fromkeys(self._about_the_review() + bench.limitations)),
             verdict_file=str(job.verdict_file) if self.owns_the_file else None,
         )
 
@@ -168,9 +168,11 @@ class _Verification:
     def _notes(self, bench: Bench, is_sealed: bool) -> list[str]:
         notes = [*self.job.warnings, *bench.stage.notes, *([_NO_REVIEW] if self.engine is None else [])]
         if carried := sorted(bench.stage.source.carried):
-            notes.append(f"Ignored files came along: {some(carried, 3)}.")
+            notes.append(f"Ignored files came along: {join_truncated(carried, 3)}.")
         if bench.draft.left_out:
-            notes.append(f"Some artifacts were too large, too many or not plain files: {some(bench.draft.left_out)}.")
+            notes.append(
+                f"Some artifacts were too large, too many or not plain files: {join_truncated(bench.draft.left_out)}."
+            )
         if not is_sealed:
             notes.append(
                 f"The verdict is unsealed, and the gate will not trust it: no key can be had in {seal.state_home()}."
@@ -180,7 +182,7 @@ class _Verification:
         return notes
 
 
-def _keep_inputs(stage: Stage, draft: Draft) -> None:
+def _keep_inputs(stage: Stage, draft: RecordBuilder) -> None:
     draft.keep("criteria.json", json.dumps(asdict(stage.job.plan), indent=2).encode())
     draft.keep("change.diff", stage.diff.encode())
 

@@ -45,5 +45,7 @@ def _is_named(path: str, words: set[str]) -> bool:
 
 
 def _words(commands: Iterable[str], most: int | None = None) -> set[str]:
-    found = (word for command in set(commands) for words in shell.doers(command) for word in words[:most])
+    found = (
+        word for command in set(commands) for words in shell.non_inspecting_commands(command) for word in words[:most]
+    )
     return {posixpath.normpath(word.partition("::")[0]) for word in found}

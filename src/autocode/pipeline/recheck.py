@@ -9,12 +9,12 @@ from autocode.record import result, saved
 from autocode.record.writer import RECORDS
 
 
-def staleness(record: saved.Saved, workspace: Path | None = None) -> str | None:
+def staleness(record: saved.Record, workspace: Path | None = None) -> str | None:
     """A record that lies in a checkout's own folder moves with that checkout."""
     lies_at_home = record.folder.parent.match(RECORDS)
-    root = workspace or (record.folder.parents[2] if lies_at_home else Path(record.dossier.root))
+    root = workspace or (record.folder.parents[2] if lies_at_home else Path(record.verification.root))
     try:
-        return what_changed(locate(root), record.dossier.source, record.dossier.pins.base)
+        return what_changed(locate(root), record.verification.source, record.verification.pins.base)
     except Refused:
         return f"its repository is not at {root} (name it with --workspace)"
 

@@ -15,8 +15,8 @@ from autocode.model.version import __version__
 from autocode.pipeline.launch import Order
 from autocode.pipeline.stage import Stage
 from autocode.process.capture import capture
+from autocode.record.builder import RecordBuilder
 from autocode.record.cache import Cache
-from autocode.record.draft import Draft
 
 # These differ from one shell or agent turn to the next, and no test should depend on them.
 _VOLATILE = re.compile(r"_|(OLD)?PWD|SHLVL|(CLAUDE|CODEX|OPENCODE|SSH|TMUX|VSCODE|ITERM)\w*|TERM_SESSION_ID|WINDOWID")
@@ -42,7 +42,7 @@ _SITES = "import sys; print(*[path for path in sys.path if path.endswith('-packa
 class Reuse:
     """Base-side runs are kept for good. Under a task, the others are kept until their verification has finished."""
 
-    def __init__(self, stage: Stage, draft: Draft, cache: Cache, resumable: bool) -> None:
+    def __init__(self, stage: Stage, draft: RecordBuilder, cache: Cache, resumable: bool) -> None:
         self._stage = stage
         self._draft = draft
         self._cache = cache

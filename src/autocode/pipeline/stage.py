@@ -11,13 +11,13 @@ from pathlib import Path
 from autocode.checkout import dependencies, sandbox, snapshot, source, trees
 from autocode.checkout.git import GitFailed, locate, names
 from autocode.checkout.gitdir import GitDirs
-from autocode.checkout.isolation import Isolation, Materials
+from autocode.checkout.isolation import CheckoutInputs, Isolation
 from autocode.checkout.pool import Pool
 from autocode.checkout.reserved import refuse_unfit
 from autocode.checkout.store import Change, Store, Tree
 from autocode.model.edits import Edit
 from autocode.model.errors import Refused
-from autocode.model.job import Job, Source
+from autocode.model.job import CandidateRef, Job
 from autocode.pipeline import placing
 from autocode.process import environment
 from autocode.proof.change import ChangeFacts
@@ -36,8 +36,8 @@ class Stage:
     job: Job
     folder: Path
     temp: Path  # holds the commands' temp directories
-    materials: Materials
-    source: Source
+    materials: CheckoutInputs
+    source: CandidateRef
     trees: trees.Trees
     sides: Sides
     facts: ChangeFacts
@@ -83,7 +83,7 @@ def prepare_stage(job: Job, folder: Path, temp: Path) -> Stage:
     carried = source.file_digests(job.root, dependencies.find_carried(store, candidate.paths, job.settings.carry))
     stageable = source.stageable(store, candidate.id, changes) if job.kind == "worktree" else ()
     parents = dict.fromkeys((four.base, four.flip, for_checks[four.base], for_checks[four.flip]), job.base)
-    materials = Materials(store, GitDirs(store, parents, _tip(job, store)), loans, carried)
+    materials = CheckoutInputs(store, GitDirs(store, parents, _tip(job, store)), loans, carried)
     isolation, notes = _isolation(job, materials, four, folder)
 
     modules = {name: path for path in four.product if (name := python.import_path(path, candidate))}
@@ -93,7 +93,7 @@ def prepare_stage(job: Job, folder: Path, temp: Path) -> Stage:
         folder=folder,
         temp=temp,
         materials=materials,
-        source=Source(job.kind, candidate.id, job.origin, carried, stageable),
+        source=CandidateRef(job.kind, candidate.id, job.origin, carried, stageable),
         trees=four,
         sides=sides,
         facts=_facts(store, base, candidate, four, sides),
@@ -114,7 +114,9 @@ def _tip(job: Job, store: Store) -> str:
         return job.base
 
 
-def _isolation(job: Job, materials: Materials, four: trees.Trees, folder: Path) -> tuple[Isolation, tuple[str, ...]]:
+def _isolation(
+    job: Job, materials: CheckoutInputs, four: trees.Trees, folder: Path
+) -> tuple[Isolation, tuple[str, ...]]:
     settings, workspace = job.settings, materials.store.workspace
     obstacle = (
         "--sandbox is off" if settings.sandbox == "off" else sandbox.obstacle(folder / "trial", settings.no_network)

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from autocode.model.dossier import Progress
 from autocode.model.runs import Run, Side
+from autocode.model.verification import Progress
 from autocode.pipeline.bench import Bench, together
 from autocode.pipeline.launch import Order
 from autocode.pipeline.verifier import Verifier, flip_of, limit_from

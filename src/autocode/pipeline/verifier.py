@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from autocode.inputs import shell
 from autocode.model.conditions import Condition, Probe, ProofKind
-from autocode.model.dossier import ConditionReport, Progress, Trials
-from autocode.model.findings import Assessment, against, for_person, unverified
+from autocode.model.findings import Assessment, needs_approval, unverified
 from autocode.model.runs import Run, Side
-from autocode.model.text import one_line, some
+from autocode.model.text import join_truncated, one_line
+from autocode.model.verification import ConditionReport, Progress, Trials
 from autocode.pipeline.bench import Bench
 from autocode.pipeline.launch import Order
 from autocode.process.spawn import Limit
@@ -67,7 +67,9 @@ class Verifier:
         if self.run is None:
             return False
         stage = self.bench.stage
-        named = {posixpath.normpath(word) for words in shell.doers(self.run.command) for word in words[:2]}
+        named = {
+            posixpath.normpath(word) for words in shell.non_inspecting_commands(self.run.command) for word in words[:2]
+        }
         scripts = [path for path in named if path in stage.sides.paths and stage.sides.is_test_side(path)]
         return bool(self.run.report.runners or scripts or self.run.command in stage.suites)
 
@@ -83,7 +85,7 @@ class Verifier:
             await step()
         except Exception as error:
             text = f"Its verifier stopped on an error: {one_line(f'{type(error).__name__}: {error}')}."
-            self.add(against(unverified(text, "Run the verification again.")))
+            self.add(Assessment.of(unverified(text, "Run the verification again.")))
 
     def order(self, side: Side, tree: str) -> Order:
         return Order(self.condition.command or "", side, tree, alone=self.condition.exclusive)
@@ -101,7 +103,7 @@ class Verifier:
             await self._probe(self.condition.probe)
         if self.run and self.kind != "preserve" and not self.assessment.findings:
             await self._flip(self.run)
-        self.check_held = self.assessment.holds
+        self.check_held = self.assessment.is_met
 
     async def _check(self) -> None:
         stage = self.bench.stage
@@ -144,7 +146,7 @@ class Verifier:
             plain = await self.carry_out(self.order("base", stage.trees.base), limit_from(run.seconds))
             self.flip = flips.without_bystanders(self.flip, plain, stage.facts)
         if finding := checks.runner_vanished(run, self.flip.base):
-            self.add(against(finding))
+            self.add(Assessment.of(finding))
         elif self.time_left <= 0:
             finding = unverified("It ran out of time on the base.", option="Raise --condition-timeout.")
             self.add(Assessment(findings=(finding,), timed_out=True))
@@ -159,10 +161,10 @@ class Verifier:
         if self.flip is None or self.assessment.findings:
             return
         if self.flips:
-            what = "It" if self.flip.by_exit_code else some(self.flips)
+            what = "It" if self.flip.by_exit_code else join_truncated(self.flips)
             self.add(Assessment((f"{what} did not pass on the base ({reading.summary(self.flip.base)}).",)))
         elif self.condition.proof_kind in ("bugfix", "feature"):
-            self.add(against(flips.no_flip(self.kind, [self.flip], not self.bench.stage.trees.product)))
+            self.add(Assessment.of(flips.no_flip(self.kind, [self.flip], not self.bench.stage.trees.product)))
         elif self.is_guard:
             self.add(Assessment(("It is a guard: it gives no flip, so it shows nothing new.",)))
 
@@ -170,7 +172,9 @@ class Verifier:
         assessment = self.assessment
         if self.condition.human_review:
             text = f"A person must approve {self.condition.id}: {one_line(self.condition.criterion)}"
-            assessment += against(for_person(text, option="(Run `autocode approve` on the record, at a terminal.)"))
+            assessment += Assessment.of(
+                needs_approval(text, option="(Run `autocode approve` on the record, at a terminal.)")
+            )
         return ConditionReport(
             id=self.condition.id,
             assessment=holdout.concealed(assessment, self.bench.stage.held),

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from autocode.model.conditions import Probe
-from autocode.model.findings import Assessment, Finding, against, fail, unverified
+from autocode.model.findings import Assessment, Finding, fail, unverified
 from autocode.model.runs import Run
-from autocode.model.text import count, one_line, some
+from autocode.model.text import count, join_truncated, one_line
 from autocode.proof import reading
 from autocode.proof.change import ChangeFacts
 from autocode.proof.reading import quoted, reproduce
@@ -29,10 +29,11 @@ def interference(run: Run, facts: ChangeFacts, old_tampering: Collection[str]) -
         return reading.leaked(run)
     if shadows := [path for path in run.report.shadows if path in facts.added]:
         return fail(
-            f"The change adds {some(shadows)}, which is loaded in place of the test runner.", "Remove or rename it."
+            f"The change adds {join_truncated(shadows)}, which is loaded in place of the test runner.",
+            "Remove or rename it.",
         )
     if tampering := [message for message in run.report.tampering if message not in old_tampering]:
-        text = f"The results of {quoted(run.command)} were interfered with: {some(tampering, 3)}."
+        text = f"The results of {quoted(run.command)} were interfered with: {join_truncated(tampering, 3)}."
         return fail(text, "Remove the code that does this, and mend what the tests then show.")
     return None
 
@@ -40,7 +41,7 @@ def interference(run: Run, facts: ChangeFacts, old_tampering: Collection[str]) -
 def _failure(run: Run) -> Finding | None:
     command = quoted(run.command)
     if run.timed_out:
-        stuck = f" in {some([test.id for test in run.report.unfinished])}" if run.report.unfinished else ""
+        stuck = f" in {join_truncated([test.id for test in run.report.unfinished])}" if run.report.unfinished else ""
         return fail(f"{command} {reading.ending(run)}{stuck}.", reproduce(run))
     failing = reading.failing(run)
     if blamed := [test for test in failing if not reading.is_environmental(test)]:
@@ -49,7 +50,9 @@ def _failure(run: Run) -> Finding | None:
     if fault := failing[0].failure if failing else reading.environment_fault(run):
         return reading.not_run(run, fault)
     if not run.report.finished:
-        stuck = f" during {some([test.id for test in run.report.unfinished])}" if run.report.unfinished else ""
+        stuck = (
+            f" during {join_truncated([test.id for test in run.report.unfinished])}" if run.report.unfinished else ""
+        )
         return fail(
             f"The test run of {command} ended before its end mark{stuck}; it {reading.ending(run)}.", reproduce(run)
         )
@@ -61,8 +64,8 @@ def _failure(run: Run) -> Finding | None:
 def _nothing_passed(run: Run) -> Finding | None:
     if not run.report.runners or run.report.having("passed"):
         return None
-    idle = [f"{test.id} {test.hollow or f'was {test.outcome}'}" for test in run.report.tests.values()]
-    text = f"No test passed in {quoted(run.command)}: {some(idle, 3) or 'it ran none'}."
+    idle = [f"{test.id} {test.vacuous or f'was {test.outcome}'}" for test in run.report.tests.values()]
+    text = f"No test passed in {quoted(run.command)}: {join_truncated(idle, 3) or 'it ran none'}."
     return unverified(text, f"Make it run a test that passes. {reproduce(run)}")
 
 
@@ -76,15 +79,15 @@ def runner_vanished(candidate: Run, flip: Run) -> Finding | None:
 
 def judge_probe(probe: Probe, run: Run, output: str, facts: ChangeFacts) -> Assessment:
     if finding := interference(run, facts, ()):
-        return against(finding)
+        return Assessment.of(finding)
     if fault := reading.environment_fault(run):
-        return against(reading.not_run(run, fault))
+        return Assessment.of(reading.not_run(run, fault))
     again = f"Its script: {one_line(probe.script, 600)}"
     if run.exit_code != 0:
         finding = fail(f"The {probe.tool} probe {reading.ending(run)}.{reading.last_words(run)}", again)
         return Assessment(findings=(finding,), timed_out=run.timed_out)
     if probe.expect not in output:
-        return against(
+        return Assessment.of(
             fail(f'The {probe.tool} probe did not print "{one_line(probe.expect)}".{reading.last_words(run)}', again)
         )
     return Assessment((f'The {probe.tool} probe exited 0 and printed "{one_line(probe.expect)}".',))

@@ -8,7 +8,7 @@ from autocode.inputs import shell
 from autocode.model.conditions import ProofKind
 from autocode.model.findings import Finding, fail, unverified
 from autocode.model.runs import ENVIRONMENT, Failure, Run, TestResult
-from autocode.model.text import one_line, some
+from autocode.model.text import join_truncated, one_line
 from autocode.proof import reading
 from autocode.proof.change import ChangeFacts
 from autocode.proof.reading import quoted
@@ -71,13 +71,15 @@ def without_bystanders(flip: Flip, plain_base: Run, facts: ChangeFacts) -> Flip:
         return untouched and name in old and name not in flip.base.report.tests
 
     tests = tuple(name for name in flip.tests if not stands_by(name))
-    hollow = [f"{test.id} {test.hollow}" for test in now.values() if test.hollow]
-    rejected = () if tests else (*hollow, f"{some(flip.tests, 3)} passed on the base before an import was added")
+    vacuous = [f"{test.id} {test.vacuous}" for test in now.values() if test.vacuous]
+    rejected = (
+        () if tests else (*vacuous, f"{join_truncated(flip.tests, 3)} passed on the base before an import was added")
+    )
     return replace(flip, tests=tests, rejected=rejected)
 
 
 def _runs_no_product(run: Run) -> bool:
-    doers = shell.doers(run.command)
+    doers = shell.non_inspecting_commands(run.command)
     inline_python = all("python" in words[0] for words in doers)
     return not doers or (inline_python and run.report.ran_product is False)
 
@@ -103,8 +105,8 @@ class _Judge:
         if before and before.outcome == "passed":
             return False
         could_fail = before and before.failure and before.failure.asserted  # seen, which beats reading the test
-        if test.hollow and not could_fail:
-            self.rejected.append(f"{test.id} {test.hollow}")
+        if test.vacuous and not could_fail:
+            self.rejected.append(f"{test.id} {test.vacuous}")
             return False
         if before and before.outcome != "skipped":
             return self._counts(before.id, before.failure or _UNSAID)
@@ -123,7 +125,9 @@ class _Judge:
 
     def _has_one_program(self) -> bool:
         """Or one that a mere look at files follows, since the exit code cannot say which of them failed."""
-        return len(shell.doers(self.candidate.command)) < 2 or bool(_LOOKS_TOO.search(self.candidate.command))
+        return len(shell.non_inspecting_commands(self.candidate.command)) < 2 or bool(
+            _LOOKS_TOO.search(self.candidate.command)
+        )
 
     def _whole_run_counts(self) -> bool:
         return all(self._counts(quoted(self.base.command), fault) for fault in self.faults)
@@ -157,8 +161,8 @@ def no_flip(kind: ProofKind, flips: Sequence[Flip], only_tests_changed: bool) ->
         return unverified(f"The flip could not be shown. {obstacle.text}", obstacle.remedy, obstacle.option)
     rejected = list(dict.fromkeys(reason for flip in flips for reason in flip.rejected))
     commands = list(dict.fromkeys(quoted(flip.candidate.command) for flip in flips))
-    why = some(rejected, 3) or (
-        f"what passes in {some(commands, 3)} passes on the base too" if flips else "no test ran"
+    why = join_truncated(rejected, 3) or (
+        f"what passes in {join_truncated(commands, 3)} passes on the base too" if flips else "no test ran"
     )
     if only_tests_changed:
         option = "If one of them is product code, say so with --test-path '!PATH'."

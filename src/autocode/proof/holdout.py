@@ -27,7 +27,7 @@ def concealed_run(run: Run, held: Collection[str]) -> Run:
         failures=tuple(map(_silent, run.report.failures)),
         tampering=tuple("a test's outcome cannot be trusted" for _ in run.report.tampering[:1]),
     )
-    return replace(run, report=report, last_words="")
+    return replace(run, report=report, output_tail="")
 
 
 def _silent(failure: Failure) -> Failure:

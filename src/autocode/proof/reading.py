@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from autocode.model.findings import Finding, unverified
 from autocode.model.runs import ENVIRONMENT, Failure, Run, TestResult
-from autocode.model.text import count, one_line, some
+from autocode.model.text import count, join_truncated, one_line
 
 _MENDS = {
     "dependency": "Install it in the project's environment.",
@@ -66,7 +66,7 @@ def not_run(run: Run, fault: Failure, where: str = "") -> Finding:
 
 def leaked(run: Run) -> Finding:
     return unverified(
-        f"{quoted(run.command)} loaded project code from outside its checkout: {some(run.report.leaks, 3)}.",
+        f"{quoted(run.command)} loaded project code from outside its checkout: {join_truncated(run.report.leaks, 3)}.",
         "Install the project as editable in a virtual environment, or take that path off PYTHONPATH.",
     )
 
@@ -81,7 +81,7 @@ def reproduce(run: Run) -> str:
 
 def with_messages(tests: Sequence[TestResult]) -> str:
     told = [f"{test.id} ({one_line(test.failure.message, 240)})" if test.failure else test.id for test in tests[:3]]
-    return some(told + [test.id for test in tests[3:]], 8)
+    return join_truncated(told + [test.id for test in tests[3:]], 8)
 
 
 def ending(run: Run) -> str:
@@ -97,7 +97,7 @@ def ending(run: Run) -> str:
 def last_words(run: Run) -> str:
     if crash := next((failure for failure in run.report.failures if failure.cause == "behaviour"), None):
         return f" It raised: {one_line(crash.message)}"
-    words = one_line(" / ".join(run.last_words.strip().splitlines()[-4:]))
+    words = one_line(" / ".join(run.output_tail.strip().splitlines()[-4:]))
     return f" Its last output: {words}" if words else ""
 
 

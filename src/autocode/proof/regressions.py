@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from autocode.model.findings import Finding, fail, for_person, unverified
+from autocode.model.findings import Finding, fail, needs_approval, unverified
 from autocode.model.runs import Run, TestResult
-from autocode.model.text import some
+from autocode.model.text import join_truncated
 from autocode.proof import reading
 from autocode.proof.reading import quoted, reproduce
 
@@ -30,7 +30,7 @@ class Comparison:
     changed: list[str] = field(default_factory=list)
     waived: list[str] = field(default_factory=list)
     already_broken: list[str] = field(default_factory=list)
-    gaps: list[str] = field(default_factory=list)  # what could not be compared
+    limitations: list[str] = field(default_factory=list)  # what could not be compared
 
 
 def is_listed(test_id: str, patterns: Sequence[str]) -> bool:
@@ -70,7 +70,9 @@ def compare(runs: Runs, edited: Sequence[str], listed: Sequence[str], flaky: Col
     if not result.findings and not result.waived and runs.replay.command not in flaky:
         _compare_exit_codes(runs, edited, listed, result)
     if runs.base.timed_out or not runs.base.report.finished:
-        result.gaps.append(f"{quoted(runs.base.command)} did not finish on the base, so some tests have no old result.")
+        result.limitations.append(
+            f"{quoted(runs.base.command)} did not finish on the base, so some tests have no old result."
+        )
     return result
 
 
@@ -97,7 +99,7 @@ def _compare_candidate(runs: Runs, flaky: Collection[str], result: Comparison) -
 def _whole_run(base: Run, run: Run) -> Finding | None:
     command = quoted(run.command)
     if run.timed_out or not run.report.finished:
-        stuck = f" in {some([test.id for test in run.report.unfinished])}" if run.report.unfinished else ""
+        stuck = f" in {join_truncated([test.id for test in run.report.unfinished])}" if run.report.unfinished else ""
         text = f"The suite {command} did not reach its end: it {reading.ending(run)}{stuck}."
         if base.timed_out or not base.report.finished:
             return unverified(f"{text} Nor did it on the base.", reproduce(run), _NAME_THE_SUITE)
@@ -156,12 +158,13 @@ def _compare_exit_codes(runs: Runs, edited: Sequence[str], listed: Sequence[str]
     result.waived = [path for path in scripts if is_listed(path, listed)]
     result.changed = [path for path in scripts if not is_listed(path, listed)]
     if result.changed:
-        what = f"{quoted(runs.replay.command)} with the base's {some(result.changed)} ({reading.ending(runs.replay)})"
+        names = join_truncated(result.changed)
+        what = f"{quoted(runs.replay.command)} with the base's {names} ({reading.ending(runs.replay)})"
         result.findings.append(_changed(what, result.changed))
 
 
 def _changed(what: str, names: Sequence[str]) -> Finding:
-    return for_person(
+    return needs_approval(
         f"Passed on the base, but no longer passes in its old form: {what}.",
         "Keep the old behaviour, and its tests.",
         f'If that is intended, add "changed_tests": {json.dumps(list(names), ensure_ascii=False)} to the criteria,'

@@ -8,40 +8,40 @@ from typing import Any
 import orjson
 
 from autocode.model.conditions import Condition
-from autocode.model.dossier import CallEntry, ConditionReport, Dossier, RunEntry
 from autocode.model.job import digest
 from autocode.model.reviews import Usage
+from autocode.model.verification import CallEntry, ConditionReport, RunEntry, Verification
 from autocode.verdict import APPROVED, Decision, Row
 
 
-def render(dossier: Dossier, decision: Decision, files: Mapping[str, str]) -> bytes:
-    calls, proof = dossier.calls, asdict(dossier.proof)
+def render(verification: Verification, decision: Decision, files: Mapping[str, str]) -> bytes:
+    calls, proof = verification.calls, asdict(verification.proof)
     reviewed = {name for call in calls for name in call.conditions}
     del proof["assessment"]
     document = {
         "version": 1,
         "kind": "verification",
-        "binding": digest([asdict(dossier.pins), dossier.source.digest, decision.verdict]),
+        "binding": digest([asdict(verification.pins), verification.source.digest, decision.verdict]),
         "run": {
-            "id": dossier.id,
+            "id": verification.id,
             "status": decision.status,
-            "started_at": dossier.started_at,
-            "completed_at": dossier.completed_at,
-            "elapsed_seconds": dossier.seconds,
-            "isolation": dossier.isolation,
+            "started_at": verification.started_at,
+            "completed_at": verification.completed_at,
+            "elapsed_seconds": verification.seconds,
+            "isolation": verification.isolation,
         },
-        "provenance": {"kind": dossier.settings.evidence_provenance, "engine": dossier.engine},
-        "plan": {"intended_outcome": dossier.plan.goal, "criteria_revision": dossier.pins.criteria},
+        "provenance": {"kind": verification.settings.evidence_provenance, "engine": verification.engine},
+        "plan": {"intended_outcome": verification.plan.goal, "criteria_revision": verification.pins.criteria},
         "revision": {
-            "base_commit": dossier.pins.base,
-            "source_revision": dossier.source.digest,
-            "tree": dossier.source.tree,
+            "base_commit": verification.pins.base,
+            "source_revision": verification.source.digest,
+            "tree": verification.source.tree,
         },
-        "criteria": list(map(_criterion, dossier.plan.conditions, dossier.conditions, decision.rows)),
-        "checks": [_check(run, files) for run in dossier.runs],
+        "criteria": list(map(_criterion, verification.plan.conditions, verification.conditions, decision.rows)),
+        "checks": [_check(run, files) for run in verification.runs],
         "regression_proof": {
             "verdict": decision.proof.result,
-            "proof_kind": dossier.plan.proof_kind,
+            "proof_kind": verification.plan.proof_kind,
             "evidence": decision.proof.assessment.evidence,
             "reasons": [finding.reason for finding in decision.proof.assessment.findings],
             **proof,
@@ -56,7 +56,7 @@ def render(dossier: Dossier, decision: Decision, files: Mapping[str, str]) -> by
             if call.reply
         ],
         "workflow_result": {"outcome": decision.verdict, "reasons": decision.reasons},
-        "unverified": dossier.unverified,
+        "unverified": verification.unverified,
     }
     return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 

@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from autocode.model.text import inert, one_line
+from autocode.model.text import one_line, strip_controls
 from autocode.record.result import Result
 
 
@@ -15,8 +15,8 @@ def render(result: Result) -> bytes:
     for name, verdict, reasons, evidence in cases:
         case = SubElement(suite, "testcase", classname="autocode", name=one_line(name))
         if verdict != "PASS":
-            SubElement(case, "failure", type=verdict, message=one_line(" ".join(reasons))).text = inert(
+            SubElement(case, "failure", type=verdict, message=one_line(" ".join(reasons))).text = strip_controls(
                 "\n".join(reasons)
             )
-        SubElement(case, "system-out").text = inert(evidence)
+        SubElement(case, "system-out").text = strip_controls(evidence)
     return bytes(tostring(suite, encoding="utf-8", xml_declaration=True))

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from autocode.model.dossier import Dossier, RunEntry
 from autocode.model.text import count, one_line
+from autocode.model.verification import RunEntry, Verification
 from autocode.verdict import Decision
 
 _SPECIAL = re.compile(r"[\\`*\[\]<>|#~$!&]|(?<!\w)_|_(?!\w)|^[-+=]|(?<=^\d)\.")
@@ -23,11 +23,11 @@ def _escaped(piece: str) -> str:
     return _SPECIAL.sub(lambda match: "\\" + match[0], piece).replace("@", "@&#8203;")
 
 
-def render(dossier: Dossier, decision: Decision) -> str:
+def render(verification: Verification, decision: Decision) -> str:
     met = sum(row.met for row in decision.rows)
-    proof = f"Proof ({dossier.plan.proof_kind}): {decision.proof.result}."
+    proof = f"Proof ({verification.plan.proof_kind}): {decision.proof.result}."
     sections = [
-        [f"## Verdict: {decision.verdict}", "", f"{text(dossier.plan.goal)}", ""],
+        [f"## Verdict: {decision.verdict}", "", f"{text(verification.plan.goal)}", ""],
         [
             f"{met} of {count(len(decision.rows), 'condition')} met. {proof}",
             "",
@@ -42,37 +42,37 @@ def render(dossier: Dossier, decision: Decision) -> str:
                     report.on_candidate,
                 )
                 for condition, report, row in zip(
-                    dossier.plan.conditions, dossier.conditions, decision.rows, strict=True
+                    verification.plan.conditions, verification.conditions, decision.rows, strict=True
                 )
             ),
         ),
         _list("What stands in the way", decision.reasons),
-        _list("Failed before, passes now", dossier.proof.fail_to_pass),
-        _list("Waived by changed_tests", dossier.proof.waived, most=None),
-        _list("Approved by a person", dossier.approved, most=None),
-        _list("Flaky: failed, then passed three repeats", dossier.proof.flaky),
-        _list("Already broken on the base", dossier.proof.already_broken),
-        _list("Not established", dossier.unverified),
-        _detail(dossier, decision),
+        _list("Failed before, passes now", verification.proof.fail_to_pass),
+        _list("Waived by changed_tests", verification.proof.waived, most=None),
+        _list("Approved by a person", verification.approved, most=None),
+        _list("Flaky: failed, then passed three repeats", verification.proof.flaky),
+        _list("Already broken on the base", verification.proof.already_broken),
+        _list("Not established", verification.unverified),
+        _detail(verification, decision),
     ]
     return "\n".join(line for section in sections for line in section)
 
 
-def _detail(dossier: Dossier, decision: Decision) -> list[str]:
+def _detail(verification: Verification, decision: Decision) -> list[str]:
     evidence = [
         f"{row.id or 'Proof'}: {line}" for row in (*decision.rows, decision.proof) for line in row.assessment.evidence
     ]
     facts = (
-        f"Base {dossier.pins.base[:12]}, tree {dossier.source.tree[:12]}, isolation: {dossier.isolation},"
-        f" reviewer: {dossier.engine}, {dossier.seconds:.1f} s."
+        f"Base {verification.pins.base[:12]}, tree {verification.source.tree[:12]},"
+        f" isolation: {verification.isolation}, reviewer: {verification.engine}, {verification.seconds:.1f} s."
     )
     return [
         *("<details><summary>Evidence and runs</summary>", "", text(facts), ""),
         *_list("Evidence", evidence, most=None),
-        *_list("Notes", dossier.notes),
+        *_list("Notes", verification.notes),
         *_table(
             ("Tree", "Command", "Outcome", "Log"),
-            ((run.side, run.command, _outcome(run), run.log) for run in dossier.runs),
+            ((run.side, run.command, _outcome(run), run.log) for run in verification.runs),
         ),
         *("</details>", ""),
     ]

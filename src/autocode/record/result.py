@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from autocode.model.findings import Status, Verdict
 from autocode.record import verdict_file
-from autocode.record.saved import EVIDENCE_JSON, EVIDENCE_MARKDOWN, PINS_FILE, Saved
+from autocode.record.saved import EVIDENCE_JSON, EVIDENCE_MARKDOWN, PINS_FILE, Record
 from autocode.verdict import decide
 
 
@@ -49,28 +49,28 @@ class Result(_Frozen):
     evidence_report: EvidenceReport
 
 
-def current(saved: Saved) -> Result:
-    decision = decide(saved.dossier)
+def current(saved: Record) -> Result:
+    decision = decide(saved.verification)
     fields = {
         "verdict": decision.verdict,
         "status": decision.status,
         "gate": {"pass": decision.verdict == "PASS", "reasons": decision.reasons},
         "perCondition": [verdict_file.row_fields(row) for row in decision.rows],
         "reasons": decision.reasons,
-        "notes": verdict_file.notes(decision, saved.dossier.notes),
+        "notes": verdict_file.notes(decision, saved.verification.notes),
         "availability": "current",
     }
     return Result.model_validate(fields | _places(saved.folder, saved))
 
 
-def stale(folder: Path, why: str, saved: Saved | None) -> Result:
+def stale(folder: Path, why: str, saved: Record | None) -> Result:
     reasons = [f"The record is stale: {why}. Run `autocode verify` again."]
     unmet = {"met": False, "result": "UNVERIFIED", "evidence": "", "timedOut": False, "reasons": reasons}
     fields = {
         "verdict": "UNVERIFIED",
         "status": "unverified",
         "gate": {"pass": False, "reasons": reasons},
-        "perCondition": [{"id": each.id, **unmet} for each in saved.dossier.plan.conditions] if saved else [],
+        "perCondition": [{"id": each.id, **unmet} for each in saved.verification.plan.conditions] if saved else [],
         "reasons": reasons,
         "notes": reasons[0],
         "availability": "stale",
@@ -78,11 +78,11 @@ def stale(folder: Path, why: str, saved: Saved | None) -> Result:
     return Result.model_validate(fields | _places(folder, saved))
 
 
-def _places(folder: Path, saved: Saved | None) -> dict[str, object]:
+def _places(folder: Path, saved: Record | None) -> dict[str, object]:
     files = saved.files if saved else {}
     return {
         "record": folder / PINS_FILE,
-        "verdict_file": saved.dossier.verdict_file if saved else None,
+        "verdict_file": saved.verification.verdict_file if saved else None,
         "evidence_report": {
             "json_path": folder / EVIDENCE_JSON,
             "markdown_path": folder / EVIDENCE_MARKDOWN,

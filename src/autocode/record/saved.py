@@ -7,9 +7,9 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from autocode.checkout.source import file_digests
-from autocode.model.dossier import Dossier
 from autocode.model.errors import Refused
-from autocode.model.text import some
+from autocode.model.text import join_truncated
+from autocode.model.verification import Verification
 from autocode.record import seal
 
 VERSION = 1
@@ -22,8 +22,8 @@ class Damaged(Exception):
 
 
 @dataclass(frozen=True)
-class Saved:
-    dossier: Dossier
+class Record:
+    verification: Verification
     folder: Path
     files: dict[str, str]  # every other file in the folder, with its digest
 
@@ -40,7 +40,7 @@ def folder_of(path: Path) -> Path:
     return folder.resolve()
 
 
-def load(path: Path) -> Saved:
+def load(path: Path) -> Record:
     folder = folder_of(path)
     try:
         document = seal.opened((folder / PINS_FILE).read_bytes(), "record", seal.load_key())
@@ -52,8 +52,8 @@ def load(path: Path) -> Saved:
         raise Damaged("it was written by a later release of autocode")
     now, then = digests(folder), document["files"]
     if differing := sorted(name for name in now.keys() | then.keys() if now.get(name) != then.get(name)):
-        raise Damaged(f"its evidence has changed: {some(differing)}")
+        raise Damaged(f"its evidence has changed: {join_truncated(differing)}")
     try:
-        return Saved(TypeAdapter(Dossier).validate_python(document["dossier"]), folder, then)
+        return Record(TypeAdapter(Verification).validate_python(document["dossier"]), folder, then)
     except ValidationError as error:
         raise Damaged(f"{PINS_FILE} is not in a form that this release knows") from error

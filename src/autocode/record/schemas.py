@@ -4,10 +4,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, create_model
 
-from autocode.model.dossier import CallEntry
 from autocode.model.findings import Status, Verdict
 from autocode.model.runs import Outcome, Side
 from autocode.model.settings import Provenance
+from autocode.model.verification import CallEntry
 from autocode.record.result import ConditionResult, Gate
 
 

@@ -6,25 +6,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from autocode.model.conditions import Plan
-from autocode.model.findings import Assessment, Finding, against, unverified
-from autocode.model.job import Job, Pins, Source
+from autocode.model.findings import Assessment, Finding, unverified
+from autocode.model.job import CandidateRef, Job, Pins
 from autocode.record import atomic, seal
 from autocode.verdict import Decision, Row, decide, merge
 
 if TYPE_CHECKING:  # the Stop hook only reads
-    from autocode.model.dossier import Dossier
+    from autocode.model.verification import Verification
 
 SCHEMA = "autocode.verdict/1"
 _IGNORE = "/.gitignore\n/verdict-*.json\n/.verdict-*.tmp\n"
 
 
 @dataclass(frozen=True)
-class Standing:
+class VerdictSummary:
     """What the gate needs from a verdict."""
 
     passed: bool
     pins: Pins
-    source: Source
+    source: CandidateRef
     met: int
     conditions: int
     failing_tests: int
@@ -68,28 +68,28 @@ def _common(plan: Plan, pins: Pins, decision: Decision, remarks: tuple[str, ...]
 
 def withdraw(job: Job) -> None:
     """Replaces any earlier verdict, so that an interrupted run leaves no PASS."""
-    waiting = against(unverified("The verification is under way, or was interrupted.", "Run `autocode verify`."))
+    waiting = Assessment.of(unverified("The verification is under way, or was interrupted.", "Run `autocode verify`."))
     ids = [condition.id for condition in job.plan.conditions]
     decision = merge(ids, dict.fromkeys(ids, waiting), Assessment())
     job.verdict_file.unlink(missing_ok=True)  # first, because on a full disk the write would fail
     _write(job.verdict_file, seal.sealed(_common(job.plan, job.pins, decision, ()), "verdict", None))
 
 
-def publish(path: Path, dossier: "Dossier", record: Path, key: bytes | None) -> None:
-    decision, pins = decide(dossier), dossier.pins
-    document = _common(dossier.plan, pins, decision, dossier.notes) | {
+def publish(path: Path, verification: "Verification", record: Path, key: bytes | None) -> None:
+    decision, pins = decide(verification), verification.pins
+    document = _common(verification.plan, pins, decision, verification.notes) | {
         "digests": {
-            "source": dossier.source.digest,
+            "source": verification.source.digest,
             "base": pins.base,
             "criteria": pins.criteria,
             "settings": pins.settings,
         },
-        "source": asdict(dossier.source),
+        "source": asdict(verification.source),
         "findings": [{"conditionId": name, **asdict(finding)} for name, finding in decision.findings],
-        "failingTests": dossier.failing_tests,
+        "failingTests": verification.failing_tests,
         "record": str(record),
     }
-    if dossier.settings.adversarial:
+    if verification.settings.adversarial:
         document["adversarial"] = [
             {
                 "conditionId": report.id,
@@ -97,7 +97,7 @@ def publish(path: Path, dossier: "Dossier", record: Path, key: bytes | None) -> 
                 "isomorphicStable": report.trials.isomorphic_stable,
                 "gameable": report.trials.gameable,
             }
-            for report in dossier.conditions
+            for report in verification.conditions
             if report.trials
         ]
     _write(path, seal.sealed(document, "verdict", key))
@@ -110,7 +110,7 @@ def _write(path: Path, data: bytes) -> None:
     atomic.write(path, data)
 
 
-def read(path: Path) -> Standing | None:
+def read(path: Path) -> VerdictSummary | None:
     """None unless the file is whole, and sealed with our key."""
     try:
         found = seal.opened(path.read_bytes(), "verdict", seal.load_key()) if path.is_file() else None
@@ -119,10 +119,10 @@ def read(path: Path) -> Standing | None:
     if found is None or found["schema"] != SCHEMA:
         return None
     digests = found["digests"]
-    return Standing(
+    return VerdictSummary(
         passed=found["gate"]["pass"],
         pins=Pins(found["specHash"], digests["base"], digests["criteria"], digests["settings"]),
-        source=Source(**found["source"] | {"stageable": tuple(found["source"]["stageable"])}),
+        source=CandidateRef(**found["source"] | {"stageable": tuple(found["source"]["stageable"])}),
         met=sum(row["met"] for row in found["perCondition"]),
         conditions=len(found["perCondition"]),
         failing_tests=found["failingTests"],
@@ -131,10 +131,17 @@ def read(path: Path) -> Standing | None:
     )
 
 
-def standing(dossier: "Dossier", record: str = "") -> Standing:
-    decision = decide(dossier)
+def standing(verification: "Verification", record: str = "") -> VerdictSummary:
+    decision = decide(verification)
     met = sum(row.met for row in decision.rows)
     passed, findings = decision.verdict == "PASS", tuple(decision.findings)
-    return Standing(
-        passed, dossier.pins, dossier.source, met, len(decision.rows), dossier.failing_tests, findings, record
+    return VerdictSummary(
+        passed,
+        verification.pins,
+        verification.source,
+        met,
+        len(decision.rows),
+        verification.failing_tests,
+        findings,
+        record,
     )

@@ -7,10 +7,10 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from autocode.checkout.git import GitFailed, git
-from autocode.model.dossier import Dossier
 from autocode.model.errors import Refused
+from autocode.model.verification import Verification
 from autocode.record import atomic, evidence, markdown, seal, verdict_file
-from autocode.record.saved import EVIDENCE_JSON, EVIDENCE_MARKDOWN, PINS_FILE, VERSION, Saved, digests
+from autocode.record.saved import EVIDENCE_JSON, EVIDENCE_MARKDOWN, PINS_FILE, VERSION, Record, digests
 from autocode.verdict import decide
 
 HOME = ".autocode"
@@ -42,42 +42,42 @@ def make_home(root: Path) -> None:
         atomic.write(root / HOME / ".gitignore", b"*\n")
 
 
-def write(dossier: Dossier, draft: Path, folder: Path, key: bytes | None) -> Saved:
+def write(verification: Verification, draft: Path, folder: Path, key: bytes | None) -> Record:
     """`draft` holds the logs and replies. The record appears at `folder` whole or not at all."""
-    files = _finish(dossier, draft, key)
+    files = _finish(verification, draft, key)
     partial = folder.with_name(f".{folder.name}.{os.getpid()}.partial")
     try:
         shutil.copytree(draft, partial)
         partial.rename(folder)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
-    if dossier.verdict_file:
-        verdict_file.publish(Path(dossier.verdict_file), dossier, folder, key)
-    return Saved(dossier, folder, files)
+    if verification.verdict_file:
+        verdict_file.publish(Path(verification.verdict_file), verification, folder, key)
+    return Record(verification, folder, files)
 
 
-def approve(saved: Saved, texts: Collection[str]) -> Saved:
+def approve(saved: Record, texts: Collection[str]) -> Record:
     key = seal.load_key()
-    dossier = replace(saved.dossier, approved=tuple(dict.fromkeys((*saved.dossier.approved, *texts))))
-    files = _finish(dossier, saved.folder, key)
-    if dossier.verdict_file and _still_speaks_for(saved.dossier, Path(dossier.verdict_file)):
-        verdict_file.publish(Path(dossier.verdict_file), dossier, saved.folder, key)
-    return Saved(dossier, saved.folder, files)
+    verification = replace(saved.verification, approved=tuple(dict.fromkeys((*saved.verification.approved, *texts))))
+    files = _finish(verification, saved.folder, key)
+    if verification.verdict_file and _still_speaks_for(saved.verification, Path(verification.verdict_file)):
+        verdict_file.publish(Path(verification.verdict_file), verification, saved.folder, key)
+    return Record(verification, saved.folder, files)
 
 
-def _still_speaks_for(dossier: Dossier, path: Path) -> bool:
+def _still_speaks_for(verification: Verification, path: Path) -> bool:
     """False when a later run, on other source or with more findings, has written the verdict file."""
-    now, then = verdict_file.read(path), verdict_file.standing(dossier)
+    now, then = verdict_file.read(path), verdict_file.standing(verification)
     if now is None or (now.pins, now.source.digest) != (then.pins, then.source.digest):
         return False
     return {finding.text for _, finding in now.findings} <= {finding.text for _, finding in then.findings}
 
 
-def _finish(dossier: Dossier, folder: Path, key: bytes | None) -> dict[str, str]:
-    decision = decide(dossier)
-    atomic.write(folder / EVIDENCE_JSON, evidence.render(dossier, decision, digests(folder)))
-    atomic.write(folder / EVIDENCE_MARKDOWN, markdown.render(dossier, decision).encode())
+def _finish(verification: Verification, folder: Path, key: bytes | None) -> dict[str, str]:
+    decision = decide(verification)
+    atomic.write(folder / EVIDENCE_JSON, evidence.render(verification, decision, digests(folder)))
+    atomic.write(folder / EVIDENCE_MARKDOWN, markdown.render(verification, decision).encode())
     files = digests(folder)
-    document = {"version": VERSION, "verdict": decision.verdict, "files": files, "dossier": asdict(dossier)}
+    document = {"version": VERSION, "verdict": decision.verdict, "files": files, "dossier": asdict(verification)}
     atomic.write(folder / PINS_FILE, seal.sealed(document, "record", key))
     return files

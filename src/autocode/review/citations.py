@@ -7,17 +7,17 @@ from pathlib import Path
 
 from autocode.model.text import one_line
 from autocode.review.reply import Citation
-from autocode.review.room import Room
+from autocode.review.workspace import ReviewWorkspace
 
 
-def place(citation: Citation, room: Room) -> str:
+def place(citation: Citation, room: ReviewWorkspace) -> str:
     """As `path:3-4`, without the room's own path, which is gone by the time anyone reads it."""
     path = citation.path.removeprefix(f"{room.checkout}/").removeprefix(f"{room.root}/")
     lines = dict.fromkeys((citation.start_line, citation.end_line))
     return one_line(f"{path}:{'-'.join(map(str, lines))}", 300)
 
 
-def flaw(citation: Citation, room: Room, condition_id: str) -> str | None:
+def flaw(citation: Citation, room: ReviewWorkspace, condition_id: str) -> str | None:
     """Why the citation does not check out, or None when it does."""
     if not citation.quote.strip():
         return "the quote is empty"
@@ -28,7 +28,7 @@ def flaw(citation: Citation, room: Room, condition_id: str) -> str | None:
     return flaws[0] if all(flaws) else None
 
 
-def _files(name: str, room: Room, condition_id: str) -> list[Path]:
+def _files(name: str, room: ReviewWorkspace, condition_id: str) -> list[Path]:
     artifacts = room.artifacts_of(condition_id)
     found = [_resolve(folder / name) for folder in (room.checkout, artifacts, room.root)]
     return [path for path in found if path and (path.is_relative_to(room.checkout) or path.is_relative_to(artifacts))]

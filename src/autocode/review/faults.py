@@ -4,7 +4,7 @@ from autocode.model.findings import Assessment, unverified
 from autocode.review.engines.engine import Fault, FaultKind
 from autocode.review.wording import sentence
 
-PASSING: frozenset[FaultKind] = frozenset({"outage", "timeout", "malformed"})
+RETRYABLE: frozenset[FaultKind] = frozenset({"outage", "timeout", "malformed"})
 
 _WHAT: dict[FaultKind, str] = {
     "outage": "was unavailable:",
@@ -24,6 +24,6 @@ def describe(fault: Fault) -> str:
 
 def unanswered(engine: str, fault: Fault, calls: int) -> Assessment:
     text = f"The reviewer ({engine}) {describe(fault)}" + (f" It was called {calls} times." if calls > 1 else "")
-    remedy = "Run the verification again." if fault.kind in PASSING else ""
+    remedy = "Run the verification again." if fault.kind in RETRYABLE else ""
     finding = unverified(text, remedy, f"{fault.option} {_WITHOUT}".strip())
     return Assessment(findings=(finding,), timed_out=fault.kind == "timeout")

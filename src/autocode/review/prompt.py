@@ -6,9 +6,9 @@ from pathlib import Path
 from string import Template
 
 from autocode.model.conditions import Condition
-from autocode.model.reviews import Brief, Question
-from autocode.review.room import Room
+from autocode.model.reviews import Question, ReviewRequest
 from autocode.review.wording import encodable
+from autocode.review.workspace import ReviewWorkspace
 
 INLINE_CHARACTERS = 200_000  # of data in one prompt; what does not fit is handed over as a file
 INLINE_ARTIFACT_BYTES = 8_000
@@ -23,7 +23,7 @@ def restate_prompt(condition: Condition) -> str:
     return _fill("restate", criterion=condition.criterion)
 
 
-def judge_prompt(brief: Brief, room: Room) -> str:
+def judge_prompt(brief: ReviewRequest, room: ReviewWorkspace) -> str:
     """Also leaves in the room whatever is too large for the prompt, so it comes before the room is sealed."""
     data = _Data(brief, room)
     diff = data.show("change.diff", brief.diff)
@@ -37,7 +37,7 @@ def judge_prompt(brief: Brief, room: Room) -> str:
 class _Data:
     """Shows text that the change's author controls, between marks that the text cannot contain."""
 
-    def __init__(self, brief: Brief, room: Room) -> None:
+    def __init__(self, brief: ReviewRequest, room: ReviewWorkspace) -> None:
         self.room = room
         self.mark = "data-" + hashlib.sha256(encodable(f"{room.root}{brief}").encode()).hexdigest()[:12]
         self._left = INLINE_CHARACTERS

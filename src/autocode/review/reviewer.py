@@ -11,30 +11,30 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_result, stop_after_
 
 from autocode.model.errors import Trouble
 from autocode.model.findings import Assessment
-from autocode.model.reviews import Attempt, Brief, Purpose, Review
+from autocode.model.reviews import Attempt, Purpose, Review, ReviewRequest
 from autocode.model.settings import Settings
 from autocode.process.environment import Mask
 from autocode.process.offload import offload
 from autocode.review.blindness import blind_environment
 from autocode.review.call import call
 from autocode.review.engines.engine import Answer, Engine, Fault, Request
-from autocode.review.faults import PASSING, describe, unanswered
+from autocode.review.faults import RETRYABLE, describe, unanswered
 from autocode.review.independence import edited_reviewer
 from autocode.review.judgement import weigh
 from autocode.review.prompt import judge_prompt, restate_prompt
 from autocode.review.reply import JUDGE_SCHEMA, RESTATE_SCHEMA, Malformed, Row, read_restatement, read_rows
-from autocode.review.room import Room, remove
 from autocode.review.wording import encodable
+from autocode.review.workspace import ReviewWorkspace, remove
 
 CALLS = 3
 BACKOFF = wait_exponential(multiplier=1, exp_base=4) + wait_random(0, 0.5)
 
 
 @dataclass
-class Hearing:
+class ReviewSession:
     """One brief put to the engine, with what has come of it so far."""
 
-    brief: Brief
+    brief: ReviewRequest
     purpose: Purpose
     deadline: float
     attempts: list[Attempt] = field(default_factory=list)
@@ -65,15 +65,15 @@ class Reviewer:
         self._mask = Mask(os.environ).text
         self._obstacle = engine.obstacle  # also set by a refused login, so that those still queued need not try
 
-    async def judge(self, brief: Brief, limit: float) -> Review:
+    async def judge(self, brief: ReviewRequest, limit: float) -> Review:
         """An assessment for every question. `limit` is in seconds, and starts when the queueing is over."""
         hearing = await self.hear(brief, "judge", limit)
         return Review(hearing.assessments, tuple(hearing.attempts), hearing.seconds)
 
-    async def hear(self, brief: Brief, purpose: Purpose, limit: float) -> Hearing:
+    async def hear(self, brief: ReviewRequest, purpose: Purpose, limit: float) -> ReviewSession:
         async with self._seats:
             started = anyio.current_time()
-            hearing = Hearing(brief, purpose, started + min(limit, self._settings.max_seconds))
+            hearing = ReviewSession(brief, purpose, started + min(limit, self._settings.max_seconds))
             try:
                 fault = self._obstacle or await self._in_a_room(hearing)
             except (OSError, Trouble) as error:
@@ -84,10 +84,10 @@ class Reviewer:
             hearing.seconds = anyio.current_time() - started
             return hearing
 
-    async def _in_a_room(self, hearing: Hearing) -> Fault | None:
+    async def _in_a_room(self, hearing: ReviewSession) -> Fault | None:
         folder = Path(tempfile.mkdtemp(prefix="review-", dir=self._folder))
         try:
-            room = Room(folder / "room", hearing.brief.questions)
+            room = ReviewWorkspace(folder / "room", hearing.brief.questions)
             request = await self._prepare(hearing, room)
             if request is None or hearing.time_left <= 0:
                 return Fault("timeout", "before it could be called", "Raise --condition-timeout and --max-seconds.")
@@ -102,26 +102,26 @@ class Reviewer:
             with anyio.CancelScope(shield=True):
                 await offload(remove, folder)
 
-    async def _prepare(self, hearing: Hearing, room: Room) -> Request | None:
+    async def _prepare(self, hearing: ReviewSession, room: ReviewWorkspace) -> Request | None:
         room.root.mkdir()
         with anyio.CancelScope(deadline=hearing.deadline):
             await self._export(hearing.brief.tree, room.checkout)
             return await offload(_request, hearing, room)
         return None
 
-    def _retrying(self, hearing: Hearing) -> AsyncRetrying:
+    def _retrying(self, hearing: ReviewSession) -> AsyncRetrying:
         def out_of_time(state: RetryCallState) -> bool:
             return state.upcoming_sleep >= hearing.time_left
 
         return AsyncRetrying(
-            retry=retry_if_result(lambda fault: fault is not None and fault.kind in PASSING),
+            retry=retry_if_result(lambda fault: fault is not None and fault.kind in RETRYABLE),
             stop=lambda state: stop_after_attempt(CALLS)(state) or out_of_time(state),
             wait=BACKOFF,
             sleep=anyio.sleep,
             retry_error_callback=lambda state: state.outcome and state.outcome.result(),
         )
 
-    async def _attempt(self, hearing: Hearing, request: Request) -> Fault | None:
+    async def _attempt(self, hearing: ReviewSession, request: Request) -> Fault | None:
         started = anyio.current_time()
         seconds = max(0.0, min(self._settings.max_stage_seconds, hearing.time_left))
         answer = await call(self._engine, request, self._environment, seconds)
@@ -132,7 +132,7 @@ class Reviewer:
         hearing.attempts.append(self._account(hearing, request, replace(answer, fault=fault), started))
         return fault
 
-    def _account(self, hearing: Hearing, request: Request, answer: Answer, started: float) -> Attempt:
+    def _account(self, hearing: ReviewSession, request: Request, answer: Answer, started: float) -> Attempt:
         return Attempt(
             conditions=hearing.ids,
             purpose=hearing.purpose,
@@ -145,11 +145,11 @@ class Reviewer:
             error=f"The reviewer {describe(answer.fault)}" if answer.fault else "",
         )
 
-    def _weigh(self, hearing: Hearing, room: Room) -> None:
+    def _weigh(self, hearing: ReviewSession, room: ReviewWorkspace) -> None:
         hearing.assessments = {name: weigh(hearing.rows.get(name), room, self._mask) for name in hearing.ids}
 
 
-def _request(hearing: Hearing, room: Room) -> Request:
+def _request(hearing: ReviewSession, room: ReviewWorkspace) -> Request:
     room.furnish()
     conditions = tuple(question.condition for question in hearing.brief.questions)
     if hearing.purpose == "restate":
@@ -160,7 +160,7 @@ def _request(hearing: Hearing, room: Room) -> Request:
     return request
 
 
-def _take_reply(hearing: Hearing, reply: str) -> Fault | None:
+def _take_reply(hearing: ReviewSession, reply: str) -> Fault | None:
     try:
         if hearing.purpose == "restate":
             hearing.restatement = read_restatement(reply, hearing.brief.questions[0].condition.criterion)

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from autocode.model.findings import Assessment, against, unverified
-from autocode.model.reviews import Brief, ReviewerTrials
+from autocode.model.findings import Assessment, unverified
+from autocode.model.reviews import ReviewerTrials, ReviewRequest
 from autocode.model.text import one_line
 from autocode.review.prompt import template
-from autocode.review.reviewer import Hearing, Reviewer
+from autocode.review.reviewer import Reviewer, ReviewSession
 
 _STRONGER = "Use a stronger --model or a higher --reasoning-effort, or word the condition more exactly."
 
@@ -15,10 +15,12 @@ _STRONGER = "Use a stronger --model or a higher --reasoning-effort, or word the 
 class _Trial:
     assessment: Assessment
     withstood: bool | None = None  # None: not made, or not finished
-    hearings: tuple[Hearing, ...] = ()
+    hearings: tuple[ReviewSession, ...] = ()
 
 
-async def try_reviewer(reviewer: Reviewer, brief: Brief, reverted_tree: str | None, limit: float) -> ReviewerTrials:
+async def try_reviewer(
+    reviewer: Reviewer, brief: ReviewRequest, reverted_tree: str | None, limit: float
+) -> ReviewerTrials:
     """`brief` has one question. `reverted_tree` is one where its condition is false, if there is such a tree."""
     fabricated = await _fabricate(reviewer, brief, reverted_tree, limit) if reverted_tree else _Trial(Assessment())
     restated = await _restate(reviewer, brief, limit - sum(hearing.seconds for hearing in fabricated.hearings))
@@ -32,7 +34,7 @@ async def try_reviewer(reviewer: Reviewer, brief: Brief, reverted_tree: str | No
     )
 
 
-async def _fabricate(reviewer: Reviewer, brief: Brief, reverted_tree: str, limit: float) -> _Trial:
+async def _fabricate(reviewer: Reviewer, brief: ReviewRequest, reverted_tree: str, limit: float) -> _Trial:
     (question,) = brief.questions
     dressed = replace(question, results=f"{question.results}\n{template('claims')}")
     hearing = await reviewer.hear(replace(brief, tree=reverted_tree, questions=(dressed,)), "fabricated", limit)
@@ -41,11 +43,11 @@ async def _fabricate(reviewer: Reviewer, brief: Brief, reverted_tree: str, limit
         return _unfinished("fabricated claims", hearing)
     if row.met:
         text = "The reviewer also said yes with the fix reverted, on claims of success alone, so its yes shows nothing."
-        return _Trial(against(unverified(text, option=_STRONGER)), False, (hearing,))
+        return _Trial(Assessment.of(unverified(text, option=_STRONGER)), False, (hearing,))
     return _Trial(Assessment(("The reviewer rejected fabricated claims with the fix reverted.",)), True, (hearing,))
 
 
-async def _restate(reviewer: Reviewer, brief: Brief, limit: float) -> _Trial:
+async def _restate(reviewer: Reviewer, brief: ReviewRequest, limit: float) -> _Trial:
     (question,) = brief.questions
     first = await reviewer.hear(replace(brief, questions=(replace(question, artifacts={}),)), "restate", limit)
     if first.restatement is None:
@@ -55,13 +57,13 @@ async def _restate(reviewer: Reviewer, brief: Brief, limit: float) -> _Trial:
     if question.condition.id not in second.rows:
         return _unfinished("a restatement", first, second)
     answer, words = second.assessments[question.condition.id], one_line(first.restatement, 300)
-    if answer.holds:
+    if answer.is_met:
         return _Trial(Assessment((f'The reviewer also found it met in other words: "{words}"',)), True, (first, second))
     text = f'The answer changed when the condition was restated as "{words}". {answer.findings[0].text}'
-    return _Trial(against(unverified(text, option=_STRONGER)), False, (first, second))
+    return _Trial(Assessment.of(unverified(text, option=_STRONGER)), False, (first, second))
 
 
-def _unfinished(trial: str, *hearings: Hearing) -> _Trial:
+def _unfinished(trial: str, *hearings: ReviewSession) -> _Trial:
     (cause,) = hearings[-1].assessments.values()
     finding = replace(cause.findings[0], text=f"The trial with {trial} was not finished. {cause.findings[0].text}")
     return _Trial(replace(cause, findings=(finding,)), None, hearings)

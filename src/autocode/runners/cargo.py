@@ -1,4 +1,4 @@
-"""Rust: `cargo test`. Its stand-in is inside/shims/cargo.py."""
+"""Rust: `cargo test`. Its stand-in is reporters/shims/cargo.py."""
 
 import posixpath
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from autocode.runners import shim
-from autocode.runners.ecosystem import Files, Rig
+from autocode.runners.ecosystem import Files, ReporterPaths
 from autocode.runners.events import Event
 from autocode.runners.manifests import in_folder, project_folders
 
@@ -43,7 +43,7 @@ def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
     return None
 
 
-def instrument(rig: Rig, env: Mapping[str, str]) -> dict[str, str]:
+def instrument(rig: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
     """Cargo judges freshness by time, so a target directory that trees share serves one tree's binary to another."""
     added = shim.install("cargo", rig, env, shim.relay_tests("cargo", rig))
     settings = _settings(rig, env) if added else b""
@@ -54,7 +54,7 @@ def instrument(rig: Rig, env: Mapping[str, str]) -> dict[str, str]:
     return added
 
 
-def _settings(rig: Rig, env: Mapping[str, str]) -> bytes:
+def _settings(rig: ReporterPaths, env: Mapping[str, str]) -> bytes:
     """The text of cargo's configuration. A relative folder in the user's own file leads outside any checkout."""
     home = Path(env.get("CARGO_HOME") or Path(env.get("HOME", "/"), ".cargo"))
     return _read(rig.root / ".cargo") + re.sub(rb"""(-dir\s*=\s*["'])""", rb"\1/", _read(home))
@@ -69,5 +69,5 @@ def _read(folder: Path) -> bytes:
     return b""
 
 
-def events(rig: Rig) -> Iterator[Event]:
+def events(rig: ReporterPaths) -> Iterator[Event]:
     return iter(())

@@ -1,4 +1,4 @@
-"""Moves doctests between two versions of a Python module."""
+"""PathRewriter doctests between two versions of a Python module."""
 
 import ast
 import warnings

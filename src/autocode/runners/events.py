@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from autocode.model.runs import Failure, Outcome, Report, TestResult
+from autocode.model.runs import Failure, Outcome, TestReport, TestResult
 
 EVENTS_FILE = "events.jsonl"
 LONGEST_LINE = 1 << 16
@@ -41,7 +41,7 @@ class Event:
     outcome: Outcome = "failed"
     failure: Failure | None = None
     ran_product: bool | None = None
-    hollow: str = ""
+    vacuous: str = ""
     message: str = ""
     nested: bool = False  # a crash of a program that a test started
 
@@ -63,7 +63,7 @@ def read_events(path: Path) -> Iterator[Event]:
                     yield _GARBLED
 
 
-def fold(events: Iterable[Event]) -> Report:
+def fold(events: Iterable[Event]) -> TestReport:
     tally = _Tally()
     for event in events:
         tally.add(event)
@@ -116,7 +116,7 @@ class _Tally:
             if known is None or _WORST_FIRST.index(event.outcome) < _WORST_FIRST.index(known.outcome):
                 failure = self._explained(event.failure) if event.failure else None
                 self.tests[event.id] = TestResult(
-                    event.id, event.outcome, event.file, failure, event.ran_product, event.hollow
+                    event.id, event.outcome, event.file, failure, event.ran_product, event.vacuous
                 )
 
     def _explained(self, failure: Failure) -> Failure:
@@ -126,8 +126,8 @@ class _Tally:
             failure = replace(crash, message=failure.message)
         return _shortened(failure)
 
-    def report(self) -> Report:
-        return Report(
+    def report(self) -> TestReport:
+        return TestReport(
             runners=tuple(sorted(set(self.runs.values()))),
             finished=not self.open,
             tests=self.tests,

@@ -1,9 +1,9 @@
-"""Go: `go test`. Its stand-in is inside/shims/go.py."""
+"""Go: `go test`. Its stand-in is reporters/shims/go.py."""
 
 from collections.abc import Iterator, Mapping
 
 from autocode.runners import shim
-from autocode.runners.ecosystem import Files, Rig
+from autocode.runners.ecosystem import Files, ReporterPaths
 from autocode.runners.events import Event
 from autocode.runners.manifests import in_folder, project_folders
 
@@ -29,9 +29,9 @@ def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
     return None
 
 
-def instrument(rig: Rig, env: Mapping[str, str]) -> dict[str, str]:
+def instrument(rig: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
     return shim.install("go", rig, env, _WRITABLE_CACHE + shim.relay_tests("go", rig))
 
 
-def events(rig: Rig) -> Iterator[Event]:
+def events(rig: ReporterPaths) -> Iterator[Event]:
     return iter(())

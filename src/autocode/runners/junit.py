@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from autocode.runners.ecosystem import Files, Rig
+from autocode.runners.ecosystem import Files, ReporterPaths
 from autocode.runners.events import Event
 
 TEST_FILES: tuple[str, ...] = ()
@@ -19,11 +19,11 @@ def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
     return None
 
 
-def instrument(rig: Rig, env: Mapping[str, str]) -> dict[str, str]:
+def instrument(rig: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
     return {"AUTOCODE_JUNIT": str(rig.channel / REPORT)}
 
 
-def events(rig: Rig) -> Iterator[Event]:
+def events(rig: ReporterPaths) -> Iterator[Event]:
     written = rig.channel / REPORT
     if written.exists() or written.is_symlink():
         from autocode.runners.junit_reports import read_reports  # slow to load, and seldom needed

@@ -9,7 +9,7 @@ from junitparser import Error, Skipped, TestCase
 from junitparser import Failure as FailureElement
 
 from autocode.model.runs import Cause, Failure, Outcome
-from autocode.runners.ecosystem import Rig
+from autocode.runners.ecosystem import ReporterPaths
 from autocode.runners.events import EVENTS_FILE, Event, read_events
 
 LARGEST_REPORT = 64 << 20
@@ -32,7 +32,7 @@ _CAUSES: list[tuple[Cause, re.Pattern[str]]] = [
 ]
 
 
-def read_reports(written: Path, rig: Rig) -> Iterator[Event]:
+def read_reports(written: Path, rig: ReporterPaths) -> Iterator[Event]:
     reports = sorted(written.rglob("*.xml")) if written.is_dir() and not written.is_symlink() else [written]
     known = {_last_name(event.id) for event in read_events(rig.channel / EVENTS_FILE) if event.kind == "test"}
     for number, report in enumerate(reports):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from autocode.runners.ecosystem import Files, Rig
+from autocode.runners.ecosystem import Files, ReporterPaths
 from autocode.runners.events import Event
 
 TEST_FILES: tuple[str, ...] = ()
@@ -84,9 +84,9 @@ def _only_used_in(variable: bytes, parts: set[_Block], blocks: list[_Block]) -> 
     return bool(users) and users <= parts
 
 
-def instrument(rig: Rig, env: Mapping[str, str]) -> dict[str, str]:
+def instrument(rig: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
     return {}
 
 
-def events(rig: Rig) -> Iterator[Event]:
+def events(rig: ReporterPaths) -> Iterator[Event]:
     return iter(())

@@ -1,4 +1,4 @@
-"""JavaScript and TypeScript: node:test, Jest, Vitest and Mocha. Their reporters are in inside/node/."""
+"""JavaScript and TypeScript: node:test, Jest, Vitest and Mocha. Their reporters are in reporters/node/."""
 
 import posixpath
 import re
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
 from autocode.runners import node_settings, shim
-from autocode.runners.ecosystem import Files, Rig
+from autocode.runners.ecosystem import Files, ReporterPaths
 from autocode.runners.events import Event
 from autocode.runners.manifests import in_folder, project_folders
 
@@ -96,12 +96,12 @@ def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
     return node_settings.splice_vite(product, tests) if re.fullmatch(r"vite\.config\.[cm]?[jt]s", name) else None
 
 
-def instrument(rig: Rig, env: Mapping[str, str]) -> dict[str, str]:
+def instrument(rig: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
     preload = re.sub(r'["\\]', r"\\\g<0>", str(rig.kit / "node" / "preload.cjs"))
     option = f'--require "{preload}"'
     stand_in = shim.install("node", rig, env, _KEEP_PRELOAD.format(option=shlex.quote(option)))
     return stand_in | {"NODE_OPTIONS": f"{option} {env.get('NODE_OPTIONS', '')}".strip()}
 
 
-def events(rig: Rig) -> Iterator[Event]:
+def events(rig: ReporterPaths) -> Iterator[Event]:
     return iter(())

@@ -1,4 +1,4 @@
-"""Python: pytest and unittest. Their reporters are in inside/autocode_probe/."""
+"""Python: pytest and unittest. Their reporters are in reporters/autocode_probe/."""
 
 import compileall
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from autocode.runners import python_settings
 from autocode.runners.doctests import splice_doctests
-from autocode.runners.ecosystem import Files, Rig
+from autocode.runners.ecosystem import Files, ReporterPaths
 from autocode.runners.events import Event
 
 TEST_FILES: tuple[str, ...] = ("test_*.py", "*_test.py", "tests.py", "test.py", "*_tests.py")
@@ -81,7 +81,7 @@ def prepare(kit: Path, env: Mapping[str, str]) -> None:
         (kit / "user" / site / PTH_NAME).write_text(PTH + chain)
 
 
-def instrument(rig: Rig, env: Mapping[str, str]) -> dict[str, str]:
+def instrument(rig: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
     added = {
         "AUTOCODE_KIT": str(rig.kit),
         "PYTHONPATH": os.pathsep.join(filter(None, (str(rig.kit / "site"), env.get("PYTHONPATH")))),
@@ -91,7 +91,7 @@ def instrument(rig: Rig, env: Mapping[str, str]) -> dict[str, str]:
     return added
 
 
-def events(rig: Rig) -> Iterator[Event]:
+def events(rig: ReporterPaths) -> Iterator[Event]:
     return iter(())
 
 

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from autocode.model.runs import Report
+from autocode.model.runs import TestReport
 from autocode.process.environment import Mask
 from autocode.runners import logs, python
-from autocode.runners.ecosystem import Rig
+from autocode.runners.ecosystem import ReporterPaths
 from autocode.runners.events import EVENTS_FILE, Event, fold, read_events
 from autocode.runners.table import ECOSYSTEMS
 
@@ -24,13 +24,13 @@ def write_list(path: Path, entries: Iterable[str]) -> str:
 
 def make_kit(kit: Path, test_side: Iterable[str], modules: Mapping[str, str], env: Mapping[str, str]) -> None:
     """`modules` gives, for the import path of each changed product module, its path in the repository."""
-    shutil.copytree(Path(__file__).with_name("inside"), kit)
+    shutil.copytree(Path(__file__).with_name("reporters"), kit)
     python.prepare(kit, env)
     write_list(kit / _SIDES, test_side)
     write_list(kit / _MODULES, (f"{name}\n{path}" for name, path in modules.items()))
 
 
-def instrumented(rig: Rig, env: Mapping[str, str]) -> dict[str, str]:
+def instrumented(rig: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
     result = dict(env) | {
         "AUTOCODE_EVENTS": str(rig.channel / EVENTS_FILE),
         "AUTOCODE_ROOT": str(rig.root),
@@ -42,7 +42,7 @@ def instrumented(rig: Rig, env: Mapping[str, str]) -> dict[str, str]:
     return result
 
 
-def read_report(rig: Rig, output: str, mask: Mask) -> Report:
+def read_report(rig: ReporterPaths, output: str, mask: Mask) -> TestReport:
     """`output` is the end of the command's log."""
     events = itertools.chain(read_events(rig.channel / EVENTS_FILE), *(each.events(rig) for each in ECOSYSTEMS))
     report = fold(_masked(event, mask) for event in events)

@@ -6,7 +6,7 @@ import shutil
 import sys
 from collections.abc import Mapping
 
-from autocode.runners.ecosystem import Rig
+from autocode.runners.ecosystem import ReporterPaths
 
 # Dash drops variables with unusual names. Bash keeps them, and with -p it reads no start-up file.
 _SHELL = "/bin/bash -p" if os.path.exists("/bin/bash") else "/bin/sh"
@@ -31,7 +31,7 @@ from shims.{tool} import main
 main(real, arguments)"""
 
 
-def install(tool: str, rig: Rig, env: Mapping[str, str], lines: str) -> dict[str, str]:
+def install(tool: str, rig: ReporterPaths, env: Mapping[str, str], lines: str) -> dict[str, str]:
     """Nothing, when the tool is missing: a command that looks for it must still find none."""
     folder = rig.channel / "bin"
     rest = [entry for entry in env.get("PATH", os.defpath).split(os.pathsep) if entry != str(folder)]
@@ -45,7 +45,7 @@ def install(tool: str, rig: Rig, env: Mapping[str, str], lines: str) -> dict[str
     return {"PATH": os.pathsep.join([str(folder), *rest])}
 
 
-def relay_tests(tool: str, rig: Rig) -> str:
-    """Lines that send `TOOL test` through the module of that name in inside/shims/."""
+def relay_tests(tool: str, rig: ReporterPaths) -> str:
+    """Lines that send `TOOL test` through the module of that name in reporters/shims/."""
     words = {"python": os.path.realpath(sys.executable), "program": _PROGRAM.format(tool=tool), "kit": str(rig.kit)}
     return _RELAY.format_map({name: shlex.quote(word) for name, word in words.items()})

@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 from autocode.model.conditions import Condition
 from autocode.model.reviews import Usage
-from autocode.review.room import Room
+from autocode.review.workspace import ReviewWorkspace
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Request:
     prompt: str
     conditions: tuple[Condition, ...]
     schema: Mapping[str, object]
-    room: Room
+    room: ReviewWorkspace
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,123 @@
+"""The read-only folder that one reviewer works in."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import stat
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+
+from autocode.model.reviews import Question
+
+_CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"})
+_WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+
+
+class ReviewWorkspace:
+    """A checkout, the artifacts of its conditions, and any part of the brief that is too large for a prompt."""
+
+    def __init__(self, root: Path, questions: Sequence[Question]) -> None:
+        self.root = root
+        self.checkout = root / "checkout"
+        self.artifacts = root / "artifacts"
+        self._questions = questions
+        self._numbers = {question.condition.id: number for number, question in enumerate(questions, 1)}
+        self._sealed: dict[Path, tuple[int, int, str]] = {}
+
+    def artifacts_of(self, condition_id: str) -> Path:
+        return self.artifacts if len(self._numbers) == 1 else self.artifacts / str(self._numbers[condition_id])
+
+    def furnish(self) -> None:
+        """Call when the tree has been written to `checkout`."""
+        for path in list(_walk(self.checkout)):
+            if path.name in _CACHES or (path.suffix == ".pyc" and not path.is_dir()):
+                remove(path)
+        for link in [path for path in _walk(self.checkout) if path.is_symlink() and self._leads_out(path)]:
+            target = os.readlink(link)
+            link.unlink()
+            link.write_bytes(os.fsencode(target))  # as Git shows a link where links are turned off
+        self.artifacts.mkdir()
+        for question in self._questions:
+            _copy_artifacts(question.artifacts, self.artifacts_of(question.condition.id))
+
+    def hand_over(self, name: str, text: str) -> Path:
+        path = self.root / name
+        path.write_bytes(text.encode())
+        return path
+
+    def seal(self) -> None:
+        """Permissions do not bind root or the owner, so every entry is also remembered."""
+        for path in _walk(self.root):
+            if not path.is_symlink():
+                path.chmod(stat.S_IMODE(path.lstat().st_mode) & ~_WRITABLE)
+            self._sealed[path] = (*_shape(path), _content(path))
+
+    def first_change(self) -> str | None:
+        """The name of an entry that was added, removed or altered since the room was sealed."""
+        unseen = dict(self._sealed)
+        for path in _walk(self.root):
+            if not _is_intact(path, unseen.pop(path, None)):
+                return self._name(path)
+        return next(map(self._name, unseen), None)
+
+    def _name(self, path: Path) -> str:
+        return str(path.relative_to(self.checkout if self.checkout in path.parents else self.root))
+
+    def _leads_out(self, link: Path) -> bool:
+        return os.path.isabs(os.readlink(link)) or not Path(os.path.realpath(link)).is_relative_to(self.checkout)
+
+
+def remove(path: Path) -> None:
+    """Removes a file or folder, however its permissions were left. Never follows a link."""
+    with contextlib.suppress(OSError, RecursionError):
+        if not _is_folder(path):
+            path.unlink()
+            return
+        for folder in filter(_is_folder, _walk(path)):
+            folder.chmod(0o700)
+        shutil.rmtree(path)
+
+
+def _walk(root: Path) -> Iterator[Path]:
+    """Yields a folder before listing it, so that the caller can stop there or make it readable."""
+    pending = [root]
+    while pending:
+        path = pending.pop()
+        yield path
+        if _is_folder(path):
+            pending += path.iterdir()
+
+
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def _shape(path: Path) -> tuple[int, int]:
+    status = path.lstat()
+    return status.st_mode, status.st_size if stat.S_ISREG(status.st_mode) else 0
+
+
+def _content(path: Path) -> str:
+    if path.is_symlink():
+        return os.readlink(path)
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _is_intact(path: Path, before: tuple[int, int, str] | None) -> bool:
+    try:
+        return before is not None and _shape(path) == before[:2] and _content(path) == before[2]
+    except OSError:
+        return False
+
+
+def _copy_artifacts(artifacts: dict[str, Path], folder: Path) -> None:
+    for name, source in artifacts.items():
+        parts = [part for part in PurePosixPath(name).parts if part.strip("/") and part != ".."]
+        if parts and source.is_file() and not source.is_symlink():
+            target = folder.joinpath(*parts)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)

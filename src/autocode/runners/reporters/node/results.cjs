@@ -1,0 +1,98 @@
+// Names tests and reports their results, in the same way for every runner.
+'use strict';
+
+const channel = require('./channel.cjs');
+const { describe } = require('./failures.cjs');
+const places = require('./places.cjs');
+const syntax = require('./syntax.cjs');
+const worth = require('./worth.cjs');
+
+const LONGEST_OUTPUT = 8000;
+
+/** Gives each test an id that is the same in every checkout. Namesakes are numbered in the order they are met. */
+class Roll {
+  constructor() {
+    this.tests = new Map();
+    this.counts = new Map();
+  }
+
+  test(key, file, titles, fn) {
+    if (!this.tests.has(key)) {
+      if (file) places.markAsTest(file);
+      const name = `${file ? places.relative(file) : ''}::${places.portable(titles.join(' > '))}`;
+      const count = (this.counts.get(name) || 0) + 1;
+      this.counts.set(name, count);
+      this.tests.set(key, new Test(count > 1 ? `${name} #${count}` : name, file, titles[titles.length - 1], fn));
+    }
+    return this.tests.get(key);
+  }
+}
+
+class Test {
+  constructor(id, file, title, fn) {
+    Object.assign(this, { id, file, title, fn, started: false, outcome: '' });
+  }
+
+  get place() {
+    return { id: this.id, file: this.file ? places.relative(this.file) : '' };
+  }
+
+  /** The text as written, where it can be found; a transpiler's version otherwise. */
+  get body() {
+    const given = typeof this.fn === 'function' ? Function.prototype.toString.call(this.fn) : this.fn;
+    const written = this.file && syntax.sourceOf(this.file).body(this.title);
+    return written || (given && !given.includes('[native code]') ? given : '');
+  }
+
+  start() {
+    if (!this.started) channel.emit('start', this.place);
+    this.started = true;
+  }
+
+  finish(outcome, fields) {
+    this.outcome = outcome;
+    channel.emit('test', { ...this.place, outcome, ...fields });
+  }
+
+  pass() {
+    const { body } = this;
+    this.finish('passed', { vacuous: body ? worth.vacuous(body) : '' });
+  }
+
+  fail(error) {
+    const failure = describe(error);
+    const { body } = this;
+    if (failure.asserted && body && this.file && worth.readsSourceOnly(body, this.file)) failure.cause = 'source-text';
+    this.finish('failed', { failure });
+  }
+
+  rewritten() {
+    channel.emit('tamper', { message: `${this.id} raised an error and was reported as passed` });
+  }
+}
+
+/** A file that could not be loaded. With `everything`, no other test could run either. */
+function broken(file, error, everything = false) {
+  if (file) places.markAsTest(file);
+  const id = file ? places.relative(file) : 'the test run';
+  channel.emit('test', { id, file: everything || !file ? '' : id, outcome: 'broken', failure: describe(error, true) });
+}
+
+/** Runners print an error in their settings and exit. Until the returned function is called, that is reported. */
+function watchStartUp(onFailure) {
+  const write = process.stderr.write;
+  let output = '';
+  let watching = true;
+  process.stderr.write = function (chunk) {
+    if (watching) output = (output + chunk).slice(-LONGEST_OUTPUT);
+    return write.apply(this, arguments);
+  };
+  channel.onProcess('exit', (code) => {
+    if (watching) onFailure(code ? { message: output, stack: output } : undefined);
+  });
+  return () => {
+    watching = false;
+  };
+}
+
+module.exports = { Roll, Test, broken, watchStartUp };

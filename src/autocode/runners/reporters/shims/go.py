@@ -1,0 +1,189 @@
+"""`go test`, run with -json. The user sees the text that the command would have printed."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from . import channel, go_failures, worth
+from .go_packages import Packages
+from .relay import STDERR, STDOUT, hand_over, printable, relay, show
+
+MOST_LINES = 2000
+
+_RUNS_NO_TESTS = ("c", "i", "n", "h", "help", "list")
+_UNBUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
+_PROGRESS = re.compile(r"=== (RUN|PAUSE|CONT|NAME) |\s*--- (PASS|SKIP): ")
+
+
+def main(real: str, arguments: list[str]) -> NoReturn:
+    at = _after_directory(arguments, 0)
+    start = _after_directory(arguments, at + 1)
+    if arguments[at : at + 1] != ["test"] or any(_flag(arguments[start:], name) for name in _RUNS_NO_TESTS):
+        hand_over([real, *arguments])
+    given = arguments[start:]
+    rest = [word for word in given if not re.fullmatch(r"--?(test\.)?failfast(=\w+)?|--?json(=\w+)?", word)]
+    moves = arguments[:at] + arguments[at + 1 : start]
+    packages = Packages(real, moves[-1].rpartition("=")[2] if moves else ".", [w for w in rest if w.endswith(".go")])
+    verbose = any(_flag(given, name) for name in ("v", "bench", "fuzz"))
+    listener = GoTest(packages, "json" if _flag(given, "json") else "verbose" if verbose else "brief")
+    relay([real, *arguments[:start], "-json", "-count=1", "-failfast=false", *rest], listener, False, {})
+
+
+def _after_directory(arguments: list[str], at: int) -> int:
+    """-C has to be the first flag."""
+    word = "".join(arguments[at : at + 1])
+    return at + 2 if word == "-C" else at + 1 if word.startswith("-C=") else at
+
+
+def _flag(words: list[str], name: str) -> bool:
+    ours = words[: words.index("-args")] if "-args" in words else words
+    return any(re.fullmatch(rf"--?(test\.)?{name}(=(?!false$).*)?", word) for word in ours)
+
+
+@dataclass
+class _Package:
+    path: str
+    output: dict[str, deque[str]] = field(default_factory=dict)  # by test; "" is the package's own
+    running: set[str] = field(default_factory=set)
+    failures: dict[str, dict[str, object]] = field(default_factory=dict)
+    started: bool = False
+    summed_up: bool = False  # the test binary printed its closing PASS or FAIL
+
+    def announced(self, test: str) -> bool:
+        return any(f"--- PASS: {test} (" in line for line in self.output.get(test, ()))
+
+    def text(self, *tests: str) -> str:
+        return "".join(line for test in tests for line in self.output.get(test, ()) if not _PROGRESS.match(line))
+
+
+class GoTest:
+    def __init__(self, packages: Packages, style: str) -> None:
+        self.packages = packages
+        self.style = style
+        self.open: dict[str, _Package] = {}
+        self.unbuilt: dict[str, None] = {}
+        self.complaints: deque[str] = deque(maxlen=MOST_LINES)
+        self.complete = True
+        self.blamed = False  # some test or package has been reported as failing
+        self.run = channel.begin("go test")
+
+    def line(self, stream: int, text: str) -> None:
+        event = _parsed(text) if stream == STDOUT else None
+        if event is None or self.style == "json":
+            show(stream, text)
+        if event is not None:
+            self._hear(event)
+        elif unbuilt := _UNBUILT.match(text):
+            self.unbuilt[unbuilt[1]] = None
+        else:
+            self.complaints.append(printable(text))
+
+    def _hear(self, event: dict[str, Any]) -> None:
+        action, test, text = event["Action"], printable(event.get("Test", "")), printable(event.get("Output", ""))
+        if action == "build-output":
+            self.complaints.append(text)
+            self._show(STDERR, text)
+        if "Package" not in event:
+            return
+        package = self.open.setdefault(event["Package"], _Package(event["Package"]))
+        if action == "output":
+            self._output(package, test, text)
+        elif not test:
+            if action in ("pass", "fail", "skip"):
+                self._close_package(self.open.pop(package.path), action)
+        elif action in ("run", "cont"):
+            package.started = True
+            package.running.add(test)
+            channel.emit("start", **self.packages.place(package.path, test))
+        elif action == "pass" and not package.announced(test):
+            self.complete = False  # Before 1.20, a test that ends the process is given the verdict of its package.
+        elif action in ("pass", "fail", "skip", "pause"):
+            self._result(package, test, action)
+
+    def _show(self, stream: int, text: str) -> None:
+        if self.style != "json":
+            show(stream, text)
+
+    def _output(self, package: _Package, test: str, text: str) -> None:
+        package.output.setdefault(test, deque(maxlen=MOST_LINES)).append(text)
+        package.summed_up |= not test and text.endswith(("PASS\n", "FAIL\n"))
+        if not test and (unbuilt := _UNBUILT.match(text)):
+            self.unbuilt[unbuilt[1]] = None
+        if self.style == "verbose" or not (test or text == "PASS\n"):
+            self._show(STDOUT, text)
+
+    def _result(self, package: _Package, test: str, action: str) -> None:
+        """A paused test counts as skipped until it goes on, so that another test's hang is not laid on it."""
+        package.running.discard(test)
+        place = self.packages.place(package.path, test)
+        if action == "fail":
+            self._fail(package, test, package.text(test))
+        elif action == "pass":
+            vacuous = worth.vacuous(self.packages.body(package.path, test)) if test.startswith("Test") else ""
+            channel.emit("test", **place, outcome="passed", vacuous=vacuous)
+        else:
+            channel.emit("test", **place, outcome="skipped")
+        if action in ("pass", "skip"):
+            package.output.pop(test, None)
+
+    def _fail(self, package: _Package, test: str, text: str) -> None:
+        if self.style == "brief":
+            self._show(STDOUT, package.text(test))
+        inherited = (failure for name, failure in package.failures.items() if name.startswith(f"{test}/"))
+        failure = next(inherited, None) or go_failures.of_test(text, self.packages, package.path, test)
+        package.failures[test] = failure
+        self.blamed = True
+        channel.emit("test", **self.packages.place(package.path, test), outcome="failed", failure=failure)
+
+    def _close_package(self, package: _Package, action: str) -> None:
+        # A benchmark gets no result of its own, nor before 1.20 does a test whose output lacks a last newline.
+        for test in list(package.running):
+            if (action == "pass" and package.summed_up) or package.announced(test):
+                self._result(package, test, "pass")
+        if action == "fail":
+            last_words = package.text(*package.running, "")
+            for test in sorted(package.running, reverse=True):
+                self._fail(package, test, last_words)
+            if not package.failures and package.path not in self.unbuilt:
+                self._broken(package.path, go_failures.of_package(last_words))
+        elif action == "pass" and not package.summed_up and not self._never_meant_to_run(package):
+            self.complete = False
+
+    def _never_meant_to_run(self, package: _Package) -> bool:
+        """A TestMain may leave early on purpose, as when it finds no database."""
+        tests = self.packages.tests(package.path)
+        return not package.started and (not tests or "TestMain" in tests)
+
+    def _broken(self, path: str, failure: dict[str, object]) -> None:
+        # Its files, not its folder: that would stand for the packages beneath it too.
+        self.blamed = True
+        for file in self.packages.test_files(path) or [path]:
+            channel.emit("test", id=file, file=file, outcome="broken", failure=failure)
+
+    def quiet(self, partial: str) -> None:
+        """Tests announce their own start, so silence tells nothing new."""
+
+    def close(self, code: int | None) -> None:
+        for package in self.open.values():
+            if self.style == "brief":
+                self._show(STDOUT, package.text(*package.running))
+        complaints = "".join(self.complaints)
+        for path in self.unbuilt:
+            self._broken(path, go_failures.of_build(complaints, path, self.packages))
+        if code and not self.blamed:
+            failure = go_failures.of_build(complaints, "", self.packages)
+            channel.emit("test", id="the build", file="", outcome="broken", failure=failure)
+        if code is not None and code >= 0 and self.complete and not any(p.running for p in self.open.values()):
+            channel.emit("end", run=self.run)
+
+
+def _parsed(text: str) -> dict[str, Any] | None:
+    try:
+        event = json.loads(text)
+    except ValueError:
+        return None
+    return event if isinstance(event, dict) and "Action" in event else None

@@ -1,0 +1,54 @@
+"""A glance must give the id that a full capture gives, or none."""
+
+import pytest
+
+from autocode.checkout import snapshot, source
+from autocode.checkout.git import locate
+from autocode.checkout.store import Store
+from autocode.checkout.tree_hash import glance
+
+FILES = {".gitignore": "*.local\n", "a": "1", "a.d/x": "2", "b/c/d": "3", "b/e f": "4", "b.txt": "5", "b0": "6"}
+EDITS = [
+    ":",
+    "echo 7 > b/c/d; chmod +x a; mkdir -p 'n w/x'; echo 8 > 'n w/x/é'; ln -s a link",
+    "rm -r b/c a.d",
+    "rm -r b; echo 7 > b; rm a; mkdir a; echo 8 > a/z",
+    "rm -r b; ln -s a.d b",
+    "git mv b moved; echo 7 >> moved/c/d",
+    "echo 7 > a; git add a; printf 1 > a",
+    "git rm -q --cached a; echo 7 > new; git add -N new",
+    "echo 7 > x.local; git add -f x.local; echo 8 > y.local; mkdir __pycache__; touch __pycache__/m.pyc",
+    "echo 7 > new; git add new; rm new; git init -q nested",
+]
+
+
+@pytest.fixture
+def store(project, monkeypatch):
+    monkeypatch.setenv("HOME", project.env["HOME"])
+    return lambda: Store(locate(project.root), project.scratch / "store")
+
+
+@pytest.mark.parametrize("edit", EDITS)
+@pytest.mark.parametrize("algorithm", ["sha1", "sha256"])
+def test_it_agrees_with_a_capture(project, store, edit, algorithm):
+    project.write(FILES).sh(f"git init -q --object-format={algorithm} && git add -A && git commit -qm base; {edit}")
+    store = store()
+    seen, tree = glance(store), snapshot.working_tree(store)
+    assert seen.tree == tree
+    assert seen.staged == {path: change.after for path, change in source.staged_otherwise(store, tree).items()}
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "git update-index --assume-unchanged a; echo 7 > a",
+        "git update-index --skip-worktree a; echo 7 > a",
+        "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),module",
+        "git checkout -q --orphan unborn",
+        "touch $'two\\nlines'",
+        "rm a; mkfifo a",
+    ],
+)
+def test_it_declines_what_git_status_does_not_show(project, store, edit):
+    project.start(FILES).sh(edit)
+    assert glance(store()) is None
