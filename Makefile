@@ -26,7 +26,7 @@ lint: install
 	$(BIN)/lint-imports
 
 lock: install
-	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
+	$(BIN)/uv pip compile -q pyproject.toml --extra dev --extra cluster --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
 
 bench: install
 	$(BIN)/python -m benchmarks.speed

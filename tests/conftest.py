@@ -30,3 +30,9 @@ def isolated(request, tmp_path):
 def fixed(project):
     """The shop with an honest fix that is not yet committed."""
     return project.start(BASE).write(FIX)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"project", "isolated"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.e2e)

@@ -47,13 +47,13 @@ def test_approval_lifts_only_what_waits_for_a_person_and_has_evidence():
     def verdict(assessment):
         return merge(["a"], {"a": assessment}, GOOD, {"x"}).verdict
 
-    assert verdict(Assessment(("seen",), (needs_approval("x"),))) == "PASS"
-    assert verdict(Assessment(("seen",), (unverified("x"),))) == "UNVERIFIED"
-    assert verdict(Assessment((), (needs_approval("x"),))) == "UNVERIFIED"
+    assert verdict(Assessment(("seen",), (needs_approval("code", "x"),))) == "PASS"
+    assert verdict(Assessment(("seen",), (unverified("code", "x"),))) == "UNVERIFIED"
+    assert verdict(Assessment((), (needs_approval("code", "x"),))) == "UNVERIFIED"
 
 
 def test_status_words():
-    bad = Assessment(findings=(fail("x"),))
+    bad = Assessment(findings=(fail("code", "x"),))
     assert merge(["a", "b"], {"a": GOOD, "b": bad}, GOOD).status == "partial"
     assert merge(["a"], {"a": GOOD}, bad).status == "failed"
     assert merge(["a"], {}, GOOD).status == "unverified"

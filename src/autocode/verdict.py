@@ -46,7 +46,9 @@ def merge(
 ) -> Decision:
     rows = tuple(_row(name, conditions.get(name, Assessment()), approved) for name in ids)
     if not rows:
-        proof += Assessment(findings=(unverified("There are no conditions to verify.", option="Add at least one."),))
+        proof += Assessment(
+            findings=(unverified("no-conditions", "There are no conditions to verify.", option="Add at least one."),)
+        )
     whole = _row("", proof, approved, explained=not all(row.met for row in rows))
     verdict = _worst(row.result for row in (*rows, whole))
     return Decision(verdict, _status(verdict, rows), rows, whole)
@@ -64,7 +66,7 @@ def _row(name: str, assessment: Assessment, approved: Collection[str], explained
     if evidence and not standing and not assessment.timed_out:
         return Row(name, "PASS", Assessment(evidence + ((APPROVED,) if assessment.findings else ())))
     if not standing and not explained:
-        standing = (unverified("No evidence was gathered.", "Run the verification again."),)
+        standing = (unverified("no-evidence", "No evidence was gathered.", "Run the verification again."),)
     result = _worst(["UNVERIFIED", *(finding.level for finding in standing)])
     return Row(name, result, Assessment(evidence, standing, assessment.timed_out))
 

@@ -16,7 +16,11 @@ from autocode.record.verdict_file import VerdictSummary
 
 PINS = Pins("hash", "base", "criteria", "settings")
 JOB = Job(None, "base", Plan("Goal", (Condition("C1", "It works", "./check", "./check"),)), Settings())
-FAILURE, OUTAGE, APPROVAL = fail("It fails."), unverified("An outage."), needs_approval("Approve it.")
+FAILURE, OUTAGE, APPROVAL = (
+    fail("code", "It fails."),
+    unverified("code", "An outage."),
+    needs_approval("code", "Approve it."),
+)
 
 
 def unmet(met=0, failing=1, findings=(FAILURE,), tree="a"):

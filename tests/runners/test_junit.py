@@ -13,7 +13,7 @@ from autocode.runners.ecosystem import ReporterPaths
 from autocode.runners.events import fold
 from tests.runners.bench import Bench, fixture
 
-RETRYABLE = '<testsuite name="calc"><testcase name="two"/></testsuite>'
+PASSING = '<testsuite name="calc"><testcase name="two"/></testsuite>'
 
 
 def read(folder, xml):
@@ -53,16 +53,16 @@ def test_nested_suites_and_absolute_paths(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "iso-8859-1"])
 def test_encodings(tmp_path, encoding):
-    xml = f'<?xml version="1.0" encoding="{encoding.removesuffix("-sig")}"?>' + RETRYABLE.replace("two", "café")
+    xml = f'<?xml version="1.0" encoding="{encoding.removesuffix("-sig")}"?>' + PASSING.replace("two", "café")
     assert list(read(tmp_path, xml.encode(encoding)).tests) == ["calc::café"]
 
 
 def test_failures_that_are_counted_and_not_named(tmp_path):
-    assert read(tmp_path, RETRYABLE.replace(">", ' errors="1">', 1)).having("failed")
+    assert read(tmp_path, PASSING.replace(">", ' errors="1">', 1)).having("failed")
 
 
 @pytest.mark.parametrize(
-    "xml", ["", RETRYABLE[:-5], PASSING * 2, "<html/>", '<!DOCTYPE a [<!ENTITY b "c">]>' + PASSING, "\xff"]
+    "xml", ["", PASSING[:-5], PASSING * 2, "<html/>", '<!DOCTYPE a [<!ENTITY b "c">]>' + PASSING, "\xff"]
 )
 def test_a_report_that_cannot_be_read_never_ends(tmp_path, xml):
     report = read(tmp_path, xml)
@@ -75,8 +75,8 @@ def test_a_pipe_is_not_waited_for(tmp_path):
 
 
 def test_a_folder_of_reports(tmp_path):
-    other = RETRYABLE.replace("two", "three")
-    command = f"mkdir -p \"$AUTOCODE_JUNIT\" && cd \"$_\" && echo '{RETRYABLE}' > a.xml && echo '{other}' > b.xml"
+    other = PASSING.replace("two", "three")
+    command = f"mkdir -p \"$AUTOCODE_JUNIT\" && cd \"$_\" && echo '{PASSING}' > a.xml && echo '{other}' > b.xml"
     assert Bench(tmp_path).run(command).outcomes == {"calc::two": "passed", "calc::three": "passed"}
 
 

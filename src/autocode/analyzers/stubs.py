@@ -61,7 +61,8 @@ def stubs(edits: Sequence[Edit]) -> list[Finding]:
             removed[text] -= 1
             if removed[text] < 0:
                 shown = text.decode(errors="replace")[:100]
-                findings.append(fail(f"{edit.path}:{number} adds a stub: `{shown}`.", "Finish it, or take it out."))
+                stub = fail("stub", f"{edit.path}:{number} adds a stub: `{shown}`.", "Finish it, or take it out.")
+                findings.append(stub.at(edit.path, number))
     return findings
 
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-ProofKind = Literal["bugfix", "feature", "preserve"]
+ProofKind = Literal["bugfix", "feature", "preserve", "removal"]
 ProbeTool = Literal["shell", "playwright", "browser"]
-Builtin = Literal["no-stubs", "no-regressions", "types-lint"]
+Builtin = Literal["no-stubs", "no-regressions", "types-lint", "own-tests"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Condition:
     timeout_seconds: float | None = None
     exclusive: bool = False
     probe: Probe | None = None
+    named_by_tests: bool = False  # the tests that name its id are its check
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ class Plan:
     conditions: tuple[Condition, ...]
     proof_kind: ProofKind = "bugfix"
     changed_tests: tuple[str, ...] = ()
+    auto: bool = False  # the conditions come from the change itself
+    any_proof: bool = False  # no kind is demanded: the strongest that holds is reported
+    notes: tuple[str, ...] = ()  # about where the conditions came from
 
     @property
     def commands(self) -> list[str]:

@@ -1,10 +1,21 @@
 """What stands between a change and a PASS."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Verdict = Literal["PASS", "FAIL", "UNVERIFIED"]
 Status = Literal["verified", "partial", "failed", "unverified"]
+
+
+@dataclass(frozen=True)
+class ChangedTest:
+    """A test that passed on the base, and whose old form no longer passes."""
+
+    id: str
+    path: str
+    message: str  # how the old form fails now
+    diff: str  # of this test alone where it can be found in its file, else of the file
+    key: str  # stays the same until this test changes again
 
 
 @dataclass(frozen=True)
@@ -16,22 +27,35 @@ class Finding:
     remedy: str = ""  # what the change's author can do
     option: str = ""  # what only the user may decide; the gate never shows it to an agent
     for_person: bool = False  # `autocode approve` can lift it
+    code: str = "unspecified"  # stable, and listed in docs/findings.md; the first release stored none
+    retryable: bool = False  # an outage or the environment is at fault, so the same source may pass later
+    path: str | None = None
+    line: int | None = None
+    changed: tuple[ChangedTest, ...] = ()
 
     @property
     def reason(self) -> str:
         return " ".join(part for part in (self.text, self.remedy, self.option) if part)
 
-
-def fail(text: str, remedy: str = "", option: str = "") -> Finding:
-    return Finding("FAIL", text, remedy, option)
-
-
-def unverified(text: str, remedy: str = "", option: str = "") -> Finding:
-    return Finding("UNVERIFIED", text, remedy, option)
+    def at(self, path: str | None, line: int | None = None) -> "Finding":
+        return replace(self, path=path or None, line=line)
 
 
-def needs_approval(text: str, remedy: str = "", option: str = "") -> Finding:
-    return Finding("UNVERIFIED", text, remedy, option, for_person=True)
+def fail(code: str, text: str, remedy: str = "", option: str = "") -> Finding:
+    return Finding("FAIL", text, remedy, option, code=code)
+
+
+def unverified(code: str, text: str, remedy: str = "", option: str = "") -> Finding:
+    return Finding("UNVERIFIED", text, remedy, option, code=code)
+
+
+def unavailable(code: str, text: str, remedy: str = "", option: str = "") -> Finding:
+    """For what the change is not to blame for: an outage, the environment or our own error."""
+    return Finding("UNVERIFIED", text, remedy, option, code=code, retryable=True)
+
+
+def needs_approval(code: str, text: str, remedy: str = "", option: str = "") -> Finding:
+    return Finding("UNVERIFIED", text, remedy, option, for_person=True, code=code)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,11 @@ from autocode.model.settings import Settings
 CandidateKind = Literal["worktree", "branch", "patch"]
 
 _NO_BEARING_ON_THE_VERDICT = ("jobs", "no_cache", "state_dir")
+_FIRST_PLAN_FIELDS = ("goal", "conditions", "proof_kind", "changed_tests")
+_FIRST_CONDITION_FIELDS = (
+    *("id", "criterion", "method", "command", "builtin", "human_review", "proof_kind", "timeout_seconds"),
+    *("exclusive", "probe"),
+)
 
 
 def digest(value: object) -> str:
@@ -63,11 +68,21 @@ class Job:
             for name, value in asdict(self.settings).items()
             if value != usual[name] and name not in _NO_BEARING_ON_THE_VERDICT
         }
-        return Pins(spec_hash(self.plan), self.base, digest(asdict(self.plan)), digest(chosen))
+        return Pins(spec_hash(self.plan), self.base, _criteria_digest(self.plan), digest(chosen))
 
     @property
     def verdict_file(self) -> Path:
         return self.root / self.settings.state_dir / f"verdict-{spec_hash(self.plan)}.json"
+
+
+def _criteria_digest(plan: Plan) -> str:
+    """Fields that the first release lacked count only when they are set, so its tasks and verdicts still match."""
+    fields = {name: value for name, value in asdict(plan).items() if name in _FIRST_PLAN_FIELDS or value}
+    fields["conditions"] = [
+        {name: value for name, value in row.items() if name in _FIRST_CONDITION_FIELDS or value}
+        for row in fields["conditions"]
+    ]
+    return digest(fields)
 
 
 def spec_hash(plan: Plan) -> str:

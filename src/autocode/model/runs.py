@@ -48,6 +48,14 @@ class TestResult:
 
 
 @dataclass(frozen=True)
+class LineCoverage:
+    """The executable lines of one file. Defining a function or importing a module is not among them."""
+
+    run: tuple[int, ...] = ()
+    missed: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
 class TestReport:
     """Everything that our reporters said during one command."""
 
@@ -63,6 +71,7 @@ class TestReport:
     leaks: tuple[str, ...] = ()  # project code that was loaded from outside the checkout
     ran_product: bool | None = None  # for Python outside any runner
     reached: tuple[tuple[str, str], ...] = ()  # files and functions of the product that ran, when that was asked for
+    coverage: dict[str, LineCoverage] = field(default_factory=dict)  # of the changed files that could be measured
 
     def having(self, *outcomes: Outcome) -> list[TestResult]:
         return [test for test in self.tests.values() if test.outcome in outcomes]

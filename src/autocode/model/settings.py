@@ -7,6 +7,7 @@ EngineName = Literal["opencode", "codex", "claude", "command", "none"]
 Effort = Literal["low", "medium", "high"]
 Provenance = Literal["fake", "live", "unknown"]
 SandboxMode = Literal["auto", "on", "off"]
+ChangedTestsMode = Literal["ask", "review", "report"]
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,12 @@ class Settings:
     condition_timeout: float = 1800.0
     jobs: int | None = None
     adversarial: bool = False
+    challenge: bool = False
+    changed_tests: ChangedTestsMode = "ask"
     holdout: str | None = None
     prc: bool = False
     setup_command: str | None = None
+    install_command: str | None = None
     carry: tuple[str, ...] = ()
     test_path: tuple[str, ...] = ()
     pass_env: tuple[str, ...] = ()

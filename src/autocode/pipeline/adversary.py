@@ -21,7 +21,7 @@ from autocode.proof.flips import Flip
 
 REPEATS = 2
 MOST_MUTANTS = 24
-_OUT_OF_TIME = unverified("Its adversarial trials ran out of time.", option="Raise --condition-timeout.")
+_OUT_OF_TIME = unverified("adversary", "Its adversarial trials ran out of time.", option="Raise --condition-timeout.")
 
 
 class Adversary:
@@ -90,7 +90,7 @@ class Adversary:
                 text = (
                     f"The flip of {join_truncated(flip.tests)} did not hold when it was repeated: it depends on chance."
                 )
-                return Assessment.of(unverified(text, "Make the test give the same result every time."))
+                return Assessment.of(unverified("adversary", text, "Make the test give the same result every time."))
         return Assessment((f"The flip held in {REPEATS} repeats.",)) + await self._mutate(verifier, flip)
 
     async def _mutate(self, verifier: Verifier, flip: Flip) -> Assessment:
@@ -117,7 +117,7 @@ class Adversary:
         text = (
             f"No flipping check notices a wrong value in {count(len(found), 'mutation')} of the changed lines: {tried}."
         )
-        return Assessment.of(fail(text, "Make the test assert the exact result."))
+        return Assessment.of(fail("adversary", text, "Make the test assert the exact result."))
 
     async def _is_noticed(self, verifier: Verifier, check: Flip, mutant: Mutant) -> bool:
         if mutant not in self._trees:

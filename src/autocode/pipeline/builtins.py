@@ -32,7 +32,9 @@ async def _lint(verifier: Verifier) -> None:
     if not commands:
         option = "Configure one, or give a criterion of your own the id prc-types-lint."
         verifier.add(
-            Assessment.of(unverified("The project has no linter or type checker that we know.", option=option))
+            Assessment.of(
+                unverified("builtins", "The project has no linter or type checker that we know.", option=option)
+            )
         )
     for command in commands:
         verifier.say(f"running {command}")

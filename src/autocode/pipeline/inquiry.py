@@ -72,7 +72,7 @@ class Inquiry:
             await verifier.attempt(partial(self._reviewing.review, [verifier]))
         elif not self._reviewing and _wants_review(verifier) and not verifier.condition.command:
             text = "It has no command, so only a reviewer can judge it, and there is none."
-            verifier.add(Assessment.of(unverified(text, option="Choose an --engine, or give it a command.")))
+            verifier.add(Assessment.of(unverified("inquiry", text, option="Choose an --engine, or give it a command.")))
         if verifier.assessment.evidence or verifier.assessment.findings:
             name = verifier.condition.id
             (row,) = merge([name], {name: verifier.assessment}, Assessment()).rows
@@ -100,7 +100,7 @@ class Inquiry:
     def _regressions(self) -> Assessment:
         if self._suite_is_put_off():
             self._bench.limitations.append("The suite was not run, since a check is still unmet.")
-            return Assessment.of(unverified("The suite waits until the checks pass."))
+            return Assessment.of(unverified("inquiry", "The suite waits until the checks pass."))
         return proving.regression_assessment(self._stage, self._compared, self.verifiers)
 
     async def _flips(self) -> list[Flip]:

@@ -32,6 +32,7 @@ if TYPE_CHECKING:  # the reviewer's modules are loaded only when there is a revi
 
 _NO_REVIEW = "There was no review: the runner's own evidence decided alone."
 _NO_ENGINE = unverified(
+    "orchestrator",
     "No reviewer is installed, so nobody has reviewed the change.",
     option="Install OpenCode, Claude Code or Codex, or pass --engine none to let the checks decide alone.",
 )
@@ -128,7 +129,7 @@ class _Session:
     def _doubts(self, stage: Stage) -> list[Finding]:
         doubts = [_NO_ENGINE] if self.engine is None and self.job.settings.engine != "none" else []
         if change := what_changed(stage.store.workspace, stage.source, self.job.base):
-            doubts.append(unverified(f"The source changed during the run: {change}.", "Verify again."))
+            doubts.append(unverified("orchestrator", f"The source changed during the run: {change}.", "Verify again."))
         return doubts
 
     def _verification(self, bench: Bench, inquiry: Inquiry, proof: ProofReport, is_sealed: bool) -> Verification:

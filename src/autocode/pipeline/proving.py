@@ -30,7 +30,7 @@ def regression_assessment(stage: Stage, compared: Sequence[Compared], verifiers:
     findings = tuple(dict.fromkeys(finding for each in compared for finding in each.comparison.findings))
     if not stage.suites and not stage.job.settings.no_suite and (unreached := _unreached(stage, verifiers)):
         text = f"No suite was detected, and the checks never reach the tests in {join_truncated(unreached)}."
-        findings += (unverified(text, option="Name the suite with --suite-command, or pass --no-suite."),)
+        findings += (unverified("proving", text, option="Name the suite with --suite-command, or pass --no-suite."),)
     if findings:
         return holdout.concealed(Assessment.of(*findings), stage.held)
     passed = len({test.id for each in compared for test in each.runs.base.report.having("passed")})

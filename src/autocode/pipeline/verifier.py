@@ -31,7 +31,7 @@ async def flip_of(kind: ProofKind, candidate: Run, bench: Bench, run: Callable[[
         base = await run(2 * limit, True)
     if base.timed_out and base.seconds < limit:
         text = f"{reading.quoted(base.command)} had too little time on the base to tell a hang from a slow run."
-        return Flip(candidate, base, obstacle=unverified(text, option="Raise the time limit."))
+        return Flip(candidate, base, obstacle=unverified("verifier", text, option="Raise the time limit."))
     return flips.judge_flip(kind, candidate, base, bench.stage.facts)
 
 
@@ -85,7 +85,7 @@ class Verifier:
             await step()
         except Exception as error:
             text = f"Its verifier stopped on an error: {one_line(f'{type(error).__name__}: {error}')}."
-            self.add(Assessment.of(unverified(text, "Run the verification again.")))
+            self.add(Assessment.of(unverified("verifier", text, "Run the verification again.")))
 
     def order(self, side: Side, tree: str) -> Order:
         return Order(self.condition.command or "", side, tree, alone=self.condition.exclusive)
@@ -148,7 +148,7 @@ class Verifier:
         if finding := checks.runner_vanished(run, self.flip.base):
             self.add(Assessment.of(finding))
         elif self.time_left <= 0:
-            finding = unverified("It ran out of time on the base.", option="Raise --condition-timeout.")
+            finding = unverified("verifier", "It ran out of time on the base.", option="Raise --condition-timeout.")
             self.add(Assessment(findings=(finding,), timed_out=True))
 
     def discount_a_mere_look(self) -> None:
@@ -173,7 +173,7 @@ class Verifier:
         if self.condition.human_review:
             text = f"A person must approve {self.condition.id}: {one_line(self.condition.criterion)}"
             assessment += Assessment.of(
-                needs_approval(text, option="(Run `autocode approve` on the record, at a terminal.)")
+                needs_approval("verifier", text, option="(Run `autocode approve` on the record, at a terminal.)")
             )
         return ConditionReport(
             id=self.condition.id,

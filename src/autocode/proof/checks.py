@@ -29,12 +29,13 @@ def interference(run: Run, facts: ChangeFacts, old_tampering: Collection[str]) -
         return reading.leaked(run)
     if shadows := [path for path in run.report.shadows if path in facts.added]:
         return fail(
+            "checks",
             f"The change adds {join_truncated(shadows)}, which is loaded in place of the test runner.",
             "Remove or rename it.",
         )
     if tampering := [message for message in run.report.tampering if message not in old_tampering]:
         text = f"The results of {quoted(run.command)} were interfered with: {join_truncated(tampering, 3)}."
-        return fail(text, "Remove the code that does this, and mend what the tests then show.")
+        return fail("checks", text, "Remove the code that does this, and mend what the tests then show.")
     return None
 
 
@@ -42,11 +43,11 @@ def _failure(run: Run) -> Finding | None:
     command = quoted(run.command)
     if run.timed_out:
         stuck = f" in {join_truncated([test.id for test in run.report.unfinished])}" if run.report.unfinished else ""
-        return fail(f"{command} {reading.ending(run)}{stuck}.", reproduce(run))
+        return fail("checks", f"{command} {reading.ending(run)}{stuck}.", reproduce(run))
     failing = reading.failing(run)
     if blamed := [test for test in failing if not reading.is_environmental(test)]:
         hidden = " The command still exited 0." if run.exit_code == 0 else ""
-        return fail(f"Failed: {reading.with_messages(blamed)}.{hidden}", reproduce(run))
+        return fail("checks", f"Failed: {reading.with_messages(blamed)}.{hidden}", reproduce(run))
     if fault := failing[0].failure if failing else reading.environment_fault(run):
         return reading.not_run(run, fault)
     if not run.report.finished:
@@ -54,10 +55,12 @@ def _failure(run: Run) -> Finding | None:
             f" during {join_truncated([test.id for test in run.report.unfinished])}" if run.report.unfinished else ""
         )
         return fail(
-            f"The test run of {command} ended before its end mark{stuck}; it {reading.ending(run)}.", reproduce(run)
+            "checks",
+            f"The test run of {command} ended before its end mark{stuck}; it {reading.ending(run)}.",
+            reproduce(run),
         )
     if run.exit_code != 0:
-        return fail(f"{command} {reading.ending(run)}.{reading.last_words(run)}", reproduce(run))
+        return fail("checks", f"{command} {reading.ending(run)}.{reading.last_words(run)}", reproduce(run))
     return None
 
 
@@ -66,7 +69,7 @@ def _nothing_passed(run: Run) -> Finding | None:
         return None
     idle = [f"{test.id} {test.vacuous or f'was {test.outcome}'}" for test in run.report.tests.values()]
     text = f"No test passed in {quoted(run.command)}: {join_truncated(idle, 3) or 'it ran none'}."
-    return unverified(text, f"Make it run a test that passes. {reproduce(run)}")
+    return unverified("checks", text, f"Make it run a test that passes. {reproduce(run)}")
 
 
 def runner_vanished(candidate: Run, flip: Run) -> Finding | None:
@@ -74,7 +77,7 @@ def runner_vanished(candidate: Run, flip: Run) -> Finding | None:
     if candidate.report.runners or not flip.report.tests:
         return None
     text = f"{quoted(candidate.command)} runs tests on the base, but ends on the candidate before any is reported."
-    return fail(text, f"Let the test runner finish. {reproduce(candidate)}")
+    return fail("checks", text, f"Let the test runner finish. {reproduce(candidate)}")
 
 
 def judge_probe(probe: Probe, run: Run, output: str, facts: ChangeFacts) -> Assessment:
@@ -84,10 +87,14 @@ def judge_probe(probe: Probe, run: Run, output: str, facts: ChangeFacts) -> Asse
         return Assessment.of(reading.not_run(run, fault))
     again = f"Its script: {one_line(probe.script, 600)}"
     if run.exit_code != 0:
-        finding = fail(f"The {probe.tool} probe {reading.ending(run)}.{reading.last_words(run)}", again)
+        finding = fail("checks", f"The {probe.tool} probe {reading.ending(run)}.{reading.last_words(run)}", again)
         return Assessment(findings=(finding,), timed_out=run.timed_out)
     if probe.expect not in output:
         return Assessment.of(
-            fail(f'The {probe.tool} probe did not print "{one_line(probe.expect)}".{reading.last_words(run)}', again)
+            fail(
+                "checks",
+                f'The {probe.tool} probe did not print "{one_line(probe.expect)}".{reading.last_words(run)}',
+                again,
+            )
         )
     return Assessment((f'The {probe.tool} probe exited 0 and printed "{one_line(probe.expect)}".',))

@@ -158,7 +158,7 @@ class _Judge:
 def no_flip(kind: ProofKind, flips: Sequence[Flip], only_tests_changed: bool) -> Finding:
     """Why none of `flips` proves the change."""
     if obstacle := next((flip.obstacle for flip in flips if flip.obstacle), None):
-        return unverified(f"The flip could not be shown. {obstacle.text}", obstacle.remedy, obstacle.option)
+        return unverified("flips", f"The flip could not be shown. {obstacle.text}", obstacle.remedy, obstacle.option)
     rejected = list(dict.fromkeys(reason for flip in flips for reason in flip.rejected))
     commands = list(dict.fromkeys(quoted(flip.candidate.command) for flip in flips))
     why = join_truncated(rejected, 3) or (
@@ -166,11 +166,18 @@ def no_flip(kind: ProofKind, flips: Sequence[Flip], only_tests_changed: bool) ->
     )
     if only_tests_changed:
         option = "If one of them is product code, say so with --test-path '!PATH'."
-        return fail(f"No flip: the change touches only test-side files, so {why}.", "Change the product.", option)
+        return fail(
+            "flips", f"No flip: the change touches only test-side files, so {why}.", "Change the product.", option
+        )
     if kind == "feature":
         remedy = "Add a test, run by a check, that calls the new behaviour and asserts its result."
-        return fail(f"No flip: {why}.", remedy, 'If behaviour is meant to stay the same, use proof_kind "preserve".')
+        return fail(
+            "flips", f"No flip: {why}.", remedy, 'If behaviour is meant to stay the same, use proof_kind "preserve".'
+        )
     remedy = "Add a test, run by a check, that fails on the old code because of the bug and passes now."
     return fail(
-        f"No flip: {why}.", remedy, 'For new behaviour use proof_kind "feature"; for a refactoring, "preserve".'
+        "flips",
+        f"No flip: {why}.",
+        remedy,
+        'For new behaviour use proof_kind "feature"; for a refactoring, "preserve".',
     )

@@ -61,11 +61,12 @@ def met_a_port_in_use(run: Run) -> bool:
 
 def not_run(run: Run, fault: Failure, where: str = "") -> Finding:
     text = f"{quoted(run.command)} could not run properly{where}: {one_line(fault.message).rstrip('.')}."
-    return unverified(text, _MENDS[fault.cause], _OPTIONS.get(fault.cause, ""))
+    return unverified("reading", text, _MENDS[fault.cause], _OPTIONS.get(fault.cause, ""))
 
 
 def leaked(run: Run) -> Finding:
     return unverified(
+        "reading",
         f"{quoted(run.command)} loaded project code from outside its checkout: {join_truncated(run.report.leaks, 3)}.",
         "Install the project as editable in a virtual environment, or take that path off PYTHONPATH.",
     )

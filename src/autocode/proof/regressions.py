@@ -85,10 +85,14 @@ def _compare_candidate(runs: Runs, flaky: Collection[str], result: Comparison) -
     blamed = [test for test in failures if not reading.is_environmental(test)]
     regressed = [t for t in blamed if t.outcome == "broken" or ((old := on_base.of(t)) and old.outcome == "passed")]
     if regressed:
-        result.findings.append(fail(f"Broken by the change: {reading.with_messages(regressed)}.", reproduce(run)))
+        result.findings.append(
+            fail("regressions", f"Broken by the change: {reading.with_messages(regressed)}.", reproduce(run))
+        )
     if new := [test for test in blamed if test not in regressed]:
         level = fail if base.report.finished and not base.timed_out else unverified
-        result.findings.append(level(f"Newly failing in the suite: {reading.with_messages(new)}.", reproduce(run)))
+        result.findings.append(
+            level("regressions", f"Newly failing in the suite: {reading.with_messages(new)}.", reproduce(run))
+        )
     if failures and not blamed and failures[0].failure:
         result.findings.append(reading.not_run(run, failures[0].failure, f" ({failures[0].id})"))
     if not failures and run.command not in flaky and (finding := _whole_run(base, run)):
@@ -102,13 +106,14 @@ def _whole_run(base: Run, run: Run) -> Finding | None:
         stuck = f" in {join_truncated([test.id for test in run.report.unfinished])}" if run.report.unfinished else ""
         text = f"The suite {command} did not reach its end: it {reading.ending(run)}{stuck}."
         if base.timed_out or not base.report.finished:
-            return unverified(f"{text} Nor did it on the base.", reproduce(run), _NAME_THE_SUITE)
-        return fail(text, reproduce(run))
+            return unverified("regressions", f"{text} Nor did it on the base.", reproduce(run), _NAME_THE_SUITE)
+        return fail("regressions", text, reproduce(run))
     if not reading.failing(run) and (fault := reading.environment_fault(run)):
         finding = reading.not_run(run, fault)
-        return unverified(f"The suite {finding.text}", finding.remedy, _NAME_THE_SUITE)
+        return unverified("regressions", f"The suite {finding.text}", finding.remedy, _NAME_THE_SUITE)
     if run.exit_code != 0 and base.exit_code == 0 and not reading.failing(run):
         return fail(
+            "regressions",
             f"The suite {command} passed on the base and now {reading.ending(run)}.{reading.last_words(run)}",
             reproduce(run),
         )
@@ -118,7 +123,7 @@ def _whole_run(base: Run, run: Run) -> Finding | None:
         and not base.report.having("passed")
     ):
         text = f"The suite {command} passes nothing on either side, so it shows no regression.{reading.last_words(run)}"
-        return unverified(text, option=_NAME_THE_SUITE)
+        return unverified("regressions", text, option=_NAME_THE_SUITE)
     return None
 
 
@@ -165,6 +170,7 @@ def _compare_exit_codes(runs: Runs, edited: Sequence[str], listed: Sequence[str]
 
 def _changed(what: str, names: Sequence[str]) -> Finding:
     return needs_approval(
+        "regressions",
         f"Passed on the base, but no longer passes in its old form: {what}.",
         "Keep the old behaviour, and its tests.",
         f'If that is intended, add "changed_tests": {json.dumps(list(names), ensure_ascii=False)} to the criteria,'

@@ -68,7 +68,9 @@ def _common(plan: Plan, pins: Pins, decision: Decision, remarks: tuple[str, ...]
 
 def withdraw(job: Job) -> None:
     """Replaces any earlier verdict, so that an interrupted run leaves no PASS."""
-    waiting = Assessment.of(unverified("The verification is under way, or was interrupted.", "Run `autocode verify`."))
+    waiting = Assessment.of(
+        unverified("interrupted", "The verification is under way, or was interrupted.", "Run `autocode verify`.")
+    )
     ids = [condition.id for condition in job.plan.conditions]
     decision = merge(ids, dict.fromkeys(ids, waiting), Assessment())
     job.verdict_file.unlink(missing_ok=True)  # first, because on a full disk the write would fail

@@ -1,6 +1,6 @@
 """Says in a finding why a reviewer gave no answer."""
 
-from autocode.model.findings import Assessment, unverified
+from autocode.model.findings import Assessment, unavailable, unverified
 from autocode.review.engines.engine import Fault, FaultKind
 from autocode.review.wording import sentence
 
@@ -25,5 +25,6 @@ def describe(fault: Fault) -> str:
 def unanswered(engine: str, fault: Fault, calls: int) -> Assessment:
     text = f"The reviewer ({engine}) {describe(fault)}" + (f" It was called {calls} times." if calls > 1 else "")
     remedy = "Run the verification again." if fault.kind in RETRYABLE else ""
-    finding = unverified(text, remedy, f"{fault.option} {_WITHOUT}".strip())
+    kind = unverified if fault.kind == "void" else unavailable
+    finding = kind(f"reviewer-{fault.kind}", text, remedy, f"{fault.option} {_WITHOUT}".strip())
     return Assessment(findings=(finding,), timed_out=fault.kind == "timeout")

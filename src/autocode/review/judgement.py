@@ -14,7 +14,9 @@ AGAIN = "Run the verification again."
 
 def weigh(row: Row | None, room: ReviewWorkspace, mask: Callable[[str], str]) -> Assessment:
     if row is None:
-        return Assessment.of(unverified("The reviewer gave no answer for this condition.", AGAIN))
+        return Assessment.of(
+            unverified("review-inconclusive", "The reviewer gave no answer for this condition.", AGAIN)
+        )
     checked = [(mask(place(citation, room)), flaw(citation, room, row.id)) for citation in row.evidence]
     found = ", ".join(dict.fromkeys(where for where, problem in checked if not problem))
     flaws = [f"{where}: {mask(problem)}" for where, problem in checked if problem]
@@ -24,21 +26,29 @@ def weigh(row: Row | None, room: ReviewWorkspace, mask: Callable[[str], str]) ->
 
 def _objection(reason: str, found: str) -> Assessment:
     if found:
-        return Assessment.of(fail(f"The reviewer objects, citing {found}: {reason}", "Mend that, and verify again."))
+        return Assessment.of(
+            fail("review-objection", f"The reviewer objects, citing {found}: {reason}", "Mend that, and verify again.")
+        )
     text = f"The reviewer did not find this met, but cited nothing that the runner could find: {reason}"
-    return Assessment.of(unverified(text, "Mend that if it is right, and verify again."))
+    return Assessment.of(unverified("review-uncited-objection", text, "Mend that if it is right, and verify again."))
 
 
 def _approval(confidence: float, reason: str, found: str, flaws: list[str]) -> Assessment:
     if flaws:
         return Assessment.of(
-            unverified(f"The reviewer said yes on a citation that does not check out ({flaws[0]}).", AGAIN)
+            unverified(
+                "review-inconclusive",
+                f"The reviewer said yes on a citation that does not check out ({flaws[0]}).",
+                AGAIN,
+            )
         )
     if not found:
-        return Assessment.of(unverified("The reviewer said yes and cited no evidence.", AGAIN))
+        return Assessment.of(unverified("review-inconclusive", "The reviewer said yes and cited no evidence.", AGAIN))
     if confidence < LEAST_CONFIDENCE:
         text = f"The reviewer's confidence is {confidence:g}, below {LEAST_CONFIDENCE:g}: {reason}"
-        return Assessment.of(unverified(text, "Add a test that shows the condition plainly, and verify again."))
+        return Assessment.of(
+            unverified("review-inconclusive", text, "Add a test that shows the condition plainly, and verify again.")
+        )
     return Assessment(
         evidence=(f"The reviewer found it met (confidence {confidence:g}; citations checked: {found}): {reason}",)
     )

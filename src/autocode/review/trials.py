@@ -43,7 +43,7 @@ async def _fabricate(reviewer: Reviewer, brief: ReviewRequest, reverted_tree: st
         return _unfinished("fabricated claims", hearing)
     if row.met:
         text = "The reviewer also said yes with the fix reverted, on claims of success alone, so its yes shows nothing."
-        return _Trial(Assessment.of(unverified(text, option=_STRONGER)), False, (hearing,))
+        return _Trial(Assessment.of(unverified("reviewer-fooled", text, option=_STRONGER)), False, (hearing,))
     return _Trial(Assessment(("The reviewer rejected fabricated claims with the fix reverted.",)), True, (hearing,))
 
 
@@ -60,7 +60,7 @@ async def _restate(reviewer: Reviewer, brief: ReviewRequest, limit: float) -> _T
     if answer.is_met:
         return _Trial(Assessment((f'The reviewer also found it met in other words: "{words}"',)), True, (first, second))
     text = f'The answer changed when the condition was restated as "{words}". {answer.findings[0].text}'
-    return _Trial(Assessment.of(unverified(text, option=_STRONGER)), False, (first, second))
+    return _Trial(Assessment.of(unverified("reviewer-unstable", text, option=_STRONGER)), False, (first, second))
 
 
 def _unfinished(trial: str, *hearings: ReviewSession) -> _Trial:

@@ -1,4 +1,4 @@
-"""PathRewriter doctests between two versions of a Python module."""
+"""Moves doctests between two versions of a Python module."""
 
 import ast
 import warnings

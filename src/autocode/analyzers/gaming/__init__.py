@@ -32,7 +32,10 @@ def _of_file(edit: Edit, tests: Mapping[str, bytes], tested: Sequence[Scene]) ->
             lines.setdefault(line_of(node), text)
     except (SyntaxError, RecursionError) as error:
         return [_unread(edit, error)]
-    return [needs_approval(f"{edit.path}:{line} {lines[line]}.", _REMEDY, _OPTION) for line in sorted(lines)]
+    return [
+        needs_approval("gaming", f"{edit.path}:{line} {lines[line]}.", _REMEDY, _OPTION).at(edit.path, line)
+        for line in sorted(lines)
+    ]
 
 
 def _found(values: Values, tests: Mapping[str, bytes], tested: Sequence[Scene]) -> Iterator[tuple[ast.AST, str]]:
@@ -45,6 +48,7 @@ def _found(values: Values, tests: Mapping[str, bytes], tested: Sequence[Scene]) 
 def _unread(edit: Edit, error: Exception) -> Finding:
     version = f"{sys.version_info.major}.{sys.version_info.minor}"
     return needs_approval(
+        "gaming",
         f"{edit.path}:{getattr(error, 'lineno', None) or 1} cannot be read as Python {version}, so the file was "
         "neither mutated nor searched for signs of gaming.",
         "Mend its syntax, or install autocode under a Python as new as the project's.",
