@@ -31,6 +31,9 @@ class Failure:
     subject: str = ""  # the missing package or program
     in_product: bool = False  # raised beneath product code
     asserted: bool = False  # an assertion noticed something, as opposed to a crash
+    file: str = ""  # of the innermost frame in the project, relative to its root; or the file that a compiler names
+    line: int = 0
+    kind: str = ""  # the error's type, such as AssertionError
 
 
 @dataclass(frozen=True, slots=True)
