@@ -3,12 +3,12 @@
 import pytest
 
 from autocode.analyzers.gaming import signs
-from autocode.model.edits import Edit
+from tests.support.edits import edit_of
 
 
 def found(code, claim="f(3) == 6", commands=(), before=""):
     tests = {"tests/test_m.py": f"from m import *\n\ndef test_it():\n    assert {claim}\n".encode()}
-    return signs([Edit("m.py", before.encode(), code.encode())], tests, commands)
+    return signs([edit_of("m.py", before.encode(), code.encode())], tests, commands)
 
 
 def function(signature, *lines):
@@ -159,4 +159,4 @@ def test_inputs_of_an_inline_check_count():
     ],
 )
 def test_inputs_in_rows_count(path, text):
-    assert signs([Edit("m.py", b"", SPECIAL["if"][0].encode())], {path: text.encode()}, [])
+    assert signs([edit_of("m.py", b"", SPECIAL["if"][0].encode())], {path: text.encode()}, [])

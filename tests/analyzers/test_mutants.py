@@ -5,15 +5,15 @@ import textwrap
 import pytest
 
 from autocode.analyzers.mutants import mutants, noticed
-from autocode.model.edits import Edit
 from autocode.model.runs import Failure
+from tests.support.edits import edit_of
 
 
 def edit(marked, path="m.py"):
     """Lines that end in `# new` are added; with no such mark, the whole file is."""
     lines = textwrap.dedent(marked).splitlines(keepends=True)
     old = [line for line in lines if "# new" not in line] if "# new" in marked else []
-    return Edit(path, "".join(old).encode(), "".join(lines).encode())
+    return edit_of(path, "".join(old).encode(), "".join(lines).encode())
 
 
 def raises(kind, function, *arguments):
@@ -136,12 +136,12 @@ def test_nothing_to_mutate(code):
 
 
 def test_deletions_and_other_languages_have_no_mutants():
-    shorter = Edit("m.py", b"def f(n):\n    n -= 1\n    return n\n", b"def f(n):\n    return n\n")
-    assert mutants([shorter, Edit("gone.py", b"x = 1\n", b""), Edit("a.js", b"", b"x = 1\n")], 24) == []
+    shorter = edit_of("m.py", b"def f(n):\n    n -= 1\n    return n\n", b"def f(n):\n    return n\n")
+    assert mutants([shorter, edit_of("gone.py", b"x = 1\n", b""), edit_of("a.js", b"", b"x = 1\n")], 24) == []
 
 
 def test_a_deletion_is_tested_when_other_lines_are_added():
-    change = Edit("m.py", b"def f(n):\n    n -= 1\n    return n\n", b"def f(n):\n    return n\n\nOTHER = 5\n")
+    change = edit_of("m.py", b"def f(n):\n    n -= 1\n    return n\n", b"def f(n):\n    return n\n\nOTHER = 5\n")
     assert {mutant.line for mutant in mutants([change], 24)} == {2, 4}
 
 
@@ -161,7 +161,7 @@ def test_focus_keeps_its_functions_and_the_top_level():
 @pytest.mark.parametrize(("head", "encoding"), [("# coding: latin-1", "latin-1"), ("#", "utf-8-sig"), ("#", "utf-8")])
 def test_encoding_and_line_numbers_are_kept(head, encoding):
     text = f"{head}\r\ndef f(x):\r\n    é = 'é'; x.sort(\r\n    ); return é\r\ndef g(): pass\r\n"
-    found = mutants([Edit("m.py", b"", text.encode(encoding))], 24)
+    found = mutants([edit_of("m.py", b"", text.encode(encoding))], 24)
     assert len(found) > 2
     for mutant in found:
         assert mutant.source.startswith(head.encode(encoding))

@@ -1,11 +1,11 @@
 import pytest
 
 from autocode.analyzers.stubs import stubs
-from autocode.model.edits import Edit
+from tests.support.edits import edit_of
 
 
 def found(path, text, before=""):
-    return [finding.text.split()[0] for finding in stubs([Edit(path, before.encode(), text.encode())])]
+    return [finding.text.split()[0] for finding in stubs([edit_of(path, before.encode(), text.encode())])]
 
 
 @pytest.mark.parametrize(
@@ -61,8 +61,8 @@ def test_an_old_stub_is_not_blamed_but_a_copy_is():
 
 
 def test_a_moved_stub_is_not_blamed():
-    assert stubs([Edit("a.py", b"# TODO: old\n", b""), Edit("b.py", b"", b"# TODO: old\n")]) == []
+    assert stubs([edit_of("a.py", b"# TODO: old\n", b""), edit_of("b.py", b"", b"# TODO: old\n")]) == []
 
 
 def test_a_stub_is_a_failure():
-    assert [finding.level for finding in stubs([Edit("a.py", b"", b"# TODO\n")])] == ["FAIL"]
+    assert [finding.level for finding in stubs([edit_of("a.py", b"", b"# TODO\n")])] == ["FAIL"]

@@ -67,7 +67,7 @@ def stubs(edits: Sequence[Edit]) -> list[Finding]:
 
 
 def _removed_stubs(edit: Edit) -> list[bytes]:
-    gone, lines = Edit(edit.path, edit.after, edit.before).added_lines, edit.before.splitlines()
+    gone, lines = edit.removed_lines, edit.before.splitlines()
     return [lines[number - 1].strip() for number in gone.intersection(_lines(edit.path, edit.before))] if gone else []
 
 

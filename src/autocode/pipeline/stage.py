@@ -3,18 +3,19 @@
 import os
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from autocode.checkout import dependencies, sandbox, snapshot, source, trees
+from autocode.checkout.diffs import edits
 from autocode.checkout.git import GitFailed, locate, names
 from autocode.checkout.gitdir import GitDirs
 from autocode.checkout.isolation import CheckoutInputs, Isolation
 from autocode.checkout.pool import Pool
 from autocode.checkout.reserved import refuse_unfit
-from autocode.checkout.store import Change, Store, Tree
+from autocode.checkout.store import Store, Tree
 from autocode.model.edits import Edit
 from autocode.model.errors import Refused
 from autocode.model.job import CandidateRef, Job
@@ -63,7 +64,7 @@ class Stage:
 
     @cached_property
     def product_edits(self) -> list[Edit]:
-        return _edits(self.store, self.trees.changes, self.trees.product)
+        return edits(self.store, self.trees.base, self.trees.candidate, self.trees.product)
 
 
 def prepare_stage(job: Job, folder: Path, temp: Path) -> Stage:
@@ -144,7 +145,7 @@ def _facts(store: Store, base: Tree, candidate: Tree, four: trees.Trees, sides: 
         *(name.rpartition(".")[0] for name in names),
         *_DEFINITION.findall(scripts.decode(errors="replace")),
     }
-    tests = _edits(store, four.changes, [path for path in four.test_side if path.endswith(".py")])
+    tests = edits(store, four.base, four.candidate, [path for path in four.test_side if path.endswith(".py")])
     return ChangeFacts(
         paths=sides.paths,
         added=added,
@@ -173,9 +174,4 @@ def _scope(store: Store, four: trees.Trees, sides: Sides) -> frozenset[str] | No
 
     if four.two_sided or not all(path.endswith(".py") for path in four.test_side):
         return None
-    return replay_scope(_edits(store, four.changes, sorted(four.test_side)), sides.holds_tests, mentioning)
-
-
-def _edits(store: Store, changes: Mapping[str, Change], paths: Sequence[str]) -> list[Edit]:
-    store.preload([entry for path in paths for entry in changes[path] if entry])
-    return [Edit(path, store.read(changes[path].before), store.read(changes[path].after)) for path in paths]
+    return replay_scope(edits(store, four.base, four.candidate, sorted(four.test_side)), sides.holds_tests, mentioning)

@@ -1,0 +1,40 @@
+import subprocess
+
+import pytest
+
+from autocode.checkout.diffs import edits
+from autocode.checkout.git import locate
+from autocode.checkout.store import Store
+
+CASES = {
+    "new": (None, b"a\nb\n", {1, 2}, set()),
+    "gone": (b"a\nb\n", None, set(), {1, 2}),
+    "same": (b"a\n", b"a\n", set(), set()),
+    'odd "name"\t\u00e9\n.py': (b"a\nb\nc\n", b"x\na\nc\ny\n", {1, 4}, {2}),
+    "line endings": (b"a\nb", b"a\r\nb\r\n", set(), set()),
+    "no last line feed": (b"a\nb", b"a\nc", {2}, {2}),
+    "looks like a patch": (b"-- a/1\n", b"++ b/1\n@@ -1 +1 @@\n\xff\rx\x0c\n", {1, 2, 3}, {1}),
+    "binary": (b"\0a\n", b"\0b\n", set(), set()),
+}
+
+
+@pytest.fixture(scope="module")
+def found(tmp_path_factory):
+    root = tmp_path_factory.mktemp("diffs")
+    subprocess.run(["git", "init", "-q", root], check=True)
+    (root / ".gitattributes").write_text("* -diff\n")
+    store = Store(locate(root), root / "store")
+    empty = store.git("mktree").decode().strip()
+    old, new = (
+        store.edited(empty, {path: store.add(case[side]) for path, case in CASES.items() if case[side]})
+        for side in (0, 1)
+    )
+    return {edit.path: edit for edit in edits(store, old, new, CASES)}
+
+
+@pytest.mark.parametrize("path", CASES)
+def test_changed_lines(found, path):
+    before, after, added, removed = CASES[path]
+    edit = found[path]
+    assert (edit.before, edit.after) == (before or b"", after or b"")
+    assert (edit.added_lines, edit.removed_lines) == (added, removed)
