@@ -51,9 +51,15 @@ def record(data, _):
 
 # Each target, with a pattern for the files that seed it.
 TARGETS = {
-    "criteria": (lambda data, _: criteria.read_criteria(files.decode(data, "f"), "f"), "conditions/examples/*.json"),
-    "spec": (lambda data, _: spec.read_spec(files.decode(data, "f"), "f", "feature"), "conditions/examples/*.md"),
-    "settings": (lambda data, _: settings.read_settings(files.decode(data, "f"), "f"), "pyproject.toml"),
+    "criteria": (
+        lambda data, _: criteria.read_criteria(files.decode_user_file(data, "f"), "f"),
+        "conditions/examples/*.json",
+    ),
+    "spec": (
+        lambda data, _: spec.read_spec(files.decode_user_file(data, "f"), "f", "feature"),
+        "conditions/examples/*.md",
+    ),
+    "settings": (lambda data, _: settings.read_settings(files.decode_user_file(data, "f"), "f"), "pyproject.toml"),
     "runner-output": (runner_output, "fixtures/runners/*/*"),
     "engine-events": (engine_events, "fixtures/engines/*/*"),
     "splices": (splices, "Makefile"),

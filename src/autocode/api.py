@@ -1,11 +1,8 @@
 """The Python API: `autocode verify` as a function."""
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from functools import partial
 from os import PathLike
-from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 import anyio
@@ -13,7 +10,7 @@ import anyio
 from autocode.gate.tasks import open_task
 from autocode.model.conditions import ProofKind
 from autocode.model.job import Job, Pins
-from autocode.model.settings import Effort, EngineName, Provenance, SandboxMode
+from autocode.model.settings import ChangedTestsMode, Effort, EngineName, Provenance, SandboxMode
 from autocode.pipeline import orchestrator, resolve
 from autocode.pipeline.request import Request
 from autocode.process.offload import offload
@@ -21,7 +18,6 @@ from autocode.record import result
 from autocode.record.result import Result
 
 AnyPath = str | PathLike[str]
-_PATHS = ("workspace", "patch", "criteria_file", "spec", "config", "out")
 
 
 class Options(TypedDict, total=False):
@@ -56,9 +52,12 @@ class Options(TypedDict, total=False):
     condition_timeout: float
     jobs: int
     adversarial: bool
+    challenge: bool
+    changed_tests: ChangedTestsMode
     holdout: AnyPath
     prc: bool
     setup_command: str
+    install_command: str
     carry: Sequence[str]
     test_path: Sequence[str]
     pass_env: Sequence[str]
@@ -75,7 +74,7 @@ def verify(**options: Unpack[Options]) -> Result:
 
 async def verify_async(**options: Unpack[Options]) -> Result:
     """The same, under trio or asyncio. Cancelling it ends every command that it started."""
-    job, task = await offload(resolve_job, _request(dict(options)))
+    job, task = await offload(resolve_job, Request.of(options))
     return result.current(await orchestrator.verify(job, task=task))
 
 
@@ -83,12 +82,3 @@ def resolve_job(request: Request) -> tuple[Job, Pins | None]:
     """The job that a request asks for, and the pins of the worktree's open task."""
     task = open_task(resolve.find_workspace(request).root)
     return resolve.prepare(request, task.job if task else None), task.job.pins if task else None
-
-
-def _request(options: dict[str, Any]) -> Request:
-    options |= {name: Path(options[name]) for name in _PATHS if options.get(name) is not None}
-    if isinstance(options.get("criteria"), Mapping):
-        options["criteria"] = json.dumps(dict(options["criteria"]))
-    own = {field.name for field in fields(Request)} - {"settings"}
-    settings = {name: value for name, value in options.items() if name not in own}
-    return Request(**{name: value for name, value in options.items() if name in own}, settings=settings)

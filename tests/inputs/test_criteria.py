@@ -20,12 +20,12 @@ JSON = st.recursive(st.none() | st.booleans() | st.floats() | st.text(), lambda 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_every_way_of_saving_reads_the_same(encoding, ending):
     saved = GOOD.replace("\n", ending).encode(encoding)
-    assert read_criteria(files.decode(saved, "f"), "f") == read_criteria(GOOD, "f")
+    assert read_criteria(files.decode_user_file(saved, "f"), "f") == read_criteria(GOOD, "f")
 
 
 def test_a_legacy_encoding_is_refused_with_its_line():
     with pytest.raises(Refused, match=r"line 7.*UTF-8"):
-        files.decode(GOOD.encode("cp1252"), "f")
+        files.decode_user_file(GOOD.encode("cp1252"), "f")
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,15 @@ def test_commands_that_cannot_fail(command):
 
 
 @pytest.mark.parametrize(
-    "text", ["Check the totals", "make sure that all tests pass", "pytest (all pass)", "echo 'open"]
+    "text",
+    [
+        "Check the totals",
+        "make sure that all tests pass",
+        "pytest (all pass)",
+        "echo 'open",
+        "les totaux sont bien arrondis",
+        "合計が正しい",
+    ],
 )
 def test_prose_and_broken_syntax(text):
     assert "command" in shell.validation_error(text)
@@ -95,6 +103,7 @@ def test_prose_and_broken_syntax(text):
             "cd web && npm test",
             "grep -q the a",
             "make all check",
+            "not-installed test all",
             "go test ./...",
             "Rscript t.R",
         ),
@@ -111,6 +120,16 @@ def test_prose_and_broken_syntax(text):
 )
 def test_ordinary_commands(command):
     assert shell.validation_error(command) is None
+
+
+def test_a_program_is_looked_up_on_the_path_of_the_checks(tmp_path):
+    (tmp_path / "tasks").touch(mode=0o755)
+    assert "prose" in shell.validation_error("tasks lint and test")
+    assert shell.validation_error("tasks lint and test", str(tmp_path)) is None
+
+
+def test_copying_a_report_is_no_second_program():
+    assert shell.non_inspecting_commands("mvn test; cp -r target/reports out && mv out x") == [["mvn", "test"]]
 
 
 def test_the_verdict_files_name_is_fixed():

@@ -3,7 +3,9 @@ from dataclasses import fields
 import pytest
 
 from autocode.api import Options
-from autocode.inputs.settings import merged, read_settings
+from autocode.cli.flags import add_verify_flags, request_from
+from autocode.cli.parser import Parser
+from autocode.inputs.settings import merged, project_defaults, read_settings
 from autocode.model.errors import Refused
 from autocode.model.settings import Settings
 from autocode.pipeline.request import Request
@@ -28,6 +30,35 @@ def test_flags_win_over_the_file():
 def test_refusals(text, naming):
     with pytest.raises(Refused, match=naming):
         read_settings(text, "f")
+
+
+def parsed(line):
+    parser = Parser()
+    add_verify_flags(parser)
+    return request_from(parser.parse_args(line.split()))
+
+
+def test_each_type_of_field_gives_a_flag():
+    request = parsed("--base b --merge-base --no-decomposed --carry x --carry y --jobs 2 --changed-tests report")
+    assert (request.base, request.merge_base) == ("b", True)
+    assert merged({}, request.settings) == Settings(decomposed=False, carry=("x", "y"), jobs=2, changed_tests="report")
+
+
+@pytest.mark.parametrize("flag", ["--patch", "--branch"])
+def test_a_second_candidate_is_refused(flag):
+    with pytest.raises(Refused, match=f"{flag} is given twice"):
+        parsed(f"{flag} a {flag} b")
+
+
+@pytest.mark.parametrize("name", [each.name for each in fields(Settings) if each.type in (float, int | None)])
+def test_every_number_must_be_positive(name):
+    with pytest.raises(Refused, match="must be a positive number"):
+        merged({}, {name: 0})
+
+
+def test_a_pyproject_is_parsed_only_when_it_holds_our_table():
+    assert project_defaults({"pyproject.toml": "[tool.autocode]\njobs = 2".encode("utf-16")}.get, "") == {"jobs": 2}
+    assert project_defaults({"pyproject.toml": b"not toml \xe9"}.get, "") == {}
 
 
 def test_the_api_takes_every_setting():

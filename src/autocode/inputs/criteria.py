@@ -46,22 +46,22 @@ class Criteria(Strict):
 
     intended_outcome: Text
     proof_kind: ProofKind = "bugfix"
-    acceptance_criteria: list[Criterion] = Field(min_length=1, max_length=documents.MOST_CONDITIONS)
+    acceptance_criteria: list[Criterion] = Field(min_length=1, max_length=documents.MAX_CONDITIONS)
     changed_tests: list[Annotated[Text, AfterValidator(_narrow)]] = Field(
         [], description="Test ids or files whose old expectations this change is meant to alter or remove"
     )
 
 
-def read_criteria(text: str, name: str) -> Plan:
+def read_criteria(text: str, name: str, path: str | None = None) -> Plan:
     criteria = documents.validate(Criteria, documents.parse(text, name), name, "acceptance_criteria")
     documents.refuse_duplicates((row.id for row in criteria.acceptance_criteria), name)
-    conditions = tuple(_condition(row, name) for row in criteria.acceptance_criteria)
+    conditions = tuple(_condition(row, name, path) for row in criteria.acceptance_criteria)
     return Plan(criteria.intended_outcome, conditions, criteria.proof_kind, tuple(criteria.changed_tests))
 
 
-def _condition(row: Criterion, name: str) -> Condition:
-    if objection := shell.validation_error(row.verification_method):
-        raise Refused(f"{name}: the verification_method of {one_line(row.id)} {objection}")
+def _condition(row: Criterion, name: str, path: str | None) -> Condition:
+    if error := shell.validation_error(row.verification_method, path):
+        raise Refused(f"{name}: the verification_method of {one_line(row.id)} {error}")
     return Condition(
         id=row.id,
         criterion=row.criterion,

@@ -6,10 +6,11 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
+from autocode.inputs.files import DuplicateKey, unique_keys
 from autocode.model.errors import Refused
 from autocode.model.text import one_line, suggestion
 
-MOST_CONDITIONS = 1000
+MAX_CONDITIONS = 1000
 PLACEHOLDER = "FILL IN"
 
 _HINTS = {
@@ -41,18 +42,12 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def parse(text: str, name: str) -> Any:
-    def without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        found: dict[str, Any] = {}
-        for key, value in pairs:
-            if key in found:
-                raise Refused(f'{name}: duplicate key "{one_line(key)}". Keep one of them.')
-            found[key] = value
-        return found
-
     if not text.strip():
         raise Refused(f"{name} is empty. `autocode init` writes a template.")
     try:
-        return json.loads(text, object_pairs_hook=without_duplicates)
+        return json.loads(text, object_pairs_hook=unique_keys)
+    except DuplicateKey as error:
+        raise Refused(f"{name}: {one_line(str(error))}. Keep one of them.") from error
     except json.JSONDecodeError as error:
         hint = _HINTS.get(text[error.pos : error.pos + 1], "")
         raise Refused(
@@ -67,8 +62,8 @@ def validate(model: type[Model], document: Any, name: str, rows: str) -> Model:
     """`rows` is the key of the list of conditions."""
     if not isinstance(document, dict):
         raise Refused(f'{name} must be a JSON object with the key "{rows}". `autocode init` writes a template.')
-    if isinstance(document.get(rows), list) and len(document[rows]) > MOST_CONDITIONS:
-        raise Refused(f"{name}: {rows} has more than {MOST_CONDITIONS} entries. Split it into several verifications.")
+    if isinstance(document.get(rows), list) and len(document[rows]) > MAX_CONDITIONS:
+        raise Refused(f"{name}: {rows} has more than {MAX_CONDITIONS} entries. Split it into several verifications.")
     try:
         return model.model_validate(document)
     except ValidationError as error:

@@ -16,7 +16,6 @@ from autocode.model.settings import Settings
 from autocode.model.text import suggestion
 
 _DEFAULTS = {field.name: field.default for field in fields(Settings)}
-_POSITIVE = ("check_timeout", "max_stage_seconds", "max_seconds", "condition_timeout", "jobs")
 _SETTINGS = TypeAdapter(Settings)
 
 
@@ -30,18 +29,17 @@ def read_file(path: Path) -> bytes | None:
 
 def project_defaults(read: Callable[[str], bytes | None], where: str) -> dict[str, Any]:
     """`read` gives a file at the repository's root; `where` says which version of it, for messages."""
-    for name in ("autocode.toml", "pyproject.toml"):
-        data = read(name)
-        if data is not None and (name == "autocode.toml" or b"tool.autocode" in data.replace(b"\0", b"")):
-            return read_settings(files.decode(data, f"{name} {where}"), f"{name} {where}")
-    return {}
+    if (data := read("autocode.toml")) is not None:
+        return read_settings(files.decode_user_file(data, f"autocode.toml {where}"), f"autocode.toml {where}")
+    text = files.decode_user_file(read("pyproject.toml") or b"", f"pyproject.toml {where}", errors="replace")
+    return read_settings(text, f"pyproject.toml {where}") if "tool.autocode" in text else {}
 
 
 def read_settings(text: str, name: str) -> dict[str, Any]:
     try:
         table = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise Refused(f"{name} is not valid TOML: {error}. Mend it, or name another file with --config.") from error
+        raise Refused(f"{name} is not valid TOML: {error}. Fix it, or name another file with --config.") from error
     if "tool" in table:
         table = table["tool"].get("autocode", {}) if isinstance(table["tool"], dict) else table["tool"]
     if not isinstance(table, dict):
@@ -79,9 +77,8 @@ def _validated(values: Mapping[str, Any], prefix: str) -> Settings:
 
 
 def _check_ranges(settings: Settings, prefix: str) -> None:
-    for name in _POSITIVE:
-        value = getattr(settings, name)
-        if value is not None and not (value > 0 and math.isfinite(value)):
+    for name, value in vars(settings).items():
+        if type(value) in (int, float) and not 0 < value < math.inf:
             raise Refused(f"{prefix}{flag(name)} must be a positive number, not {value:g}.")
     if set(map(str.lower, settings.allow_reserved)) - {"review"}:
         raise Refused(f"{prefix}allow-reserved can lift only `review`; the other reserved folders hold our records.")

@@ -15,26 +15,26 @@ from tree_sitter import Language, Node, Parser
 from autocode.model.text import one_line
 from autocode.process.capture import capture
 
-LONGEST = 100_000  # the kernel takes no longer argument than 128 KiB
+MAX_COMMAND_BYTES = 100_000  # the kernel takes no longer argument than 128 KiB
 
 _ALWAYS_SUCCEED = {"true", ":", "echo", "printf", "pwd", "sleep", "cd", "set", "date", "whoami", "export"}
 _INSPECTION_TOOLS = _ALWAYS_SUCCEED | {
     *("grep", "egrep", "fgrep", "rg", "test", "[", "cat", "head", "tail", "wc", "ls", "find", "stat", "diff", "cmp"),
     *("sed", "awk", "jq", "yq", "cut", "tr", "sort", "uniq", "git", "sha256sum", "md5sum", "file", "exit", "false"),
-    *("tee", "rm", "mkdir", "touch", "source", "."),
+    *("tee", "rm", "mkdir", "touch", "cp", "mv", "source", "."),
 }
 _WRAPPERS = {"env", "command", "exec", "time", "nice", "nohup", "timeout", "xargs"}
 _SHELLS = {"bash", "sh", "zsh", "dash"}
-_FILLER = {"the", "that", "all", "and", "should", "is", "are", "sure", "it", "they", "must", "of", "by", "a", "with"}
+_NEVER_SUBCOMMANDS = {"the", "that", "and", "should", "is", "are", "sure", "they", "must", "of"}
 _SEQUENCES = {"program", "subshell", "compound_statement", "do_group", "else_clause"}
 
 
-def validation_error(command: str) -> str | None:
-    """Why `command` is no check, with the remedy."""
-    if len(command.encode()) > LONGEST:
+def validation_error(command: str, path: str | None = None) -> str | None:
+    """Why `command` is no check, with the remedy. `path` is the PATH that checks get."""
+    if len(command.encode()) > MAX_COMMAND_BYTES:
         return "is too long for a shell. Put it in a script."
     shown = one_line(command, 80)
-    if _is_prose(command):
+    if _is_prose(command, path):
         return f"is prose, not a command: `{shown}`. Give a shell command that fails when the criterion is unmet."
     if _parse(command).has_error or "(" in command:
         parsed = capture(["bash", "-n", "-c", command])
@@ -108,14 +108,16 @@ def _inline_script(words: list[str], interpreters: set[str]) -> str | None:
     return None
 
 
-def _is_prose(command: str) -> bool:
+def _is_prose(command: str, path: str | None) -> bool:
+    """A program that is merely missing must not be taken for prose, so the text must also look like a sentence."""
     words = command.split()
-    if len(words) < 2 or "=" in words[0] or "/" in words[0] or re.search(r"[|&;$<>\"`\n]|(^|\s)['-]", command):
+    if not words or "=" in words[0] or "/" in words[0] or re.search(r"[|&;$<>\"`\n]|(^|\s)['-]", command):
         return False
-    filler = sum(word.lower() in _FILLER for word in words[1:])
-    if shutil.which(words[0]) or words[0] in _INSPECTION_TOOLS:
-        return filler >= 2 and words[0] not in ("grep", "echo")
-    return filler >= 1 or (words[0].istitle() and "".join(words).isalpha()) or bool(re.search(r"\w[.!?]$", command))
+    english = sum(word.lower() in _NEVER_SUBCOMMANDS for word in words[1:])
+    if shutil.which(words[0], path=path) or words[0] in _INSPECTION_TOOLS:
+        return english >= 2 and words[0] not in ("grep", "echo")
+    only_words = "".join(words).isalpha() and len(words) >= (2 if words[0].istitle() else 5)
+    return english >= 1 or only_words or not words[0].isascii() or bool(re.search(r" \S*\w[.!?]$", command))
 
 
 def _can_fail(node: Node, strict: bool = False) -> bool:

@@ -44,18 +44,18 @@ class Spec(Strict, extra="ignore"):  # specs carry sections that are none of our
     conditions: list[SpecCondition] = Field(alias="completionConditions")
 
 
-def read_spec(text: str, name: str, kind: ProofKind) -> Plan:
+def read_spec(text: str, name: str, kind: ProofKind, path: str | None = None) -> Plan:
     is_json = name.lower().endswith(".json") or text.lstrip().startswith("{")
     document = documents.parse(text, name) if is_json else _from_markdown(text.replace("\xa0", " "), name)
     spec = documents.validate(Spec, document, name, "completionConditions")
     documents.refuse_duplicates((row.id for row in spec.conditions), name)
-    return Plan(spec.goal, tuple(_condition(row, name) for row in spec.conditions), kind)
+    return Plan(spec.goal, tuple(_condition(row, name, path) for row in spec.conditions), kind)
 
 
-def _condition(row: SpecCondition, name: str) -> Condition:
+def _condition(row: SpecCondition, name: str, path: str | None) -> Condition:
     command = _command_in(row.verify_hint)
-    if command and (objection := shell.validation_error(command)):
-        raise Refused(f"{name}: the Verify hint of {one_line(row.id)} {objection}")
+    if command and (error := shell.validation_error(command, path)):
+        raise Refused(f"{name}: the Verify hint of {one_line(row.id)} {error}")
     probe = row.interactive.probe() if row.interactive else None
     return Condition(row.id, row.description, row.verify_hint, command, probe=probe)
 

@@ -1,7 +1,11 @@
-"""How a verification is carried out. Each field is a flag of `autocode verify` and a key of `autocode.toml`."""
+"""How a verification is carried out. Each field is a flag of `autocode verify` and a key of `autocode.toml`.
 
-from dataclasses import dataclass
-from typing import Literal
+A field's type decides how its flag is parsed and checked, and every number must be positive.
+The Stop hook loads this module, so it uses the standard library only.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 EngineName = Literal["opencode", "codex", "claude", "command", "none"]
 Effort = Literal["low", "medium", "high"]
@@ -9,35 +13,47 @@ Provenance = Literal["fake", "live", "unknown"]
 SandboxMode = Literal["auto", "on", "off"]
 ChangedTestsMode = Literal["ask", "review", "report"]
 
+GROUPS = ("the usual flags", "the change and its conditions", "running commands", "the reviewer", "files and refusals")
+USUAL, CHANGE, COMMANDS, REVIEWER, FILES = GROUPS
+
+
+def option(default: Any, group: str, metavar: str, text: str = "", *, once: bool = False) -> Any:
+    """A field with its entry in `--help`. With `once`, a second use of the flag is refused."""
+    return field(default=default, metadata={"group": group, "metavar": metavar, "help": text, "once": once})
+
+
+def switch(group: str, text: str, default: bool = False) -> Any:
+    return option(default, group, "", text)
+
 
 @dataclass(frozen=True)
 class Settings:
-    engine: EngineName | None = None  # None: the first one installed
-    provider: str | None = None
-    model: str | None = None
-    reasoning_effort: Effort | None = None
-    engine_command: str | None = None
-    evidence_provenance: Provenance = "unknown"
-    decomposed: bool = True
-    suite_command: tuple[str, ...] = ()
-    no_suite: bool = False
-    check_timeout: float = 900.0
-    max_stage_seconds: float = 600.0
-    max_seconds: float = 900.0
-    condition_timeout: float = 1800.0
-    jobs: int | None = None
-    adversarial: bool = False
-    challenge: bool = False
-    changed_tests: ChangedTestsMode = "ask"
-    holdout: str | None = None
-    prc: bool = False
-    setup_command: str | None = None
-    install_command: str | None = None
-    carry: tuple[str, ...] = ()
-    test_path: tuple[str, ...] = ()
-    pass_env: tuple[str, ...] = ()
-    sandbox: SandboxMode = "auto"
-    no_network: bool = False
-    no_cache: bool = False
-    allow_reserved: tuple[str, ...] = ()
-    state_dir: str = ".autocode/state"  # relative to the repository's root, or absolute
+    engine: EngineName | None = option(None, USUAL, "NAME")  # None: the first one installed
+    provider: str | None = option(None, REVIEWER, "NAME", "the engine's provider")
+    model: str | None = option(None, REVIEWER, "NAME", "the engine's model")
+    reasoning_effort: Effort | None = option(None, REVIEWER, "LEVEL")
+    engine_command: str | None = option(None, REVIEWER, "CMD", "the program for --engine command")
+    evidence_provenance: Provenance = option("unknown", REVIEWER, "KIND")
+    decomposed: bool = switch(REVIEWER, "one reviewer per condition (default), or one for all", True)
+    suite_command: tuple[str, ...] = option((), COMMANDS, "CMD", "the whole suite (default: detected)")
+    no_suite: bool = switch(COMMANDS, "let the checks stand in for the suite")
+    check_timeout: float = option(900.0, COMMANDS, "S", "for one command")
+    max_stage_seconds: float = option(600.0, REVIEWER, "S", "for one call")
+    max_seconds: float = option(900.0, REVIEWER, "S", "for one review with its retries")
+    condition_timeout: float = option(1800.0, COMMANDS, "S", "for all of one condition's work")
+    jobs: int | None = option(None, COMMANDS, "N", "commands at once (default: from the CPUs)")
+    adversarial: bool = switch(USUAL, "also try to fool the verification")
+    challenge: bool = switch(REVIEWER, "have it write tests that look for an incomplete fix")
+    changed_tests: ChangedTestsMode = option("ask", CHANGE, "MODE", "for edited old tests")
+    holdout: str | None = option(None, CHANGE, "DIR", "lay these unseen files over the checks")
+    prc: bool = switch(CHANGE, "add the six production-ready conditions")
+    setup_command: str | None = option(None, COMMANDS, "CMD", "build each tree first")
+    install_command: str | None = option(None, COMMANDS, "CMD", "install each tree's own dependencies")
+    carry: tuple[str, ...] = option((), COMMANDS, "PATH", "bring an ignored file along")
+    test_path: tuple[str, ...] = option((), COMMANDS, "GLOB", "mark files test-side, or with ! not")
+    pass_env: tuple[str, ...] = option((), COMMANDS, "NAME", "let a credential through")
+    sandbox: SandboxMode = option("auto", COMMANDS, "MODE")
+    no_network: bool = switch(COMMANDS, "leave commands only a private loopback")
+    no_cache: bool = switch(COMMANDS, "run the base again")
+    allow_reserved: tuple[str, ...] = option((), FILES, "NAME", "let the change touch review/")
+    state_dir: str = option(".autocode/state", FILES, "DIR", "for the verdict file")  # from the repository's root

@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from autocode.checkout.dependencies import activated, find_loans
 from autocode.checkout.git import Workspace, locate
 from autocode.checkout.repository import History, history
 from autocode.inputs import files, settings
@@ -13,6 +14,7 @@ from autocode.inputs.prc import with_prc
 from autocode.model.conditions import Plan
 from autocode.model.errors import Refused
 from autocode.model.job import CandidateKind, Job
+from autocode.model.settings import Settings
 from autocode.pipeline.request import Request
 from autocode.process.environment import git_redirects
 
@@ -34,28 +36,39 @@ def prepare(request: Request, task: Job | None = None) -> Job:
     workspace = find_workspace(request)
     task = None if request.sources_of_conditions else task
     with history(workspace) as past:
-        plan = task.plan if task else _plan(request, past)
+        plan = task.plan if task else _plan(request, past, workspace.root)
         base, warnings = _base(request, past, task)
         defaults = asdict(task.settings) if task else _defaults(request, workspace.root, past, base, warnings)
     chosen = settings.merged(defaults, _with_absolute_paths(request))
+    if chosen.challenge:
+        _require_reviewer(chosen, workspace.root)
     kind: CandidateKind = "branch" if request.branch else "patch" if request.patch else "worktree"
-    origin = request.branch or (os.path.abspath(request.patch) if request.patch else "")
+    patch = str(request.patch or "")
+    origin = request.branch or (patch if patch in ("", "-") else os.path.abspath(patch))
     out = Path(os.path.abspath(request.out)) if request.out else None
     plan = with_prc(plan) if chosen.prc else plan
     return Job(workspace.root, base, plan, chosen, kind, origin, out, tuple(warnings))
 
 
-def _plan(request: Request, past: History) -> Plan:
+def _require_reviewer(chosen: Settings, root: Path) -> None:
+    from autocode.review.engines.table import choose_engine
+
+    if chosen.engine == "none" or choose_engine(chosen, root) is None:
+        raise Refused("--challenge needs a reviewer to write its tests. Name one with --engine, or drop --challenge.")
+
+
+def _plan(request: Request, past: History, root: Path) -> Plan:
     if request.sources_of_conditions != 1:
         raise Refused(
             "Give the conditions with exactly one of --criteria-file, --criteria, --criteria-ref and --spec,"
             " or open a task with `autocode task start`. `autocode init` writes a criteria template."
         )
+    path = activated(os.environ, root, find_loans(root, (), os.environ))["PATH"]
     if request.spec:
         from autocode.inputs.spec import read_spec  # the Markdown parser is slow to load
 
-        return read_spec(files.read(request.spec, "--spec"), str(request.spec), request.proof_kind or "feature")
-    plan = read_criteria(*_criteria_text(request, past))
+        return read_spec(files.read(request.spec, "--spec"), str(request.spec), request.proof_kind or "feature", path)
+    plan = read_criteria(*_criteria_text(request, past), path)
     return replace(plan, proof_kind=request.proof_kind or plan.proof_kind)
 
 
@@ -63,14 +76,14 @@ def _criteria_text(request: Request, past: History) -> tuple[str, str]:
     if request.criteria_file:
         return files.read(request.criteria_file, "--criteria-file"), str(request.criteria_file)
     if request.criteria_ref is None:
-        return files.decode(os.fsencode(request.criteria or ""), "--criteria"), "--criteria"
+        return files.decode_user_file(os.fsencode(request.criteria or ""), "--criteria"), "--criteria"
     revision, _, path = request.criteria_ref.partition(":")
     content = past.file(past.commit(revision, "--criteria-ref"), path) if path else None
     if content is None:
         raise Refused(
             f"--criteria-ref: there is no file {request.criteria_ref}. Give REV:PATH, from the repository's root."
         )
-    return files.decode(content, request.criteria_ref), request.criteria_ref
+    return files.decode_user_file(content, request.criteria_ref), request.criteria_ref
 
 
 def _base(request: Request, past: History, task: Job | None) -> tuple[str, list[str]]:
