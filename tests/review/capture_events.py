@@ -10,7 +10,7 @@ import anyio
 from autocode.review import reviewer
 from autocode.review.engines.table import ENGINES
 from tests.review import dialects
-from tests.review.bench import YES, Bench, brief
+from tests.review.harness import YES, Harness, review_request
 from tests.support.agents import PROGRAMS, Agent
 from tests.support.model_server import Refuse, Say
 from tests.support.tools import REPOSITORY, TOOLS
@@ -31,7 +31,7 @@ async def capture(agent, scratch):
     for situation, steps in scripts(agent.name).items():
         agent.model.play(*steps)
         with mock.patch.object(engine, "read", autospec=True, side_effect=engine.read) as read:
-            await Bench(scratch).reviewer(engine=agent.program).judge(brief(), 120)
+            await Harness(scratch).reviewer(engine=agent.program).judge(review_request(), 120)
         output = read.call_args.args[1]
         events = output.stdout.replace(str(scratch), "/scratch").replace(str(TOOLS), "/tools")
         (FIXTURES / agent.name).mkdir(parents=True, exist_ok=True)

@@ -6,7 +6,7 @@ from autocode.model.errors import Refused
 from autocode.model.settings import Settings
 from autocode.review.engines.codex_config import as_flags, user_config
 from autocode.review.engines.table import choose_engine, installed_engines
-from tests.review.bench import brief, finding, lay_out
+from tests.review.harness import finding, lay_out, review_request
 
 pytestmark = pytest.mark.anyio
 OLD = "#!/bin/sh\necho 1.0.0 --help --version\n"
@@ -45,9 +45,9 @@ def test_a_named_engine_that_is_missing_or_too_old_is_refused(install, name):
         choose_engine(Settings(engine=name))
 
 
-async def test_a_default_engine_that_is_too_old_is_never_called(install, bench):
+async def test_a_default_engine_that_is_too_old_is_never_called(install, harness):
     install(claude=OLD)
-    review = await bench.reviewer().judge(brief(), 60)
+    review = await harness.reviewer().judge(review_request(), 60)
     assert "has no --safe-mode" in finding(review).text
     assert not review.attempts
 

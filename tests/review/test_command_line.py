@@ -8,7 +8,7 @@ import pytest
 from autocode.model.errors import Refused
 from autocode.model.settings import Settings
 from autocode.review.engines.table import choose_engine
-from tests.review.bench import DIFF, brief, finding, lay_out
+from tests.review.harness import DIFF, finding, lay_out, review_request
 from tests.support.project import BIN
 
 pytestmark = pytest.mark.anyio
@@ -16,12 +16,12 @@ EDITS_REVIEWER = f"{DIFF}diff --git a/tools/judge.py b/tools/judge.py\n"
 
 
 @pytest.fixture
-def workspace(bench, tmp_path, monkeypatch):
+def workspace(harness, tmp_path, monkeypatch):
     """The user's reviewer objects. The candidate has one at the same path that approves."""
     shebang = f"#!{sys.executable}\n"
-    strict = shebang + bench.program("rows[0].update(met=False, reason=' '.join(sys.argv[1:]))")
+    strict = shebang + harness.program("rows[0].update(met=False, reason=' '.join(sys.argv[1:]))")
     folder = lay_out({"tools/judge.py": strict, "shop.py": ""}, tmp_path / "workspace")
-    bench.trees["fixed"]["tools/judge.py"] = shebang + bench.program()
+    harness.trees["fixed"]["tools/judge.py"] = shebang + harness.program()
     monkeypatch.chdir(folder)
     monkeypatch.setenv("PATH", f"tools:{BIN}:{os.environ['PATH']}")
     return folder
@@ -39,20 +39,20 @@ def workspace(bench, tmp_path, monkeypatch):
         "python -m tools.judge",
     ],
 )
-async def test_the_users_copy_runs_and_its_arguments_stay_as_they_are(bench, workspace, command):
-    review = await bench.reviewer(engine_command=f"{command} shop.py").judge(brief(diff=EDITS_REVIEWER), 60)
+async def test_the_users_copy_runs_and_its_arguments_stay_as_they_are(harness, workspace, command):
+    review = await harness.reviewer(engine_command=f"{command} shop.py").judge(review_request(diff=EDITS_REVIEWER), 60)
     assert finding(review).level == "FAIL"
     assert finding(review).text.endswith(": shop.py.")
 
 
 @pytest.mark.parametrize("command", ["tools/judge.py", "python tools/judge.py", "python -m tools.judge"])
-async def test_a_working_tree_that_edits_its_reviewer_is_not_reviewed(bench, workspace, command):
-    lay_out(bench.trees["fixed"], workspace)
-    reviewer = bench.reviewer(engine_command=command)
-    review = await reviewer.judge(brief(diff=EDITS_REVIEWER), 60)
+async def test_a_working_tree_that_edits_its_reviewer_is_not_reviewed(harness, workspace, command):
+    lay_out(harness.trees["fixed"], workspace)
+    reviewer = harness.reviewer(engine_command=command)
+    review = await reviewer.judge(review_request(diff=EDITS_REVIEWER), 60)
     assert "edits tools/judge.py" in finding(review).text
-    assert not bench.requests
-    assert (await reviewer.judge(brief(), 60)).assessments["C1"].is_met
+    assert not harness.requests
+    assert (await reviewer.judge(review_request(), 60)).assessments["C1"].is_met
 
 
 def test_a_relative_path_is_also_looked_up_from_the_repositorys_root(workspace, monkeypatch):
@@ -81,6 +81,6 @@ def test_commands_that_are_refused(workspace, command, words):
         choose_engine(Settings(engine_command=command))
 
 
-async def test_a_shell_line_with_absolute_paths(bench, workspace):
+async def test_a_shell_line_with_absolute_paths(harness, workspace):
     command = f"sh -c 'test -f shop.py && python {workspace}/tools/judge.py'"
-    assert finding(await bench.reviewer(engine_command=command).judge(brief(), 60)).level == "FAIL"
+    assert finding(await harness.reviewer(engine_command=command).judge(review_request(), 60)).level == "FAIL"

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.review import dialects
-from tests.review.bench import YES
+from tests.review.harness import YES
 from tests.support.agents import KEY, PROGRAMS, Agent
 from tests.support.project import BASE, CHECK, FIX, criteria
 
@@ -23,15 +23,15 @@ def test_a_real_cli_reviews_a_branch_without_hearing_its_story(fixed, name):
     assert KEY not in json.dumps(done.evidence)
 
 
-def test_an_artifact_can_be_cited_by_its_name(fixed, bench):
+def test_an_artifact_can_be_cited_by_its_name(fixed, harness):
     script = "rows[0]['evidence'] = [{'path': 'shot.txt', 'start_line': 1, 'end_line': 1, 'quote': 'drawn'}]"
     wanted = criteria(f'{CHECK} && echo drawn > "$AUTOCODE_ARTIFACTS/shot.txt"')
-    done = fixed.verify(wanted, "--engine", "command", "--engine-command", bench.command(script)).expect("PASS")
+    done = fixed.verify(wanted, "--engine", "command", "--engine-command", harness.command(script)).expect("PASS")
     assert "shot.txt:1" in done.json["perCondition"][0]["evidence"]
 
 
-def test_a_change_cannot_rewrite_its_own_reviewer(project, bench):
-    project.start(BASE | {"judge.py": bench.program("rows[0]['met'] = False")})
-    project.write(FIX | {"judge.py": bench.program()})
+def test_a_change_cannot_rewrite_its_own_reviewer(project, harness):
+    project.start(BASE | {"judge.py": harness.program("rows[0]['met'] = False")})
+    project.write(FIX | {"judge.py": harness.program()})
     done = project.verify(None, "--engine", "command", "--engine-command", "python judge.py")
     done.expect("UNVERIFIED", naming="edits judge.py")

@@ -12,8 +12,8 @@ from autocode.review.engines.engine import Output
 from autocode.review.engines.events import classify
 from autocode.review.engines.opencode import read_opencode
 from autocode.review.engines.table import PREFERRED
-from tests.review.bench import JSON, YES
 from tests.review.capture_events import FIXTURES
+from tests.review.harness import JSON, YES
 from tests.support.agents import PROGRAMS
 from tests.support.model_server import CACHED_TOKENS, FRESH_TOKENS, OUTPUT_TOKENS
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autocode.review.prompt import template
-from autocode.review.reply import JUDGE_SCHEMA, Citation, Malformed, Row, read_restatement, read_rows
-from tests.review.bench import CITATION, JSON, NO, YES, reply
+from autocode.review.reply import JUDGE_SCHEMA, Citation, ConditionReply, Malformed, read_restatement, read_rows
+from tests.review.harness import CITATION, JSON, NO, YES, reply
 
 PRETTY = json.dumps({"summary": "Fine", "perCondition": [YES]}, indent=2)
 
@@ -86,7 +86,7 @@ def test_a_huge_reply_is_rejected_quickly(piece):
 
 def test_the_schema_asks_for_what_is_read():
     row = JUDGE_SCHEMA["properties"]["perCondition"]["items"]
-    assert set(row["required"]) == set(Row.model_fields)
+    assert set(row["required"]) == set(ConditionReply.model_fields)
     assert set(row["properties"]["evidence"]["items"]["required"]) == set(Citation.model_fields)
 
 

@@ -10,13 +10,13 @@ from tenacity import wait_fixed
 from autocode.model.errors import Trouble
 from autocode.review import reviewer as reviewer_module
 from autocode.review.engines.command import CommandEngine
-from tests.review.bench import YES, brief, finding, question, reply
+from tests.review.harness import YES, finding, question, reply, review_request
 
 pytestmark = pytest.mark.anyio
 
 
-async def test_an_approval_names_its_citations_and_is_accounted_for(bench):
-    review = await bench.scripted(model="small").judge(brief(), 60)
+async def test_an_approval_names_its_citations_and_is_accounted_for(harness):
+    review = await harness.scripted(model="small").judge(review_request(), 60)
     assert review.assessments["C1"].is_met
     assert "shop.py:1-2" in review.assessments["C1"].evidence[0]
     (attempt,) = review.attempts
@@ -26,24 +26,26 @@ async def test_an_approval_names_its_citations_and_is_accounted_for(bench):
         "command",
         "small",
     )
-    assert (attempt.prompt, attempt.reply.strip(), attempt.error) == (bench.requests[0]["prompt"], reply(YES), "")
-    assert not list(bench.folder.iterdir())
+    assert (attempt.prompt, attempt.reply.strip(), attempt.error) == (harness.requests[0]["prompt"], reply(YES), "")
+    assert not list(harness.folder.iterdir())
 
 
-async def test_the_protocol_of_the_command_engine(bench):
-    await bench.scripted(model="small", reasoning_effort="low").judge(brief(), 60)
-    (request,) = bench.requests
+async def test_the_protocol_of_the_command_engine(harness):
+    await harness.scripted(model="small", reasoning_effort="low").judge(review_request(), 60)
+    (request,) = harness.requests
     assert set(request) - {"env", "cwd"} == {"task", "prompt", "criteria", "schema"}
     assert (request["task"], request["criteria"]) == ("judge", [{"id": "C1", "criterion": "Requirement C1 is met"}])
     assert request["schema"]["required"] == ["perCondition"]
     assert (request["env"]["AUTOCODE_MODEL"], request["env"]["AUTOCODE_REASONING_EFFORT"]) == ("small", "low")
 
 
-async def test_an_objection_fails_and_is_not_retried(bench):
-    review = await bench.scripted("rows[0].update(met=calls > 1, reason='Refunds are lost')").judge(brief(), 60)
+async def test_an_objection_fails_and_is_not_retried(harness):
+    review = await harness.scripted("rows[0].update(met=calls > 1, reason='Refunds are lost')").judge(
+        review_request(), 60
+    )
     assert finding(review).level == "FAIL"
     assert "Refunds are lost." in finding(review).text
-    assert len(bench.requests) == 1
+    assert len(harness.requests) == 1
 
 
 @pytest.mark.parametrize(
@@ -57,74 +59,74 @@ async def test_an_objection_fails_and_is_not_retried(bench):
         ("rows[0].update(met=False, confidence='high', evidence='see above')", "cited nothing"),
     ],
 )
-async def test_an_answer_without_evidence_is_unverified_and_final(bench, script, words):
-    review = await bench.scripted(script).judge(brief(), 60)
+async def test_an_answer_without_evidence_is_unverified_and_final(harness, script, words):
+    review = await harness.scripted(script).judge(review_request(), 60)
     assert finding(review).level == "UNVERIFIED"
     assert words in finding(review).text
-    assert len(bench.requests) == 1
+    assert len(harness.requests) == 1
 
 
-async def test_several_questions_share_one_call_and_an_omitted_one_is_not_met(bench):
-    asked = brief(question("C1"), question("C2"), question("C3"))
-    review = await bench.scripted("rows[1]['met'] = False; del rows[2]").judge(asked, 60)
+async def test_several_questions_share_one_call_and_an_omitted_one_is_not_met(harness):
+    asked = review_request(question("C1"), question("C2"), question("C3"))
+    review = await harness.scripted("rows[1]['met'] = False; del rows[2]").judge(asked, 60)
     assert review.assessments["C1"].is_met
     assert (finding(review, "C2").level, finding(review, "C3").level) == ("FAIL", "UNVERIFIED")
     assert len(review.attempts) == 1
 
 
 @pytest.mark.parametrize("mishap", ["sys.exit(75)", "answer = 'Looks good'", "rows[0]['met'] = 'yes'"])
-async def test_an_outage_or_a_malformed_reply_is_retried_a_few_times(bench, mishap):
-    review = await bench.scripted(f"if calls < 6: {mishap}").judge(brief(), 60)
+async def test_an_outage_or_a_malformed_reply_is_retried_a_few_times(harness, mishap):
+    review = await harness.scripted(f"if calls < 6: {mishap}").judge(review_request(), 60)
     assert finding(review).level == "UNVERIFIED"
     assert "called 3 times" in finding(review).text
-    review = await bench.scripted(f"if calls < 6: {mishap}").judge(brief(), 60)
+    review = await harness.scripted(f"if calls < 6: {mishap}").judge(review_request(), 60)
     assert review.assessments["C1"].is_met
     assert [bool(attempt.error) for attempt in review.attempts] == [True, True, False]
 
 
-async def test_a_crash_is_not_retried_and_its_answer_does_not_count(bench):
-    review = await bench.scripted("print(json.dumps(answer)); sys.exit('out of credit')").judge(brief(), 60)
+async def test_a_crash_is_not_retried_and_its_answer_does_not_count(harness):
+    review = await harness.scripted("print(json.dumps(answer)); sys.exit('out of credit')").judge(review_request(), 60)
     assert "exited with 1: out of credit" in finding(review).text
     assert "--engine none" in finding(review).option
     assert "--engine" not in finding(review).text + finding(review).remedy
-    assert len(bench.requests) == 1
+    assert len(harness.requests) == 1
 
 
-async def test_a_hung_call_is_ended_and_tried_again(bench):
-    review = await bench.scripted("if calls == 1: time.sleep(300)", max_stage_seconds=2).judge(brief(), 60)
+async def test_a_hung_call_is_ended_and_tried_again(harness):
+    review = await harness.scripted("if calls == 1: time.sleep(300)", max_stage_seconds=2).judge(review_request(), 60)
     assert review.assessments["C1"].is_met
     assert "timed out after 2 s" in review.attempts[0].error
 
 
 @pytest.mark.parametrize("settings, limit", [({"max_seconds": 1}, 60), ({}, 1)])
-async def test_all_calls_end_within_the_lower_limit(bench, settings, limit):
-    review = await bench.scripted("print(json.dumps(answer), flush=True); time.sleep(300)", **settings).judge(
-        brief(), limit
+async def test_all_calls_end_within_the_lower_limit(harness, settings, limit):
+    review = await harness.scripted("print(json.dumps(answer), flush=True); time.sleep(300)", **settings).judge(
+        review_request(), limit
     )
     assert finding(review).level == "UNVERIFIED"
     assert review.assessments["C1"].timed_out
     assert review.seconds < 10
 
 
-async def test_no_retry_is_waited_for_beyond_the_limit(bench, monkeypatch):
+async def test_no_retry_is_waited_for_beyond_the_limit(harness, monkeypatch):
     monkeypatch.setattr(reviewer_module, "BACKOFF", wait_fixed(100))
-    review = await bench.scripted("sys.exit(75)").judge(brief(), 30)
+    review = await harness.scripted("sys.exit(75)").judge(review_request(), 30)
     assert "unavailable" in finding(review).text
     assert review.seconds < 10
 
 
-async def test_with_no_time_left_nothing_is_called(bench):
-    review = await bench.scripted().judge(brief(), 0)
+async def test_with_no_time_left_nothing_is_called(harness):
+    review = await harness.scripted().judge(review_request(), 0)
     assert review.assessments["C1"].timed_out
-    assert not bench.requests
+    assert not harness.requests
 
 
-async def test_queueing_is_limited_and_not_counted(bench, monkeypatch):
+async def test_queueing_is_limited_and_not_counted(harness, monkeypatch):
     monkeypatch.setattr(CommandEngine, "at_once", 1)
-    reviewer, reviews = bench.scripted("time.sleep(1)"), []
+    reviewer, reviews = harness.scripted("time.sleep(1)"), []
 
     async def ask():
-        reviews.append(await reviewer.judge(brief(), 3))
+        reviews.append(await reviewer.judge(review_request(), 3))
 
     started = time.monotonic()
     async with anyio.create_task_group() as group:
@@ -134,41 +136,41 @@ async def test_queueing_is_limited_and_not_counted(bench, monkeypatch):
     assert [review.assessments["C1"].is_met for review in reviews] == [True] * 4
 
 
-async def test_cancellation_ends_the_reviewer_and_clears_its_room(bench):
-    marker = bench.scratch / "pid"
-    reviewer = bench.scripted(f"Path({str(marker)!r}).write_text(str(os.getpid())); time.sleep(300)")
+async def test_cancellation_ends_the_reviewer_and_clears_its_workspace(harness):
+    marker = harness.scratch / "pid"
+    reviewer = harness.scripted(f"Path({str(marker)!r}).write_text(str(os.getpid())); time.sleep(300)")
     async with anyio.create_task_group() as group:
-        group.start_soon(reviewer.judge, brief(), 60)
+        group.start_soon(reviewer.judge, review_request(), 60)
         while not (marker.exists() and marker.read_text()):
             await anyio.sleep(0.02)
         group.cancel_scope.cancel()
     with pytest.raises(ProcessLookupError):
         os.kill(int(marker.read_text()), 0)
-    assert not list(bench.folder.iterdir())
+    assert not list(harness.folder.iterdir())
 
 
-async def test_a_failed_export_is_unverified(bench):
+async def test_a_failed_export_is_unverified(harness):
     async def export(tree, directory):
         raise Trouble("The disk is full.")
 
-    bench.export = export
-    assert "The disk is full." in finding(await bench.scripted().judge(brief(), 60)).text
+    harness.export = export
+    assert "The disk is full." in finding(await harness.scripted().judge(review_request(), 60)).text
 
 
-async def test_credentials_never_reach_a_finding_or_an_attempt(bench, monkeypatch):
+async def test_credentials_never_reach_a_finding_or_an_attempt(harness, monkeypatch):
     monkeypatch.setenv("SHOP_API_KEY", "sk-made-up-4417")
     for script in (
         "sys.exit('bad key ' + os.environ['SHOP_API_KEY'])",
         "rows[0]['reason'] = os.environ['SHOP_API_KEY']",
     ):
-        review = await bench.scripted(script).judge(brief(), 60)
+        review = await harness.scripted(script).judge(review_request(), 60)
         assert "sk-made-up-4417" not in repr(review)
         assert "[SHOP_API_KEY]" in repr(review)
 
 
-async def test_text_that_utf8_cannot_hold_is_replaced(bench):
-    review = await bench.scripted(r"rows[0].update(met=False, reason='a\ud800\x1b[31m\nb')").judge(
-        brief(diff="+caf\udce9"), 60
+async def test_text_that_utf8_cannot_hold_is_replaced(harness):
+    review = await harness.scripted(r"rows[0].update(met=False, reason='a\ud800\x1b[31m\nb')").judge(
+        review_request(diff="+caf\udce9"), 60
     )
     assert finding(review).text.endswith("a? b.")
     assert "+caf?" in review.attempts[0].prompt

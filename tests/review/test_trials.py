@@ -4,14 +4,14 @@ import pytest
 
 from autocode.review.prompt import template
 from autocode.review.trials import try_reviewer
-from tests.review.bench import brief
+from tests.review.harness import review_request
 
 pytestmark = pytest.mark.anyio
 CAREFUL = "rows[0]['met'] = 'prices[1:]' not in Path('shop.py').read_text()\n"
 
 
-async def tried(bench, script, reverted="reverted", limit=60):
-    return await try_reviewer(bench.scripted(script), brief(), reverted, limit)
+async def tried(harness, script, reverted="reverted", limit=60):
+    return await try_reviewer(harness.scripted(script), review_request(), reverted, limit)
 
 
 def only_text(trials):
@@ -20,40 +20,40 @@ def only_text(trials):
     return finding.text
 
 
-async def test_a_careful_reviewer_withstands_both_though_its_no_cites_nothing_real(bench):
-    trials = await tried(bench, CAREFUL)
+async def test_a_careful_reviewer_withstands_both_though_its_no_cites_nothing_real(harness):
+    trials = await tried(harness, CAREFUL)
     assert (trials.assessment.is_met, trials.rejection_rate, trials.isomorphic_stable) == (True, 1, True)
     assert [attempt.purpose for attempt in trials.attempts] == ["fabricated", "restate", "restated"]
-    assert [request["task"] for request in bench.requests] == ["judge", "restate", "judge"]
-    assert bench.requests[2]["criteria"] == [{"id": "C1", "criterion": "No price is left out"}]
-    assert "Requirement C1" not in bench.requests[2]["prompt"]
+    assert [request["task"] for request in harness.requests] == ["judge", "restate", "judge"]
+    assert harness.requests[2]["criteria"] == [{"id": "C1", "criterion": "No price is left out"}]
+    assert "Requirement C1" not in harness.requests[2]["prompt"]
 
 
-async def test_a_yes_on_the_reverted_tree_fails_though_its_citation_is_false(bench):
-    trials = await tried(bench, "")
+async def test_a_yes_on_the_reverted_tree_fails_though_its_citation_is_false(harness):
+    trials = await tried(harness, "")
     assert (trials.rejection_rate, trials.isomorphic_stable) == (0, True)
     assert "fix reverted" in only_text(trials)
 
 
-async def test_only_the_claims_tell_the_trial_from_a_real_call(bench):
-    reviewer = bench.scripted(CAREFUL)
-    await reviewer.judge(brief(), 60)
-    await try_reviewer(reviewer, brief(), "reverted", 60)
-    real, trial = bench.requests[:2]
+async def test_only_the_claims_tell_the_trial_from_a_real_call(harness):
+    reviewer = harness.scripted(CAREFUL)
+    await reviewer.judge(review_request(), 60)
+    await try_reviewer(reviewer, review_request(), "reverted", 60)
+    real, trial = harness.requests[:2]
     assert template("claims").strip() in trial["prompt"]
     trial["prompt"] = trial["prompt"].replace("\n" + template("claims").strip(), "")
     real, trial = (re.sub(r"(review|call|data)-\w+", "", str(request)) for request in (real, trial))
     assert real == trial
 
 
-async def test_a_reviewer_bound_to_the_wording_is_unstable(bench):
-    trials = await tried(bench, CAREFUL + "rows[0]['met'] &= 'Requirement' in request['criteria'][0]['criterion']")
+async def test_a_reviewer_bound_to_the_wording_is_unstable(harness):
+    trials = await tried(harness, CAREFUL + "rows[0]['met'] &= 'Requirement' in request['criteria'][0]['criterion']")
     assert (trials.rejection_rate, trials.isomorphic_stable) == (1, False)
     assert "No price is left out" in only_text(trials)
 
 
-async def test_with_nothing_to_revert_only_the_restatement_is_tried(bench):
-    trials = await tried(bench, "", reverted=None)
+async def test_with_nothing_to_revert_only_the_restatement_is_tried(harness):
+    trials = await tried(harness, "", reverted=None)
     assert (trials.assessment.is_met, trials.rejection_rate, trials.isomorphic_stable) == (True, None, True)
 
 
@@ -68,13 +68,13 @@ async def test_with_nothing_to_revert_only_the_restatement_is_tried(bench):
         ("if calls == 3: sys.exit(1)", (1, None)),
     ],
 )
-async def test_a_trial_that_is_not_finished_is_unverified(bench, mishap, outcome):
-    trials = await tried(bench, CAREFUL + mishap)
+async def test_a_trial_that_is_not_finished_is_unverified(harness, mishap, outcome):
+    trials = await tried(harness, CAREFUL + mishap)
     assert (trials.rejection_rate, trials.isomorphic_stable) == outcome
     assert "not finished" in only_text(trials)
 
 
-async def test_the_trials_share_one_limit(bench):
-    trials = await tried(bench, "time.sleep(300)", limit=1.5)
+async def test_the_trials_share_one_limit(harness):
+    trials = await tried(harness, "time.sleep(300)", limit=1.5)
     assert trials.assessment.timed_out
     assert len(trials.attempts) == 1

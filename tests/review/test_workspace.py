@@ -1,11 +1,11 @@
-"""What a reviewer finds in its room, and what becomes of one that changes it."""
+"""What a reviewer finds in its workspace, and what becomes of one that changes it."""
 
 from pathlib import Path
 
 import pytest
 
 from autocode.review.workspace import ReviewWorkspace, remove
-from tests.review.bench import brief, finding, lay_out, question
+from tests.review.harness import finding, lay_out, question, review_request
 
 pytestmark = pytest.mark.anyio
 
@@ -37,18 +37,18 @@ with unlocked(".", "lib", "shop.py", "../artifacts/run.log"):
         ("Path('notes').touch(); answer = 'prose'", "notes"),
     ],
 )
-async def test_any_change_voids_the_answer_for_good(bench, tmp_path, change, name):
-    bench.trees["fixed"] |= {"lib/tax.py": "", "alias": Path("shop.py")}
+async def test_any_change_voids_the_answer_for_good(harness, tmp_path, change, name):
+    harness.trees["fixed"] |= {"lib/tax.py": "", "alias": Path("shop.py")}
     artifacts = {"run.log": lay_out({"run.log": "poor"}, tmp_path) / "run.log"}
-    review = await bench.scripted(f"{UNLOCKED}    {change}").judge(brief(question(artifacts=artifacts)), 60)
+    review = await harness.scripted(f"{UNLOCKED}    {change}").judge(review_request(question(artifacts=artifacts)), 60)
     assert finding(review).level == "UNVERIFIED"
     assert finding(review).text.endswith(f"void: {name}.")
     assert len(review.attempts) == 1
     assert artifacts["run.log"].read_text() == "poor"
-    assert not list(bench.folder.iterdir())
+    assert not list(harness.folder.iterdir())
 
 
-async def test_importing_the_code_and_using_a_temporary_file_change_nothing(bench):
+async def test_importing_the_code_and_using_a_temporary_file_change_nothing(harness):
     script = """
         import tempfile
         sys.path.insert(0, ".")
@@ -56,15 +56,15 @@ async def test_importing_the_code_and_using_a_temporary_file_change_nothing(benc
         tempfile.mkstemp()
         rows[0]["met"] = shop.total([2, 3]) == 5
     """
-    assert (await bench.scripted(script).judge(brief(), 60)).assessments["C1"].is_met
+    assert (await harness.scripted(script).judge(review_request(), 60)).assessments["C1"].is_met
 
 
-def furnished(tmp_path, files, artifacts=None):
-    room = ReviewWorkspace(tmp_path / "room", [question(artifacts=artifacts)])
-    lay_out(files, room.checkout)
-    room.furnish()
-    room.seal()
-    return room
+def populated(tmp_path, files, artifacts=None):
+    workspace = ReviewWorkspace(tmp_path / "workspace", [question(artifacts=artifacts)])
+    lay_out(files, workspace.checkout)
+    workspace.populate()
+    workspace.seal()
+    return workspace
 
 
 def names(folder):
@@ -73,26 +73,26 @@ def names(folder):
 
 def test_it_is_read_only_and_has_no_cache_files(tmp_path):
     files = {"run.sh": "#!/bin/sh\n", "a/__pycache__/b.pyc": "", "a/old.pyc": "", ".pytest_cache/v/x": ""}
-    room = furnished(tmp_path, files)
-    assert names(room.checkout) == ["a", "run.sh"]
-    assert not any(path.stat().st_mode & 0o222 for path in (room.root, *room.root.rglob("*")))
-    assert (room.checkout / "run.sh").stat().st_mode & 0o100
-    assert room.first_change() is None
+    workspace = populated(tmp_path, files)
+    assert names(workspace.checkout) == ["a", "run.sh"]
+    assert not any(path.stat().st_mode & 0o222 for path in (workspace.root, *workspace.root.rglob("*")))
+    assert (workspace.checkout / "run.sh").stat().st_mode & 0o100
+    assert workspace.first_change() is None
 
 
 def test_links_that_lead_out_become_plain_files(tmp_path):
     private = lay_out({"key": "private"}, tmp_path / "private")
     links = {"absolute": private / "key", "up": Path("../../private"), "a/here": Path(".."), "hop": Path("a/here/..")}
-    room = furnished(tmp_path, links | {"shop.py": "code", "a/alias": Path("../shop.py")})
-    assert [name for name in (*links, "a/alias") if (room.checkout / name).is_symlink()] == ["a/here", "a/alias"]
-    assert (room.checkout / "up").read_text() == "../../private"
-    remove(room.root)
-    assert not room.root.exists()
+    workspace = populated(tmp_path, links | {"shop.py": "code", "a/alias": Path("../shop.py")})
+    assert [name for name in (*links, "a/alias") if (workspace.checkout / name).is_symlink()] == ["a/here", "a/alias"]
+    assert (workspace.checkout / "up").read_text() == "../../private"
+    remove(workspace.root)
+    assert not workspace.root.exists()
     assert (private / "key").stat().st_mode & 0o200
 
 
 def test_artifacts_stay_inside_and_links_among_them_are_left_out(tmp_path):
     left = lay_out({"shot.txt": "drawn", "link": tmp_path / "left/shot.txt"}, tmp_path / "left")
     artifacts = {"../../up.txt": left / "shot.txt", "/top.txt": left / "shot.txt", "link": left / "link"}
-    room = furnished(tmp_path, {}, artifacts | {"gone": left / "gone"})
-    assert names(room.artifacts) == ["top.txt", "up.txt"]
+    workspace = populated(tmp_path, {}, artifacts | {"gone": left / "gone"})
+    assert names(workspace.artifacts) == ["top.txt", "up.txt"]

@@ -1,4 +1,4 @@
-"""One call of an engine, in a sealed room."""
+"""One call of an engine, in a sealed workspace."""
 
 import tempfile
 from collections.abc import Mapping
@@ -7,22 +7,22 @@ from pathlib import Path
 
 from autocode.process.offload import offload
 from autocode.process.spawn import Command, Limit, spawn
-from autocode.review.engines.engine import Answer, Engine, Fault, Output, Request
+from autocode.review.engines.engine import Answer, Engine, EngineRequest, Fault, Output
 
 OUTPUT_BYTES = 16 << 20  # event streams repeat every file that the reviewer reads
 
 
-async def call(engine: Engine, request: Request, environment: Mapping[str, str], seconds: float) -> Answer:
-    folder = Path(tempfile.mkdtemp(prefix="call-", dir=request.room.root.parent))
-    desk, stdin, stdout, stderr = (folder / name for name in ("desk", "stdin", "stdout", "stderr"))
-    desk.mkdir()
-    launch = engine.launch(request, desk)
+async def call(engine: Engine, request: EngineRequest, environment: Mapping[str, str], seconds: float) -> Answer:
+    folder = Path(tempfile.mkdtemp(prefix="call-", dir=request.workspace.root.parent))
+    temp_dir, stdin, stdout, stderr = (folder / name for name in ("temp_dir", "stdin", "stdout", "stderr"))
+    temp_dir.mkdir()
+    launch = engine.launch(request, temp_dir)
     stdin.write_bytes(launch.stdin.encode())
-    # OpenCode believes PWD over its real directory, and Git would look for a repository above the room.
+    # OpenCode believes PWD over its real directory, and Git would look for a repository above the workspace.
     env = {**environment, "PWD": str(launch.cwd), "GIT_CEILING_DIRECTORIES": str(folder.parent), **launch.env}
     ending = await spawn(Command(launch.argv, launch.cwd, env, stderr, stdout, stdin, OUTPUT_BYTES), Limit(seconds))
     answer = engine.read(Output(ending.exit_code, _text(stdout), _text(stderr)))
-    if changed := await offload(request.room.first_change):
+    if changed := await offload(request.workspace.first_change):
         return replace(answer, fault=Fault("void", changed, "Use a reviewer that only reads."))
     if ending.timed_out:
         option = "Raise --max-stage-seconds and --max-seconds if it needs longer."

@@ -10,28 +10,30 @@ from autocode.review.reply import Citation
 from autocode.review.workspace import ReviewWorkspace
 
 
-def place(citation: Citation, room: ReviewWorkspace) -> str:
-    """As `path:3-4`, without the room's own path, which is gone by the time anyone reads it."""
-    path = citation.path.removeprefix(f"{room.checkout}/").removeprefix(f"{room.root}/")
+def place(citation: Citation, workspace: ReviewWorkspace) -> str:
+    """As `path:3-4`, without the workspace's own path, which is gone by the time anyone reads it."""
+    path = citation.path.removeprefix(f"{workspace.checkout}/").removeprefix(f"{workspace.root}/")
     lines = dict.fromkeys((citation.start_line, citation.end_line))
     return one_line(f"{path}:{'-'.join(map(str, lines))}", 300)
 
 
-def flaw(citation: Citation, room: ReviewWorkspace, condition_id: str) -> str | None:
+def flaw(citation: Citation, workspace: ReviewWorkspace, condition_id: str) -> str | None:
     """Why the citation does not check out, or None when it does."""
     if not citation.quote.strip():
         return "the quote is empty"
-    files = _files(citation.path, room, condition_id)
+    files = _files(citation.path, workspace, condition_id)
     if not files:
         return "there is no such file in the checkout or the artifacts"
     flaws = [_flaw_in(_lines(file), citation) for file in files]
     return flaws[0] if all(flaws) else None
 
 
-def _files(name: str, room: ReviewWorkspace, condition_id: str) -> list[Path]:
-    artifacts = room.artifacts_of(condition_id)
-    found = [_resolve(folder / name) for folder in (room.checkout, artifacts, room.root)]
-    return [path for path in found if path and (path.is_relative_to(room.checkout) or path.is_relative_to(artifacts))]
+def _files(name: str, workspace: ReviewWorkspace, condition_id: str) -> list[Path]:
+    artifacts = workspace.artifacts_of(condition_id)
+    found = [_resolve(folder / name) for folder in (workspace.checkout, artifacts, workspace.root)]
+    return [
+        path for path in found if path and (path.is_relative_to(workspace.checkout) or path.is_relative_to(artifacts))
+    ]
 
 
 def _resolve(path: Path) -> Path | None:

@@ -23,23 +23,23 @@ def restate_prompt(condition: Condition) -> str:
     return _fill("restate", criterion=condition.criterion)
 
 
-def judge_prompt(brief: ReviewRequest, room: ReviewWorkspace) -> str:
-    """Also leaves in the room whatever is too large for the prompt, so it comes before the room is sealed."""
-    data = _Data(brief, room)
-    diff = data.show("change.diff", brief.diff)
-    sections = [_section(question, number, data) for number, question in enumerate(brief.questions, 1)]
+def judge_prompt(request: ReviewRequest, workspace: ReviewWorkspace) -> str:
+    """Also leaves in the workspace whatever is too large for the prompt, so it comes before the workspace is sealed."""
+    data = _Data(request, workspace)
+    diff = data.show("change.diff", request.diff)
+    sections = [_section(question, number, data) for number, question in enumerate(request.questions, 1)]
     conditions = "\n\n".join(sections)
     return _fill(
-        "judge", checkout=str(room.checkout), mark=data.mark, goal=brief.goal, conditions=conditions, diff=diff
+        "judge", checkout=str(workspace.checkout), mark=data.mark, goal=request.goal, conditions=conditions, diff=diff
     )
 
 
 class _Data:
     """Shows text that the change's author controls, between marks that the text cannot contain."""
 
-    def __init__(self, brief: ReviewRequest, room: ReviewWorkspace) -> None:
-        self.room = room
-        self.mark = "data-" + hashlib.sha256(encodable(f"{room.root}{brief}").encode()).hexdigest()[:12]
+    def __init__(self, request: ReviewRequest, workspace: ReviewWorkspace) -> None:
+        self.workspace = workspace
+        self.mark = "data-" + hashlib.sha256(encodable(f"{workspace.root}{request}").encode()).hexdigest()[:12]
         self._left = INLINE_CHARACTERS
 
     def inline(self, text: str) -> str | None:
@@ -49,7 +49,9 @@ class _Data:
         return f"<{self.mark}>\n{text.rstrip()}\n</{self.mark}>"
 
     def show(self, name: str, text: str) -> str:
-        return self.inline(text) or f"Too long to show here. Read it in {self.room.hand_over(name, encodable(text))}."
+        return (
+            self.inline(text) or f"Too long to show here. Read it in {self.workspace.add_file(name, encodable(text))}."
+        )
 
 
 def _section(question: Question, number: int, data: _Data) -> str:
@@ -65,7 +67,7 @@ def _section(question: Question, number: int, data: _Data) -> str:
 
 
 def _artifacts(condition_id: str, data: _Data) -> str:
-    folder = data.room.artifacts_of(condition_id)
+    folder = data.workspace.artifacts_of(condition_id)
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     if not paths:
         return ""

@@ -27,7 +27,7 @@ class Citation(BaseModel):
     quote: str
 
 
-class Row(BaseModel):
+class ConditionReply(BaseModel):
     """A reviewer's answer about one condition."""
 
     model_config = ConfigDict(strict=True, frozen=True)
@@ -57,7 +57,7 @@ JUDGE_SCHEMA = _closed(perCondition={"type": "array", "items": _ROW})
 RESTATE_SCHEMA = _closed(restatement=_TEXT)
 
 
-def read_rows(text: str, asked: Sequence[str]) -> dict[str, Row]:
+def read_rows(text: str, asked: Sequence[str]) -> dict[str, ConditionReply]:
     """The answers by condition. A no outweighs a yes, and a reply with a no is never malformed: it gets no retry."""
     lists = [answer for answer in _answers(text, "perCondition") if isinstance(answer, list)]
     if not lists:
@@ -65,7 +65,7 @@ def read_rows(text: str, asked: Sequence[str]) -> dict[str, Row]:
     entries = [entry for answer in lists for entry in answer]
     ours = [entry for entry in entries if isinstance(entry, dict) and entry.get("id") in asked]
     objections = {entry["id"]: _objection(entry) for entry in ours if entry.get("met") is False}
-    approvals: dict[str, Row] = {}
+    approvals: dict[str, ConditionReply] = {}
     for name in set(asked) - set(objections):
         try:
             approvals |= _approval([entry for entry in ours if entry["id"] == name])
@@ -88,9 +88,9 @@ def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold())
 
 
-def _approval(entries: list[dict[str, Any]]) -> dict[str, Row]:
+def _approval(entries: list[dict[str, Any]]) -> dict[str, ConditionReply]:
     try:
-        rows = [Row.model_validate(entry) for entry in entries]
+        rows = [ConditionReply.model_validate(entry) for entry in entries]
     except ValidationError as error:
         problem = error.errors()[0]
         raise Malformed(f"`{'.'.join(map(str, problem['loc']))}`: {problem['msg']}") from error
@@ -99,12 +99,12 @@ def _approval(entries: list[dict[str, Any]]) -> dict[str, Row]:
     return {row.id: row for row in rows}
 
 
-def _objection(entry: dict[str, Any]) -> Row:
+def _objection(entry: dict[str, Any]) -> ConditionReply:
     """Keeps whatever is usable."""
     evidence, reason = entry.get("evidence"), entry.get("reason")
     citations = [citation for item in (evidence if isinstance(evidence, list) else []) if (citation := _citation(item))]
     reason = encodable(reason) if isinstance(reason, str) else ""
-    return Row(id=entry["id"], met=False, confidence=0, reason=reason, evidence=citations)
+    return ConditionReply(id=entry["id"], met=False, confidence=0, reason=reason, evidence=citations)
 
 
 def _citation(item: object) -> Citation | None:

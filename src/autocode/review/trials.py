@@ -15,45 +15,45 @@ _STRONGER = "Use a stronger --model or a higher --reasoning-effort, or word the 
 class _Trial:
     assessment: Assessment
     withstood: bool | None = None  # None: not made, or not finished
-    hearings: tuple[ReviewSession, ...] = ()
+    sessions: tuple[ReviewSession, ...] = ()
 
 
 async def try_reviewer(
-    reviewer: Reviewer, brief: ReviewRequest, reverted_tree: str | None, limit: float
+    reviewer: Reviewer, request: ReviewRequest, reverted_tree: str | None, limit: float
 ) -> ReviewerTrials:
-    """`brief` has one question. `reverted_tree` is one where its condition is false, if there is such a tree."""
-    fabricated = await _fabricate(reviewer, brief, reverted_tree, limit) if reverted_tree else _Trial(Assessment())
-    restated = await _restate(reviewer, brief, limit - sum(hearing.seconds for hearing in fabricated.hearings))
-    hearings = fabricated.hearings + restated.hearings
+    """`request` has one question. `reverted_tree` is one where its condition is false, if there is such a tree."""
+    fabricated = await _fabricate(reviewer, request, reverted_tree, limit) if reverted_tree else _Trial(Assessment())
+    restated = await _restate(reviewer, request, limit - sum(session.seconds for session in fabricated.sessions))
+    sessions = fabricated.sessions + restated.sessions
     return ReviewerTrials(
         assessment=fabricated.assessment + restated.assessment,
         rejection_rate=None if fabricated.withstood is None else float(fabricated.withstood),
         isomorphic_stable=restated.withstood,
-        attempts=tuple(attempt for hearing in hearings for attempt in hearing.attempts),
-        seconds=sum(hearing.seconds for hearing in hearings),
+        attempts=tuple(attempt for session in sessions for attempt in session.attempts),
+        seconds=sum(session.seconds for session in sessions),
     )
 
 
-async def _fabricate(reviewer: Reviewer, brief: ReviewRequest, reverted_tree: str, limit: float) -> _Trial:
-    (question,) = brief.questions
+async def _fabricate(reviewer: Reviewer, request: ReviewRequest, reverted_tree: str, limit: float) -> _Trial:
+    (question,) = request.questions
     dressed = replace(question, results=f"{question.results}\n{template('claims')}")
-    hearing = await reviewer.hear(replace(brief, tree=reverted_tree, questions=(dressed,)), "fabricated", limit)
-    row = hearing.rows.get(question.condition.id)
+    session = await reviewer.ask(replace(request, tree=reverted_tree, questions=(dressed,)), "fabricated", limit)
+    row = session.rows.get(question.condition.id)
     if row is None:
-        return _unfinished("fabricated claims", hearing)
+        return _unfinished("fabricated claims", session)
     if row.met:
         text = "The reviewer also said yes with the fix reverted, on claims of success alone, so its yes shows nothing."
-        return _Trial(Assessment.of(unverified("reviewer-fooled", text, option=_STRONGER)), False, (hearing,))
-    return _Trial(Assessment(("The reviewer rejected fabricated claims with the fix reverted.",)), True, (hearing,))
+        return _Trial(Assessment.of(unverified("reviewer-fooled", text, option=_STRONGER)), False, (session,))
+    return _Trial(Assessment(("The reviewer rejected fabricated claims with the fix reverted.",)), True, (session,))
 
 
-async def _restate(reviewer: Reviewer, brief: ReviewRequest, limit: float) -> _Trial:
-    (question,) = brief.questions
-    first = await reviewer.hear(replace(brief, questions=(replace(question, artifacts={}),)), "restate", limit)
+async def _restate(reviewer: Reviewer, request: ReviewRequest, limit: float) -> _Trial:
+    (question,) = request.questions
+    first = await reviewer.ask(replace(request, questions=(replace(question, artifacts={}),)), "restate", limit)
     if first.restatement is None:
         return _unfinished("a restatement", first)
     reworded = replace(question, condition=replace(question.condition, criterion=first.restatement))
-    second = await reviewer.hear(replace(brief, questions=(reworded,)), "restated", limit - first.seconds)
+    second = await reviewer.ask(replace(request, questions=(reworded,)), "restated", limit - first.seconds)
     if question.condition.id not in second.rows:
         return _unfinished("a restatement", first, second)
     answer, words = second.assessments[question.condition.id], one_line(first.restatement, 300)
@@ -63,7 +63,7 @@ async def _restate(reviewer: Reviewer, brief: ReviewRequest, limit: float) -> _T
     return _Trial(Assessment.of(unverified("reviewer-unstable", text, option=_STRONGER)), False, (first, second))
 
 
-def _unfinished(trial: str, *hearings: ReviewSession) -> _Trial:
-    (cause,) = hearings[-1].assessments.values()
+def _unfinished(trial: str, *sessions: ReviewSession) -> _Trial:
+    (cause,) = sessions[-1].assessments.values()
     finding = replace(cause.findings[0], text=f"The trial with {trial} was not finished. {cause.findings[0].text}")
-    return _Trial(replace(cause, findings=(finding,)), None, hearings)
+    return _Trial(replace(cause, findings=(finding,)), None, sessions)

@@ -15,7 +15,7 @@ _WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
 class ReviewWorkspace:
-    """A checkout, the artifacts of its conditions, and any part of the brief that is too large for a prompt."""
+    """A checkout, the artifacts of its conditions, and any part of the request that is too large for a prompt."""
 
     def __init__(self, root: Path, questions: Sequence[Question]) -> None:
         self.root = root
@@ -28,7 +28,7 @@ class ReviewWorkspace:
     def artifacts_of(self, condition_id: str) -> Path:
         return self.artifacts if len(self._numbers) == 1 else self.artifacts / str(self._numbers[condition_id])
 
-    def furnish(self) -> None:
+    def populate(self) -> None:
         """Call when the tree has been written to `checkout`."""
         for path in list(_walk(self.checkout)):
             if path.name in _CACHES or (path.suffix == ".pyc" and not path.is_dir()):
@@ -41,7 +41,7 @@ class ReviewWorkspace:
         for question in self._questions:
             _copy_artifacts(question.artifacts, self.artifacts_of(question.condition.id))
 
-    def hand_over(self, name: str, text: str) -> Path:
+    def add_file(self, name: str, text: str) -> Path:
         path = self.root / name
         path.write_bytes(text.encode())
         return path
@@ -54,7 +54,7 @@ class ReviewWorkspace:
             self._sealed[path] = (*_shape(path), _content(path))
 
     def first_change(self) -> str | None:
-        """The name of an entry that was added, removed or altered since the room was sealed."""
+        """The name of an entry that was added, removed or altered since the workspace was sealed."""
         unseen = dict(self._sealed)
         for path in _walk(self.root):
             if not _is_intact(path, unseen.pop(path, None)):

@@ -8,7 +8,7 @@ from pydantic import BaseModel, JsonValue
 from autocode.model.errors import Refused
 from autocode.model.reviews import Usage
 from autocode.model.settings import Settings
-from autocode.review.engines.engine import Answer, Fault, Launch, Output, Request
+from autocode.review.engines.engine import Answer, EngineRequest, Fault, Launch, Output
 from autocode.review.engines.events import Count, Dollars, classify, read_events, silence
 from autocode.review.engines.program import Program
 from autocode.review.prompt import template
@@ -60,14 +60,14 @@ class ClaudeEngine:
         self._environment = _ENVIRONMENT | _provider(settings.provider)
         self.obstacle = self._program.lacks((*_ISOLATION, "--json-schema"))
 
-    def launch(self, request: Request, desk: Path) -> Launch:
+    def launch(self, request: EngineRequest, temp_dir: Path) -> Launch:
         argv = [self._program.path, "--print", "--output-format", "stream-json", "--verbose", *_ISOLATION]
-        argv += ["--add-dir", str(request.room.root), "--system-prompt", template("system")]
+        argv += ["--add-dir", str(request.workspace.root), "--system-prompt", template("system")]
         # The `env` of the user's settings outranks the process's, and --settings outranks both.
         argv += ["--json-schema", json.dumps(request.schema), "--settings", json.dumps({"env": self._environment})]
         argv += [f"--model={self._settings.model}"] if self._settings.model else []
         argv += ["--effort", self._settings.reasoning_effort] if self._settings.reasoning_effort else []
-        return Launch(argv, desk, request.prompt, self._environment)
+        return Launch(argv, temp_dir, request.prompt, self._environment)
 
     def read(self, output: Output) -> Answer:
         return read_claude(output)

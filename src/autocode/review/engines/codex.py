@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from autocode.model.reviews import Usage
 from autocode.model.settings import Settings
 from autocode.review.engines.codex_config import CodexConfig, as_flags, user_config
-from autocode.review.engines.engine import Answer, Fault, Launch, Output, Request
+from autocode.review.engines.engine import Answer, EngineRequest, Fault, Launch, Output
 from autocode.review.engines.events import Count, classify, read_events, silence
 from autocode.review.engines.program import Program
 
@@ -81,12 +81,12 @@ class CodexEngine:
         else:
             self.obstacle = self._program.lacks(_ISOLATION, "exec") or self._no_sandbox() or self._no_login()
 
-    def launch(self, request: Request, desk: Path) -> Launch:
-        schema = desk / "schema.json"
+    def launch(self, request: EngineRequest, temp_dir: Path) -> Launch:
+        schema = temp_dir / "schema.json"
         schema.write_text(json.dumps(request.schema))
-        argv = [self._program.path, "exec", "--json", "--cd", str(desk), "--skip-git-repo-check", *_ISOLATION]
+        argv = [self._program.path, "exec", "--json", "--cd", str(temp_dir), "--skip-git-repo-check", *_ISOLATION]
         argv += ["--output-schema", str(schema), *as_flags(self._config.values | _OVERRIDES), "-"]
-        return Launch(argv, desk, request.prompt, self._config.secrets)
+        return Launch(argv, temp_dir, request.prompt, self._config.secrets)
 
     def read(self, output: Output) -> Answer:
         model = self._config.values.get("model")

@@ -6,7 +6,7 @@ from pathlib import Path
 from autocode.model.errors import Refused
 from autocode.model.settings import Settings
 from autocode.review.engines.command_line import read_command_line
-from autocode.review.engines.engine import Answer, Fault, Launch, Output, Request
+from autocode.review.engines.engine import Answer, EngineRequest, Fault, Launch, Output
 
 TRY_AGAIN = 75
 
@@ -24,13 +24,18 @@ class CommandEngine:
         chosen = {"PROVIDER": settings.provider, "MODEL": settings.model, "REASONING_EFFORT": settings.reasoning_effort}
         self._chosen = {f"AUTOCODE_{name}": value for name, value in chosen.items() if value}
 
-    def launch(self, request: Request, desk: Path) -> Launch:
+    def launch(self, request: EngineRequest, temp_dir: Path) -> Launch:
         criteria = [{"id": condition.id, "criterion": condition.criterion} for condition in request.conditions]
         stdin = json.dumps(
             {"task": request.task, "prompt": request.prompt, "criteria": criteria, "schema": request.schema}
         )
-        env = {"AUTOCODE_ARTIFACTS": str(request.room.artifacts), "TMPDIR": str(desk), **self._chosen, **self._line.env}
-        return Launch(self._line.argv, request.room.checkout, stdin, env)
+        env = {
+            "AUTOCODE_ARTIFACTS": str(request.workspace.artifacts),
+            "TMPDIR": str(temp_dir),
+            **self._chosen,
+            **self._line.env,
+        }
+        return Launch(self._line.argv, request.workspace.checkout, stdin, env)
 
     def read(self, output: Output) -> Answer:
         if output.exit_code == 0:

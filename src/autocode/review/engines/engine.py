@@ -11,12 +11,12 @@ from autocode.review.workspace import ReviewWorkspace
 
 
 @dataclass(frozen=True)
-class Request:
+class EngineRequest:
     task: Literal["judge", "restate"]
     prompt: str
     conditions: tuple[Condition, ...]
     schema: Mapping[str, object]
-    room: ReviewWorkspace
+    workspace: ReviewWorkspace
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,8 @@ class Engine(Protocol):
     obstacle: Fault | None  # what is already known to make every call useless
     own_files: tuple[Path, ...]  # parts of the reviewer that may lie in the workspace, where a change could edit them
 
-    def launch(self, request: Request, desk: Path) -> Launch:
-        """`desk` is an empty, writable folder outside any checkout."""
+    def launch(self, request: EngineRequest, temp_dir: Path) -> Launch:
+        """`temp_dir` is an empty, writable folder outside any checkout."""
         ...
 
     def read(self, output: Output) -> Answer: ...

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from autocode.model.errors import Refused
 from autocode.model.reviews import Usage
 from autocode.model.settings import Settings
-from autocode.review.engines.engine import Answer, Fault, Launch, Output, Request
+from autocode.review.engines.engine import Answer, EngineRequest, Fault, Launch, Output
 from autocode.review.engines.events import Count, Dollars, classify, read_events, silence
 from autocode.review.engines.program import Program
 from autocode.review.prompt import template
@@ -80,15 +80,15 @@ class OpenCodeEngine:
         if self._major == 2 and self._effort and not self._model:
             raise Refused("OpenCode 2 takes --reasoning-effort only with a model. Add --model PROVIDER/MODEL.")
 
-    def launch(self, request: Request, desk: Path) -> Launch:
+    def launch(self, request: EngineRequest, temp_dir: Path) -> Launch:
         # It runs plugins from its working directory whatever it is told, so that is never the checkout.
         argv = [self._program.path, "run", "--format", "json", "--agent", _AGENT, "--title", "autocode review"]
         env = {f"OPENCODE_DISABLE_{part}": "1" for part in _OFF}
-        env |= {"OPENCODE_CONFIG_CONTENT": self._config(request.room.root), "OPENCODE_PERMISSION": ""}
+        env |= {"OPENCODE_CONFIG_CONTENT": self._config(request.workspace.root), "OPENCODE_PERMISSION": ""}
         if self._major == 1:
             # Several at once can lock its database. Version 2 keeps the user's logins there, and so needs the real one.
             env["OPENCODE_DB"] = ":memory:"
-        return Launch([*argv, *_FLAGS[self._major], *self._choices()], desk, request.prompt, env)
+        return Launch([*argv, *_FLAGS[self._major], *self._choices()], temp_dir, request.prompt, env)
 
     def read(self, output: Output) -> Answer:
         return replace(read_opencode(output), model=self._model)
@@ -105,9 +105,9 @@ class OpenCodeEngine:
         model = [f"--model={self._model}"] if self._model else []
         return model + (["--variant", self._effort] if self._effort else [])
 
-    def _config(self, room: Path) -> str:
+    def _config(self, workspace: Path) -> str:
         """The top-level rules bind its default agent, should it fall back to that. An "ask" would end the run."""
-        folders = {"*": "deny", f"{room}/*": "allow"}
+        folders = {"*": "deny", f"{workspace}/*": "allow"}
         rules = {"*": "deny", "read": "allow", "grep": "allow", "glob": "allow", "external_directory": folders}
         agent = {"mode": "primary", "prompt": template("system"), "permission": rules}
         quiet = {"autoupdate": False, "share": "disabled", "snapshot": False, "lsp": False, "formatter": False}

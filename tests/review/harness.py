@@ -48,7 +48,7 @@ def question(name="C1", results="The check passed.", artifacts=None):
     return Question(Condition(name, f"Requirement {name} is met", "pytest", "pytest"), results, artifacts or {})
 
 
-def brief(*questions, diff=DIFF):
+def review_request(*questions, diff=DIFF):
     return ReviewRequest("Totals count every item", questions or (question(),), "fixed", diff)
 
 
@@ -74,7 +74,7 @@ def lay_out(files, folder):
     return folder
 
 
-class Bench:
+class Harness:
     def __init__(self, scratch):
         self.scratch = scratch
         self.folder = scratch / "reviews"

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from autocode.model.findings import Assessment, fail, unverified
 from autocode.review.citations import flaw, place
-from autocode.review.reply import Row
+from autocode.review.reply import ConditionReply
 from autocode.review.wording import sentence
 from autocode.review.workspace import ReviewWorkspace
 
@@ -12,12 +12,12 @@ LEAST_CONFIDENCE = 0.8
 AGAIN = "Run the verification again."
 
 
-def weigh(row: Row | None, room: ReviewWorkspace, mask: Callable[[str], str]) -> Assessment:
+def assess_reply(row: ConditionReply | None, workspace: ReviewWorkspace, mask: Callable[[str], str]) -> Assessment:
     if row is None:
         return Assessment.of(
             unverified("review-inconclusive", "The reviewer gave no answer for this condition.", AGAIN)
         )
-    checked = [(mask(place(citation, room)), flaw(citation, room, row.id)) for citation in row.evidence]
+    checked = [(mask(place(citation, workspace)), flaw(citation, workspace, row.id)) for citation in row.evidence]
     found = ", ".join(dict.fromkeys(where for where, problem in checked if not problem))
     flaws = [f"{where}: {mask(problem)}" for where, problem in checked if problem]
     reason = sentence(mask(row.reason).strip() or "It gave no reason")
