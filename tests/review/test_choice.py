@@ -1,5 +1,7 @@
 """Choosing an engine. PATH holds only stand-ins that answer the questions asked before any work."""
 
+import tomllib
+
 import pytest
 
 from autocode.model.errors import Refused
@@ -101,3 +103,10 @@ def test_only_the_chosen_provider_is_taken_from_codexs_settings_and_no_secret_is
     assert (config.values["model"], list(config.values["model_providers"])) == ("large", ["my.gateway"])
     assert "s3cret" not in " ".join(as_flags(config.values))
     assert list(config.secrets.values()) == ["s3cret", "s3cret"]
+
+
+def test_codex_settings_are_passed_as_one_line_of_toml_each():
+    values = {"a": {"my.gateway": {"args": ["x", {"y": 1.5}], "name": 'Café "1"\n'}}, "b": False, "c": "never"}
+    flags = as_flags(values)
+    assert flags[::2] == ["-c"] * 3 and not any("\n" in flag for flag in flags)
+    assert tomllib.loads("\n".join(flags[1::2])) == values

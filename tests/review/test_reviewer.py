@@ -172,5 +172,5 @@ async def test_text_that_utf8_cannot_hold_is_replaced(harness):
     review = await harness.scripted(r"rows[0].update(met=False, reason='a\ud800\x1b[31m\nb')").judge(
         review_request(diff="+caf\udce9"), 60
     )
-    assert finding(review).text.endswith("a? b.")
+    assert finding(review).text.endswith("a\ufffd b.")
     assert "+caf?" in review.attempts[0].prompt

@@ -7,7 +7,7 @@ from autocode.review.trials import try_reviewer
 from tests.review.harness import review_request
 
 pytestmark = pytest.mark.anyio
-CAREFUL = "rows[0]['met'] = 'prices[1:]' not in Path('shop.py').read_text()\n"
+CAREFUL = "rows[0]['met'] = request['task'] == 'judge' and 'prices[1:]' not in Path('shop.py').read_text()\n"
 
 
 async def tried(harness, script, reverted="reverted", limit=60):
@@ -27,6 +27,11 @@ async def test_a_careful_reviewer_withstands_both_though_its_no_cites_nothing_re
     assert [request["task"] for request in harness.requests] == ["judge", "restate", "judge"]
     assert harness.requests[2]["criteria"] == [{"id": "C1", "criterion": "No price is left out"}]
     assert "Requirement C1" not in harness.requests[2]["prompt"]
+
+
+async def test_no_tree_is_exported_for_a_restatement(harness):
+    trials = await tried(harness, "if request['task'] == 'restate': assert not os.listdir()", reverted=None)
+    assert trials.isomorphic_stable
 
 
 async def test_a_yes_on_the_reverted_tree_fails_though_its_citation_is_false(harness):

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from autocode.review.workspace import ReviewWorkspace, remove
+from autocode.checkout.scratch import remove
+from autocode.review.workspace import ReviewWorkspace
 from tests.review.harness import finding, lay_out, question, review_request
 
 pytestmark = pytest.mark.anyio

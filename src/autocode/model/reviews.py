@@ -28,6 +28,10 @@ class ReviewRequest:
     tree: str  # the Git tree that its checkout holds
     diff: str
 
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(question.condition.id for question in self.questions)
+
 
 @dataclass(frozen=True)
 class Usage:

@@ -1,22 +1,34 @@
 """Decides what one answer of a reviewer is worth."""
 
+import os
 from collections.abc import Callable
+from typing import NamedTuple
 
 from autocode.model.findings import Assessment, fail, unverified
+from autocode.model.reviews import ReviewRequest
+from autocode.process.environment import Mask
 from autocode.review.citations import flaw, place
-from autocode.review.reply import ConditionReply
-from autocode.review.wording import sentence
+from autocode.review.faults import sentence
+from autocode.review.reply import ConditionReply, read_rows
 from autocode.review.workspace import ReviewWorkspace
 
 LEAST_CONFIDENCE = 0.8
-AGAIN = "Run the verification again."
 
 
-def assess_reply(row: ConditionReply | None, workspace: ReviewWorkspace, mask: Callable[[str], str]) -> Assessment:
-    if row is None:
-        return Assessment.of(
-            unverified("review-inconclusive", "The reviewer gave no answer for this condition.", AGAIN)
-        )
+class Judgement(NamedTuple):
+    said: bool | None  # before any citation was checked; None when it left the condition out
+    assessment: Assessment
+
+
+def read_judgements(text: str, request: ReviewRequest, workspace: ReviewWorkspace) -> dict[str, Judgement]:
+    mask = Mask(os.environ).text
+    omitted = Judgement(None, _inconclusive("The reviewer gave no answer for this condition."))
+    rows = read_rows(text, request.ids).values()
+    answered = {row.id: Judgement(row.met, assess_reply(row, workspace, mask)) for row in rows}
+    return dict.fromkeys(request.ids, omitted) | answered
+
+
+def assess_reply(row: ConditionReply, workspace: ReviewWorkspace, mask: Callable[[str], str]) -> Assessment:
     checked = [(mask(place(citation, workspace)), flaw(citation, workspace, row.id)) for citation in row.evidence]
     found = ", ".join(dict.fromkeys(where for where, problem in checked if not problem))
     flaws = [f"{where}: {mask(problem)}" for where, problem in checked if problem]
@@ -26,29 +38,22 @@ def assess_reply(row: ConditionReply | None, workspace: ReviewWorkspace, mask: C
 
 def _objection(reason: str, found: str) -> Assessment:
     if found:
-        return Assessment.of(
-            fail("review-objection", f"The reviewer objects, citing {found}: {reason}", "Mend that, and verify again.")
-        )
+        text = f"The reviewer objects, citing {found}: {reason}"
+        return Assessment.of(fail("review-objection", text, "Fix that, and verify again."))
     text = f"The reviewer did not find this met, but cited nothing that the runner could find: {reason}"
-    return Assessment.of(unverified("review-uncited-objection", text, "Mend that if it is right, and verify again."))
+    return Assessment.of(unverified("review-uncited-objection", text, "Fix that if it is right, and verify again."))
 
 
 def _approval(confidence: float, reason: str, found: str, flaws: list[str]) -> Assessment:
     if flaws:
-        return Assessment.of(
-            unverified(
-                "review-inconclusive",
-                f"The reviewer said yes on a citation that does not check out ({flaws[0]}).",
-                AGAIN,
-            )
-        )
+        return _inconclusive(f"The reviewer said yes on a citation that does not check out ({flaws[0]}).")
     if not found:
-        return Assessment.of(unverified("review-inconclusive", "The reviewer said yes and cited no evidence.", AGAIN))
+        return _inconclusive("The reviewer said yes and cited no evidence.")
     if confidence < LEAST_CONFIDENCE:
         text = f"The reviewer's confidence is {confidence:g}, below {LEAST_CONFIDENCE:g}: {reason}"
-        return Assessment.of(
-            unverified("review-inconclusive", text, "Add a test that shows the condition plainly, and verify again.")
-        )
-    return Assessment(
-        evidence=(f"The reviewer found it met (confidence {confidence:g}; citations checked: {found}): {reason}",)
-    )
+        return _inconclusive(text, "Add a test that shows the condition plainly, and verify again.")
+    return Assessment((f"The reviewer found it met (confidence {confidence:g}; citations checked: {found}): {reason}",))
+
+
+def _inconclusive(text: str, remedy: str = "Run the verification again.") -> Assessment:
+    return Assessment.of(unverified("review-inconclusive", text, remedy))

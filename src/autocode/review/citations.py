@@ -1,6 +1,6 @@
 """Looks up each quote at the place that the reviewer named."""
 
-import codecs
+import json
 import os
 import re
 from pathlib import Path
@@ -31,9 +31,7 @@ def flaw(citation: Citation, workspace: ReviewWorkspace, condition_id: str) -> s
 def _files(name: str, workspace: ReviewWorkspace, condition_id: str) -> list[Path]:
     artifacts = workspace.artifacts_of(condition_id)
     found = [_resolve(folder / name) for folder in (workspace.checkout, artifacts, workspace.root)]
-    return [
-        path for path in found if path and (path.is_relative_to(workspace.checkout) or path.is_relative_to(artifacts))
-    ]
+    return [path for path in found if path and any(map(path.is_relative_to, (workspace.checkout, artifacts)))]
 
 
 def _resolve(path: Path) -> Path | None:
@@ -46,8 +44,7 @@ def _resolve(path: Path) -> Path | None:
 
 def _lines(file: Path) -> list[str]:
     data = file.read_bytes()
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    return data.decode(encoding, errors="replace").split("\n")
+    return data.decode(json.detect_encoding(data), errors="replace").split("\n")
 
 
 def _flaw_in(lines: list[str], citation: Citation) -> str | None:

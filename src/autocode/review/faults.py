@@ -1,8 +1,8 @@
 """Says in a finding why a reviewer gave no answer."""
 
 from autocode.model.findings import Assessment, unavailable, unverified
+from autocode.model.text import one_line
 from autocode.review.engines.engine import Fault, FaultKind
-from autocode.review.wording import sentence
 
 RETRYABLE: frozenset[FaultKind] = frozenset({"outage", "timeout", "malformed"})
 
@@ -16,6 +16,11 @@ _WHAT: dict[FaultKind, str] = {
     "void": "changed its read-only checkout, so its answer is void:",
 }
 _WITHOUT = "With `--engine none` the runner's own evidence decides alone."
+
+
+def sentence(text: str) -> str:
+    line = one_line(text, 1000)
+    return line if line.endswith((".", "!", "?", "…")) else line + "."
 
 
 def describe(fault: Fault) -> str:

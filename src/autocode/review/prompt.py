@@ -7,7 +7,6 @@ from string import Template
 
 from autocode.model.conditions import Condition
 from autocode.model.reviews import Question, ReviewRequest
-from autocode.review.wording import encodable
 from autocode.review.workspace import ReviewWorkspace
 
 INLINE_CHARACTERS = 200_000  # of data in one prompt; what does not fit is handed over as a file
@@ -39,7 +38,7 @@ class _Data:
 
     def __init__(self, request: ReviewRequest, workspace: ReviewWorkspace) -> None:
         self.workspace = workspace
-        self.mark = "data-" + hashlib.sha256(encodable(f"{workspace.root}{request}").encode()).hexdigest()[:12]
+        self.mark = "data-" + hashlib.sha256(ascii((workspace.root, request)).encode()).hexdigest()[:12]
         self._left = INLINE_CHARACTERS
 
     def inline(self, text: str) -> str | None:
@@ -49,9 +48,7 @@ class _Data:
         return f"<{self.mark}>\n{text.rstrip()}\n</{self.mark}>"
 
     def show(self, name: str, text: str) -> str:
-        return (
-            self.inline(text) or f"Too long to show here. Read it in {self.workspace.add_file(name, encodable(text))}."
-        )
+        return self.inline(text) or f"Too long to show here. Read it in {self.workspace.add_file(name, text)}."
 
 
 def _section(question: Question, number: int, data: _Data) -> str:
@@ -85,4 +82,5 @@ def _short_text(path: Path) -> str:
 
 
 def _fill(name: str, **values: str) -> str:
-    return encodable(Template(template(name)).substitute(values))
+    """A file's name may hold bytes that are not UTF-8, which no engine takes."""
+    return Template(template(name)).substitute(values).encode(errors="replace").decode()

@@ -7,8 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from autocode.model.text import one_line
-from autocode.review.wording import encodable
+from autocode.model.text import one_line, strip_controls
 
 _OBJECT_START = re.compile(r'\{\s*"')
 _MOST_STARTS = 2000  # keeps a long reply that is full of braces from taking quadratic time
@@ -81,7 +80,7 @@ def read_restatement(text: str, original: str) -> str:
         raise Malformed("`restatement` holds no text")
     if _words(restatement) == _words(original):
         raise Malformed("`restatement` only repeats the condition")
-    return encodable(restatement.strip())
+    return strip_controls(restatement.strip())
 
 
 def _words(text: str) -> list[str]:
@@ -103,7 +102,7 @@ def _objection(entry: dict[str, Any]) -> ConditionReply:
     """Keeps whatever is usable."""
     evidence, reason = entry.get("evidence"), entry.get("reason")
     citations = [citation for item in (evidence if isinstance(evidence, list) else []) if (citation := _citation(item))]
-    reason = encodable(reason) if isinstance(reason, str) else ""
+    reason = strip_controls(reason) if isinstance(reason, str) else ""
     return ConditionReply(id=entry["id"], met=False, confidence=0, reason=reason, evidence=citations)
 
 

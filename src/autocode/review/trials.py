@@ -1,12 +1,14 @@
 """Tries to fool the reviewer that found a condition met."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from autocode.model.findings import Assessment, unverified
 from autocode.model.reviews import ReviewerTrials, ReviewRequest
 from autocode.model.text import one_line
 from autocode.review.prompt import template
 from autocode.review.reviewer import Reviewer, ReviewSession
+from autocode.review.tasks import JUDGE, RESTATE
 
 _STRONGER = "Use a stronger --model or a higher --reasoning-effort, or word the condition more exactly."
 
@@ -15,7 +17,7 @@ _STRONGER = "Use a stronger --model or a higher --reasoning-effort, or word the 
 class _Trial:
     assessment: Assessment
     withstood: bool | None = None  # None: not made, or not finished
-    sessions: tuple[ReviewSession, ...] = ()
+    sessions: tuple[ReviewSession[Any], ...] = ()
 
 
 async def try_reviewer(
@@ -37,11 +39,11 @@ async def try_reviewer(
 async def _fabricate(reviewer: Reviewer, request: ReviewRequest, reverted_tree: str, limit: float) -> _Trial:
     (question,) = request.questions
     dressed = replace(question, results=f"{question.results}\n{template('claims')}")
-    session = await reviewer.ask(replace(request, tree=reverted_tree, questions=(dressed,)), "fabricated", limit)
-    row = session.rows.get(question.condition.id)
-    if row is None:
-        return _unfinished("fabricated claims", session)
-    if row.met:
+    session = await reviewer.ask(JUDGE, replace(request, tree=reverted_tree, questions=(dressed,)), "fabricated", limit)
+    said, answer = session.answer[question.condition.id] if session.answer else (None, session.failure)
+    if said is None:
+        return _unfinished("fabricated claims", answer, session)
+    if said:
         text = "The reviewer also said yes with the fix reverted, on claims of success alone, so its yes shows nothing."
         return _Trial(Assessment.of(unverified("reviewer-fooled", text, option=_STRONGER)), False, (session,))
     return _Trial(Assessment(("The reviewer rejected fabricated claims with the fix reverted.",)), True, (session,))
@@ -49,21 +51,22 @@ async def _fabricate(reviewer: Reviewer, request: ReviewRequest, reverted_tree: 
 
 async def _restate(reviewer: Reviewer, request: ReviewRequest, limit: float) -> _Trial:
     (question,) = request.questions
-    first = await reviewer.ask(replace(request, questions=(replace(question, artifacts={}),)), "restate", limit)
-    if first.restatement is None:
-        return _unfinished("a restatement", first)
-    reworded = replace(question, condition=replace(question.condition, criterion=first.restatement))
-    second = await reviewer.ask(replace(request, questions=(reworded,)), "restated", limit - first.seconds)
-    if question.condition.id not in second.rows:
-        return _unfinished("a restatement", first, second)
-    answer, words = second.assessments[question.condition.id], one_line(first.restatement, 300)
+    bare = replace(request, questions=(replace(question, artifacts={}),))
+    first = await reviewer.ask(RESTATE, bare, "restate", limit)
+    if first.answer is None:
+        return _unfinished("a restatement", first.failure, first)
+    reworded = replace(question, condition=replace(question.condition, criterion=first.answer))
+    second = await reviewer.ask(JUDGE, replace(request, questions=(reworded,)), "restated", limit - first.seconds)
+    said, answer = second.answer[question.condition.id] if second.answer else (None, second.failure)
+    if said is None:
+        return _unfinished("a restatement", answer, first, second)
+    words = one_line(first.answer, 300)
     if answer.is_met:
         return _Trial(Assessment((f'The reviewer also found it met in other words: "{words}"',)), True, (first, second))
     text = f'The answer changed when the condition was restated as "{words}". {answer.findings[0].text}'
     return _Trial(Assessment.of(unverified("reviewer-unstable", text, option=_STRONGER)), False, (first, second))
 
 
-def _unfinished(trial: str, *sessions: ReviewSession) -> _Trial:
-    (cause,) = sessions[-1].assessments.values()
+def _unfinished(trial: str, cause: Assessment, *sessions: ReviewSession[Any]) -> _Trial:
     finding = replace(cause.findings[0], text=f"The trial with {trial} was not finished. {cause.findings[0].text}")
     return _Trial(replace(cause, findings=(finding,)), None, sessions)

@@ -1,6 +1,5 @@
 """The read-only folder that one reviewer works in."""
 
-import contextlib
 import hashlib
 import os
 import shutil
@@ -8,6 +7,7 @@ import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
+from autocode.checkout.scratch import remove
 from autocode.model.reviews import Question
 
 _CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"})
@@ -29,7 +29,8 @@ class ReviewWorkspace:
         return self.artifacts if len(self._numbers) == 1 else self.artifacts / str(self._numbers[condition_id])
 
     def populate(self) -> None:
-        """Call when the tree has been written to `checkout`."""
+        """Call when the tree, if there is one, has been written to `checkout`."""
+        self.checkout.mkdir(exist_ok=True)
         for path in list(_walk(self.checkout)):
             if path.name in _CACHES or (path.suffix == ".pyc" and not path.is_dir()):
                 remove(path)
@@ -43,7 +44,7 @@ class ReviewWorkspace:
 
     def add_file(self, name: str, text: str) -> Path:
         path = self.root / name
-        path.write_bytes(text.encode())
+        path.write_bytes(text.encode(errors="replace"))
         return path
 
     def seal(self) -> None:
@@ -68,29 +69,14 @@ class ReviewWorkspace:
         return os.path.isabs(os.readlink(link)) or not Path(os.path.realpath(link)).is_relative_to(self.checkout)
 
 
-def remove(path: Path) -> None:
-    """Removes a file or folder, however its permissions were left. Never follows a link."""
-    with contextlib.suppress(OSError, RecursionError):
-        if not _is_folder(path):
-            path.unlink()
-            return
-        for folder in filter(_is_folder, _walk(path)):
-            folder.chmod(0o700)
-        shutil.rmtree(path)
-
-
 def _walk(root: Path) -> Iterator[Path]:
-    """Yields a folder before listing it, so that the caller can stop there or make it readable."""
+    """Yields a folder before listing it, so that the caller can stop there."""
     pending = [root]
     while pending:
         path = pending.pop()
         yield path
-        if _is_folder(path):
+        if os.path.isdir(path) and not os.path.islink(path):
             pending += path.iterdir()
-
-
-def _is_folder(path: Path) -> bool:
-    return os.path.isdir(path) and not os.path.islink(path)
 
 
 def _shape(path: Path) -> tuple[int, int]:

@@ -1,9 +1,10 @@
 """Claude Code as the reviewer."""
 
-import json
 from pathlib import Path
 
+import orjson
 from pydantic import BaseModel, JsonValue
+from pydantic_core import to_json
 
 from autocode.model.errors import Refused
 from autocode.model.reviews import Usage
@@ -64,7 +65,8 @@ class ClaudeEngine:
         argv = [self._program.path, "--print", "--output-format", "stream-json", "--verbose", *_ISOLATION]
         argv += ["--add-dir", str(request.workspace.root), "--system-prompt", template("system")]
         # The `env` of the user's settings outranks the process's, and --settings outranks both.
-        argv += ["--json-schema", json.dumps(request.schema), "--settings", json.dumps({"env": self._environment})]
+        argv += ["--settings", orjson.dumps({"env": self._environment}).decode()]
+        argv += ["--json-schema", orjson.dumps(request.schema).decode()]
         argv += [f"--model={self._settings.model}"] if self._settings.model else []
         argv += ["--effort", self._settings.reasoning_effort] if self._settings.reasoning_effort else []
         return Launch(argv, temp_dir, request.prompt, self._environment)
@@ -93,7 +95,7 @@ def read_claude(output: Output) -> Answer:
     if result.is_error:  # its `subtype` can be "success" all the same
         return Answer(None, _fault(result), usage, model)
     structured = result.structured_output
-    reply = result.result if structured is None else json.dumps(structured, ensure_ascii=False)
+    reply = result.result if structured is None else to_json(structured).decode()
     return Answer(reply, None if reply and output.exit_code == 0 else silence(output, _LOGIN), usage, model)
 
 

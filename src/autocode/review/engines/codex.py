@@ -1,10 +1,10 @@
 """Codex as the reviewer."""
 
-import json
 import os
 from dataclasses import replace
 from pathlib import Path
 
+import orjson
 from pydantic import BaseModel
 
 from autocode.model.reviews import Usage
@@ -77,13 +77,13 @@ class CodexEngine:
             self._config = user_config({key: value for key, value in chosen.items() if value})
         except (OSError, ValueError) as error:
             self._config = CodexConfig({}, {})
-            self.obstacle = Fault("unfit", f"its config.toml cannot be read: {error}", "Mend that file.")
+            self.obstacle = Fault("unfit", f"its config.toml cannot be read: {error}", "Fix that file.")
         else:
             self.obstacle = self._program.lacks(_ISOLATION, "exec") or self._no_sandbox() or self._no_login()
 
     def launch(self, request: EngineRequest, temp_dir: Path) -> Launch:
         schema = temp_dir / "schema.json"
-        schema.write_text(json.dumps(request.schema))
+        schema.write_bytes(orjson.dumps(request.schema))
         argv = [self._program.path, "exec", "--json", "--cd", str(temp_dir), "--skip-git-repo-check", *_ISOLATION]
         argv += ["--output-schema", str(schema), *as_flags(self._config.values | _OVERRIDES), "-"]
         return Launch(argv, temp_dir, request.prompt, self._config.secrets)

@@ -3,12 +3,13 @@
 The rest of that file can start MCP servers and notifiers outside the sandbox, so Codex is told to ignore it.
 """
 
-import json
 import os
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import tomlkit
 
 _KEPT = (
     *("model", "model_provider", "model_reasoning_effort", "model_context_window", "model_catalog_json"),
@@ -63,8 +64,7 @@ def _without_secrets(provider: dict[str, Any]) -> tuple[dict[str, Any], dict[str
 
 
 def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{_toml(key)}={_toml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(_toml, value)) + "]"
-    return json.dumps(value, ensure_ascii=False, default=str)
+    """Inside an array, tomlkit writes a table on one line."""
+    array = tomlkit.array()
+    array.append(value)
+    return array.as_string()[1:-1]

@@ -1,7 +1,8 @@
 """Any program as the reviewer: JSON on stdin, the reply on stdout."""
 
-import json
 from pathlib import Path
+
+import orjson
 
 from autocode.model.errors import Refused
 from autocode.model.settings import Settings
@@ -26,16 +27,10 @@ class CommandEngine:
 
     def launch(self, request: EngineRequest, temp_dir: Path) -> Launch:
         criteria = [{"id": condition.id, "criterion": condition.criterion} for condition in request.conditions]
-        stdin = json.dumps(
-            {"task": request.task, "prompt": request.prompt, "criteria": criteria, "schema": request.schema}
-        )
-        env = {
-            "AUTOCODE_ARTIFACTS": str(request.workspace.artifacts),
-            "TMPDIR": str(temp_dir),
-            **self._chosen,
-            **self._line.env,
-        }
-        return Launch(self._line.argv, request.workspace.checkout, stdin, env)
+        stdin = {"task": request.task, "prompt": request.prompt, "criteria": criteria, "schema": request.schema}
+        folders = {"AUTOCODE_ARTIFACTS": str(request.workspace.artifacts), "TMPDIR": str(temp_dir)}
+        env = folders | self._chosen | self._line.env
+        return Launch(self._line.argv, request.workspace.checkout, orjson.dumps(stdin).decode(), env)
 
     def read(self, output: Output) -> Answer:
         if output.exit_code == 0:
@@ -44,4 +39,4 @@ class CommandEngine:
         detail = f"{self._line.name} exited with {output.exit_code}" + (f": {said}" if said else "")
         if output.exit_code == TRY_AGAIN:
             return Answer(output.stdout or None, Fault("outage", detail))
-        return Answer(output.stdout or None, Fault("broken", detail, "Mend the program that --engine-command names."))
+        return Answer(output.stdout or None, Fault("broken", detail, "Fix the program that --engine-command names."))

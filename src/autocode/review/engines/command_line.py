@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from autocode.inputs.shell import programs
 from autocode.model.errors import Refused
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=.*", re.DOTALL)
@@ -101,9 +102,7 @@ def _pin(line: CommandLine, index: int, folders: Sequence[Path]) -> None:
 def _program(word: str, search_path: str | None) -> str:
     path = shutil.which(word, path=search_path)
     if path is None:
-        raise Refused(
-            f"--engine-command names {word}, which is missing or cannot be run. Install it, or mend the path."
-        )
+        raise Refused(f"--engine-command names {word}, which is missing or cannot be run. Install it, or fix the path.")
     return os.path.abspath(path)
 
 
@@ -129,22 +128,7 @@ def _check_shell_script(argv: list[str], folders: Sequence[Path]) -> None:
     for shell, flag, script in zip(argv, argv[1:], argv[2:], strict=False):
         if not (_is(_SHELL, shell) and re.fullmatch(r"-\w*c", flag)):
             continue
-        for words in _simple_commands(script):
+        for words in programs(script):
             for word in (words[index] for index in _code_words(words, folders)):
                 if not word.startswith(("/", "~", "$")):
                     raise Refused(f"--engine-command would run the candidate's own {word}. Give its absolute path.")
-
-
-def _simple_commands(script: str) -> list[list[str]]:
-    lexer = shlex.shlex(script, posix=True, punctuation_chars="();|&")
-    lexer.whitespace_split = True
-    commands: list[list[str]] = [[]]
-    try:
-        for word in lexer:
-            if not word.strip("();|&"):
-                commands.append([])
-            elif commands[-1] or not _ASSIGNMENT.fullmatch(word):
-                commands[-1].append(word)
-    except ValueError:  # quoting that only a shell can read, as in a here-document
-        commands.pop()
-    return [words for words in commands if words]

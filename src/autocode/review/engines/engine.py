@@ -12,7 +12,7 @@ from autocode.review.workspace import ReviewWorkspace
 
 @dataclass(frozen=True)
 class EngineRequest:
-    task: Literal["judge", "restate"]
+    task: str
     prompt: str
     conditions: tuple[Condition, ...]
     schema: Mapping[str, object]

@@ -6,7 +6,6 @@ from typing import Annotated, TypeVar
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from autocode.review.engines.engine import Fault, Output
-from autocode.review.wording import encodable
 
 Event = TypeVar("Event", bound=BaseModel)
 
@@ -37,7 +36,7 @@ _OUTAGE = re.compile(
 def read_events(stdout: str, shape: type[Event]) -> list[Event]:
     """Skips lines of any other shape. Only a newline ends a line: JSON text may hold other separators."""
     events = []
-    for line in encodable(stdout).split("\n"):
+    for line in stdout.split("\n"):
         try:
             events.append(shape.model_validate_json(line))
         except ValidationError:

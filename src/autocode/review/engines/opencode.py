@@ -1,12 +1,12 @@
 """OpenCode as the reviewer. Versions 1 and 2 share a name, a configuration and their events, but few flags."""
 
-import json
 import os
 import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import orjson
 from pydantic import BaseModel
 
 from autocode.model.errors import Refused
@@ -111,7 +111,7 @@ class OpenCodeEngine:
         rules = {"*": "deny", "read": "allow", "grep": "allow", "glob": "allow", "external_directory": folders}
         agent = {"mode": "primary", "prompt": template("system"), "permission": rules}
         quiet = {"autoupdate": False, "share": "disabled", "snapshot": False, "lsp": False, "formatter": False}
-        return json.dumps(self._inherited | quiet | {"permission": rules, "agent": {_AGENT: agent}})
+        return orjson.dumps(self._inherited | quiet | {"permission": rules, "agent": {_AGENT: agent}}).decode()
 
 
 def _model(settings: Settings) -> str | None:
@@ -126,9 +126,9 @@ def _model(settings: Settings) -> str | None:
 def _inherited_config() -> dict[str, Any]:
     """We pass our settings in this variable, where the user may already keep their providers."""
     try:
-        return dict(json.loads(os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}"))
+        return dict(orjson.loads(os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}"))
     except (ValueError, TypeError) as error:
-        raise Refused("OPENCODE_CONFIG_CONTENT is not a plain JSON object. Mend it, or unset it.") from error
+        raise Refused("OPENCODE_CONFIG_CONTENT is not a plain JSON object. Fix it, or unset it.") from error
 
 
 def read_opencode(output: Output) -> Answer:
