@@ -66,6 +66,15 @@ def test_codex_is_refused_where_its_sandbox_does_not_start(install):
         choose_engine(Settings(engine="codex"))
 
 
+@pytest.mark.parametrize("variable, logged_in", [("CODEX_API_KEY", True), ("OPENAI_API_KEY", False)])
+def test_only_a_key_that_codex_sends_counts_as_a_login(install, monkeypatch, variable, logged_in):
+    install(codex=f'#!/bin/sh\n[ "$1" != login ] || {{ echo Not logged in; exit 1; }}\necho {CODEX_FLAGS}\n')
+    for name in ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv(variable, "made-up")
+    assert (choose_engine(Settings(engine="codex")).obstacle is None) == logged_in
+
+
 def test_codex_is_refused_when_its_settings_cannot_be_read(install, tmp_path):
     install(codex=OLD)
     lay_out({".codex/config.toml": "model = "}, tmp_path)

@@ -35,7 +35,7 @@ _OVERRIDES = {
     "allow_login_shell": False,
     **{f"features.{feature}": False for feature in _FEATURES_OFF},
 }
-_LOGIN = "Log in with `codex login`, or set the key that your provider in config.toml names."
+_LOGIN = "Log in with `codex login`, or set CODEX_API_KEY or the key that your provider in config.toml names."
 
 
 class _Tokens(BaseModel):
@@ -105,7 +105,7 @@ class CodexEngine:
         values = self._config.values
         if values.get("model_provider", "openai") != "openai" or "openai_base_url" in values:
             return None
-        if any(os.environ.get(name) for name in ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY")):
+        if any(os.environ.get(name) for name in ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN")):  # it ignores OPENAI_API_KEY
             return None
         output = self._program.ask("login", "status")
         logged_out = output.exit_code == 1 and "Not logged in" in output.stdout + output.stderr
