@@ -1,0 +1,55 @@
+"""Ways to move about in a syntax tree, without recursion, since a tree may be thousands of nodes deep."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from tree_sitter import Node, Query, QueryCursor
+
+Match = dict[str, Node]
+
+
+class Captures:
+    """What a query found. `captures[role]` maps each node in that role to the other captures of its match."""
+
+    def __init__(self, query: Query, root: Node) -> None:
+        self._roles: dict[str, dict[Node, Match]] = defaultdict(dict)
+        for _, found in QueryCursor(query).matches(root):
+            match = {role: nodes[0] for role, nodes in found.items()}
+            for role, node in match.items():
+                self._roles[role][node] = self._roles[role].get(node, {}) | match
+
+    def __getitem__(self, role: str) -> dict[Node, Match]:
+        return self._roles[role]
+
+    def ordered(self, *roles: str) -> list[Node]:
+        nodes = {node for role in roles for node in self[role]}
+        return sorted(nodes, key=lambda node: (node.start_byte, -node.end_byte))
+
+
+def text(node: Node | None) -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def line(node: Node) -> int:
+    return node.start_point[0] + 1
+
+
+def lines(node: Node) -> range:
+    return range(line(node), node.end_point[0] + 2)
+
+
+def ancestors(node: Node) -> Iterator[Node]:
+    while parent := node.parent:
+        yield (node := parent)
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """The node and all that is in it, in source order."""
+    stack = [node]
+    while stack:
+        yield (node := stack.pop())
+        stack.extend(reversed(node.children))
+
+
+def is_name(node: Node) -> bool:
+    return "identifier" in node.type and not node.child_count
