@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from autocode.record import markdown, saved, seal, verdict_file
-from autocode.record.schemas import Evidence, VerdictFile
+from autocode.record.formats.v1 import Evidence, VerdictFile
 from autocode.verdict import decide
 from tests.support.shell import CHECK, WRONG, mended, wanted
 from tests.support.tools import REPOSITORY

@@ -13,7 +13,7 @@ NOT_PASSED, REFUSED = 2, 4
 COMMANDS = {
     "verify": "Decide whether a change meets its criteria",
     "init": "Write autocode.toml and a criteria template",
-    "doctor": "Say what was found here, and how to mend what was not",
+    "doctor": "Say what was found here, and how to fix what is wrong",
     "task": "Pin the criteria that an agent must meet: start, status, give-up, drop",
     "hook": "Install or uninstall the Stop hook for Claude Code or Codex",
     "gate": "The Stop hook itself",
@@ -49,9 +49,7 @@ def main() -> int:
     except Exception as error:
         if os.environ.get("AUTOCODE_DEBUG"):
             raise
-        message = (
-            f"An error of our own ({type(error).__name__}: {error}). AUTOCODE_DEBUG=1 shows where, for a bug report."
-        )
+        message = f"Internal error ({type(error).__name__}: {error}). AUTOCODE_DEBUG=1 shows where, for a bug report."
         return _complain(message, NOT_PASSED, arguments)
 
 
@@ -77,14 +75,11 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _complain(message: str, code: int, arguments: list[str]) -> int:
-    import json
+    import orjson
 
     from autocode.model.text import strip_controls
 
-    said = (
-        json.dumps({"verdict": "UNVERIFIED", "error": message})
-        if "--json" in arguments
-        else f"autocode: {strip_controls(message)}"
-    )
+    as_json = orjson.dumps({"verdict": "UNVERIFIED", "error": strip_controls(message)}).decode()
+    said = as_json if "--json" in arguments else f"autocode: {strip_controls(message)}"
     print(said, file=sys.stderr)
     return code

@@ -17,11 +17,8 @@ _MOST_LINES = 15
 @contextlib.contextmanager
 def watcher(job: Job, live: bool, quiet: bool) -> Iterator[Watcher | None]:
     """`quiet` keeps stderr for an error object, unless a person is looking at it."""
-    if live and os.environ.get("TERM") != "dumb":
-        with _live(job) as watch:
-            yield watch
-    else:
-        yield None if quiet else _print
+    with _live(job) if live and os.environ.get("TERM") != "dumb" else contextlib.nullcontext() as watch:
+        yield watch or (None if quiet else _print)
 
 
 def _print(step: Progress) -> None:

@@ -32,16 +32,13 @@ def _under(text: str) -> Line:
 
 def _details(verification: Verification) -> Iterator[Line]:
     decision = decide(verification)
-    for condition, report, row in zip(
-        verification.plan.conditions, verification.conditions, decision.rows, strict=True
-    ):
+    conditions = verification.plan.conditions
+    for condition, report, row in zip(conditions, verification.conditions, decision.rows, strict=True):
         yield _headed(row.result, f"{row.id}: {condition.criterion}")
         if condition.command:
             yield _under(f"$ {condition.command}")
             base = f"base: {report.on_base} -> " if report.on_base else ""
-            yield _under(
-                f"{base}candidate: {report.on_candidate or 'not run'}{' (a guard: nothing new)' * report.guard}"
-            )
+            yield _under(f"{base}candidate: {report.on_candidate or 'not run'}{' (a guard)' * report.guard}")
     yield _headed(decision.proof.result, f"The proof ({verification.plan.proof_kind})")
     yield from map(_under, decision.proof.assessment.evidence)
     proof = verification.proof

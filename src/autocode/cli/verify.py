@@ -1,7 +1,6 @@
 """`autocode verify`."""
 
 import argparse
-import json
 import sys
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,7 @@ from autocode.model.errors import Refused
 from autocode.pipeline import orchestrator, resolve
 from autocode.pipeline.recheck import recheck
 from autocode.pipeline.request import Request
-from autocode.record import atomic, result
+from autocode.record import atomic, junit, result
 from autocode.record.saved import Record
 
 _ABOUT = """\
@@ -34,11 +33,12 @@ def main(argv: list[str]) -> int:
     saved = None if args.record else _verify(request, quiet=args.json)
     outcome = result.current(saved) if saved else _recheck(args.record, request)
     if args.json:
-        print(json.dumps(outcome.model_dump(mode="json", by_alias=True)))
+        sys.stdout.buffer.write(outcome.dumps())
     else:
         summary.show(outcome, saved.verification if saved else None)
     if args.junit:
-        _write_junit(args.junit, outcome)
+        args.junit.parent.mkdir(parents=True, exist_ok=True)
+        atomic.write(args.junit, junit.render(outcome))
     return 0 if outcome.gate.passed else NOT_PASSED
 
 
@@ -65,10 +65,3 @@ def _recheck(record: Path, request: Request) -> result.Result:
         raise Refused("--record rechecks a record as it was made. Drop the flags that describe a new verification.")
     resolve.refuse_git_redirects(request)
     return recheck(record, request.workspace)
-
-
-def _write_junit(path: Path, outcome: result.Result) -> None:
-    from autocode.record import junit
-
-    path.parent.mkdir(parents=True, exist_ok=True)
-    atomic.write(path, junit.render(outcome))

@@ -43,7 +43,7 @@ class Usage:
 
 @dataclass(frozen=True)
 class Attempt:
-    """One call of an engine."""
+    """One call of an engine. In a record, `prompt` and `reply` are the paths of the files that hold them."""
 
     conditions: tuple[str, ...]
     purpose: Purpose

@@ -2,10 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import fields, is_dataclass, replace
-from typing import Any, TypeVar
-
-T = TypeVar("T")
 
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -36,17 +32,3 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     by_lower_case = {name.lower(): name for name in known}
     close = difflib.get_close_matches(word.strip().lower(), by_lower_case, n=1)
     return f" Did you mean {by_lower_case[close[0]]}?" if close else ""
-
-
-def without_surrogates(value: T) -> T:
-    """A copy of nested frozen types that JSON can hold, although a file's name in it may not be UTF-8."""
-    found: Any = value
-    if isinstance(value, str):
-        found = value if value.isascii() else value.encode(errors="replace").decode()
-    elif isinstance(value, tuple):
-        found = tuple(map(without_surrogates, value))
-    elif isinstance(value, dict):
-        found = {without_surrogates(key): without_surrogates(item) for key, item in value.items()}
-    elif is_dataclass(value) and not isinstance(value, type):
-        found = replace(value, **{each.name: without_surrogates(getattr(value, each.name)) for each in fields(value)})
-    return found  # type: ignore[no-any-return]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from autocode.model.conditions import Plan
 from autocode.model.findings import Assessment, Verdict
 from autocode.model.job import CandidateRef, Pins
-from autocode.model.reviews import Purpose, Usage
+from autocode.model.reviews import Attempt
 from autocode.model.runs import Outcome, Side
 from autocode.model.settings import Settings
 
@@ -59,19 +59,6 @@ class RunEntry:
 
 
 @dataclass(frozen=True)
-class CallEntry:
-    conditions: tuple[str, ...]
-    purpose: Purpose
-    engine: str
-    model: str | None
-    seconds: float
-    usage: Usage
-    prompt: str  # relative to the record
-    reply: str | None
-    error: str
-
-
-@dataclass(frozen=True)
 class Verification:
     id: str
     root: str
@@ -87,7 +74,7 @@ class Verification:
     conditions: tuple[ConditionReport, ...]
     proof: ProofReport
     runs: tuple[RunEntry, ...]
-    calls: tuple[CallEntry, ...]
+    calls: tuple[Attempt, ...]
     failing_tests: int
     notes: tuple[str, ...]
     unverified: tuple[str, ...]  # what this run did not establish

@@ -1,9 +1,8 @@
 """One verification, from a job to its record."""
 
-import json
 import os
 import time
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from autocode.checkout.scratch import scratch_space, short_space
@@ -12,7 +11,7 @@ from autocode.model.errors import Refused, Trouble
 from autocode.model.findings import Assessment, Finding, unverified
 from autocode.model.job import Job, Pins
 from autocode.model.runs import Run
-from autocode.model.text import join_truncated, without_surrogates
+from autocode.model.text import join_truncated
 from autocode.model.verification import Progress, ProofReport, RunEntry, Verification
 from autocode.pipeline.bench import Bench, Watcher
 from autocode.pipeline.executor import Executor
@@ -94,11 +93,9 @@ class _Session:
         proof = replace(proof, assessment=proof.assessment + Assessment.of(*await offload(self._doubts, stage)))
         if reuse:
             reuse.finish()
-        verification = without_surrogates(self._verification(bench, inquiry, proof, key is not None))
+        verification = self._verification(bench, inquiry, proof, key is not None)
         await offload(_keep_inputs, stage, draft)
-        return await offload(
-            writer.write, verification, draft.folder, job.out or job.root / writer.RECORDS / verification.id, key
-        )
+        return await offload(draft.finish, verification, job.out or job.root / writer.RECORDS / verification.id, key)
 
     @property
     def _engine_name(self) -> str:
@@ -184,7 +181,6 @@ class _Session:
 
 
 def _keep_inputs(stage: Stage, draft: RecordBuilder) -> None:
-    draft.keep("criteria.json", json.dumps(asdict(stage.job.plan), indent=2).encode())
     draft.keep("change.diff", stage.diff.encode())
 
 

@@ -3,22 +3,41 @@
 import itertools
 import os
 import stat
+from collections.abc import Callable, Collection
+from dataclasses import fields, is_dataclass, replace
+from functools import cache
 from pathlib import Path
+from typing import Any, get_args
 
+import orjson
+
+from autocode.model.conditions import Condition
+from autocode.model.findings import ChangedTest, Finding
 from autocode.model.reviews import Attempt
 from autocode.model.text import strip_controls
-from autocode.model.verification import CallEntry
+from autocode.model.verification import ConditionReport, RunEntry, Verification
 from autocode.process.environment import Mask
+from autocode.record import writer
+from autocode.record.saved import Record
 
 MOST_ARTIFACTS = 100
 MOST_ARTIFACT_BYTES = 20 << 20  # for one command
+_IDENTIFIERS: dict[type, tuple[str, ...]] = {  # never masked, since programs look things up by them
+    Verification: ("id", "root", "started_at", "completed_at", "pins", "source", "verdict_file"),
+    RunEntry: ("tree", "log", "artifacts"),
+    Attempt: ("conditions", "prompt", "reply"),
+    Condition: ("id",),
+    ConditionReport: ("id",),
+    Finding: ("code",),
+    ChangedTest: ("key",),
+}
 
 
 class RecordBuilder:
     def __init__(self, folder: Path, mask: Mask) -> None:
         self.folder = folder
         self.mask = mask
-        self.calls: list[CallEntry] = []
+        self.calls: list[Attempt] = []
         self.left_out: list[str] = []
         self._numbers = itertools.count(1)
 
@@ -33,17 +52,13 @@ class RecordBuilder:
     def keep_artifacts(self, log: str, source: Path) -> tuple[str, ...]:
         """Plain files only: a link could lead to anything that we can read and the command cannot."""
         kept: list[str] = []
-        room = MOST_ARTIFACT_BYTES
+        budget = MOST_ARTIFACT_BYTES
         walk = [] if source.is_symlink() else os.walk(source)
         for file in (Path(parent, name) for parent, _, names in walk for name in sorted(names)):
             status, name = file.lstat(), strip_controls(file.relative_to(source).as_posix())
-            if (
-                stat.S_ISREG(status.st_mode)
-                and status.st_size <= room
-                and len(kept) < MOST_ARTIFACTS
-                and os.access(file, os.R_OK)
-            ):
-                room -= status.st_size
+            fits = status.st_size <= budget and len(kept) < MOST_ARTIFACTS
+            if fits and stat.S_ISREG(status.st_mode) and os.access(file, os.R_OK):
+                budget -= status.st_size
                 kept.append(self.keep(f"artifacts/{Path(log).stem}/{name}", file.read_bytes()))
             elif len(self.left_out) < MOST_ARTIFACTS:
                 self.left_out.append(name)
@@ -54,17 +69,27 @@ class RecordBuilder:
             stem = f"reviews/{len(self.calls) + 1:03}-{call.purpose}"
             prompt = self.keep(f"{stem}-prompt.txt", call.prompt.encode(errors="replace"))
             reply = None if call.reply is None else self.keep(f"{stem}-reply.txt", call.reply.encode(errors="replace"))
-            error = self.mask.text(call.error)
-            self.calls.append(
-                CallEntry(
-                    call.conditions,
-                    call.purpose,
-                    call.engine,
-                    call.model,
-                    call.seconds,
-                    call.usage,
-                    prompt,
-                    reply,
-                    error,
-                )
-            )
+            self.calls.append(replace(call, prompt=prompt, reply=reply))
+
+    def finish(self, verification: Verification, folder: Path, key: bytes | None) -> Record:
+        """Masks the raw `verification`, and writes the record at `folder` and then its verdict file."""
+        verification = _masked(verification, cache(lambda text: self.mask.text(text).encode(errors="replace").decode()))
+        self.keep("criteria.json", orjson.dumps(verification.plan, option=orjson.OPT_INDENT_2))
+        return writer.write(verification, self.folder, folder, key)
+
+
+def _masked(value: Any, mask: Callable[[str], str], keywords: Collection[str] = ()) -> Any:
+    if isinstance(value, str):
+        return value if value in keywords else mask(value)
+    if isinstance(value, tuple):
+        return tuple(_masked(item, mask, keywords) for item in value)
+    if isinstance(value, dict):
+        return {_masked(name, mask, keywords): _masked(item, mask, keywords) for name, item in value.items()}
+    if is_dataclass(value) and not isinstance(value, type):
+        texts = [it for it in fields(value) if it.name not in _IDENTIFIERS.get(type(value), ())]
+        return replace(value, **{it.name: _masked(getattr(value, it.name), mask, _literals(it.type)) for it in texts})
+    return value
+
+
+def _literals(annotation: object) -> set[str]:
+    return {annotation} if isinstance(annotation, str) else set().union(*map(_literals, get_args(annotation)))

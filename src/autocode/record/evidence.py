@@ -2,105 +2,68 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from typing import Any
-
-import orjson
 
 from autocode.model.conditions import Condition
 from autocode.model.job import digest
-from autocode.model.reviews import Usage
-from autocode.model.verification import CallEntry, ConditionReport, RunEntry, Verification
+from autocode.model.reviews import Attempt
+from autocode.model.verification import ConditionReport, RunEntry, Verification
+from autocode.record.formats import v1
 from autocode.verdict import APPROVED, Decision, Row
 
+_TRANSITIONS = ("fail_to_pass", "pass_to_fail", "changed", "waived", "flaky", "already_broken")
 
-def render(verification: Verification, decision: Decision, files: Mapping[str, str]) -> bytes:
-    calls, proof = verification.calls, asdict(verification.proof)
+
+def build(verification: Verification, decision: Decision, files: Mapping[str, str]) -> v1.Evidence:
+    calls, proof, pins, source = verification.calls, verification.proof, verification.pins, verification.source
     reviewed = {name for call in calls for name in call.conditions}
-    del proof["assessment"]
-    document = {
-        "version": 1,
-        "kind": "verification",
-        "binding": digest([asdict(verification.pins), verification.source.digest, decision.verdict]),
-        "run": {
-            "id": verification.id,
-            "status": decision.status,
-            "started_at": verification.started_at,
-            "completed_at": verification.completed_at,
-            "elapsed_seconds": verification.seconds,
-            "isolation": verification.isolation,
-        },
-        "provenance": {"kind": verification.settings.evidence_provenance, "engine": verification.engine},
-        "plan": {"intended_outcome": verification.plan.goal, "criteria_revision": verification.pins.criteria},
-        "revision": {
-            "base_commit": verification.pins.base,
-            "source_revision": verification.source.digest,
-            "tree": verification.source.tree,
-        },
-        "criteria": list(map(_criterion, verification.plan.conditions, verification.conditions, decision.rows)),
-        "checks": [_check(run, files) for run in verification.runs],
-        "regression_proof": {
-            "verdict": decision.proof.result,
-            "proof_kind": verification.plan.proof_kind,
-            "evidence": decision.proof.assessment.evidence,
-            "reasons": [finding.reason for finding in decision.proof.assessment.findings],
-            **proof,
-        },
-        "test_cases": [{"id": test, "transition": name} for name in proof if name != "suites" for test in proof[name]],
-        "findings": [{"condition": name, **asdict(finding)} for name, finding in decision.findings if name in reviewed],
-        "attempts": [asdict(call) for call in calls],
-        "usage": {"calls": len(calls), **asdict(total_usage(calls))},
-        "children": [
-            {"conditions": call.conditions, "purpose": call.purpose, "reply": call.reply, "sha256": files[call.reply]}
-            for call in calls
-            if call.reply
-        ],
-        "workflow_result": {"outcome": decision.verdict, "reasons": decision.reasons},
-        "unverified": verification.unverified,
-    }
-    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+    return v1.Evidence(
+        binding=digest([vars(pins), source.digest, decision.verdict]),
+        run=v1.RunFacts.of(verification, status=decision.status, elapsed_seconds=verification.seconds),
+        provenance={"kind": verification.settings.evidence_provenance, "engine": verification.engine},
+        plan={"intended_outcome": verification.plan.goal, "criteria_revision": pins.criteria},
+        revision={"base_commit": pins.base, "source_revision": source.digest, "tree": source.tree},
+        criteria=list(map(_criterion, verification.plan.conditions, verification.conditions, decision.rows)),
+        checks=[_check(run, files[run.log]) for run in verification.runs],
+        regression_proof=v1.Proof.of(
+            proof,
+            verdict=decision.proof.result,
+            proof_kind=verification.plan.proof_kind,
+            evidence=decision.proof.assessment.evidence,
+            reasons=[finding.reason for finding in decision.proof.assessment.findings],
+        ),
+        test_cases=[{"id": test, "transition": name} for name in _TRANSITIONS for test in getattr(proof, name)],
+        findings=[v1.ReviewFinding(**vars(it), condition=name) for name, it in decision.findings if name in reviewed],
+        attempts=list(calls),
+        usage=total_usage(calls),
+        children=[v1.Reply.of(call, sha256=files[call.reply]) for call in calls if call.reply],
+        workflow_result=v1.WorkflowResult(outcome=decision.verdict, reasons=decision.reasons),
+        unverified=list(verification.unverified),
+    )
 
 
-def total_usage(calls: Sequence[CallEntry]) -> Usage:
+def total_usage(calls: Sequence[Attempt]) -> v1.TotalUsage:
     costs = [call.usage.cost_usd for call in calls if call.usage.cost_usd is not None]
-    return Usage(
+    return v1.TotalUsage(
         sum(call.usage.input_tokens for call in calls),
         sum(call.usage.cached_tokens for call in calls),
         sum(call.usage.output_tokens for call in calls),
         sum(costs) if costs else None,
+        len(calls),
     )
 
 
-def _criterion(condition: Condition, report: ConditionReport, row: Row) -> dict[str, Any]:
-    return {
-        "id": condition.id,
-        "criterion": condition.criterion,
-        "verification_method": condition.method,
-        "status": row.result,
-        "evidence": " ".join(row.assessment.evidence),
-        "human_review": condition.human_review,
-        "human_reviewed": APPROVED in row.assessment.evidence,
-        "guard": report.guard,
-        "fail_to_pass": report.flips,
-    }
+def _criterion(condition: Condition, report: ConditionReport, row: Row) -> v1.Criterion:
+    return v1.Criterion.of(
+        condition,
+        verification_method=condition.method,
+        status=row.result,
+        evidence=" ".join(row.assessment.evidence),
+        human_reviewed=APPROVED in row.assessment.evidence,
+        guard=report.guard,
+        fail_to_pass=report.flips,
+    )
 
 
-def _check(run: RunEntry, files: Mapping[str, str]) -> dict[str, Any]:
-    return {
-        "command": run.command,
-        "side": run.side,
-        "tree": run.tree,
-        "exit_code": run.exit_code,
-        "timed_out": run.timed_out,
-        "duration_seconds": run.seconds,
-        "cached": run.cached,
-        "output": run.log,
-        "output_sha256": files[run.log],
-        "artifacts": run.artifacts,
-        "results": {
-            "runners": run.runners,
-            "finished": run.finished,
-            "counts": Counter(run.tests.values()),
-            "tests": run.tests,
-        },
-    }
+def _check(run: RunEntry, sha256: str) -> v1.Check:
+    results = v1.TestResults.of(run, counts=Counter(run.tests.values()))
+    return v1.Check.of(run, duration_seconds=run.seconds, output=run.log, output_sha256=sha256, results=results)

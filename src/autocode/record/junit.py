@@ -15,8 +15,7 @@ def render(result: Result) -> bytes:
     for name, verdict, reasons, evidence in cases:
         case = SubElement(suite, "testcase", classname="autocode", name=one_line(name))
         if verdict != "PASS":
-            SubElement(case, "failure", type=verdict, message=one_line(" ".join(reasons))).text = strip_controls(
-                "\n".join(reasons)
-            )
+            text = strip_controls("\n".join(reasons))
+            SubElement(case, "failure", type=verdict, message=one_line(text)).text = text
         SubElement(case, "system-out").text = strip_controls(evidence)
     return bytes(tostring(suite, encoding="utf-8", xml_declaration=True))

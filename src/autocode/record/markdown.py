@@ -24,28 +24,16 @@ def _escaped(piece: str) -> str:
 
 
 def render(verification: Verification, decision: Decision) -> str:
-    met = sum(row.met for row in decision.rows)
+    rows, met = decision.rows, sum(row.met for row in decision.rows)
     proof = f"Proof ({verification.plan.proof_kind}): {decision.proof.result}."
+    conditions = [
+        (row.result, f"{row.id}: {condition.criterion}", ran.on_base + " (guard)" * ran.guard, ran.on_candidate)
+        for condition, ran, row in zip(verification.plan.conditions, verification.conditions, rows, strict=True)
+    ]
     sections = [
         [f"## Verdict: {decision.verdict}", "", f"{text(verification.plan.goal)}", ""],
-        [
-            f"{met} of {count(len(decision.rows), 'condition')} met. {proof}",
-            "",
-        ],
-        _table(
-            ("Result", "Condition", "Base", "Candidate"),
-            (
-                (
-                    row.result,
-                    f"{row.id}: {condition.criterion}",
-                    report.on_base + " (guard)" * report.guard,
-                    report.on_candidate,
-                )
-                for condition, report, row in zip(
-                    verification.plan.conditions, verification.conditions, decision.rows, strict=True
-                )
-            ),
-        ),
+        [f"{met} of {count(len(rows), 'condition')} met. {proof}", ""],
+        _table(("Result", "Condition", "Base", "Candidate"), conditions),
         _list("What stands in the way", decision.reasons),
         _list("Failed before, passes now", verification.proof.fail_to_pass),
         _list("Waived by changed_tests", verification.proof.waived, most=None),
@@ -70,18 +58,16 @@ def _detail(verification: Verification, decision: Decision) -> list[str]:
         *("<details><summary>Evidence and runs</summary>", "", text(facts), ""),
         *_list("Evidence", evidence, most=None),
         *_list("Notes", verification.notes),
-        *_table(
-            ("Tree", "Command", "Outcome", "Log"),
-            ((run.side, run.command, _outcome(run), run.log) for run in verification.runs),
-        ),
+        *_table(("Tree", "Command", "Outcome", "Log"), map(_run, verification.runs)),
         *("</details>", ""),
     ]
 
 
-def _outcome(run: RunEntry) -> str:
+def _run(run: RunEntry) -> Sequence[str]:
     ending = "timed out" if run.timed_out else f"exit {run.exit_code}"
+    took = "cached" if run.cached else f"{run.seconds:.1f} s"
     counts = [f"{number} {outcome}" for outcome, number in sorted(Counter(run.tests.values()).items())]
-    return ", ".join([ending, *counts, "cached" if run.cached else f"{run.seconds:.1f} s"])
+    return run.side, run.command, ", ".join([ending, *counts, took]), run.log
 
 
 def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:

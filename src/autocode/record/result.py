@@ -1,92 +1,91 @@
-"""The result of a verification: what `--json` prints and the Python API returns."""
+"""A verdict in the two forms that programs read: the `Result`, and the verdict file."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
-
-from autocode.model.findings import Status, Verdict
-from autocode.record import verdict_file
+from autocode.model.conditions import Condition, Plan
+from autocode.model.findings import Assessment, Finding, unverified
+from autocode.model.job import Pins
+from autocode.model.verification import Verification
+from autocode.record.formats import v1
+from autocode.record.formats.v1 import Result as Result
 from autocode.record.saved import EVIDENCE_JSON, EVIDENCE_MARKDOWN, PINS_FILE, Record
-from autocode.verdict import decide
+from autocode.record.verdict_file import SCHEMA, now
+from autocode.verdict import Decision, Row, decide
 
 
-class _Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, populate_by_name=True)
+def current(record: Record) -> Result:
+    return _result(decide(record.verification), record.verification.notes, "current", record.folder, record)
 
 
-class Gate(_Frozen):
-    passed: bool = Field(alias="pass")
-    reasons: list[str]
+def stale(folder: Path, why: str, record: Record | None) -> Result:
+    finding = unverified("stale-record", f"The record is stale: {why}.", "Run `autocode verify` again.")
+    decision = undecided(record.verification.plan.conditions if record else (), finding)
+    return _result(decision, (finding.reason,), "stale", folder, record)
 
 
-class ConditionResult(_Frozen):
-    id: str
-    met: bool
-    result: Verdict
-    evidence: str
-    timed_out: bool = Field(alias="timedOut")
-    reasons: list[str]
+def undecided(conditions: Sequence[Condition], why: Finding) -> Decision:
+    rows = tuple(Row(condition.id, "UNVERIFIED", Assessment()) for condition in conditions)
+    return Decision("UNVERIFIED", "unverified", rows, Row("", "UNVERIFIED", Assessment.of(why)))
 
 
-class EvidenceReport(_Frozen):
-    json_path: Path
-    markdown_path: Path
-    json_sha256: str | None
-    markdown_sha256: str | None
+def _result(decision: Decision, notes: Sequence[str], availability: str, folder: Path, record: Record | None) -> Result:
+    files, explained = record.files if record else {}, zip(decision.findings, decision.reasons, strict=True)
+    return Result.of(
+        decision,
+        **_outcome(decision, notes),
+        reasons=decision.reasons,
+        findings=[v1.ResultFinding.of(finding, message=reason) for (_, finding), reason in explained],
+        availability=availability,
+        record=folder / PINS_FILE,
+        verdict_file=record.verification.verdict_file if record else None,
+        evidence_report=v1.EvidenceReport(
+            json_path=folder / EVIDENCE_JSON,
+            markdown_path=folder / EVIDENCE_MARKDOWN,
+            json_sha256=files.get(EVIDENCE_JSON),
+            markdown_sha256=files.get(EVIDENCE_MARKDOWN),
+        ),
+    )
 
 
-class Result(_Frozen):
-    verdict: Verdict
-    status: Status
-    gate: Gate
-    per_condition: list[ConditionResult] = Field(alias="perCondition")
-    reasons: list[str]
-    notes: str
-    availability: Literal["current", "stale"]
-    record: Path
-    verdict_file: Path | None
-    evidence_report: EvidenceReport
-
-
-def current(saved: Record) -> Result:
-    decision = decide(saved.verification)
-    fields = {
-        "verdict": decision.verdict,
-        "status": decision.status,
-        "gate": {"pass": decision.verdict == "PASS", "reasons": decision.reasons},
-        "perCondition": [verdict_file.row_fields(row) for row in decision.rows],
-        "reasons": decision.reasons,
-        "notes": verdict_file.notes(decision, saved.verification.notes),
-        "availability": "current",
-    }
-    return Result.model_validate(fields | _places(saved.folder, saved))
-
-
-def stale(folder: Path, why: str, saved: Record | None) -> Result:
-    reasons = [f"The record is stale: {why}. Run `autocode verify` again."]
-    unmet = {"met": False, "result": "UNVERIFIED", "evidence": "", "timedOut": False, "reasons": reasons}
-    fields = {
-        "verdict": "UNVERIFIED",
-        "status": "unverified",
-        "gate": {"pass": False, "reasons": reasons},
-        "perCondition": [{"id": each.id, **unmet} for each in saved.verification.plan.conditions] if saved else [],
-        "reasons": reasons,
-        "notes": reasons[0],
-        "availability": "stale",
-    }
-    return Result.model_validate(fields | _places(folder, saved))
-
-
-def _places(folder: Path, saved: Record | None) -> dict[str, object]:
-    files = saved.files if saved else {}
+def _outcome(decision: Decision, notes: Sequence[str]) -> dict[str, Any]:
+    unmet = ", ".join(row.id for row in decision.rows if not row.met)
     return {
-        "record": folder / PINS_FILE,
-        "verdict_file": saved.verification.verdict_file if saved else None,
-        "evidence_report": {
-            "json_path": folder / EVIDENCE_JSON,
-            "markdown_path": folder / EVIDENCE_MARKDOWN,
-            "json_sha256": files.get(EVIDENCE_JSON),
-            "markdown_sha256": files.get(EVIDENCE_MARKDOWN),
-        },
+        "per_condition": [_row(row, decision) for row in decision.rows],
+        "notes": " ".join([f"Not met: {unmet}.", *notes] if unmet else notes),
+        "gate": v1.Gate(passed=decision.verdict == "PASS", reasons=decision.reasons),
     }
+
+
+def _row(row: Row, decision: Decision) -> v1.ConditionResult:
+    found = row.assessment
+    reasons = [] if row.met else [finding.reason for finding in found.findings or decision.proof.assessment.findings]
+    return v1.ConditionResult.of(
+        row, met=row.met, evidence=" ".join(found.evidence), timed_out=found.timed_out, reasons=reasons
+    )
+
+
+def verdict_document(plan: Plan, pins: Pins, decision: Decision, notes: Sequence[str] = (), **more: Any) -> Any:
+    return v1.VerdictFile(
+        schema=SCHEMA,
+        specHash=pins.spec_hash,
+        goal=plan.goal,
+        verifiedAt=now(),
+        verdict=decision.status,
+        allConditionIds=[row.id for row in decision.rows],
+        **_outcome(decision, notes),
+        **more,
+    ).model_dump(by_alias=True, exclude_unset=True)
+
+
+def final_verdict_document(verification: Verification, record: str) -> Any:
+    decision, pins, source = decide(verification), verification.pins, verification.source
+    more: dict[str, Any] = {
+        "digests": {"source": source.digest, "base": pins.base, "criteria": pins.criteria, "settings": pins.settings},
+        "findings": [v1.VerdictFinding(**vars(finding), conditionId=name) for name, finding in decision.findings],
+        "failingTests": verification.failing_tests,
+    }
+    if verification.settings.adversarial:
+        more["adversarial"] = [v1.Trial.of(it.trials, conditionId=it.id) for it in verification.conditions if it.trials]
+    return verdict_document(verification.plan, pins, decision, verification.notes, source=source, record=record, **more)

@@ -4,13 +4,14 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from autocode.checkout.source import file_digests
 from autocode.model.errors import Refused
 from autocode.model.text import join_truncated
 from autocode.model.verification import Verification
 from autocode.record import seal
+from autocode.record.formats import v1
 
 VERSION = 1
 PINS_FILE = "verification.json"
@@ -54,6 +55,6 @@ def load(path: Path) -> Record:
     if differing := sorted(name for name in now.keys() | then.keys() if now.get(name) != then.get(name)):
         raise Damaged(f"its evidence has changed: {join_truncated(differing)}")
     try:
-        return Record(TypeAdapter(Verification).validate_python(document["dossier"]), folder, then)
+        return Record(v1.RecordFile.model_validate(document).dossier, folder, then)
     except ValidationError as error:
         raise Damaged(f"{PINS_FILE} is not in a form that this release knows") from error

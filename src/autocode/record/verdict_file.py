@@ -1,20 +1,19 @@
-"""verdict-<hash>.json, the file that hooks read. Standard library only: the Stop hook uses it."""
+"""verdict-<hash>.json, the file that hooks read. Reading it takes the standard library only, for the Stop hook."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
-from autocode.model.conditions import Plan
-from autocode.model.findings import Assessment, Finding, unverified
+from autocode.model.findings import ChangedTest, Finding, unverified
 from autocode.model.job import CandidateRef, Job, Pins
 from autocode.record import atomic, seal
-from autocode.verdict import Decision, Row, decide, merge
 
 if TYPE_CHECKING:  # the Stop hook only reads
     from autocode.model.verification import Verification
 
-SCHEMA = "autocode.verdict/1"
+SCHEMA: Final = "autocode.verdict/1"
 _IGNORE = "/.gitignore\n/verdict-*.json\n/.verdict-*.tmp\n"
 
 
@@ -36,80 +35,20 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def row_fields(row: Row) -> dict[str, Any]:
-    return {
-        "id": row.id,
-        "met": row.met,
-        "result": row.result,
-        "evidence": " ".join(row.assessment.evidence),
-        "timedOut": row.assessment.timed_out,
-        "reasons": [finding.reason for finding in row.assessment.findings],
-    }
-
-
-def notes(decision: Decision, remarks: tuple[str, ...]) -> str:
-    unmet = [row.id for row in decision.rows if not row.met]
-    return " ".join(([f"Not met: {', '.join(unmet)}."] if unmet else []) + list(remarks))
-
-
-def _common(plan: Plan, pins: Pins, decision: Decision, remarks: tuple[str, ...]) -> dict[str, Any]:
-    return {
-        "schema": SCHEMA,
-        "specHash": pins.spec_hash,
-        "goal": plan.goal,
-        "verifiedAt": now(),
-        "verdict": decision.status,
-        "allConditionIds": [condition.id for condition in plan.conditions],
-        "perCondition": [row_fields(row) for row in decision.rows],
-        "notes": notes(decision, remarks),
-        "gate": {"pass": decision.verdict == "PASS", "reasons": decision.reasons},
-    }
-
-
 def withdraw(job: Job) -> None:
     """Replaces any earlier verdict, so that an interrupted run leaves no PASS."""
-    waiting = Assessment.of(
-        unverified("interrupted", "The verification is under way, or was interrupted.", "Run `autocode verify`.")
-    )
-    ids = [condition.id for condition in job.plan.conditions]
-    decision = merge(ids, dict.fromkeys(ids, waiting), Assessment())
+    from autocode.record.result import undecided, verdict_document
+
+    why = unverified("interrupted", "The verification is under way, or was interrupted.", "Run `autocode verify`.")
     job.verdict_file.unlink(missing_ok=True)  # first, because on a full disk the write would fail
-    _write(job.verdict_file, seal.sealed(_common(job.plan, job.pins, decision, ()), "verdict", None))
+    write(job.verdict_file, verdict_document(job.plan, job.pins, undecided(job.plan.conditions, why)), None)
 
 
-def publish(path: Path, verification: "Verification", record: Path, key: bytes | None) -> None:
-    decision, pins = decide(verification), verification.pins
-    document = _common(verification.plan, pins, decision, verification.notes) | {
-        "digests": {
-            "source": verification.source.digest,
-            "base": pins.base,
-            "criteria": pins.criteria,
-            "settings": pins.settings,
-        },
-        "source": asdict(verification.source),
-        "findings": [{"conditionId": name, **asdict(finding)} for name, finding in decision.findings],
-        "failingTests": verification.failing_tests,
-        "record": str(record),
-    }
-    if verification.settings.adversarial:
-        document["adversarial"] = [
-            {
-                "conditionId": report.id,
-                "rejectionRate": report.trials.rejection_rate,
-                "isomorphicStable": report.trials.isomorphic_stable,
-                "gameable": report.trials.gameable,
-            }
-            for report in verification.conditions
-            if report.trials
-        ]
-    _write(path, seal.sealed(document, "verdict", key))
-
-
-def _write(path: Path, data: bytes) -> None:
+def write(path: Path, document: dict[str, Any], key: bytes | None) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if not (path.parent / ".gitignore").exists():
         atomic.write(path.parent / ".gitignore", _IGNORE.encode())
-    atomic.write(path, data)
+    atomic.write(path, seal.sealed(document, "verdict", key))
 
 
 def read(path: Path) -> VerdictSummary | None:
@@ -118,8 +57,16 @@ def read(path: Path) -> VerdictSummary | None:
         found = seal.opened(path.read_bytes(), "verdict", seal.load_key()) if path.is_file() else None
     except OSError:
         return None
-    if found is None or found["schema"] != SCHEMA:
-        return None
+    return _summary(found) if found and found["schema"] == SCHEMA else None
+
+
+def standing(verification: "Verification", record: str = "") -> VerdictSummary:
+    from autocode.record.result import final_verdict_document
+
+    return _summary(final_verdict_document(verification, record))
+
+
+def _summary(found: dict[str, Any]) -> VerdictSummary:
     digests = found["digests"]
     return VerdictSummary(
         passed=found["gate"]["pass"],
@@ -128,22 +75,10 @@ def read(path: Path) -> VerdictSummary | None:
         met=sum(row["met"] for row in found["perCondition"]),
         conditions=len(found["perCondition"]),
         failing_tests=found["failingTests"],
-        findings=tuple((row.pop("conditionId"), Finding(**row)) for row in found["findings"]),
+        findings=tuple((row.pop("conditionId"), _finding(**row)) for row in found["findings"]),
         record=found["record"],
     )
 
 
-def standing(verification: "Verification", record: str = "") -> VerdictSummary:
-    decision = decide(verification)
-    met = sum(row.met for row in decision.rows)
-    passed, findings = decision.verdict == "PASS", tuple(decision.findings)
-    return VerdictSummary(
-        passed,
-        verification.pins,
-        verification.source,
-        met,
-        len(decision.rows),
-        verification.failing_tests,
-        findings,
-        record,
-    )
+def _finding(changed: Iterable[dict[str, str]] = (), **rest: Any) -> Finding:
+    return Finding(changed=tuple(ChangedTest(**test) for test in changed), **rest)

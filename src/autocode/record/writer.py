@@ -3,14 +3,16 @@
 import os
 import shutil
 from collections.abc import Collection
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 from autocode.checkout.git import GitFailed, git
 from autocode.model.errors import Refused
 from autocode.model.verification import Verification
 from autocode.record import atomic, evidence, markdown, seal, verdict_file
-from autocode.record.saved import EVIDENCE_JSON, EVIDENCE_MARKDOWN, PINS_FILE, VERSION, Record, digests
+from autocode.record.formats import v1
+from autocode.record.result import final_verdict_document
+from autocode.record.saved import EVIDENCE_JSON, EVIDENCE_MARKDOWN, PINS_FILE, Record, digests
 from autocode.verdict import decide
 
 HOME = ".autocode"
@@ -42,32 +44,34 @@ def make_home(root: Path) -> None:
         atomic.write(root / HOME / ".gitignore", b"*\n")
 
 
-def write(verification: Verification, draft: Path, folder: Path, key: bytes | None) -> Record:
-    """`draft` holds the logs and replies. The record appears at `folder` whole or not at all."""
-    files = _finish(verification, draft, key)
+def write(verification: Verification, staging: Path, folder: Path, key: bytes | None) -> Record:
+    """`staging` holds the logs and replies. The record appears at `folder` whole or not at all."""
+    files = _finish(verification, staging, key)
     partial = folder.with_name(f".{folder.name}.{os.getpid()}.partial")
     try:
-        shutil.copytree(draft, partial)
+        shutil.copytree(staging, partial)
         partial.rename(folder)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
-    if verification.verdict_file:
-        verdict_file.publish(Path(verification.verdict_file), verification, folder, key)
-    return Record(verification, folder, files)
+    return _publish(Record(verification, folder, files), verification.verdict_file, key)
 
 
-def approve(saved: Record, texts: Collection[str]) -> Record:
-    key = seal.load_key()
-    verification = replace(saved.verification, approved=tuple(dict.fromkeys((*saved.verification.approved, *texts))))
-    files = _finish(verification, saved.folder, key)
-    if verification.verdict_file and _still_speaks_for(saved.verification, Path(verification.verdict_file)):
-        verdict_file.publish(Path(verification.verdict_file), verification, saved.folder, key)
-    return Record(verification, saved.folder, files)
+def approve(record: Record, texts: Collection[str]) -> Record:
+    key, before = seal.load_key(), record.verification
+    after = replace(before, approved=tuple(dict.fromkeys((*before.approved, *texts))))
+    path = before.verdict_file if _still_speaks_for(before) else None
+    return _publish(Record(after, record.folder, _finish(after, record.folder, key)), path, key)
 
 
-def _still_speaks_for(verification: Verification, path: Path) -> bool:
+def _publish(record: Record, path: str | None, key: bytes | None) -> Record:
+    if path:
+        verdict_file.write(Path(path), final_verdict_document(record.verification, str(record.folder)), key)
+    return record
+
+
+def _still_speaks_for(verification: Verification) -> bool:
     """False when a later run, on other source or with more findings, has written the verdict file."""
-    now, then = verdict_file.read(path), verdict_file.standing(verification)
+    now, then = verdict_file.read(Path(verification.verdict_file or "")), verdict_file.standing(verification)
     if now is None or (now.pins, now.source.digest) != (then.pins, then.source.digest):
         return False
     return {finding.text for _, finding in now.findings} <= {finding.text for _, finding in then.findings}
@@ -75,9 +79,9 @@ def _still_speaks_for(verification: Verification, path: Path) -> bool:
 
 def _finish(verification: Verification, folder: Path, key: bytes | None) -> dict[str, str]:
     decision = decide(verification)
-    atomic.write(folder / EVIDENCE_JSON, evidence.render(verification, decision, digests(folder)))
+    atomic.write(folder / EVIDENCE_JSON, evidence.build(verification, decision, digests(folder)).dumps(indent=True))
     atomic.write(folder / EVIDENCE_MARKDOWN, markdown.render(verification, decision).encode())
     files = digests(folder)
-    document = {"version": VERSION, "verdict": decision.verdict, "files": files, "dossier": asdict(verification)}
+    document = v1.RecordFile(verdict=decision.verdict, files=files, dossier=verification).model_dump(by_alias=True)
     atomic.write(folder / PINS_FILE, seal.sealed(document, "record", key))
     return files

@@ -1,0 +1,1 @@
+"""The stored formats, one module for each version."""

@@ -1,0 +1,223 @@
+"""Version 1 of all that we store or print as JSON. A key may be added, and never renamed or removed.
+
+Types from `model/` are stored under their fields' names. When one of those is renamed, `STORED_AS` keeps its key;
+the golden files in `fixtures/stored/` fail until it does.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+import orjson
+from pydantic import BaseModel, ConfigDict, Field
+
+from autocode.model.findings import Finding, Status, Verdict
+from autocode.model.job import CandidateRef
+from autocode.model.reviews import Attempt, Usage
+from autocode.model.runs import Outcome, Side
+from autocode.model.text import strip_controls
+from autocode.model.verification import Verification
+
+STORED_AS = {"passed": "pass", "per_condition": "perCondition"}
+
+
+class Wire(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, populate_by_name=True, defer_build=True, alias_generator=lambda name: STORED_AS.get(name, name)
+    )
+
+    @classmethod
+    def of(cls, source: object, /, **fields: object) -> Self:
+        """Takes from `source` the fields that have the same name there, and the rest from `fields`."""
+        return cls.model_validate(vars(source) | fields)
+
+    def dumps(self, indent: bool = False) -> bytes:
+        option = orjson.OPT_APPEND_NEWLINE | orjson.OPT_INDENT_2 * indent
+        return orjson.dumps(self.model_dump(by_alias=True), lambda path: strip_controls(str(path)), option)
+
+
+class RecordFile(Wire):
+    """verification.json, without its seal."""
+
+    version: Literal[1] = 1
+    verdict: Verdict
+    files: dict[str, str]
+    dossier: Verification
+
+
+class Gate(Wire):
+    passed: bool
+    reasons: list[str]
+
+
+class ConditionResult(Wire):
+    id: str
+    met: bool
+    result: Verdict
+    evidence: str
+    timed_out: bool = Field(alias="timedOut")
+    reasons: list[str]
+
+
+class ResultFinding(Wire):
+    code: str
+    message: str
+    path: str | None
+    line: int | None
+    retryable: bool
+
+
+class EvidenceReport(Wire):
+    json_path: Path
+    markdown_path: Path
+    json_sha256: str | None
+    markdown_sha256: str | None
+
+
+class Result(Wire):
+    """The result of a verification: what `--json` prints and the Python API returns."""
+
+    verdict: Verdict
+    status: Status
+    gate: Gate
+    per_condition: list[ConditionResult]
+    reasons: list[str]
+    findings: list[ResultFinding]
+    notes: str
+    availability: Literal["current", "stale"]
+    record: Path
+    verdict_file: Path | None
+    evidence_report: EvidenceReport
+
+
+@dataclass(frozen=True)
+class VerdictFinding(Finding):
+    conditionId: str = ""  # empty for the proof
+
+
+class Trial(Wire):
+    conditionId: str
+    rejection_rate: float | None = Field(alias="rejectionRate")
+    isomorphic_stable: bool | None = Field(alias="isomorphicStable")
+    gameable: bool
+
+
+class VerdictFile(Wire):
+    """verdict-<hash>.json. The one that is written at the start of a run ends with `gate`."""
+
+    format: Literal["autocode.verdict/1"] = Field(alias="schema")
+    specHash: str
+    goal: str
+    verifiedAt: str
+    verdict: Status
+    allConditionIds: list[str]
+    per_condition: list[ConditionResult]
+    notes: str
+    gate: Gate
+    digests: dict[Literal["source", "base", "criteria", "settings"], str] | None = None
+    source: CandidateRef | None = None
+    findings: list[VerdictFinding] | None = None
+    failingTests: int | None = None
+    record: str | None = None
+    adversarial: list[Trial] | None = None
+    seal: str | None = None
+
+
+class RunFacts(Wire):
+    id: str
+    status: Status
+    started_at: str
+    completed_at: str
+    elapsed_seconds: float
+    isolation: str
+
+
+class Criterion(Wire):
+    id: str
+    criterion: str
+    verification_method: str
+    status: Verdict
+    evidence: str
+    human_review: bool
+    human_reviewed: bool
+    guard: bool
+    fail_to_pass: list[str]
+
+
+class TestResults(Wire):
+    runners: list[str]
+    finished: bool
+    counts: dict[Outcome, int]
+    tests: dict[str, Outcome]
+
+
+class Check(Wire):
+    command: str
+    side: Side
+    tree: str
+    exit_code: int | None
+    timed_out: bool
+    duration_seconds: float
+    cached: bool
+    output: str
+    output_sha256: str
+    artifacts: list[str]
+    results: TestResults
+
+
+class Proof(Wire):
+    verdict: Verdict
+    proof_kind: str
+    evidence: list[str]
+    reasons: list[str]
+    suites: list[str]
+    fail_to_pass: list[str]
+    pass_to_fail: list[str]
+    changed: list[str]
+    waived: list[str]
+    flaky: list[str]
+    already_broken: list[str]
+
+
+@dataclass(frozen=True)
+class ReviewFinding(Finding):
+    condition: str = ""
+
+
+@dataclass(frozen=True)
+class TotalUsage(Usage):
+    calls: int = 0
+
+
+class Reply(Wire):
+    conditions: list[str]
+    purpose: str
+    reply: str
+    sha256: str
+
+
+class WorkflowResult(Wire):
+    outcome: Verdict
+    reasons: list[str]
+
+
+class Evidence(Wire):
+    """evidence.json."""
+
+    version: Literal[1] = 1
+    kind: Literal["verification"] = "verification"
+    binding: str
+    run: RunFacts
+    provenance: dict[Literal["kind", "engine"], str]
+    plan: dict[Literal["intended_outcome", "criteria_revision"], str]
+    revision: dict[Literal["base_commit", "source_revision", "tree"], str]
+    criteria: list[Criterion]
+    checks: list[Check]
+    regression_proof: Proof
+    test_cases: list[dict[Literal["id", "transition"], str]]
+    findings: list[ReviewFinding]
+    attempts: list[Attempt]
+    usage: TotalUsage
+    children: list[Reply]
+    workflow_result: WorkflowResult
+    unverified: list[str]

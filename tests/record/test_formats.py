@@ -1,0 +1,73 @@
+"""The stored formats are frozen: a key may be added, and none may be renamed, removed or given another meaning."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from autocode.model.findings import Assessment, fail
+from autocode.record import result, saved, verdict_file
+from autocode.record.formats import v1
+from autocode.verdict import decide
+from tests.record import samples
+from tests.support.tools import REPOSITORY
+
+GOLDEN = REPOSITORY / "fixtures/stored/golden-v1"
+VARYING = ("verifiedAt", "seal", "json_sha256", "markdown_sha256", "evidence.json", "evidence.md", "criteria.json")
+pytestmark = pytest.mark.usefixtures("stored_key")
+
+
+def documents(folder):
+    record = samples.write(samples.verification(verdict_file=str(folder / "verdict.json")), folder / "record")
+    texts = {
+        "result": result.current(record).dumps().decode(),
+        "verdict": (folder / "verdict.json").read_text(),
+        "evidence": (record.folder / "evidence.json").read_text(),
+        "verification": (record.folder / "verification.json").read_text(),
+    }
+    return {name: json.loads(text.replace(str(folder), "/out")) for name, text in texts.items()}
+
+
+def leaves(value, path=()):
+    if isinstance(value, dict | list) and value:
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        return {where: leaf for name, item in items for where, leaf in leaves(item, (*path, name)).items()}
+    return {path: "varies" if path[-1] in VARYING else value}
+
+
+@pytest.mark.parametrize("name", ["result", "verdict", "evidence", "verification"])
+def test_every_golden_key_is_still_written(tmp_path, name):
+    """After renaming a field in model/, add it to `v1.STORED_AS`. Never edit a golden file to match."""
+    golden, written = leaves(json.loads((GOLDEN / f"{name}.json").read_text())), leaves(documents(tmp_path)[name])
+    assert {path: written.get(path, "missing") for path in golden} == golden
+
+
+def test_a_record_and_its_verdict_file_read_back_whole(tmp_path):
+    record = samples.write(samples.verification(verdict_file=str(tmp_path / "verdict.json")), tmp_path / "record")
+    assert saved.load(record.folder) == record
+    assert verdict_file.read(tmp_path / "verdict.json").findings == (("", samples.WAITING),)
+
+
+def test_the_first_release_fits_the_schemas():
+    stored = GOLDEN.parent
+    assert v1.VerdictFile.model_validate_json((stored / "verdict-v1.json").read_bytes()).gate.passed
+    assert v1.Evidence.model_validate_json((stored / "record-v1/evidence.json").read_bytes()).criteria[0].id == "C1"
+
+
+@pytest.mark.parametrize(
+    "secret", ["passed", "candidate", "UNVERIFIED", "bbbbbbbb", "changed-tests", "5d41402abc", "worktree", "001-judge"]
+)
+def test_a_secret_that_looks_like_our_own_words_damages_nothing(tmp_path, secret):
+    plain = samples.write(samples.verification(), tmp_path / "plain").verification
+    masked = saved.load(samples.write(samples.verification(), tmp_path / "masked", {"A_TOKEN": secret}).folder)
+    assert (masked.verification.runs, masked.verification.pins) == (plain.runs, plain.pins)
+    assert decide(masked.verification).findings == decide(plain).findings
+
+
+def test_secrets_and_surrogates_are_gone_from_every_file(tmp_path):
+    sample = samples.verification(verdict_file=str(tmp_path / "verdict.json"))
+    objection = Assessment.of(fail("check-failed", "caf\udce9.py printed hunter2222."))
+    sample = replace(sample, proof=replace(sample.proof, assessment=objection, flaky=("test_hunter2222",)))
+    record = samples.write(sample, tmp_path / "record", {"A_TOKEN": "hunter2222"}, log="hunter2222")
+    assert result.current(record).reasons == ["caf?.py printed [A_TOKEN]."]
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"hunter2222" in path.read_bytes()]
