@@ -8,7 +8,7 @@ from autocode.verdict import merge
 
 IDS = ["a", "b", "c"]
 TEXTS = st.sampled_from(["x", "y"])
-FINDINGS = st.builds(Finding, st.sampled_from(["FAIL", "UNVERIFIED"]), TEXTS, for_person=st.booleans())
+FINDINGS = st.builds(Finding, st.sampled_from(["FAIL", "UNVERIFIED"]), TEXTS, needs_approval=st.booleans())
 GOOD = Assessment(("seen",))
 ASSESSMENTS = st.just(GOOD) | st.builds(
     Assessment,

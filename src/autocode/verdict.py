@@ -72,7 +72,7 @@ def _row(name: str, assessment: Assessment, approved: Collection[str], explained
 
 
 def _is_lifted(finding: Finding, approved: Collection[str]) -> bool:
-    return finding.for_person and finding.level != "FAIL" and finding.text in approved
+    return finding.needs_approval and finding.level != "FAIL" and finding.text in approved
 
 
 def _worst(results: Iterable[Verdict]) -> Verdict:

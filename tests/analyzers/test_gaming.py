@@ -133,7 +133,7 @@ def test_other_signs(code, sign):
 def test_a_finding_names_its_line_and_waits_for_a_person():
     (finding,) = found(SPECIAL["if"][0])
     assert finding.text.startswith("m.py:2 ")
-    assert (finding.level, finding.for_person) == ("UNVERIFIED", True)
+    assert (finding.level, finding.needs_approval) == ("UNVERIFIED", True)
 
 
 @pytest.mark.parametrize("code", [SPECIAL["if"][0], *list(OTHER)[:-1]])

@@ -49,7 +49,7 @@ def _ask(record: Record) -> list[str]:
     if decision.verdict == "FAIL":
         _say("There is evidence against this change, which no approval can lift.")
         return []
-    waiting = list(dict.fromkeys(finding.text for _, finding in decision.findings if finding.for_person))
+    waiting = list(dict.fromkeys(finding.text for _, finding in decision.findings if finding.needs_approval))
     if not waiting:
         _say("Nothing in this record waits for a person.")
         return []

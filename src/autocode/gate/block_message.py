@@ -54,8 +54,8 @@ def _no_verdict(job: Job | None, state: GateState) -> list[str]:
 
 def _unmet(job: Job, verdict: "VerdictSummary") -> list[str]:
     # What waits for a person comes last, and only where the agent could spare them the decision.
-    findings = [pair for pair in verdict.findings if pair[1].remedy or not pair[1].for_person]
-    findings.sort(key=lambda pair: pair[1].for_person)
+    findings = [pair for pair in verdict.findings if pair[1].remedy or not pair[1].needs_approval]
+    findings.sort(key=lambda pair: pair[1].needs_approval)
     items = [_item(job, name, finding) for name, finding in findings[:50]]
     lines = [
         f"{verdict.met} of {count(verdict.conditions, 'condition')} met.",

@@ -67,7 +67,7 @@ def _is_resting(state: GateState, again: bool, counts: Counts) -> bool:
 
 
 def _waits_for_a_person(verdict: "VerdictSummary") -> bool:
-    return bool(verdict.findings) and all(each.for_person and each.level != "FAIL" for _, each in verdict.findings)
+    return bool(verdict.findings) and all(each.needs_approval and each.level != "FAIL" for _, each in verdict.findings)
 
 
 def _is_settled(verdict: "VerdictSummary") -> bool:

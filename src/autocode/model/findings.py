@@ -26,7 +26,7 @@ class Finding:
     text: str  # what is wrong, naming the test, file or command
     remedy: str = ""  # what the change's author can do
     option: str = ""  # what only the user may decide; the gate never shows it to an agent
-    for_person: bool = False  # `autocode approve` can lift it
+    needs_approval: bool = False  # `autocode approve` can lift it
     code: str = "unspecified"  # stable, and listed in docs/findings.md; the first release stored none
     retryable: bool = False  # an outage or the environment is at fault, so the same source may pass later
     path: str | None = None
@@ -55,7 +55,7 @@ def unavailable(code: str, text: str, remedy: str = "", option: str = "") -> Fin
 
 
 def needs_approval(code: str, text: str, remedy: str = "", option: str = "") -> Finding:
-    return Finding("UNVERIFIED", text, remedy, option, for_person=True, code=code)
+    return Finding("UNVERIFIED", text, remedy, option, needs_approval=True, code=code)
 
 
 @dataclass(frozen=True)

@@ -80,5 +80,5 @@ def _summary(found: dict[str, Any]) -> VerdictSummary:
     )
 
 
-def _finding(changed: Iterable[dict[str, str]] = (), **rest: Any) -> Finding:
-    return Finding(changed=tuple(ChangedTest(**test) for test in changed), **rest)
+def _finding(for_person: bool, changed: Iterable[dict[str, str]] = (), **rest: Any) -> Finding:
+    return Finding(needs_approval=for_person, changed=tuple(ChangedTest(**test) for test in changed), **rest)

@@ -18,7 +18,7 @@ from autocode.model.runs import Outcome, Side
 from autocode.model.text import strip_controls
 from autocode.model.verification import Verification
 
-STORED_AS = {"passed": "pass", "per_condition": "perCondition"}
+STORED_AS = {"needs_approval": "for_person", "passed": "pass", "per_condition": "perCondition"}
 
 
 class Wire(BaseModel):
