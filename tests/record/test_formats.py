@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from autocode.model.findings import Assessment, fail
-from autocode.record import result, saved, verdict_file
+from autocode.record import reader, result, verdict_file
 from autocode.record.formats import v1
 from autocode.verdict import decide
 from tests.record import samples
@@ -44,7 +44,7 @@ def test_every_golden_key_is_still_written(tmp_path, name):
 
 def test_a_record_and_its_verdict_file_read_back_whole(tmp_path):
     record = samples.write(samples.verification(verdict_file=str(tmp_path / "verdict.json")), tmp_path / "record")
-    assert saved.load(record.folder) == record
+    assert reader.load(record.folder) == record
     assert verdict_file.read(tmp_path / "verdict.json").findings == (("", samples.WAITING),)
 
 
@@ -59,7 +59,7 @@ def test_the_first_release_fits_the_schemas():
 )
 def test_a_secret_that_looks_like_our_own_words_damages_nothing(tmp_path, secret):
     plain = samples.write(samples.verification(), tmp_path / "plain").verification
-    masked = saved.load(samples.write(samples.verification(), tmp_path / "masked", {"A_TOKEN": secret}).folder)
+    masked = reader.load(samples.write(samples.verification(), tmp_path / "masked", {"A_TOKEN": secret}).folder)
     assert (masked.verification.runs, masked.verification.pins) == (plain.runs, plain.pins)
     assert decide(masked.verification).findings == decide(plain).findings
 

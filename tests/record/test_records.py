@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from autocode.record import markdown, saved, seal, verdict_file
+from autocode.record import markdown, reader, seal, verdict_file
 from autocode.record.formats.v1 import Evidence, VerdictFile
 from autocode.verdict import decide
 from tests.support.shell import CHECK, WRONG, mended, wanted
@@ -61,7 +61,7 @@ def test_no_edit_keeps_a_seal(position, other):
 @pytest.mark.parametrize("version", [1])
 def test_what_a_release_wrote_still_opens(monkeypatch, version):
     monkeypatch.setenv("AUTOCODE_KEY", STORED_KEY)
-    record = saved.load(STORED / f"record-v{version}")
+    record = reader.load(STORED / f"record-v{version}")
     assert decide(record.verification).verdict == "PASS" and record.verification.proof.fail_to_pass
-    standing = verdict_file.read(STORED / f"verdict-v{version}.json")
-    assert standing.passed and standing.pins == record.verification.pins
+    summary = verdict_file.read(STORED / f"verdict-v{version}.json")
+    assert summary.passed and summary.pins == record.verification.pins

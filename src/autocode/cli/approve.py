@@ -8,8 +8,8 @@ from autocode.cli.parser import Parser
 from autocode.model.errors import Refused
 from autocode.model.text import strip_controls
 from autocode.pipeline.recheck import staleness
-from autocode.record import saved, writer
-from autocode.record.saved import Record
+from autocode.record import reader, writer
+from autocode.record.reader import Record
 from autocode.verdict import Decision, decide
 
 _ABOUT = """\
@@ -36,8 +36,8 @@ def main(argv: list[str]) -> int:
 
 def _current(path: Path, workspace: Path | None) -> Record:
     try:
-        record = saved.load(path)
-    except saved.Damaged as damage:
+        record = reader.load(path)
+    except reader.Damaged as damage:
         raise Refused(f"This record cannot be approved: {damage}. Run `autocode verify` again.") from damage
     if change := staleness(record, workspace):
         raise Refused(f"This record is stale: {change}. Run `autocode verify` again, and approve the new one.")
@@ -54,7 +54,7 @@ def _ask(record: Record) -> list[str]:
         _say("Nothing in this record waits for a person.")
         return []
     _say(f"{verification.plan.goal}\nBase {verification.pins.base[:12]}, source {verification.source.digest[:12]}")
-    _say(f"The change: {record.folder / 'change.diff'}\nThe evidence: {record.folder / saved.EVIDENCE_MARKDOWN}")
+    _say(f"The change: {record.folder / 'change.diff'}\nThe evidence: {record.folder / reader.EVIDENCE_MARKDOWN}")
     return [text for number, text in enumerate(waiting, 1) if _agrees(f"[{number}/{len(waiting)}] {text}")]
 
 

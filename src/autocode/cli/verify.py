@@ -15,7 +15,7 @@ from autocode.pipeline import orchestrator, resolve
 from autocode.pipeline.recheck import recheck
 from autocode.pipeline.request import Request
 from autocode.record import atomic, junit, result
-from autocode.record.saved import Record
+from autocode.record.reader import Record
 
 _ABOUT = """\
 Example:
@@ -30,12 +30,12 @@ def main(argv: list[str]) -> int:
     request = request_from(args)
     if args.junit and args.junit.is_dir():
         raise Refused(f"--junit {args.junit} is a directory. Name a file.")
-    saved = None if args.record else _verify(request, quiet=args.json)
-    outcome = result.current(saved) if saved else _recheck(args.record, request)
+    record = None if args.record else _verify(request, quiet=args.json)
+    outcome = result.current(record) if record else _recheck(args.record, request)
     if args.json:
         sys.stdout.buffer.write(outcome.dumps())
     else:
-        summary.show(outcome, saved.verification if saved else None)
+        summary.show(outcome, record.verification if record else None)
     if args.junit:
         args.junit.parent.mkdir(parents=True, exist_ok=True)
         atomic.write(args.junit, junit.render(outcome))

@@ -14,7 +14,7 @@ async def verify(job: Job, deadline: Deadline) -> VerdictSummary | None:
     """None when the time ran out."""
     with anyio.move_on_after(deadline.left):
         saved = await orchestrator.verify(job, task=job.pins, checks_first=True)
-        standing = verdict_file.standing(saved.verification, str(saved.folder))
+        standing = verdict_file.summarize(saved.verification, str(saved.folder))
         if standing.passed and seal.load_key() is None:
             raise Trouble(f"The verdict cannot be sealed: the key in {seal.state_home()} is damaged or out of reach.")
         return standing

@@ -23,7 +23,7 @@ from autocode.process.offload import offload
 from autocode.record import seal, verdict_file, writer
 from autocode.record.builder import RecordBuilder
 from autocode.record.cache import Cache
-from autocode.record.saved import Record
+from autocode.record.reader import Record
 
 if TYPE_CHECKING:  # the reviewer's modules are loaded only when there is a review
     from autocode.pipeline.review import Reviewing

@@ -5,11 +5,11 @@ from pathlib import Path
 from autocode.checkout.git import locate
 from autocode.checkout.source import what_changed
 from autocode.model.errors import Refused
-from autocode.record import result, saved
+from autocode.record import reader, result
 from autocode.record.writer import RECORDS
 
 
-def staleness(record: saved.Record, workspace: Path | None = None) -> str | None:
+def staleness(record: reader.Record, workspace: Path | None = None) -> str | None:
     """A record that lies in a checkout's own folder moves with that checkout."""
     lies_at_home = record.folder.parent.match(RECORDS)
     root = workspace or (record.folder.parents[2] if lies_at_home else Path(record.verification.root))
@@ -21,8 +21,8 @@ def staleness(record: saved.Record, workspace: Path | None = None) -> str | None
 
 def recheck(path: Path, workspace: Path | None = None) -> result.Result:
     try:
-        record = saved.load(path)
-    except saved.Damaged as damage:
-        return result.stale(saved.folder_of(path), str(damage), None)
+        record = reader.load(path)
+    except reader.Damaged as damage:
+        return result.stale(reader.folder_of(path), str(damage), None)
     change = staleness(record, workspace)
     return result.stale(record.folder, change, record) if change else result.current(record)

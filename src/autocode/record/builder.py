@@ -18,7 +18,7 @@ from autocode.model.text import strip_controls
 from autocode.model.verification import ConditionReport, RunEntry, Verification
 from autocode.process.environment import Mask
 from autocode.record import writer
-from autocode.record.saved import Record
+from autocode.record.reader import Record
 
 MOST_ARTIFACTS = 100
 MOST_ARTIFACT_BYTES = 20 << 20  # for one command

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from autocode.checkout.scratch import remove
 from autocode.record.cache import cache_folder
-from autocode.record.saved import PINS_FILE
+from autocode.record.reader import PINS_FILE
 from autocode.record.writer import RECORDS, refuse_unfit_place
 
 _ABANDONED_SECONDS = 3600

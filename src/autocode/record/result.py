@@ -10,7 +10,7 @@ from autocode.model.job import Pins
 from autocode.model.verification import Verification
 from autocode.record.formats import v1
 from autocode.record.formats.v1 import Result as Result
-from autocode.record.saved import EVIDENCE_JSON, EVIDENCE_MARKDOWN, PINS_FILE, Record
+from autocode.record.reader import EVIDENCE_JSON, EVIDENCE_MARKDOWN, PINS_FILE, Record
 from autocode.record.verdict_file import SCHEMA, now
 from autocode.verdict import Decision, Row, decide
 

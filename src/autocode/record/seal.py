@@ -38,11 +38,11 @@ def load_key(create: bool = False) -> bytes | None:
 
 def _create(path: Path) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_name(f".key-{os.getpid()}")
-    atomic.write(draft, os.urandom(32).hex().encode() + b"\n", 0o600)
+    partial = path.with_name(f".key-{os.getpid()}")
+    atomic.write(partial, os.urandom(32).hex().encode() + b"\n", 0o600)
     with contextlib.suppress(FileExistsError):  # another run was first, and its key stands
-        os.link(draft, path)
-    draft.unlink()
+        os.link(partial, path)
+    partial.unlink()
 
 
 def mark(key: bytes, purpose: str, data: bytes) -> str:

@@ -60,7 +60,7 @@ def read(path: Path) -> VerdictSummary | None:
     return _summary(found) if found and found["schema"] == SCHEMA else None
 
 
-def standing(verification: "Verification", record: str = "") -> VerdictSummary:
+def summarize(verification: "Verification", record: str = "") -> VerdictSummary:
     from autocode.record.result import final_verdict_document
 
     return _summary(final_verdict_document(verification, record))

@@ -11,8 +11,8 @@ from autocode.model.errors import Refused
 from autocode.model.verification import Verification
 from autocode.record import atomic, evidence, markdown, seal, verdict_file
 from autocode.record.formats import v1
+from autocode.record.reader import EVIDENCE_JSON, EVIDENCE_MARKDOWN, PINS_FILE, Record, digests
 from autocode.record.result import final_verdict_document
-from autocode.record.saved import EVIDENCE_JSON, EVIDENCE_MARKDOWN, PINS_FILE, Record, digests
 from autocode.verdict import decide
 
 HOME = ".autocode"
@@ -71,7 +71,7 @@ def _publish(record: Record, path: str | None, key: bytes | None) -> Record:
 
 def _still_speaks_for(verification: Verification) -> bool:
     """False when a later run, on other source or with more findings, has written the verdict file."""
-    now, then = verdict_file.read(Path(verification.verdict_file or "")), verdict_file.standing(verification)
+    now, then = verdict_file.read(Path(verification.verdict_file or "")), verdict_file.summarize(verification)
     if now is None or (now.pins, now.source.digest) != (then.pins, then.source.digest):
         return False
     return {finding.text for _, finding in now.findings} <= {finding.text for _, finding in then.findings}
