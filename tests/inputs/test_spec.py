@@ -39,7 +39,7 @@ def test_a_command_is_run_and_a_path_is_not():
         ("## Goal", "### GOAL:"),
         ("   - Verify:", "- **verify:**"),
         ("   - Verify", "   Verify"),
-        ("# Rounding", "RecordBuilder, do not share\n\n# Rounding"),
+        ("# Rounding", "Draft, do not share\n\n# Rounding"),
         ("2. ", "\n### More\n* "),
     ],
 )
@@ -68,6 +68,23 @@ def test_a_mistyped_heading_does_not_lose_the_conditions():
 def test_a_named_test_is_run(hint, ending):
     spec = {"title": "t", "goal": "g", "completionConditions": [{"id": "a", "description": "d", "verifyHint": hint}]}
     assert read(json.dumps(spec)).conditions[0].command.endswith(ending)
+
+
+@pytest.mark.parametrize(
+    ("hint", "command"),
+    [
+        ("`cd a && ./t` and `./u` both pass", "( cd a && ./t ) && ( ./u )"),
+        ("`./t`, `not-installed check`, then `lintit`", "( ./t ) && ( not-installed check ) && ( lintit )"),
+        ("`./t # quick` passes, and so does `sh u`", "( ./t # quick\n) && ( sh u )"),
+        ("`./t` passes after `not-installed --strict`", "( ./t ) && ( not-installed --strict )"),
+        ("`./t` prints `all fine` and `no errors`, and calls `total(1)` in `a/b.py`", "./t"),
+        ("`./t` passes and `round_half` is exported", "./t"),
+        ("x/a_test.go and a.test.js pass", "( npm test -- a.test.js ) && ( go test ./x/ )"),
+        ("The README names `./t`", None),
+    ],
+)
+def test_every_command_of_a_hint_counts(hint, command):
+    assert read(SPEC.replace("`pytest -q` exits 0", hint)).conditions[0].command == command
 
 
 @given(st.lists(st.sampled_from([*SPEC.splitlines(), "", "-", "```", "> x", "    y"]), max_size=14))

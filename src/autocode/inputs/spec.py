@@ -1,8 +1,6 @@
 """Spec files, in Markdown or JSON."""
 
 import re
-import shlex
-import shutil
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
@@ -11,6 +9,7 @@ from pydantic import Field
 from autocode.inputs import documents, shell
 from autocode.inputs.criteria import Interactive
 from autocode.inputs.documents import Strict, Text
+from autocode.inputs.hints import check_in
 from autocode.model.conditions import Condition, Plan, ProofKind
 from autocode.model.errors import Refused
 from autocode.model.text import one_line
@@ -25,11 +24,6 @@ _ITEM = re.compile(
 _LABEL = r"^[*_]*{}[*_]*\s*:(?:\*\*|__)?\s*"
 _VERIFY = re.compile(_LABEL.format("verif(?:y|ication)"), re.IGNORECASE | re.MULTILINE)
 _PROBE = re.compile(_LABEL.format("interactive"), re.IGNORECASE | re.MULTILINE)
-_CODE = re.compile(r"(`+)\s*(.+?)\s*\1", re.DOTALL)
-_PYTHON_TEST = re.compile(r"(?<![\w./-])((?:[\w.-]+/)*(?:test_[\w-]*|[\w-]+_test)\.py(?:::\w+(?:\[[^]\s]*\])?)*)")
-_JS_TEST = re.compile(r"(?<![\w./-])((?:[\w.-]+/)*[\w.-]+\.(?:test|spec)\.[cm]?[jt]sx?)\b")
-_GO_TEST = re.compile(r"(?<![\w./-])((?:[\w.-]+/)*)\w+_test\.go\b")
-_TEST_SCRIPT = re.compile(r"(\./)?([\w.-]+/)*[\w.-]+\.sh|\./[\w/-]+")
 
 
 class SpecCondition(Strict):
@@ -53,31 +47,11 @@ def read_spec(text: str, name: str, kind: ProofKind, path: str | None = None) ->
 
 
 def _condition(row: SpecCondition, name: str, path: str | None) -> Condition:
-    command = _command_in(row.verify_hint)
+    command = check_in(row.verify_hint, path)
     if command and (error := shell.validation_error(command, path)):
         raise Refused(f"{name}: the Verify hint of {one_line(row.id)} {error}")
     probe = row.interactive.probe() if row.interactive else None
     return Condition(row.id, row.description, row.verify_hint, command, probe=probe)
-
-
-def _command_in(hint: str) -> str | None:
-    code = _CODE.match(hint.strip())
-    if code and _is_command(code[2]):
-        return code[2]
-    if tests := _PYTHON_TEST.findall(hint):
-        return f"{'python' if shutil.which('python') else 'python3'} -m pytest -q {shlex.join(dict.fromkeys(tests))}"
-    if tests := _JS_TEST.findall(hint):
-        return f"npm test -- {shlex.join(dict.fromkeys(tests))}"
-    if folders := _GO_TEST.findall(hint):
-        return f"go test {shlex.join(f'./{folder}' for folder in dict.fromkeys(folders))}"
-    return None
-
-
-def _is_command(code: str) -> bool:
-    """False for a path, a name or an expression in backticks."""
-    if " " not in code:
-        return bool(_TEST_SCRIPT.fullmatch(code) or code in ("pytest", "tox", "nox", "make", "true"))
-    return not re.match(r"[\w.]+\(|\S+ (==?|!=|->) |(GET|POST|PUT|PATCH|DELETE|def|class) ", code)
 
 
 def _from_markdown(text: str, name: str) -> dict[str, object]:
