@@ -24,6 +24,9 @@ class Options(TypedDict, total=False):
     """Each is the flag of `autocode verify` with the same name."""
 
     workspace: AnyPath
+    auto: bool
+    goal: str
+    goal_file: AnyPath
     base: str
     merge_base: bool
     branch: str

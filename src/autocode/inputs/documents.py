@@ -21,7 +21,7 @@ _HINTS = {
 }
 
 
-def _filled_in(text: str) -> str:
+def filled_in(text: str) -> str:
     if not text.strip():
         raise ValueError("is blank; fill it in")
     if text.startswith(PLACEHOLDER):
@@ -31,7 +31,7 @@ def _filled_in(text: str) -> str:
     return text
 
 
-Text = Annotated[str, AfterValidator(_filled_in)]
+Text = Annotated[str, AfterValidator(filled_in)]
 
 
 class Strict(BaseModel):

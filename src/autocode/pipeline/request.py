@@ -13,7 +13,10 @@ from autocode.model.settings import CHANGE, FILES, USUAL, option, switch
 @dataclass(frozen=True)
 class Request:
     workspace: Path | None = option(None, CHANGE, "DIR", "a directory in the repository")
-    base: str | None = option(None, USUAL, "REV", "the commit to compare with")
+    auto: bool = switch(USUAL, "take the conditions from the change's own tests")
+    goal: str | None = option(None, USUAL, "TEXT", "with --auto: what the reviewer must find done")
+    goal_file: Path | None = option(None, CHANGE, "FILE", "the same, from a file")
+    base: str | None = option(None, USUAL, "REV", "the commit to compare with; --auto can guess it")
     merge_base: bool = switch(CHANGE, "compare with the fork point from --base")
     branch: str | None = option(None, USUAL, "REV", "verify this commit, not the working tree", once=True)
     patch: Path | None = option(None, CHANGE, "FILE", "verify the base plus this diff; - is stdin", once=True)
@@ -39,5 +42,5 @@ class Request:
         return cls(**own | paths, settings=given)
 
     @property
-    def sources_of_conditions(self) -> int:
+    def written_sources(self) -> int:
         return sum(each is not None for each in (self.criteria, self.criteria_file, self.criteria_ref, self.spec))

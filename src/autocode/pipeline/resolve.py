@@ -5,17 +5,18 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from autocode.checkout.dependencies import activated, find_loans
 from autocode.checkout.git import Workspace, locate
 from autocode.checkout.repository import History, history
 from autocode.inputs import files, settings
-from autocode.inputs.criteria import read_criteria
+from autocode.inputs.auto import OWN_TESTS
 from autocode.inputs.prc import with_prc
 from autocode.model.conditions import Plan
 from autocode.model.errors import Refused
 from autocode.model.job import CandidateKind, Job
 from autocode.model.settings import Settings
+from autocode.pipeline.guess_base import guess_base
 from autocode.pipeline.request import Request
+from autocode.pipeline.resolve_plan import check_sources, whole_plan, written_plan
 from autocode.process.environment import git_redirects
 
 
@@ -34,64 +35,47 @@ def prepare(request: Request, task: Job | None = None) -> Job:
     if request.branch is not None and request.patch is not None:
         raise Refused("--branch and --patch each name the candidate. Give one of them.")
     workspace = find_workspace(request)
-    task = None if request.sources_of_conditions else task
+    root = workspace.root
+    check_sources(request, has_task=task is not None)
+    task = None if request.auto or request.written_sources else task
     with history(workspace) as past:
-        plan = task.plan if task else _plan(request, past, workspace.root)
-        base, warnings = _base(request, past, task)
-        defaults = asdict(task.settings) if task else _defaults(request, workspace.root, past, base, warnings)
+        written = task.plan if task else written_plan(request, past, root)
+        base, warnings = _base(request, root, past, task)
+        defaults = asdict(task.settings) if task else _defaults(request, root, past, base, warnings)
     chosen = settings.merged(defaults, _with_absolute_paths(request))
+    plan = whole_plan(request, written, judged=chosen.engine != "none")
+    plan = with_prc(plan) if chosen.prc else plan
     if chosen.challenge:
-        _require_reviewer(chosen, workspace.root)
+        _require_reviewer(chosen, plan, root)
+    if plan.conditions == (OWN_TESTS,):
+        chosen = replace(chosen, engine="none")  # there is nothing to review, so no reviewer need be installed
     kind: CandidateKind = "branch" if request.branch else "patch" if request.patch else "worktree"
     patch = str(request.patch or "")
     origin = request.branch or (patch if patch in ("", "-") else os.path.abspath(patch))
     out = Path(os.path.abspath(request.out)) if request.out else None
-    plan = with_prc(plan) if chosen.prc else plan
-    return Job(workspace.root, base, plan, chosen, kind, origin, out, tuple(warnings))
+    return Job(root, base, plan, chosen, kind, origin, out, tuple(warnings))
 
 
-def _require_reviewer(chosen: Settings, root: Path) -> None:
+def _require_reviewer(chosen: Settings, plan: Plan, root: Path) -> None:
     from autocode.review.engines.table import choose_engine
 
     if chosen.engine == "none" or choose_engine(chosen, root) is None:
         raise Refused("--challenge needs a reviewer to write its tests. Name one with --engine, or drop --challenge.")
+    if plan.conditions == (OWN_TESTS,):
+        raise Refused("--challenge tests what a condition requires, and --auto alone states none. Add --goal.")
 
 
-def _plan(request: Request, past: History, root: Path) -> Plan:
-    if request.sources_of_conditions != 1:
-        raise Refused(
-            "Give the conditions with exactly one of --criteria-file, --criteria, --criteria-ref and --spec,"
-            " or open a task with `autocode task start`. `autocode init` writes a criteria template."
-        )
-    path = activated(os.environ, root, find_loans(root, (), os.environ))["PATH"]
-    if request.spec:
-        from autocode.inputs.spec import read_spec  # the Markdown parser is slow to load
-
-        return read_spec(files.read(request.spec, "--spec"), str(request.spec), request.proof_kind or "feature", path)
-    plan = read_criteria(*_criteria_text(request, past), path)
-    return replace(plan, proof_kind=request.proof_kind or plan.proof_kind)
-
-
-def _criteria_text(request: Request, past: History) -> tuple[str, str]:
-    if request.criteria_file:
-        return files.read(request.criteria_file, "--criteria-file"), str(request.criteria_file)
-    if request.criteria_ref is None:
-        return files.decode_user_file(os.fsencode(request.criteria or ""), "--criteria"), "--criteria"
-    revision, _, path = request.criteria_ref.partition(":")
-    content = past.file(past.commit(revision, "--criteria-ref"), path) if path else None
-    if content is None:
-        raise Refused(
-            f"--criteria-ref: there is no file {request.criteria_ref}. Give REV:PATH, from the repository's root."
-        )
-    return files.decode_user_file(content, request.criteria_ref), request.criteria_ref
-
-
-def _base(request: Request, past: History, task: Job | None) -> tuple[str, list[str]]:
+def _base(request: Request, root: Path, past: History, task: Job | None) -> tuple[str, list[str]]:
     named = request.base if request.base is not None else task.base if task else None
+    tip = past.commit(request.branch, "--branch") if request.branch is not None else past.find("HEAD")
+    if named is None and request.auto:
+        if tip is None:
+            raise Refused("This repository has no commit to compare with. Commit its starting state first.")
+        base, which = guess_base(root, tip, named_branch=request.branch is not None)
+        return base, [which]
     if named is None:
         raise Refused("--base is missing. Name the commit to compare with, such as --base main or --base HEAD.")
     base = past.commit(named, "--base")
-    tip = past.commit(request.branch, "--branch") if request.branch is not None else past.find("HEAD")
     if tip is None or tip == base or (request.patch and not request.merge_base):
         return base, []
     fork = past.fork_point(base, tip)
