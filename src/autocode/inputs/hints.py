@@ -5,7 +5,7 @@ import shlex
 import shutil
 
 _CODE = re.compile(r"(?<!`)(`{1,4})(?!`)(.+?)(?<!`)\1(?!`)", re.DOTALL)
-_JOINER = re.compile(r"(^|[\n,;&+]|\b(and|then|also|plus))\W*$", re.IGNORECASE)
+_JOINER = re.compile(r"(^|[\n,;&+]|\b(and|then|also|plus))(\W|and|then)*$", re.IGNORECASE)
 _START = r"(?<![\w./-])"
 _PYTHON_TEST = re.compile(_START + r"((?:[\w.-]+/)*(?:test_[\w-]*|[\w-]+_test)\.py(?:::\w+(?:\[[^]\s]*\])?)*)")
 _JS_TEST = re.compile(_START + r"((?:[\w.-]+/)*[\w.-]+\.(?:test|spec)\.[cm]?[jt]sx?)\b")
