@@ -1,11 +1,11 @@
-"""A glance must give the id that a full capture gives, or none."""
+"""The quick status must give the id that a full capture gives, or none."""
 
 import pytest
 
 from autocode.checkout import snapshot, source
 from autocode.checkout.git import locate
 from autocode.checkout.store import Store
-from autocode.checkout.tree_hash import glance
+from autocode.checkout.tree_hash import read_status
 
 FILES = {".gitignore": "*.local\n", "a": "1", "a.d/x": "2", "b/c/d": "3", "b/e f": "4", "b.txt": "5", "b0": "6"}
 EDITS = [
@@ -33,7 +33,7 @@ def store(project, monkeypatch):
 def test_it_agrees_with_a_capture(project, store, edit, algorithm):
     project.write(FILES).sh(f"git init -q --object-format={algorithm} && git add -A && git commit -qm base; {edit}")
     store = store()
-    seen, tree = glance(store), snapshot.working_tree(store)
+    seen, tree = read_status(store), snapshot.working_tree(store)
     assert seen.tree == tree
     assert seen.staged == {path: change.after for path, change in source.staged_otherwise(store, tree).items()}
 
@@ -51,4 +51,4 @@ def test_it_agrees_with_a_capture(project, store, edit, algorithm):
 )
 def test_it_declines_what_git_status_does_not_show(project, store, edit):
     project.start(FILES).sh(edit)
-    assert glance(store()) is None
+    assert read_status(store()) is None

@@ -1,4 +1,4 @@
-"""Private clones of lent folders, for checkouts that have no sandbox."""
+"""Private clones of dependency folders, for checkouts that have no sandbox."""
 
 import hashlib
 import os
@@ -60,10 +60,10 @@ def fingerprint(top: Path) -> str:
 
 
 class DependencyCloner:
-    """Copies a loan once, and gives each checkout hard links to that copy: a write can never reach the user's files."""
+    """Copies a folder once, and gives each checkout hard links to that copy."""
 
-    def __init__(self, loan: DependencyDir, folder: Path) -> None:
-        self.loan = loan
+    def __init__(self, dependency: DependencyDir, folder: Path) -> None:
+        self.dependency = dependency
         self._folder = folder
         self._master: tuple[Path, str] | None = None
         self._copies = 0
@@ -71,7 +71,7 @@ class DependencyCloner:
 
     def clone(self, target: Path, moves: PathRewriter) -> None:
         _mirror(self._intact_master(), target, link=True, moves=moves)
-        for site in self.loan.site_packages:
+        for site in self.dependency.site_packages:
             (target / site / PTH_NAME).unlink(missing_ok=True)
             (target / site / PTH_NAME).write_text(PTH)
 
@@ -80,8 +80,8 @@ class DependencyCloner:
             if self._master is None or fingerprint(self._master[0]) != self._master[1]:
                 self._copies += 1
                 master = self._folder / str(self._copies)
-                size = sum(entry.stat(follow_symlinks=False).st_size for _, entry in walk(self.loan.path))
-                _mirror(self.loan.path, master, link=size > LARGEST_COPY, moves=None)
+                size = sum(entry.stat(follow_symlinks=False).st_size for _, entry in walk(self.dependency.path))
+                _mirror(self.dependency.path, master, link=size > LARGEST_COPY, moves=None)
                 self._master = (master, fingerprint(master))
             return self._master[0]
 

@@ -31,22 +31,23 @@ class DependencyDir:
         return [site.relative_to(self.path) for site in found if not site.parent.is_symlink()]
 
 
-def find_loans(root: Path, paths: Collection[str], env: Mapping[str, str]) -> list[DependencyDir]:
+def find_dependency_dirs(root: Path, paths: Collection[str], env: Mapping[str, str]) -> list[DependencyDir]:
     projects = {""} | {posixpath.dirname(path) for path in paths if path.endswith(_MANIFESTS)}
     folders = [found for project in sorted(projects) for found in _dependency_folders(root / project)]
     active = _active_environment(env)
     if active and active.resolve() not in [folder.resolve() for folder in folders]:
         folders.append(active.parent.resolve() / active.name)
-    loans = [
+    dependency_dirs = [
         DependencyDir(path, path.relative_to(root).as_posix() if path.is_relative_to(root) else None)
         for path in folders
     ]
-    tracked = tuple(f"{loan.inside}/" for loan in loans if loan.inside)
+    tracked = tuple(f"{dependency.inside}/" for dependency in dependency_dirs if dependency.inside)
     held = {path for path in paths if path.startswith(tracked) or f"{path}/" in tracked}
     return [
-        loan
-        for loan in loans
-        if not root.is_relative_to(loan.path) and not any(f"{path}/".startswith(f"{loan.inside}/") for path in held)
+        dependency
+        for dependency in dependency_dirs
+        if not root.is_relative_to(dependency.path)
+        and not any(f"{path}/".startswith(f"{dependency.inside}/") for path in held)
     ]
 
 
@@ -66,9 +67,9 @@ def _active_environment(env: Mapping[str, str]) -> Path | None:
     return next((Path(path) for path in candidates if path and Path(path, "pyvenv.cfg").is_file()), fallback)
 
 
-def activated(env: Mapping[str, str], root: Path, loans: Sequence[DependencyDir]) -> dict[str, str]:
+def activated(env: Mapping[str, str], root: Path, dependency_dirs: Sequence[DependencyDir]) -> dict[str, str]:
     """`env` with the project's own environment in front, unless the user has activated one."""
-    inside = {loan.inside for loan in loans}
+    inside = {dependency.inside for dependency in dependency_dirs}
     own = next((root / name for name in (".venv", "venv", "env") if name in inside), None)
     result = dict(env)
     path = env.get("PATH", os.defpath)
@@ -126,11 +127,11 @@ def _files_under(root: Path, top: str) -> list[str]:
 def carry(root: Path, carried: Collection[str], checkout: Path) -> None:
     for path in carried:
         target = checkout / path
-        if not os.path.lexists(target) and make_room(checkout, path):
+        if not os.path.lexists(target) and make_parents(checkout, path):
             shutil.copy(root / path, target, follow_symlinks=(root / path).is_file())
 
 
-def make_room(checkout: Path, path: str) -> bool:
+def make_parents(checkout: Path, path: str) -> bool:
     """Creates the folders above `path`. False when a file or a link of the tree is in the way."""
     parent = (checkout / path).parent
     if parent.resolve() != parent:

@@ -16,7 +16,7 @@ class CheckoutInputs:
 
     store: Store
     git_dirs: GitDirs
-    loans: Sequence[DependencyDir]
+    dependency_dirs: Sequence[DependencyDir]
     carried: Collection[str]
 
 

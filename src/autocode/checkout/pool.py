@@ -19,21 +19,22 @@ class _Slot:
     folder: Path
     root: Path
     tree: str = ""
-    prints: dict[int, str] = field(default_factory=dict)  # of each loan's clone as it was made
+    fingerprints: dict[int, str] = field(default_factory=dict)  # of each clone as it was made
 
-    def parked(self, loan: int) -> Path:
-        return self.folder / f".loan-{loan}"
+    def parked(self, number: int) -> Path:
+        return self.folder / f".dependencies-{number}"
 
 
 class Pool:
     name = "checkout"
 
-    def __init__(self, materials: CheckoutInputs, folder: Path) -> None:
-        self._materials = materials
-        self._store = materials.store
+    def __init__(self, inputs: CheckoutInputs, folder: Path) -> None:
+        self._inputs = inputs
+        self._store = inputs.store
         self._folder = folder
-        self._lenders = [
-            DependencyCloner(loan, folder / f"master-{number}") for number, loan in enumerate(materials.loans)
+        self._cloners = [
+            DependencyCloner(dependency, folder / f"master-{number}")
+            for number, dependency in enumerate(inputs.dependency_dirs)
         ]
         self._numbers = itertools.count()
         self._free: list[_Slot] = []
@@ -47,8 +48,8 @@ class Pool:
         except (OSError, GitFailed):  # the last command left something that Git cannot clear
             slot = self._new_slot()
             self._reset(slot, tree)
-        moved = self._lend(slot)
-        dependencies.carry(self._store.workspace.root, self._materials.carried, slot.root)
+        moved = self._add_dependencies(slot)
+        dependencies.carry(self._store.workspace.root, self._inputs.carried, slot.root)
         self._taken[slot.root] = slot
         return Checkout(slot.root, (), moved)
 
@@ -72,31 +73,34 @@ class Pool:
         if slot.root.resolve() != slot.root or not slot.root.is_dir():
             raise FileNotFoundError(slot.root)
         if slot.tree:
-            self._park_loans(slot)
+            self._park_dependencies(slot)
             remove(slot.root / ".git")
             self._store.git("clean", "-xdffq", index=index, work_tree=slot.root)
         self._store.git("read-tree", "--reset", "-u", tree, index=index, work_tree=slot.root)
-        self._materials.git_dirs.write(slot.root, tree, index, self._store.borrowed)
+        self._inputs.git_dirs.write(slot.root, tree, index, self._store.borrowed)
         slot.tree = tree
 
-    def _park_loans(self, slot: _Slot) -> None:
-        for number, loan in enumerate(self._materials.loans):
-            place = slot.root / (loan.inside or "")
-            if loan.inside and place.resolve() == place and place.is_dir() and not slot.parked(number).exists():
+    def _park_dependencies(self, slot: _Slot) -> None:
+        for number, dependency in enumerate(self._inputs.dependency_dirs):
+            place = slot.root / (dependency.inside or "")
+            if dependency.inside and place.resolve() == place and place.is_dir() and not slot.parked(number).exists():
                 place.rename(slot.parked(number))
 
-    def _lend(self, slot: _Slot) -> dict[Path, Path]:
-        loans = self._materials.loans
-        places = [slot.root / loan.inside if loan.inside else slot.parked(number) for number, loan in enumerate(loans)]
+    def _add_dependencies(self, slot: _Slot) -> dict[Path, Path]:
+        dependency_dirs = self._inputs.dependency_dirs
+        places = [
+            slot.root / dependency.inside if dependency.inside else slot.parked(number)
+            for number, dependency in enumerate(dependency_dirs)
+        ]
         moved = {self._store.workspace.root: slot.root}
-        for loan, place in zip(loans, places, strict=True):
-            moved |= {loan.path: place, loan.path.resolve(): place}
-        for number, (lender, place) in enumerate(zip(self._lenders, places, strict=True)):
+        for dependency, place in zip(dependency_dirs, places, strict=True):
+            moved |= {dependency.path: place, dependency.path.resolve(): place}
+        for number, (cloner, place) in enumerate(zip(self._cloners, places, strict=True)):
             clone = slot.parked(number)
-            if not clone.is_dir() or fingerprint(clone) != slot.prints.get(number):
-                lender.clone(clone, PathRewriter(moved))
-                slot.prints[number] = fingerprint(clone)
-            inside = lender.loan.inside
-            if inside and not os.path.lexists(place) and dependencies.make_room(slot.root, inside):
+            if not clone.is_dir() or fingerprint(clone) != slot.fingerprints.get(number):
+                cloner.clone(clone, PathRewriter(moved))
+                slot.fingerprints[number] = fingerprint(clone)
+            inside = cloner.dependency.inside
+            if inside and not os.path.lexists(place) and dependencies.make_parents(slot.root, inside):
                 clone.rename(place)
         return moved

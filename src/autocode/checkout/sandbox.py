@@ -61,15 +61,15 @@ class Sandbox:
 
     def __init__(
         self,
-        materials: CheckoutInputs,
+        inputs: CheckoutInputs,
         folder: Path,
         shared_tree: str,
         guarded: Collection[Path],
         hidden: Collection[Path],
         no_network: bool,
     ) -> None:
-        self._materials = materials
-        self._store = materials.store
+        self._inputs = inputs
+        self._store = inputs.store
         self._root = self._store.workspace.root
         self._folder = folder
         self._shared_tree = shared_tree
@@ -80,7 +80,7 @@ class Sandbox:
         for place in self._borrowed:
             place.mkdir(parents=True)
         self._before = _bubblewrap(no_network) + self._guards(guarded)
-        self._after = self._loans() + [word for path in hidden for word in self._cover(path)]
+        self._after = self._dependency_mounts() + [word for path in hidden for word in self._cover(path)]
 
     def acquire(self, tree: str, writable: Sequence[Path]) -> Checkout:
         with self._lock:
@@ -101,16 +101,16 @@ class Sandbox:
     def _cover(self, path: Path) -> list[str]:
         return ["--tmpfs", str(path.resolve())] if path.is_dir() and not self._root.is_relative_to(path) else []
 
-    def _loans(self) -> list[str]:
+    def _dependency_mounts(self) -> list[str]:
         words = []
-        for number, loan in enumerate(self._materials.loans):
-            ours = self._folder / f"loan-{number}"
+        for number, dependency in enumerate(self._inputs.dependency_dirs):
+            ours = self._folder / f"dependencies-{number}"
             ours.mkdir()
-            for site in loan.site_packages:
+            for site in dependency.site_packages:
                 (ours / site).mkdir(parents=True)
                 (ours / site / PTH_NAME).write_text(PTH)
-            real = loan.path.resolve()
-            for target in dict.fromkeys([loan.path, real] if loan.inside else [real]):
+            real = dependency.path.resolve()
+            for target in dict.fromkeys([dependency.path, real] if dependency.inside else [real]):
                 words += _overlay([real, ours], target)
         return words
 
@@ -118,7 +118,7 @@ class Sandbox:
         if "shared" not in self._layers:
             layer = self._folder / "shared"
             self._store.export(self._shared_tree, layer)
-            dependencies.carry(self._root, self._materials.carried, layer)
+            dependencies.carry(self._root, self._inputs.carried, layer)
             self._layers["shared"] = layer
         return self._layers["shared"]
 
@@ -129,6 +129,6 @@ class Sandbox:
             index = self._store.new_index(tree)
             own = [path for path, change in self._store.changes(self._shared_tree, tree).items() if change.after]
             self._store.git("checkout-index", "-z", "--stdin", index=index, work_tree=layer, stdin=joined(own))
-            self._materials.git_dirs.write(layer, tree, index, list(self._borrowed))
+            self._inputs.git_dirs.write(layer, tree, index, list(self._borrowed))
             self._layers[tree] = layer
         return self._layers[tree]

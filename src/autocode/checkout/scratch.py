@@ -16,7 +16,7 @@ _LONGEST_TEMP = 40  # a socket's path ends at about 104 bytes, and Chromium adds
 
 @contextmanager
 def short_space(root: Path, scratch: Path) -> Iterator[Path]:
-    """Where commands get their temp directories: `scratch`, unless its path leaves no room for a socket."""
+    """Where commands get their temp directories: `scratch`, unless its path is too long for a socket."""
     if len(os.fsencode(scratch)) <= _LONGEST_TEMP or not os.access("/tmp", os.W_OK):
         yield scratch
     else:

@@ -9,7 +9,7 @@ from pathlib import Path
 from autocode.checkout import snapshot
 from autocode.checkout.git import GitFailed, Workspace
 from autocode.checkout.store import SUBMODULE, Change, Store, raw_changes
-from autocode.checkout.tree_hash import WorktreeStatus, glance
+from autocode.checkout.tree_hash import WorktreeStatus, read_status
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import CandidateKind, CandidateRef, digest
 
@@ -79,7 +79,7 @@ def tree_now(workspace: Workspace) -> str:
 
 
 def _difference(store: Store, source: CandidateRef, base: str) -> str | None:
-    is_confirmed = source.kind == "worktree" and confirms(glance(store), source)
+    is_confirmed = source.kind == "worktree" and confirms(read_status(store), source)
     if not is_confirmed and candidate_tree(store, source.kind, source.origin, base) != source.tree:
         return "the working tree has changed" if source.kind == "worktree" else f"{source.origin} has changed"
     for path, now in file_digests(store.workspace.root, source.carried).items():
@@ -93,13 +93,13 @@ def _difference(store: Store, source: CandidateRef, base: str) -> str | None:
     return None
 
 
-def glance_at(workspace: Workspace) -> WorktreeStatus | None:
+def worktree_status(workspace: Workspace) -> WorktreeStatus | None:
     with tempfile.TemporaryDirectory(prefix="autocode-") as folder:
-        return glance(Store(workspace, Path(folder)))
+        return read_status(Store(workspace, Path(folder)))
 
 
 def confirms(seen: WorktreeStatus | None, source: CandidateRef) -> bool:
-    """True when a glance at the working tree shows `source`, carried files aside. False settles nothing."""
+    """True when the status of the working tree shows `source`, carried files aside. False settles nothing."""
     if seen is None or seen.tree != source.tree:
         return False
     return {digest(entry)[:16] for entry in seen.staged.items()} <= set(source.stageable)

@@ -1,7 +1,7 @@
 """Works out the working tree's id from one `git status`, reading only the files that it lists.
 
 Capturing a tree rewrites the index twice, which is most of what the Stop hook would spend on a large repository.
-A glance serves only to confirm a known id. Whatever it cannot confirm is captured in full. Standard library only.
+This serves only to confirm a known id. Whatever it cannot confirm is captured in full. Standard library only.
 """
 
 import contextlib
@@ -31,7 +31,7 @@ class WorktreeStatus(NamedTuple):
     staged: dict[str, Entry]  # what the index holds, where that is not what the working tree holds
 
 
-def glance(store: Store) -> WorktreeStatus | None:
+def read_status(store: Store) -> WorktreeStatus | None:
     """None where `git status` does not tell all: marked files, submodules, conflicts, or no commit yet."""
     if not (rows := _status(store)):
         return None

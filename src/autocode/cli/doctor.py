@@ -30,7 +30,8 @@ def main(argv: list[str]) -> int:
         ("Suite", _suite(chosen, found)),
         (
             "Environment",
-            [str(loan.path) for loan in found.loans] or ["No virtual environment or node_modules: checks use PATH."],
+            [str(folder.path) for folder in found.dependency_dirs]
+            or ["No virtual environment or node_modules: checks use PATH."],
         ),
         ("Reviewer", [_reviewer(chosen, root)]),
         ("Sandbox", [_sandbox(found)]),

@@ -20,7 +20,7 @@ def read_state(task: Task) -> GateState:
     workspace = locate(job.root)
     if workspace.root != job.root:
         raise Trouble(f"{job.root} is no longer the root of a Git checkout.")
-    seen = source.glance_at(workspace)
+    seen = source.worktree_status(workspace)
     from autocode.record.verdict_file import read
 
     sealed, gave_up = read(job.verdict_file), give_up.reason(task)

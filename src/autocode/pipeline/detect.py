@@ -14,7 +14,7 @@ from autocode.runners import suites
 @dataclass(frozen=True)
 class ProjectInfo:
     suites: list[str]
-    loans: list[DependencyDir]
+    dependency_dirs: list[DependencyDir]
     path: str  # the PATH that checks get
     sandbox_obstacle: str | None
 
@@ -24,6 +24,8 @@ def detect(workspace: Workspace) -> ProjectInfo:
         store = Store(workspace, folder / "store")
         tree = Tree(store, snapshot.working_tree(store))
         env = environment.for_checks(())
-        loans = dependencies.find_loans(workspace.root, tree.paths, env)
-        path = dependencies.activated(env, workspace.root, loans)["PATH"]
-        return ProjectInfo(suites.detect(tree, tree, (), path), loans, path, sandbox.obstacle(folder / "trial"))
+        dependency_dirs = dependencies.find_dependency_dirs(workspace.root, tree.paths, env)
+        path = dependencies.activated(env, workspace.root, dependency_dirs)["PATH"]
+        return ProjectInfo(
+            suites.detect(tree, tree, (), path), dependency_dirs, path, sandbox.obstacle(folder / "trial")
+        )

@@ -88,7 +88,7 @@ def _context(stage: Stage) -> str:
     """A digest of everything that a result depends on, but for its tree and command."""
     settings, path = stage.job.settings, stage.env.get("PATH")
     outside = [Path(entry) for entry in stage.env.get("PYTHONPATH", "").split(":") if os.path.isabs(entry)]
-    folders = [loan.path for loan in stage.materials.loans] + [
+    folders = [loan.path for loan in stage.materials.dependency_dirs] + [
         p for p in outside if not p.is_relative_to(stage.job.root)
     ]
     tools = [tool for name in _TOOLS if (tool := shutil.which(name, path=path))]
@@ -112,7 +112,7 @@ def _context(stage: Stage) -> str:
 
 def _installed_without_an_environment(stage: Stage) -> list[str]:
     python = shutil.which("python", path=stage.env.get("PATH")) or shutil.which("python3", path=stage.env.get("PATH"))
-    if python is None or any(loan.site_packages for loan in stage.materials.loans):
+    if python is None or any(loan.site_packages for loan in stage.materials.dependency_dirs):
         return []
     try:
         places = os.fsdecode(capture([python, "-c", _SITES], Path("/"), stage.env, timeout=20).stdout).splitlines()

@@ -79,7 +79,7 @@ def prepare_stage(job: Job, folder: Path, temp: Path) -> Stage:
     for_checks = {tree: store.edited(tree, held) for tree in (four.base, four.candidate, four.flip, four.replay)}
 
     env = environment.for_checks(job.settings.pass_env)
-    loans = dependencies.find_loans(job.root, candidate.paths, env)
+    loans = dependencies.find_dependency_dirs(job.root, candidate.paths, env)
     env = dependencies.activated(env, job.root, loans)
     carried = source.file_digests(job.root, dependencies.find_carried(store, candidate.paths, job.settings.carry))
     stageable = source.stageable(store, candidate.id, changes) if job.kind == "worktree" else ()

@@ -27,10 +27,10 @@ class CappedLog:
         self.tail = bytearray()
 
     def add(self, data: bytes) -> None:
-        room = max(0, self.half - self.seen)
+        space = max(0, self.half - self.seen)
         self.seen += len(data)
-        self._write(data[:room])
-        self.tail += data[room:]
+        self._write(data[:space])
+        self.tail += data[space:]
         del self.tail[: -self.half]
 
     def close(self) -> None:
