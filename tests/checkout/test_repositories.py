@@ -82,3 +82,10 @@ def test_refusals_write_nothing(project):
     project.verify(wanted(), "--adversarail").expect_refusal("Did you mean --adversarial")
     project.write({"Review/a": "x"}).verify(wanted()).expect_refusal("--allow-reserved")
     assert not (project.root / ".autocode").exists()
+
+
+def test_a_patch_from_a_pipe_is_read_once_and_never_goes_stale(project):
+    patch = mended(project).sh("git diff && git checkout -q .")
+    for name in ("-", "/dev/stdin"):
+        done = project.verify(wanted(), "--patch", name, stdin=patch).expect("PASS")
+    project.autocode("verify", "--json", "--record", done.record).expect("PASS")

@@ -13,15 +13,11 @@ from autocode.checkout.dependencies import DependencyDir
 from autocode.checkout.scratch import remove
 from autocode.runners.python import PTH, PTH_NAME
 
-LARGEST_COPY = 2 << 30  # a larger folder is hard-linked, which does not guard against writes in place
-
 _BUILD_OUTPUT = (".cache", ".vite", ".vite-temp")
 _POINTERS = re.compile(
     r"\.pth$|\.egg-link$|/(__editable__|_+editable_)[^/]*\.py$|/direct_url\.json$|^/(bin/[^/]+|pyvenv\.cfg)$"
     r"|/\.bin/[^/]+$|^/\.(modules\.yaml|pnpm-workspace-state[^/]*)$"
 )
-_LIBRARIES = (".so", ".dylib", ".node", ".wasm")
-_LARGE_BINARY = 4 << 20
 _LARGEST_POINTER = 1 << 20
 
 
@@ -70,7 +66,7 @@ class DependencyCloner:
         self._lock = threading.Lock()
 
     def clone(self, target: Path, moves: PathRewriter) -> None:
-        _mirror(self._intact_master(), target, link=True, moves=moves)
+        _mirror(self._intact_master(), target, moves)
         for site in self.dependency.site_packages:
             (target / site / PTH_NAME).unlink(missing_ok=True)
             (target / site / PTH_NAME).write_text(PTH)
@@ -80,13 +76,13 @@ class DependencyCloner:
             if self._master is None or fingerprint(self._master[0]) != self._master[1]:
                 self._copies += 1
                 master = self._folder / str(self._copies)
-                size = sum(entry.stat(follow_symlinks=False).st_size for _, entry in walk(self.dependency.path))
-                _mirror(self.dependency.path, master, link=size > LARGEST_COPY, moves=None)
+                _mirror(self.dependency.path, master)
                 self._master = (master, fingerprint(master))
             return self._master[0]
 
 
-def _mirror(source: Path, target: Path, link: bool, moves: PathRewriter | None) -> None:
+def _mirror(source: Path, target: Path, moves: PathRewriter | None = None) -> None:
+    """Without `moves` this copies the user's files. With them, it links to our own copy."""
     remove(target)
     target.mkdir(parents=True)
     for path, entry in walk(source):
@@ -97,13 +93,7 @@ def _mirror(source: Path, target: Path, link: bool, moves: PathRewriter | None) 
         elif entry.is_dir():
             os.mkdir(new)
         elif entry.is_file() and not (moves and _POINTERS.search(path) and _rewrite(entry, new, moves)):
-            _place(entry.path, new, link or _is_only_ever_replaced(entry))
-
-
-def _is_only_ever_replaced(entry: os.DirEntry[str]) -> bool:
-    """Bytecode and large binaries are most of an environment's bytes, and installers never edit one in place."""
-    is_binary = entry.name.endswith(_LIBRARIES) or "." not in entry.name
-    return entry.name.endswith(".pyc") or (is_binary and entry.stat().st_size > _LARGE_BINARY)
+            (os.link if moves else shutil.copy2)(entry.path, new)
 
 
 def _rewrite(entry: os.DirEntry[str], new: str, moves: PathRewriter) -> bool:
@@ -112,13 +102,3 @@ def _rewrite(entry: os.DirEntry[str], new: str, moves: PathRewriter) -> bool:
     Path(new).write_bytes(os.fsencode(moves.text(os.fsdecode(data))))
     shutil.copymode(entry, new)
     return True
-
-
-def _place(old: str, new: str, link: bool) -> None:
-    if link:
-        try:
-            return os.link(old, new)
-        except OSError:
-            pass  # another file system
-    shutil.copy2(old, new)
-    return None

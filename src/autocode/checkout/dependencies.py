@@ -3,7 +3,7 @@
 import os
 import posixpath
 import shutil
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,18 +37,11 @@ def find_dependency_dirs(root: Path, paths: Collection[str], env: Mapping[str, s
     active = _active_environment(env)
     if active and active.resolve() not in [folder.resolve() for folder in folders]:
         folders.append(active.parent.resolve() / active.name)
-    dependency_dirs = [
-        DependencyDir(path, path.relative_to(root).as_posix() if path.is_relative_to(root) else None)
-        for path in folders
-    ]
-    tracked = tuple(f"{dependency.inside}/" for dependency in dependency_dirs if dependency.inside)
-    held = {path for path in paths if path.startswith(tracked) or f"{path}/" in tracked}
-    return [
-        dependency
-        for dependency in dependency_dirs
-        if not root.is_relative_to(dependency.path)
-        and not any(f"{path}/".startswith(f"{dependency.inside}/") for path in held)
-    ]
+    inside = {path: path.relative_to(root).as_posix() for path in folders if path.is_relative_to(root)}
+    prefixes = tuple(f"{name}/" for name in inside.values())
+    held = [root / path for path in paths if f"{path}/".startswith(prefixes)]
+    untracked = [path for path in folders if not any(file.is_relative_to(path) for file in (root, *held))]
+    return [DependencyDir(path, inside.get(path)) for path in untracked]
 
 
 def _dependency_folders(project: Path) -> list[Path]:
@@ -80,11 +73,16 @@ def activated(env: Mapping[str, str], root: Path, dependency_dirs: Sequence[Depe
     return result
 
 
-def find_carried(store: Store, paths: Collection[str], asked: Sequence[str]) -> list[str]:
+def find_carried(
+    store: Store, paths: Collection[str], asked: Sequence[str], is_test_side: Callable[[str], bool] = lambda _: False
+) -> list[str]:
+    """The ignored files that come along. A test-side one could rewrite results unseen, so it must be asked for."""
     root = store.workspace.root
     index = copy_of_index(store, store.workspace)
     ignored = names(store.git("ls-files", "-z", "-o", "-i", "--exclude-standard", "--directory", index=index))
-    small = [path for path in ignored if path.endswith(_GENERATED) and _is_small(root / path)]
+    small = [
+        path for path in ignored if path.endswith(_GENERATED) and _is_small(root / path) and not is_test_side(path)
+    ]
     tops = _generated(small, paths) + [path for path in ignored if path.endswith(".egg-info/")]
     tops += [path for pattern in asked for path in _matches(root, pattern)]
     return sorted({file for top in tops for file in _files_under(root, top) if file not in paths})

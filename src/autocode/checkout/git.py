@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autocode.model.errors import Refused, Trouble
-from autocode.process.capture import capture
+from autocode.process.capture import capture, decode_output
 from autocode.process.environment import without_git_redirects
 
 # No hook or daemon may run, and no setting may hide an edit or leave a file out of a checkout.
@@ -32,7 +32,7 @@ def git(cwd: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin:
     )
     if done.returncode:
         name = next(word for word in arguments if word[0] != "-" and "=" not in word)
-        raise GitFailed(name, " ".join(done.stderr.decode(errors="replace").split())[-600:])
+        raise GitFailed(name, " ".join(decode_output(done.stderr).split())[-600:])
     return done.stdout
 
 

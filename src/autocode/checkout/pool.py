@@ -32,10 +32,7 @@ class Pool:
         self._inputs = inputs
         self._store = inputs.store
         self._folder = folder
-        self._cloners = [
-            DependencyCloner(dependency, folder / f"master-{number}")
-            for number, dependency in enumerate(inputs.dependency_dirs)
-        ]
+        self._cloners = [DependencyCloner(each, folder / f"copy-{n}") for n, each in enumerate(inputs.dependency_dirs)]
         self._numbers = itertools.count()
         self._free: list[_Slot] = []
         self._taken: dict[Path, _Slot] = {}
@@ -87,13 +84,10 @@ class Pool:
                 place.rename(slot.parked(number))
 
     def _add_dependencies(self, slot: _Slot) -> dict[Path, Path]:
-        dependency_dirs = self._inputs.dependency_dirs
-        places = [
-            slot.root / dependency.inside if dependency.inside else slot.parked(number)
-            for number, dependency in enumerate(dependency_dirs)
-        ]
+        folders = self._inputs.dependency_dirs
+        places = [slot.root / each.inside if each.inside else slot.parked(n) for n, each in enumerate(folders)]
         moved = {self._store.workspace.root: slot.root}
-        for dependency, place in zip(dependency_dirs, places, strict=True):
+        for dependency, place in zip(folders, places, strict=True):
             moved |= {dependency.path: place, dependency.path.resolve(): place}
         for number, (cloner, place) in enumerate(zip(self._cloners, places, strict=True)):
             clone = slot.parked(number)

@@ -1,54 +1,65 @@
 """Questions about the user's history, answered through GitPython."""
 
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
 
 from autocode.checkout.git import Workspace
 from autocode.model.errors import Refused
 from autocode.process.environment import git_redirects
 
+if TYPE_CHECKING:
+    from git import Repo
+
 
 class History:
-    def __init__(self, workspace: Workspace) -> None:
-        from git import Git  # on first use: its import runs Git, which must not see redirecting variables
-
-        self._git = Git(workspace.root)
-        self._git.update_environment(GIT_NO_REPLACE_OBJECTS="1", GIT_OPTIONAL_LOCKS="0")
-        self._shallow = (workspace.common_dir / "shallow").exists()
+    def __init__(self, repo: "Repo") -> None:
+        self._repo = repo
+        # GitPython's objects hold only SHA-1 ids. In a SHA-256 repository it runs the plain commands for us.
+        self._has_objects = repo.git.rev_parse("--show-object-format") == "sha1"
 
     def find(self, revision: str) -> str | None:
-        found = self._git.rev_parse(
-            "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}", with_exceptions=False
-        )
-        return str(found) or None
+        arguments = ("--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+        return str(self._repo.git.rev_parse(*arguments, with_exceptions=False)) or None
 
     def commit(self, revision: str, flag: str) -> str:
         if found := self.find(revision):
             return found
-        fetch = "This clone is shallow: run `git fetch --unshallow`" if self._shallow else "Check it, or `git fetch` it"
+        shallow = self._repo.git.rev_parse("--is-shallow-repository") == "true"
+        fetch = "This clone is shallow: run `git fetch --unshallow`" if shallow else "Check it, or `git fetch` it"
         raise Refused(f"{flag}: {revision} is not a commit in this repository. {fetch}.")
 
     def fork_point(self, one: str, other: str) -> str | None:
-        return str(self._git.merge_base(one, other, with_exceptions=False)) or None
+        if self._has_objects:
+            return next(map(str, self._repo.merge_base(one, other)), None)
+        return str(self._repo.git.merge_base(one, other, with_exceptions=False)) or None
 
     def file(self, commit: str, path: str) -> bytes | None:
-        status, content, _ = self._git.cat_file(
-            "blob",
-            f"{commit}:{path}",
-            with_exceptions=False,
-            with_extended_output=True,
-            stdout_as_string=False,
-            strip_newline_in_stdout=False,
-        )
-        return None if status else bytes(content)
+        if not self._has_objects:
+            raw = {"with_extended_output": True, "stdout_as_string": False, "strip_newline_in_stdout": False}
+            status, content, _ = self._repo.git.cat_file("blob", f"{commit}:{path}", with_exceptions=False, **raw)
+            return None if status else bytes(content)
+        with suppress(KeyError):
+            if (found := self._repo.commit(commit).tree / path.removeprefix("./")).type == "blob":
+                return bytes(found.data_stream.read())
+        return None
 
 
 @contextmanager
 def history(workspace: Workspace) -> Iterator[History]:
-    """GitPython always passes on our whole environment, so the redirecting variables are set aside meanwhile."""
-    aside = {name: os.environ.pop(name) for name in git_redirects()}
-    try:
-        yield History(workspace)
-    finally:
-        os.environ.update(aside)
+    from git import Git, GitCmdObjectDB, Repo  # on first use, since the import is slow and fails where Git is missing
+
+    class Undirected(Git):
+        def execute(self, command: Any, **options: Any) -> Any:  # type: ignore[override]
+            """GitPython passes on our whole environment, which other threads share, so `env` drops the redirects."""
+            unset = [word for name in git_redirects() for word in ("-u", name)]
+            return super().execute(["env", *unset, "GIT_NO_REPLACE_OBJECTS=1", *command], **options)
+
+    class Repository(Repo):
+        def __init__(self) -> None:
+            """We know where the repository is. GitPython's own search for it would follow the redirects."""
+            self.git_dir, self.working_dir, self.git = workspace.git_dir, workspace.root, Undirected(workspace.root)
+            self.odb = GitCmdObjectDB(workspace.objects, self.git)
+
+    with Repository() as repo:
+        yield History(repo)

@@ -15,9 +15,7 @@ def refuse_unfit(changes: Mapping[str, Change], allowed: Collection[str]) -> Non
     for path, change in changes.items():
         top, slash, _ = path.lower().partition("/")
         if top in reserved and (slash or top != "review"):
-            lift = (
-                "Pass --allow-reserved review if it is your own." if top == "review" else "Take it out of the change."
-            )
+            lift = "Pass --allow-reserved review if it is yours." if top == "review" else "Take it out of the change."
             raise Refused(f"The change touches {path}, in the reserved folder {top}/. {lift}")
         if change.after and ("__pycache__" in path.split("/") or path.endswith(".pyc")):
             raise Refused(f"The change holds bytecode: {path}. Take it out with `git rm --cached`.")

@@ -11,7 +11,7 @@ from autocode.checkout import dependencies
 from autocode.checkout.git import joined
 from autocode.checkout.isolation import Checkout, CheckoutInputs
 from autocode.model.errors import Trouble
-from autocode.process.capture import capture
+from autocode.process.capture import capture, decode_output
 from autocode.runners.python import PTH, PTH_NAME
 
 # Enough for root to stay root towards files and processes, and not enough to undo a mount.
@@ -19,16 +19,8 @@ _ROOT_KEEPS = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "SETUID", "SETGID", 
 
 
 def _bubblewrap(no_network: bool) -> list[str]:
-    words = [
-        shutil.which("bwrap") or "bwrap",
-        "--dev-bind",
-        "/",
-        "/",
-        "--proc",
-        "/proc",
-        "--unshare-pid",
-        "--die-with-parent",
-    ]
+    words = [shutil.which("bwrap") or "bwrap", "--dev-bind", "/", "/", "--proc", "/proc"]
+    words += ["--unshare-pid", "--die-with-parent"]
     if os.getuid() == 0:
         words += ["--cap-drop", "ALL", *(word for name in _ROOT_KEEPS for word in ("--cap-add", f"CAP_{name}"))]
     return words + (["--unshare-net"] if no_network else [])
@@ -48,7 +40,7 @@ def obstacle(folder: Path, no_network: bool = False) -> str | None:
         done = capture([*trial, str(folder / "inner")], timeout=20)
     except Trouble as error:
         return str(error)
-    said = done.stderr.decode(errors="replace").strip()
+    said = decode_output(done.stderr).strip()
     if "--overlay-src" in said:
         return "bubblewrap is older than 0.11"
     return f"bubblewrap does not work here ({said})" if done.returncode else None
@@ -92,9 +84,8 @@ class Sandbox:
         """What the command wrote was in memory, and went with its mounts."""
 
     def _guards(self, guarded: Collection[Path]) -> list[str]:
-        outside = [
-            path.resolve() for path in guarded if path.exists() and not path.resolve().is_relative_to(self._root)
-        ]
+        real = [path.resolve() for path in guarded if path.exists()]
+        outside = [path for path in real if not path.is_relative_to(self._root)]
         pairs = [(path, path) for path in outside] + [(path, place) for place, path in self._borrowed.items()]
         return [word for source, target in pairs for word in ("--ro-bind", str(source), str(target))]
 

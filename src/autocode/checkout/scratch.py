@@ -6,7 +6,7 @@ import shutil
 import stat
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from autocode.model.errors import Trouble
@@ -27,18 +27,16 @@ def short_space(root: Path, scratch: Path) -> Iterator[Path]:
 @contextmanager
 def scratch_space(root: Path, under: str | None = None) -> Iterator[Path]:
     home = _home(root, under or tempfile.gettempdir())
-    with _locked(home):  # so that nobody sweeps a folder between its creation and its lock
-        folder = Path(tempfile.mkdtemp(prefix="", dir=home))
-        lock = _lock(folder, fcntl.LOCK_EX)
-        abandoned = [(other, held) for other in home.iterdir() if (held := _try_lock(other)) is not None]
-    try:
-        for other, held in abandoned:
-            remove(other)
-            os.close(held)
+    with ExitStack() as locks:
+        with _locked(home):  # so that nobody sweeps a folder between its creation and its lock
+            folder = locks.enter_context(_locked(Path(tempfile.mkdtemp(prefix="", dir=home))))
+        locks.callback(remove, folder)
+        for other in home.iterdir():
+            with ExitStack() as sweep, suppress(OSError):
+                with _locked(home):
+                    sweep.enter_context(_locked(other, fcntl.LOCK_NB))
+                remove(other)
         yield folder
-    finally:
-        remove(folder)
-        os.close(lock)
 
 
 def remove(path: Path) -> None:
@@ -71,27 +69,11 @@ def _home(root: Path, preferred: str) -> Path:
     return home
 
 
-def _lock(folder: Path, how: int) -> int:
+@contextmanager
+def _locked(folder: Path, how: int = 0) -> Iterator[Path]:
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
-        fcntl.flock(descriptor, how)
-    except OSError:
-        os.close(descriptor)
-        raise
-    return descriptor
-
-
-def _try_lock(folder: Path) -> int | None:
-    try:
-        return _lock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError:
-        return None
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    descriptor = _lock(folder, fcntl.LOCK_EX)
-    try:
-        yield
+        fcntl.flock(descriptor, fcntl.LOCK_EX | how)
+        yield folder
     finally:
         os.close(descriptor)

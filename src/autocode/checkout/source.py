@@ -7,30 +7,21 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from autocode.checkout import snapshot
-from autocode.checkout.git import GitFailed, Workspace
+from autocode.checkout.git import Workspace
+from autocode.checkout.patches import apply_patch, read_patch
 from autocode.checkout.store import SUBMODULE, Change, Store, raw_changes
 from autocode.checkout.tree_hash import WorktreeStatus, read_status
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import CandidateKind, CandidateRef, digest
 
 
-def candidate_tree(store: Store, kind: CandidateKind, origin: str, base: str) -> str:
-    if kind == "worktree":
-        return snapshot.working_tree(store)
-    return snapshot.commit_tree(store, origin if kind == "branch" else _patched(store, base, Path(origin)))
-
-
-def _patched(store: Store, base: str, patch: Path) -> str:
-    index = store.new_index(base)
-    try:
-        store.git("apply", "--cached", "--whitespace=nowarn", index=index, stdin=patch.read_bytes())
-    except OSError as error:
-        raise Refused(f"Cannot read the patch {patch}: {error.strerror}. Check the path.") from error
-    except GitFailed as error:
-        raise Refused(
-            f"The patch {patch} does not apply to the base: {error.said}. Make it with `git diff --binary BASE`."
-        ) from error
-    return store.write_tree(index)
+def candidate_tree(store: Store, kind: CandidateKind, origin: str, base: str, patch: bytes | None = None) -> str:
+    """`patch` holds the bytes of a patch that has been read already."""
+    if kind == "patch":
+        origin = apply_patch(
+            store, base, read_patch(Path(origin)) if patch is None else patch, origin or "from the pipe"
+        )
+    return snapshot.working_tree(store) if kind == "worktree" else snapshot.commit_tree(store, origin)
 
 
 def staged_otherwise(store: Store, tree: str) -> dict[str, Change]:
@@ -79,7 +70,7 @@ def tree_now(workspace: Workspace) -> str:
 
 
 def _difference(store: Store, source: CandidateRef, base: str) -> str | None:
-    is_confirmed = source.kind == "worktree" and confirms(read_status(store), source)
+    is_confirmed = confirms(read_status(store), source) if source.kind == "worktree" else not source.origin
     if not is_confirmed and candidate_tree(store, source.kind, source.origin, base) != source.tree:
         return "the working tree has changed" if source.kind == "worktree" else f"{source.origin} has changed"
     for path, now in file_digests(store.workspace.root, source.carried).items():

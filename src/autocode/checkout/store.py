@@ -1,9 +1,10 @@
 """A private Git object store that borrows the user's objects: every tree that we compare lives here."""
 
+import io
 import itertools
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,9 +52,7 @@ class Store:
     ) -> bytes:
         """Runs with the user's settings and filters, but with our index, objects and LFS storage."""
         at = at or self.workspace
-        quoted = (
-            json.dumps(str(path), ensure_ascii=False) if ":" in str(path) else str(path) for path in self.borrowed
-        )
+        quoted = (json.dumps(p, ensure_ascii=False) if ":" in p else p for p in map(str, self.borrowed))
         ours = {
             "GIT_DIR": str(at.git_dir),
             "GIT_WORK_TREE": str(work_tree or at.root),
@@ -92,13 +91,15 @@ class Store:
 
     def preload(self, entries: list[Entry]) -> None:
         """Reads many small files with one Git process."""
-        wanted = "".join(f"{entry.blob}\n" for entry in entries if entry.mode != SUBMODULE)
-        output, position = self.git("cat-file", "--batch", stdin=wanted.encode()), 0
-        while position < len(output):
-            end = output.index(b"\n", position)
-            blob, _, *size = output[position:end].decode().split()
-            position = end + 1 + (int(size[0]) + 1 if size else 0)
-            self._blobs[blob] = output[end + 1 : position - 1]
+        blobs = [entry.blob for entry in entries if entry.mode != SUBMODULE]
+        self._blobs.update(zip(blobs, self.read_objects(blobs, "blob"), strict=True))
+
+    def read_objects(self, wanted: list[str], kind: str) -> Iterator[bytes]:
+        """The content of each object that is named; empty for one that is missing or of another kind."""
+        output = io.BytesIO(self.git("cat-file", "--batch", stdin=os.fsencode("".join(f"{name}\n" for name in wanted))))
+        for *_, found, size in (header.split() for header in output):
+            content = output.read(int(size) + 1)[:-1] if size.isdigit() else b""
+            yield content if found == kind.encode() else b""
 
     def add(self, content: bytes, mode: str = FILE) -> Entry:
         return Entry(mode, self.git("hash-object", "-w", "--stdin", stdin=content).decode().strip())
@@ -125,9 +126,8 @@ class Store:
         dates = {"GIT_AUTHOR_DATE": f"@{date} +0000", "GIT_COMMITTER_DATE": f"@{date} +0000"}
         return self.git("commit-tree", "-p", parent, "-m", "Change", tree, env=_IDENTITY | dates).decode().strip()
 
-    def diff(self, old: str, new: str, binary: bool = False) -> bytes:
-        options = ["--binary"] if binary else ["--find-renames"]
-        return self.git("diff-tree", "-p", "--no-ext-diff", "--no-textconv", "--no-color", *options, old, new)
+    def diff(self, old: str, new: str) -> bytes:
+        return self.git("diff-tree", "-p", "--no-ext-diff", "--no-textconv", "--no-color", "--find-renames", old, new)
 
     def export(self, tree: str, folder: Path) -> None:
         os.makedirs(folder, exist_ok=True)

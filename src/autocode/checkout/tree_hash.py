@@ -118,16 +118,8 @@ def _put(listings: Mapping[str, dict[bytes, Entry]], path: str, entry: Entry | N
 
 
 def _listings(store: Store, commit: str, folders: list[str]) -> dict[str, dict[bytes, Entry]]:
-    wanted = os.fsencode("".join(f"{commit}:{folder}\n" for folder in folders))
-    output, position = store.git("cat-file", "--batch", stdin=wanted), 0
-    listings = {}
-    for folder in folders:
-        start = output.index(b"\n", position) + 1
-        *_, kind, size = output[position : start - 1].split(b" ")
-        end = start - 1 if size == b"missing" else start + int(size)
-        listings[folder] = _parsed(output[start:end], len(commit) // 2) if kind == b"tree" else {}
-        position = end + 1
-    return listings
+    trees = store.read_objects([f"{commit}:{folder}" for folder in folders], "tree")
+    return {folder: _parsed(tree, len(commit) // 2) for folder, tree in zip(folders, trees, strict=True)}
 
 
 def _parsed(tree: bytes, id_length: int) -> dict[bytes, Entry]:

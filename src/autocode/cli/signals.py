@@ -6,31 +6,24 @@ from typing import TypeVar
 
 import anyio
 
+from autocode.process.offload import alongside
+
 T = TypeVar("T")
 
 
 def run(work: Callable[[], Awaitable[T]]) -> T:
     """Raises KeyboardInterrupt after SIGINT, SIGTERM or SIGHUP."""
-    results: list[T] = []
-    errors: list[Exception] = []
 
-    async def until_a_signal() -> None:
-        async def work_then_stop() -> None:
-            try:
-                results.append(await work())
-            except Exception as error:  # carried past the task group, which would wrap it
-                errors.append(error)
-            group.cancel_scope.cancel()
+    async def until_a_signal() -> T:
+        async def cancel_on_signal() -> None:
+            await anext(signals)
+            scope.cancel()
 
-        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
-            async with anyio.create_task_group() as group:
-                group.start_soon(work_then_stop)
-                await anext(signals)
-                group.cancel_scope.cancel()
-
-    anyio.run(until_a_signal, backend="trio")
-    if errors:
-        raise errors[0]
-    if not results:
+        with (
+            anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals,
+            anyio.CancelScope() as scope,
+        ):
+            return await alongside(work, cancel_on_signal)
         raise KeyboardInterrupt
-    return results[0]
+
+    return anyio.run(until_a_signal, backend="trio")

@@ -39,7 +39,7 @@ class CandidateRef:
 
     kind: CandidateKind
     tree: str
-    origin: str = ""  # the branch's name or the patch's path
+    origin: str = ""  # the branch's name or the patch's path; empty for a patch from a pipe
     carried: dict[str, str] = field(default_factory=dict)  # ignored files that came along, with their digests
     stageable: tuple[str, ...] = ()  # digests of the index entries that may differ from `tree`
 
@@ -58,6 +58,7 @@ class Job:
     origin: str = ""
     out: Path | None = None
     warnings: tuple[str, ...] = ()
+    patch: bytes | None = field(default=None, repr=False)  # as it was read, once
 
     @property
     def pins(self) -> Pins:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from autocode.checkout.git import Workspace, locate
+from autocode.checkout.patches import patch_origin, read_patch
 from autocode.checkout.repository import History, history
 from autocode.inputs import files, settings
 from autocode.inputs.auto import OWN_TESTS
@@ -50,10 +51,10 @@ def prepare(request: Request, task: Job | None = None) -> Job:
     if plan.conditions == (OWN_TESTS,):
         chosen = replace(chosen, engine="none")  # there is nothing to review, so no reviewer need be installed
     kind: CandidateKind = "branch" if request.branch else "patch" if request.patch else "worktree"
-    patch = str(request.patch or "")
-    origin = request.branch or (patch if patch in ("", "-") else os.path.abspath(patch))
+    origin = request.branch or (patch_origin(request.patch) if request.patch else "")
     out = Path(os.path.abspath(request.out)) if request.out else None
-    return Job(root, base, plan, chosen, kind, origin, out, tuple(warnings))
+    patch = read_patch(request.patch) if request.patch else None
+    return Job(root, base, plan, chosen, kind, origin, out, tuple(warnings), patch)
 
 
 def _require_reviewer(chosen: Settings, plan: Plan, root: Path) -> None:

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from autocode.checkout.dependencies import activated, find_loans
+from autocode.checkout.dependencies import activated, find_dependency_dirs
 from autocode.checkout.repository import History
 from autocode.inputs import files
 from autocode.inputs.auto import auto_plan, with_written
@@ -55,7 +55,7 @@ def whole_plan(request: Request, written: Plan | None, judged: bool) -> Plan:
 
 
 def path_for_checks(root: Path) -> str:
-    return activated(os.environ, root, find_loans(root, (), os.environ))["PATH"]
+    return activated(os.environ, root, find_dependency_dirs(root, (), os.environ))["PATH"]
 
 
 def _goal(request: Request) -> str | None:

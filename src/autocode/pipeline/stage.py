@@ -69,7 +69,7 @@ class Stage:
 
 def prepare_stage(job: Job, folder: Path, temp: Path) -> Stage:
     store = Store(locate(job.root), folder / "store")
-    candidate = Tree(store, source.candidate_tree(store, job.kind, job.origin, job.base))
+    candidate = Tree(store, source.candidate_tree(store, job.kind, job.origin, job.base, job.patch))
     base = Tree(store, snapshot.commit_tree(store, job.base))
     changes = store.changes(base.id, candidate.id)
     refuse_unfit(changes, job.settings.allow_reserved)
@@ -81,7 +81,9 @@ def prepare_stage(job: Job, folder: Path, temp: Path) -> Stage:
     env = environment.for_checks(job.settings.pass_env)
     loans = dependencies.find_dependency_dirs(job.root, candidate.paths, env)
     env = dependencies.activated(env, job.root, loans)
-    carried = source.file_digests(job.root, dependencies.find_carried(store, candidate.paths, job.settings.carry))
+    carried = source.file_digests(
+        job.root, dependencies.find_carried(store, candidate.paths, job.settings.carry, sides.is_test_side)
+    )
     stageable = source.stageable(store, candidate.id, changes) if job.kind == "worktree" else ()
     parents = dict.fromkeys((four.base, four.flip, for_checks[four.base], for_checks[four.flip]), job.base)
     materials = CheckoutInputs(store, GitDirs(store, parents, _tip(job, store)), loans, carried)

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -54,9 +55,12 @@ def capture(
     return subprocess.CompletedProcess(argv, child.returncode, out, err)
 
 
+def decode_output(output: bytes) -> str:
+    """The text of what a program printed."""
+    return output.decode(errors="replace")
+
+
 def _end(child: subprocess.Popen[bytes]) -> None:
     if child.returncode is None:
-        try:
+        with suppress(OSError):
             os.killpg(child.pid, signal.SIGKILL)
-        except OSError:
-            return

@@ -1,7 +1,7 @@
 """Runs blocking work in a thread, such that cancelling it ends the programs that it is waiting for."""
 
-from collections.abc import Callable
-from typing import TypeVar, TypeVarTuple
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, TypeVar, TypeVarTuple
 
 import anyio
 import anyio.lowlevel
@@ -13,17 +13,21 @@ T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
 
+async def alongside(work: Callable[[], Awaitable[T]], companion: Callable[[], Coroutine[Any, Any, None]]) -> T:
+    """Runs `companion` for as long as `work` runs. An error from either arrives bare, not in an exception group."""
+    try:
+        async with anyio.create_task_group() as group:
+            group.start_soon(companion)
+            result = await work()
+            group.cancel_scope.cancel()
+    except BaseExceptionGroup as errors:
+        error = errors.exceptions[0]
+        raise error from error.__cause__
+    return result
+
+
 async def offload(work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
     helpers = Helpers()
-    results: list[T] = []
-    errors: list[Exception] = []
-
-    def in_thread() -> None:
-        HELPERS.set(helpers)
-        try:
-            results.append(work(*arguments))
-        except Exception as error:  # carried past the task group, which would wrap it
-            errors.append(error)
 
     async def end_helpers_when_cancelled() -> None:
         try:
@@ -31,11 +35,11 @@ async def offload(work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         finally:
             helpers.cancel()
 
-    async with anyio.create_task_group() as group:
-        group.start_soon(end_helpers_when_cancelled)
-        await anyio.to_thread.run_sync(in_thread)
-        group.cancel_scope.cancel()
-    await anyio.lowlevel.checkpoint_if_cancelled()
-    if errors:
-        raise errors[0]
-    return results[0]
+    def in_thread() -> T:
+        HELPERS.set(helpers)
+        return work(*arguments)
+
+    try:
+        return await alongside(lambda: anyio.to_thread.run_sync(in_thread), end_helpers_when_cancelled)
+    finally:
+        await anyio.lowlevel.checkpoint_if_cancelled()  # a cancellation outranks the error that it caused

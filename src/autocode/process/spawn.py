@@ -14,6 +14,7 @@ import anyio
 from anyio.abc import Process
 
 from autocode.model.errors import Trouble
+from autocode.process.capture import decode_output
 
 SUPERVISOR = (sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py")))
 CLEAN_UP_SECONDS = 10
@@ -100,7 +101,7 @@ async def _release(supervisor: Process) -> list[str]:
     if supervisor.returncode is None:
         supervisor.kill()
         await supervisor.wait()
-    said = b"".join([chunk async for chunk in supervisor.stdout]).decode(errors="replace").splitlines()
+    said = decode_output(b"".join([chunk async for chunk in supervisor.stdout])).splitlines()
     await supervisor.aclose()
     if (supervisor.returncode or 0) < 0 and said and said[0].isdigit():
         # The supervisor was killed before it could end the command's process group.

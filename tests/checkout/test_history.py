@@ -1,0 +1,21 @@
+"""Questions about history, in both of Git's object formats."""
+
+import os
+
+import pytest
+
+from autocode.checkout.git import locate
+from autocode.checkout.repository import history
+
+
+@pytest.mark.parametrize("kind", ["sha1", "sha256"])
+def test_history_is_read_past_redirects_without_editing_the_environment(project, monkeypatch, kind):
+    project.sh(f"git init -q -b main --object-format={kind}")
+    project.start({"a/b": "one\n"}).sh("git checkout -qb work && git commit -qm two --allow-empty")
+    for name in ("GIT_DIR", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"):
+        monkeypatch.setenv(name, str(project.scratch / "elsewhere"))
+    with history(locate(project.root)) as past:
+        assert "GIT_DIR" in os.environ
+        base, tip = past.commit("base", "--base"), past.find("work")
+        assert past.fork_point(tip, base) == base != tip
+        assert [past.file(base, path) for path in ("a/b", "./a/b", "a", "a/c", "a/b/c")] == [b"one\n"] * 2 + [None] * 3
