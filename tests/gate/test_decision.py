@@ -30,9 +30,9 @@ def unmet(met=0, failing=1, findings=(FAILURE,), tree="a"):
     )
 
 
-def outcomes(*sights):
+def outcomes(*states):
     counts, seen = Counts(), []
-    for state in sights:
+    for state in states:
         outcome, counts = decide(state, bool(seen), counts)
         seen.append(outcome)
     return seen
@@ -43,18 +43,18 @@ pins = st.sampled_from([PINS] * 6 + [replace(PINS, **{name: "other"}) for name i
 findings = st.lists(st.tuples(st.just("C1"), st.sampled_from([FAILURE, OUTAGE, APPROVAL])), max_size=2).map(tuple)
 sources = st.builds(CandidateRef, st.sampled_from(["worktree", "worktree", "branch"]), trees)
 numbers = st.integers(0, 20)
-standings = st.builds(
+summaries = st.builds(
     VerdictSummary, st.booleans(), pins, sources, numbers, st.just(20), numbers, findings, st.just("r")
 )
 seldom = st.sampled_from([False] * 7 + [True])
 text = seldom.map(lambda present: "why" * present)
-sights = st.builds(
-    GateState, st.sampled_from([PINS] * 7 + [None]), trees, standings | st.none(), seldom, text, text, seldom
+states = st.builds(
+    GateState, st.sampled_from([PINS] * 7 + [None]), trees, summaries | st.none(), seldom, text, text, seldom
 )
 counts = st.builds(Counts, numbers, st.integers(0, 2), st.builds(Best, numbers, numbers, numbers), trees | st.none())
 
 
-@given(st.lists(st.tuples(sights, st.booleans()), min_size=MOST_BLOCKS + 1, max_size=30), counts)
+@given(st.lists(st.tuples(states, st.booleans()), min_size=MOST_BLOCKS + 1, max_size=30), counts)
 def test_every_sequence_of_stops_ends(stops, counts):
     in_a_row = 0
     for state, again in stops:
@@ -63,9 +63,9 @@ def test_every_sequence_of_stops_ends(stops, counts):
         assert in_a_row <= MOST_BLOCKS
 
 
-@given(st.lists(sights, min_size=10, max_size=30), st.booleans(), counts)
-def test_done_is_said_exactly_for_a_sealed_pass_on_this_source(sights, again, counts):
-    for state in sights:
+@given(st.lists(states, min_size=10, max_size=30), st.booleans(), counts)
+def test_done_is_said_exactly_for_a_sealed_pass_on_this_source(states, again, counts):
+    for state in states:
         outcome, found = decide(state, again, counts)[0], state.sealed
         is_ours = found and found.pins == state.pins and found.source == CandidateRef("worktree", state.tree)
         is_clear = not (state.is_stale or state.fault or state.out_of_time)
@@ -73,7 +73,7 @@ def test_done_is_said_exactly_for_a_sealed_pass_on_this_source(sights, again, co
         assert outcome in ("verified", "blocked") or "is not done" in for_user(outcome, JOB, state)
 
 
-@given(sights, st.booleans())
+@given(states, st.booleans())
 def test_a_first_stop_is_allowed_only_for_a_cause(state, again):
     outcome = decide(state, again, Counts())[0]
     assert outcome in ("verified", "blocked", "waiting", "gave up")
@@ -82,7 +82,7 @@ def test_a_first_stop_is_allowed_only_for_a_cause(state, again):
 
 
 def test_two_further_stops_without_progress_escalate():
-    assert outcomes(unmet(), unmet(tree="b"), unmet(), unmet()) == ["blocked", "blocked", "stalled", "resting"]
+    assert outcomes(unmet(), unmet(tree="b"), unmet(), unmet()) == ["blocked", "blocked", "stalled", "suspended"]
     assert outcomes(*[GateState(fault="Broken.")] * 3) == ["blocked", "blocked", "stalled"]
 
 
@@ -95,15 +95,15 @@ def test_mending_a_suite_that_first_ran_late_is_progress():
 
 
 def test_progress_and_timeouts_last_for_eight_blocks():
-    assert outcomes(*(unmet(met) for met in range(9))) == ["blocked"] * 8 + ["spent"]
-    assert outcomes(*[GateState(out_of_time=True)] * 9) == ["blocked"] * 8 + ["spent"]
+    assert outcomes(*(unmet(met) for met in range(9))) == ["blocked"] * 8 + ["block_limit"]
+    assert outcomes(*[GateState(out_of_time=True)] * 9) == ["blocked"] * 8 + ["block_limit"]
 
 
 def test_guarding_again_takes_the_user_and_a_change():
-    resting = Counts(let_go_at="a")
-    seen = {(tree, again): decide(unmet(tree=tree), again, resting)[0] for tree in "ab" for again in (False, True)}
+    suspended = Counts(let_go_at="a")
+    seen = {(tree, again): decide(unmet(tree=tree), again, suspended)[0] for tree in "ab" for again in (False, True)}
     assert [key for key, outcome in seen.items() if outcome == "blocked"] == [("b", False)]
-    assert not needs_verifying(GateState(PINS, "a"), False, resting)
+    assert not needs_verifying(GateState(PINS, "a"), False, suspended)
 
 
 def test_only_missing_evidence_is_sought_again():

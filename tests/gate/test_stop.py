@@ -31,7 +31,7 @@ def test_the_usual_paths_load_nothing_heavy(buggy):
     assert "autocode.gate.decision" in modules and not modules & HEAVY
 
 
-def test_no_change_blocks_then_escalates_for_each_speaker(buggy):
+def test_no_change_blocks_then_escalates_for_each_session(buggy):
     start(buggy)
     assert "no change" in stop(buggy)["reason"] and "reason" in stop(buggy, again=True)
     assert "reason" in stop(buggy, hook_event_name="SubagentStop", agent_id="child", again=True)

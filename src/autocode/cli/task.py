@@ -32,8 +32,8 @@ _OUTCOMES = {
     "waiting": "allowed the stop, as waiting for a person's approval",
     "gave up": "allowed the stop, since the agent gave up",
     "stalled": "escalated, for lack of progress",
-    "spent": "escalated, after too many blocks",
-    "resting": "allowed the stop, as still not done",
+    "block_limit": "escalated, after too many blocks",
+    "suspended": "allowed the stop, as still not done",
 }
 
 

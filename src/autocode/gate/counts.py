@@ -29,7 +29,7 @@ class Counts(NamedTuple):
         return self.tries > MOST_STALLS
 
     @property
-    def is_spent(self) -> bool:
+    def is_at_block_limit(self) -> bool:
         return self.blocks >= MOST_BLOCKS
 
     def after_result(self, met: int, failing: int) -> "Counts":

@@ -8,7 +8,7 @@ from autocode.model.job import Pins
 if TYPE_CHECKING:
     from autocode.record.verdict_file import VerdictSummary
 
-Outcome = Literal["verified", "blocked", "waiting", "gave up", "stalled", "spent", "resting"]
+Outcome = Literal["verified", "blocked", "waiting", "gave up", "stalled", "block_limit", "suspended"]
 
 
 class GateState(NamedTuple):
@@ -42,16 +42,16 @@ def decide(state: GateState, again: bool, counts: Counts) -> tuple[Outcome, Coun
         return "gave up", Counts(let_go_at=state.tree)
     if verdict and _waits_for_a_person(verdict):
         return "waiting", Counts()
-    if _is_resting(state, again, counts):
-        return "resting", counts
+    if _is_suspended(state, again, counts):
+        return "suspended", counts
     counts = _counted(state, counts if counts.let_go_at is None else Counts())
-    if counts.is_stalled or counts.is_spent:
-        return "stalled" if counts.is_stalled else "spent", Counts(let_go_at=state.tree)
+    if counts.is_stalled or counts.is_at_block_limit:
+        return "stalled" if counts.is_stalled else "block_limit", Counts(let_go_at=state.tree)
     return "blocked", counts.after_block()
 
 
 def needs_verifying(state: GateState, again: bool, counts: Counts) -> bool:
-    if state.fault or state.out_of_time or state.gave_up or _is_resting(state, again, counts):
+    if state.fault or state.out_of_time or state.gave_up or _is_suspended(state, again, counts):
         return False
     return state.verdict is None or not _is_settled(state.verdict)
 
@@ -62,7 +62,7 @@ def _counted(state: GateState, counts: Counts) -> Counts:
     return counts if state.out_of_time else counts.after_nothing()
 
 
-def _is_resting(state: GateState, again: bool, counts: Counts) -> bool:
+def _is_suspended(state: GateState, again: bool, counts: Counts) -> bool:
     return counts.let_go_at is not None and (again or state.tree == counts.let_go_at)
 
 

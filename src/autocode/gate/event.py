@@ -19,7 +19,7 @@ class Event(NamedTuple):
         return self.subagent is None
 
     @property
-    def speaker(self) -> str:
+    def session_key(self) -> str:
         return json.dumps([self.session, self.subagent])
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from autocode.gate import storage
 from autocode.gate.counts import Best, Counts
 
-_MOST_SPEAKERS = 200
+_MOST_SESSIONS = 200
+_RENAMED = {"resting": "suspended", "spent": "block_limit"}  # outcomes as the first release stored them
 
 
 @dataclass
@@ -18,12 +19,12 @@ class Ledger:
     fired_at: str = ""
     outcome: str = ""
 
-    def counts_of(self, speaker: str) -> Counts:
-        return self.counts.get(speaker, Counts())
+    def counts_of(self, session_key: str) -> Counts:
+        return self.counts.get(session_key, Counts())
 
-    def count(self, speaker: str, counts: Counts) -> None:
-        others = [pair for pair in self.counts.items() if pair[0] != speaker]
-        self.counts = dict([*others, (speaker, counts)][-_MOST_SPEAKERS:])
+    def count(self, session_key: str, counts: Counts) -> None:
+        others = [pair for pair in self.counts.items() if pair[0] != session_key]
+        self.counts = dict([*others, (session_key, counts)][-_MOST_SESSIONS:])
 
     def take_notices(self) -> list[str]:
         notices, self.notices = self.notices, []
@@ -34,10 +35,10 @@ def read(root: Path) -> Ledger:
     try:
         stored = storage.load(_file(root))
         counts = {
-            speaker: Counts(blocks, tries, Best(*best) if best else None, let_go_at)
-            for speaker, (blocks, tries, best, let_go_at) in stored["counts"].items()
+            session_key: Counts(blocks, tries, Best(*best) if best else None, let_go_at)
+            for session_key, (blocks, tries, best, let_go_at) in stored["counts"].items()
         }
-        return replace(Ledger(**stored), counts=counts)
+        return replace(Ledger(**stored), counts=counts, outcome=_RENAMED.get(stored["outcome"], stored["outcome"]))
     except (OSError, ValueError, TypeError, KeyError):
         return Ledger()
 

@@ -15,8 +15,8 @@ _WHY: dict[Outcome, str] = {
     "waiting": "It waits for your approval.",
     "gave up": "The agent gave up:",
     "stalled": f"It needs a person: {MOST_STALLS} further attempts made no progress.",
-    "spent": f"It needs a person: the agent was sent back {MOST_BLOCKS} times.",
-    "resting": "The gate guards it again once you have spoken and the source has changed.",
+    "block_limit": f"It needs a person: the agent was sent back {MOST_BLOCKS} times.",
+    "suspended": "The gate guards it again once you have spoken and the source has changed.",
 }
 
 
@@ -25,7 +25,7 @@ def for_user(outcome: Outcome, job: Job | None, state: GateState) -> str:
     if outcome == "verified" and job and verdict:
         return _verified(job, verdict)
     lines = [f"autocode: {title(job)} is not done. {_WHY[outcome]} {one_line(state.gave_up, 1000)}".strip()]
-    if outcome != "resting":
+    if outcome != "suspended":
         lines += _state(state)
     if outcome == "waiting" and verdict:
         lines.append(f"To decide, run `autocode approve {one_line(verdict.record)}` at a terminal.")

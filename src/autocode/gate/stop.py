@@ -99,7 +99,7 @@ class _Stop:
             self.state = read_state(self.task)
 
     def _needs_verifying(self) -> bool:
-        return needs_verifying(self.state, self.event.again, ledger.read(self.root).counts_of(self.event.speaker))
+        return needs_verifying(self.state, self.event.again, ledger.read(self.root).counts_of(self.event.session_key))
 
     def _verify_alone(self) -> None:
         """Of two hooks at once, the second waits, and then finds the verdict of the first."""
@@ -125,8 +125,8 @@ class _Stop:
             return _allow(kept.take_notices() if self.event.is_final else [])
         if _task_at(self.root) != self.task:
             self.state = GateState(fault="The task was replaced during its verification.")
-        outcome, counts = decide(self.state, self.event.again, kept.counts_of(self.event.speaker))
-        kept.count(self.event.speaker, counts)
+        outcome, counts = decide(self.state, self.event.again, kept.counts_of(self.event.session_key))
+        kept.count(self.event.session_key, counts)
         kept.fired_at, kept.outcome = now(), outcome
         if outcome == "blocked" or not self.event.is_final:
             return self._said(outcome, [])
@@ -137,7 +137,7 @@ class _Stop:
 
     def _unremembered(self, error: BaseException) -> Answer:
         kept = ledger.read(self.root)
-        outcome, _ = decide(self.state, self.event.again, kept.counts_of(self.event.speaker))
+        outcome, _ = decide(self.state, self.event.again, kept.counts_of(self.event.session_key))
         if outcome == "blocked" and self.event.again:
             return last_resort(self.event, error)
         return self._said(outcome, kept.notices)
