@@ -9,7 +9,7 @@ from autocode.gate.decision import GateState, decide, needs_verifying
 from autocode.gate.messages import for_user
 from autocode.model.conditions import Condition, Plan
 from autocode.model.errors import Refused
-from autocode.model.findings import Finding, fail, needs_approval, unverified
+from autocode.model.findings import Finding, fail, needs_approval, unavailable, unverified
 from autocode.model.job import CandidateRef, Job, Pins
 from autocode.model.settings import Settings
 from autocode.record.verdict_file import VerdictSummary
@@ -18,7 +18,7 @@ PINS = Pins("hash", "base", "criteria", "settings")
 JOB = Job(None, "base", Plan("Goal", (Condition("C1", "It works", "./check", "./check"),)), Settings())
 FAILURE, OUTAGE, APPROVAL = (
     fail("code", "It fails."),
-    unverified("code", "An outage."),
+    unavailable("code", "An outage."),
     needs_approval("code", "Approve it."),
 )
 
@@ -109,6 +109,12 @@ def test_guarding_again_takes_the_user_and_a_change():
 def test_only_missing_evidence_is_sought_again():
     asked = [needs_verifying(unmet(findings=[each]), True, Counts()) for each in (FAILURE, APPROVAL, OUTAGE)]
     assert asked == [False, False, True]
+
+
+def test_a_reviewers_no_is_not_asked_again_even_beside_an_outage():
+    no = unverified("code", "The reviewer said no, and cited nothing.")
+    assert not any(needs_verifying(unmet(findings=each), True, Counts()) for each in ([no], [no, OUTAGE]))
+    assert needs_verifying(unmet(findings=[APPROVAL, OUTAGE]), True, Counts())
 
 
 @given(st.integers(1, 1000), st.text(min_size=1, max_size=9), st.integers(1, 2000))

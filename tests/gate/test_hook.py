@@ -2,11 +2,12 @@ import json
 
 import pytest
 
-from autocode.gate.hosts import HOSTS
+from autocode.gate.hosts import NAMES, named
 from autocode.gate.installation import hook_status
 from tests.gate.hooking import event, heard, start
 from tests.support.project import BIN
 
+HOSTS = {name: named(name) for name in NAMES}
 THEIRS = {
     "permissions": {"deny": ["Read(.env)"]},
     "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "echo autocode gate | logger"}]}]},

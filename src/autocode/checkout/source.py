@@ -63,12 +63,6 @@ def what_changed(workspace: Workspace, source: CandidateRef, base: str) -> str |
             return f"it can no longer be read ({error})"
 
 
-def tree_now(workspace: Workspace) -> str:
-    """The id that the working tree would have as a candidate."""
-    with tempfile.TemporaryDirectory(prefix="autocode-") as folder:
-        return snapshot.working_tree(Store(workspace, Path(folder)))
-
-
 def _difference(store: Store, source: CandidateRef, base: str) -> str | None:
     is_confirmed = confirms(read_status(store), source) if source.kind == "worktree" else not source.origin
     if not is_confirmed and candidate_tree(store, source.kind, source.origin, base) != source.tree:
@@ -82,11 +76,6 @@ def _difference(store: Store, source: CandidateRef, base: str) -> str | None:
             if digest((path, change.after))[:16] not in allowed:
                 return f"other content has been staged for {path}"
     return None
-
-
-def worktree_status(workspace: Workspace) -> WorktreeStatus | None:
-    with tempfile.TemporaryDirectory(prefix="autocode-") as folder:
-        return read_status(Store(workspace, Path(folder)))
 
 
 def confirms(seen: WorktreeStatus | None, source: CandidateRef) -> bool:

@@ -8,16 +8,13 @@ import os
 import signal
 import sys
 from functools import partial
-from typing import TYPE_CHECKING
 
 from autocode.gate import stop
 from autocode.gate.clock import Deadline, OutOfTime, within
 from autocode.gate.event import Event, read_event
 from autocode.model.job import Job
 from autocode.process.environment import INSIDE
-
-if TYPE_CHECKING:
-    from autocode.record.verdict_file import VerdictSummary
+from autocode.record.verdict_file import VerdictSummary
 
 DEADLINE = 540.0
 _SECONDS_FOR_STDIN = 10
@@ -74,7 +71,7 @@ def _event(deadline: Deadline) -> Event:
     return read_event(data)
 
 
-def _verify(job: Job, deadline: Deadline) -> "VerdictSummary | None":
+def _verify(job: Job, deadline: Deadline) -> VerdictSummary | None:
     from autocode.cli import signals
     from autocode.gate import verifying
 

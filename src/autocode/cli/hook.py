@@ -4,9 +4,7 @@ from pathlib import Path
 
 from autocode.checkout.git import locate
 from autocode.cli.parser import Parser
-from autocode.gate import installation
-from autocode.gate.hosts import HOSTS
-from autocode.model.errors import Refused
+from autocode.gate import hosts, installation
 from autocode.model.text import strip_controls
 
 _ABOUT = """\
@@ -20,16 +18,11 @@ project settings, or takes them out again. Everything else in those settings is 
 def main(argv: list[str]) -> int:
     parser = Parser(prog="autocode hook", description=_ABOUT)
     parser.add_argument("action", choices=("install", "uninstall"))
-    parser.add_argument("--host", required=True, metavar="|".join(HOSTS), help="the agent to be gated")
+    parser.add_argument("--host", required=True, choices=hosts.NAMES, help="the agent to be gated")
     parser.add_argument("--subagents", action="store_true", help="gate SubagentStop too")
     parser.add_argument("--workspace", type=Path, metavar="DIR", help="a directory in the repository")
     args = parser.parse_args(argv)
-    if args.host not in HOSTS:
-        raise Refused(
-            f"--host must be {' or '.join(HOSTS)}. With another agent, such as OpenCode, open a task and have it"
-            " run `autocode verify`."
-        )
-    root, host = locate(args.workspace or Path.cwd()).root, HOSTS[args.host]
+    root, host = locate(args.workspace or Path.cwd()).root, hosts.named(args.host)
     installing = args.action == "install"
     lines = installation.install(root, host, args.subagents) if installing else installation.uninstall(root, host)
     print(strip_controls("\n".join(lines)))

@@ -8,8 +8,7 @@ from typing import cast
 from autocode.checkout.git import locate
 from autocode.cli.flags import add_verify_flags, request_from
 from autocode.cli.parser import Parser
-from autocode.gate import give_up, ledger, lifecycle
-from autocode.gate.hosts import HOSTS
+from autocode.gate import give_up, hosts, ledger, lifecycle
 from autocode.gate.installation import is_installed
 from autocode.gate.state import read_state
 from autocode.gate.tasks import Task, open_task
@@ -136,7 +135,7 @@ def _standing(task: Task) -> list[str]:
 
 
 def _missing_hook(root: Path) -> list[str]:
-    if any(is_installed(root, host) for host in HOSTS.values()):
+    if any(is_installed(root, hosts.named(name)) for name in hosts.NAMES):
         return []
     return ["This project's settings hold no Stop hook: `autocode hook install --host claude|codex` adds it."]
 

@@ -1,17 +1,14 @@
 """A block's reason: the input for the agent's next attempt. It never names a way to soften the task."""
 
 import re
-from typing import TYPE_CHECKING
 
 from autocode.gate.decision import GateState
 from autocode.gate.invocation import path_hint
 from autocode.model.errors import Refused, Trouble
+from autocode.model.findings import Finding
 from autocode.model.job import Job
 from autocode.model.text import count, join_truncated, one_line
-
-if TYPE_CHECKING:
-    from autocode.model.findings import Finding
-    from autocode.record.verdict_file import VerdictSummary
+from autocode.record.verdict_file import VerdictSummary
 
 LONGEST = 6000
 _ROOM_FOR_FINDINGS = 4200
@@ -52,7 +49,7 @@ def _no_verdict(job: Job | None, state: GateState) -> list[str]:
     return [*lines, "`autocode verify` shows where the task stands."]
 
 
-def _unmet(job: Job, verdict: "VerdictSummary") -> list[str]:
+def _unmet(job: Job, verdict: VerdictSummary) -> list[str]:
     # What waits for a person comes last, and only where the agent could spare them the decision.
     findings = [pair for pair in verdict.findings if pair[1].remedy or not pair[1].needs_approval]
     findings.sort(key=lambda pair: pair[1].needs_approval)
@@ -68,7 +65,7 @@ def _unmet(job: Job, verdict: "VerdictSummary") -> list[str]:
     return [*lines, f"Mend this, then stop again, or check first with `autocode verify`.{logs}"]
 
 
-def _item(job: Job, name: str, finding: "Finding") -> str:
+def _item(job: Job, name: str, finding: Finding) -> str:
     said = f"{one_line(finding.text, 800)} {one_line(finding.remedy, 400)}".strip()
     return f"- {one_line(name, 60)}: {_condition(job, name, said)}\n  {said}" if name else f"- {said}"
 

@@ -9,11 +9,6 @@ from typing import NoReturn
 _LONGEST_ALARM = 86_400.0
 
 
-def now() -> str:
-    seconds = time.time()
-    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{int(seconds % 1 * 1000):03}Z"
-
-
 class OutOfTime(BaseException):
     """Like KeyboardInterrupt, it must pass every handler of ordinary errors on its way up."""
 

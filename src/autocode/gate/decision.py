@@ -1,12 +1,10 @@
 """Whether an agent may stop: a pure function of the task, the verdict, the source and the counts."""
 
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from autocode.gate.counts import Counts
 from autocode.model.job import Pins
-
-if TYPE_CHECKING:
-    from autocode.record.verdict_file import VerdictSummary
+from autocode.record.verdict_file import VerdictSummary
 
 Outcome = Literal["verified", "blocked", "waiting", "gave up", "stalled", "block_limit", "suspended"]
 
@@ -16,14 +14,14 @@ class GateState(NamedTuple):
 
     pins: Pins | None = None  # the task's; None when it is damaged
     tree: str = ""  # the working tree now; "" when it could not be read
-    sealed: "VerdictSummary | None" = None  # the verdict on file, or the one just reached
+    sealed: VerdictSummary | None = None  # the verdict on file, or the one just reached
     is_stale: bool = False  # something besides the tree has changed, such as a carried file
     gave_up: str = ""  # the agent's reason
     fault: str = ""  # why there is no verdict
     out_of_time: bool = False
 
     @property
-    def verdict(self) -> "VerdictSummary | None":
+    def verdict(self) -> VerdictSummary | None:
         """The verdict, if it speaks of this task and this source."""
         found = self.sealed
         if found is None or self.is_stale or self.fault or self.out_of_time:
@@ -53,7 +51,7 @@ def decide(state: GateState, again: bool, counts: Counts) -> tuple[Outcome, Coun
 def needs_verifying(state: GateState, again: bool, counts: Counts) -> bool:
     if state.fault or state.out_of_time or state.gave_up or _is_suspended(state, again, counts):
         return False
-    return state.verdict is None or not _is_settled(state.verdict)
+    return state.verdict is None or _may_pass_later(state.verdict)
 
 
 def _counted(state: GateState, counts: Counts) -> Counts:
@@ -66,10 +64,11 @@ def _is_suspended(state: GateState, again: bool, counts: Counts) -> bool:
     return counts.let_go_at is not None and (again or state.tree == counts.let_go_at)
 
 
-def _waits_for_a_person(verdict: "VerdictSummary") -> bool:
+def _waits_for_a_person(verdict: VerdictSummary) -> bool:
     return bool(verdict.findings) and all(each.needs_approval and each.level != "FAIL" for _, each in verdict.findings)
 
 
-def _is_settled(verdict: "VerdictSummary") -> bool:
-    """Missing evidence can turn up on the same source: an outage ends, or a dependency gets installed."""
-    return verdict.passed or _waits_for_a_person(verdict) or any(each.level == "FAIL" for _, each in verdict.findings)
+def _may_pass_later(verdict: VerdictSummary) -> bool:
+    """An outage can end. Beside any other finding, such as a reviewer's no, a new run would only ask that again."""
+    retryable = [each.retryable for _, each in verdict.findings if not each.needs_approval]
+    return bool(retryable) and all(retryable)

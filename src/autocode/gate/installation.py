@@ -5,9 +5,9 @@ import json
 import shlex
 from pathlib import Path
 
-from autocode.gate import host_settings
-from autocode.gate.host_settings import EVENTS, Document
-from autocode.gate.hosts import HOSTS, Host
+from autocode.gate.hosts import NAMES, Document, Host, named
+from autocode.gate.hosts import settings as host_settings
+from autocode.gate.hosts.settings import EVENTS
 from autocode.gate.invocation import own_words
 from autocode.model.errors import Refused
 from autocode.record import atomic
@@ -30,7 +30,7 @@ def install(root: Path, host: Host, subagents: bool) -> list[str]:
             _write(root / name, content)
             lines.append(f"Wrote {name}.")
     lines.append("Commit or ignore these files before you start a task, or they count as part of its change.")
-    return lines + host.steps(root, after)
+    return lines + host.diagnose(root, after)
 
 
 def uninstall(root: Path, host: Host) -> list[str]:
@@ -59,7 +59,7 @@ def is_installed(root: Path, host: Host) -> bool:
 
 def hook_status(root: Path) -> list[str]:
     """Lines for `autocode doctor`."""
-    lines = [line for host in HOSTS.values() for line in _status(root, host)]
+    lines = [line for host in map(named, NAMES) for line in _status(root, host)]
     return lines or ["No Stop hook is installed. `autocode hook install --host claude|codex` adds it."]
 
 
@@ -71,7 +71,7 @@ def _status(root: Path, host: Host) -> list[str]:
     events = [event for event in EVENTS if any(host_settings.ours(document, event))]
     if not events:
         return []
-    return [f"{host.title}: {host.settings} runs the gate on {' and '.join(events)}.", *host.steps(root, document)]
+    return [f"{host.title}: {host.settings} runs the gate on {' and '.join(events)}.", *host.diagnose(root, document)]
 
 
 def _settings(root: Path, host: Host) -> tuple[str, Document]:
@@ -80,7 +80,7 @@ def _settings(root: Path, host: Host) -> tuple[str, Document]:
         text = path.read_bytes().decode("utf-8-sig") if path.exists() else ""
         return text, host_settings.parse(text)
     except (OSError, ValueError, RecursionError) as error:
-        raise Refused(f"{host.settings} cannot be read as settings ({error}), and was left alone. Mend it.") from error
+        raise Refused(f"{host.settings} cannot be read as settings ({error}), and was left alone. Fix it.") from error
 
 
 def _files(host: Host) -> dict[str, str]:

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from autocode.gate import ledger, messages, tasks
-from autocode.gate.clock import now
 from autocode.gate.ledger import Ledger
 from autocode.gate.state import read_state
 from autocode.gate.tasks import DamagedTask, Task
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import Job
+from autocode.record.verdict_file import now
 
 
 def start(job: Job, force: bool) -> Task:

@@ -1,14 +1,10 @@
 """What the user is told when an agent is let go."""
 
-from typing import TYPE_CHECKING
-
 from autocode.gate.counts import MOST_BLOCKS, MOST_STALLS
 from autocode.gate.decision import GateState, Outcome
 from autocode.model.job import Job
 from autocode.model.text import count, one_line
-
-if TYPE_CHECKING:
-    from autocode.record.verdict_file import VerdictSummary
+from autocode.record.verdict_file import VerdictSummary
 
 _SHOWN = 3
 _WHY: dict[Outcome, str] = {
@@ -44,7 +40,7 @@ def replaced(job: Job | None) -> str:
     return f"autocode: {title(job)} was replaced with --force before it was finished."
 
 
-def _verified(job: Job, verdict: "VerdictSummary") -> str:
+def _verified(job: Job, verdict: VerdictSummary) -> str:
     names = one_line(", ".join(condition.id for condition in job.plan.conditions))
     review = "with no review" if job.settings.engine == "none" else f"reviewed by the {job.settings.engine} engine"
     return (

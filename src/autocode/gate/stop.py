@@ -3,22 +3,19 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from autocode.gate import block_message, discovery, give_up, ledger, messages, storage, tasks
-from autocode.gate.clock import Deadline, OutOfTime, now, within
+from autocode.gate.clock import Deadline, OutOfTime, within
 from autocode.gate.decision import GateState, Outcome, decide, needs_verifying
 from autocode.gate.event import Event
 from autocode.gate.ledger import Ledger
 from autocode.gate.state import read_state
 from autocode.gate.tasks import DamagedTask, Task
 from autocode.model.job import Job
-
-if TYPE_CHECKING:
-    from autocode.record.verdict_file import VerdictSummary
+from autocode.record import verdict_file
 
 Answer = dict[str, str]
-Verify = Callable[[Job, Deadline], "VerdictSummary | None"]  # None when the time ran out
+Verify = Callable[[Job, Deadline], verdict_file.VerdictSummary | None]  # None when the time ran out
 
 _SECONDS_TO_REMEMBER = 10
 
@@ -106,7 +103,8 @@ class _Stop:
         with ExitStack() as held:
             with within(self.deadline.left):
                 held.enter_context(storage.locked(self.root, "verifying"))
-            self._look()
+            if self.task and verdict_file.read(self.task.job.verdict_file) != self.state.sealed:
+                self._look()
             if self.task is None or not self._needs_verifying():
                 return
             if (reached := self.verify(self.task.job, self.deadline)) is None:
@@ -127,7 +125,7 @@ class _Stop:
             self.state = GateState(fault="The task was replaced during its verification.")
         outcome, counts = decide(self.state, self.event.again, kept.counts_of(self.event.session_key))
         kept.count(self.event.session_key, counts)
-        kept.fired_at, kept.outcome = now(), outcome
+        kept.fired_at, kept.outcome = verdict_file.now(), outcome
         if outcome == "blocked" or not self.event.is_final:
             return self._said(outcome, [])
         give_up.forget(self.root)

@@ -1,13 +1,16 @@
-"""Adds our entries to a host's settings, or takes them out, and keeps everything else. Pure."""
+"""Adds our entries to a host's settings, or takes them out, and keeps everything else."""
 
 import copy
 import json
 import re
 import shlex
+import tomllib
 from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
-Document = dict[str, Any]
+from autocode.gate.hosts import Document
+from autocode.inputs.files import unique_keys
 
 EVENTS = ("Stop", "SubagentStop")
 TIMEOUT = 600  # above the gate's own deadline
@@ -22,7 +25,7 @@ def entry(words: Sequence[str]) -> Document:
 
 def parse(text: str) -> Document:
     """Raises ValueError for anything that we could not write back without loss."""
-    document = json.loads(text, object_pairs_hook=_without_duplicates) if text.strip() else {}
+    document = json.loads(text, object_pairs_hook=unique_keys) if text.strip() else {}
     _require(document, dict, "the top level")
     for event in EVENTS:
         for group in _require(_require(document.get("hooks", {}), dict, "hooks").get(event, []), list, event):
@@ -70,6 +73,20 @@ def without_ours(document: Document, deny: Sequence[str]) -> Document:
     return document
 
 
+def read_config(path: Path) -> object:
+    """A host's own configuration, or None."""
+    try:
+        return (tomllib.loads if path.suffix == ".toml" else json.loads)(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError):
+        return None
+
+
+def at(value: object, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
 def _is_ours(hook: object) -> bool:
     return isinstance(hook, dict) and bool(_OURS.fullmatch(str(hook.get("command"))))
 
@@ -96,12 +113,6 @@ def _put(document: Document, section: str, key: str, remaining: list[Any]) -> No
         del document[section][key]
     if not document[section]:
         del document[section]
-
-
-def _without_duplicates(pairs: list[tuple[str, Any]]) -> Document:
-    if len(dict(pairs)) != len(pairs):
-        raise ValueError("it has the same key twice")
-    return dict(pairs)
 
 
 def _require(value: Any, kind: type, name: str) -> Any:
