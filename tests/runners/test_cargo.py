@@ -3,7 +3,7 @@
 import pytest
 
 from autocode.runners import cargo
-from tests.runners.bench import Bench, Tree
+from tests.runners.harness import Harness, Tree
 
 MANIFEST = '[package]\nname = "{}"\nversion = "0.1.0"\nedition = "2021"\n'
 DOUBLE = "pub fn double(n: i32) -> i32 {\n    n + 2\n}\n"
@@ -13,7 +13,7 @@ TEST = "cargo test --offline"
 
 
 def crate(tmp_path, text, manifest=""):
-    return Bench(tmp_path).write({"Cargo.toml": MANIFEST.format("calc") + manifest, "src/lib.rs": DOUBLE + text})
+    return Harness(tmp_path).write({"Cargo.toml": MANIFEST.format("calc") + manifest, "src/lib.rs": DOUBLE + text})
 
 
 def test_a_quiet_workspace_with_every_kind_of_test(tmp_path):
@@ -30,7 +30,7 @@ def test_a_quiet_workspace_with_every_kind_of_test(tmp_path):
         "b/tests/api.rs": "use b::double;\n" + TWO,
         "b/tests/plain.rs": "fn main() { assert_eq!(b::double(3), 6); }\n",
     }
-    seen = Bench(tmp_path).write(files).run("cargo -q test --offline --color always")
+    seen = Harness(tmp_path).write(files).run("cargo -q test --offline --color always")
     assert seen.outcomes == {
         "a/src/lib.rs::inner::tests::panics": "passed",
         "a/tests/api.rs::three": "failed",
@@ -52,13 +52,13 @@ def test_what_a_test_prints_is_not_a_result(tmp_path, flags):
 
 
 def test_filters_and_commands_that_run_no_tests(tmp_path):
-    bench = crate(tmp_path, TWO + THREE)
-    nothing = bench.run(f"{TEST} nothing")
+    harness = crate(tmp_path, TWO + THREE)
+    nothing = harness.run(f"{TEST} nothing")
     assert (nothing.code, nothing.report.runners, nothing.report.finished) == (0, ("cargo test",), True)
     assert nothing.outcomes == {}
-    assert bench.run(f"{TEST} two --message-format short").outcomes == {"src/lib.rs::two": "passed"}
-    assert bench.run(f"{TEST} --no-run && {TEST} -- --list").report.runners == ()
-    assert "test two ... ok" in bench.run(f"{TEST} two 2>/dev/null").out
+    assert harness.run(f"{TEST} two --message-format short").outcomes == {"src/lib.rs::two": "passed"}
+    assert harness.run(f"{TEST} --no-run && {TEST} -- --list").report.runners == ()
+    assert "test two ... ok" in harness.run(f"{TEST} two 2>/dev/null").out
 
 
 @pytest.mark.parametrize(
@@ -94,19 +94,19 @@ def test_a_stack_overflow_names_its_test(tmp_path):
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_a_hang_names_its_test(tmp_path, threads):
-    bench = crate(tmp_path, TWO + "#[test]\nfn loops() { loop { std::thread::park(); } }")
-    seen = bench.run(f"{TEST} -- --test-threads={threads}", stop_at="loops")
+    harness = crate(tmp_path, TWO + "#[test]\nfn loops() { loop { std::thread::park(); } }")
+    seen = harness.run(f"{TEST} -- --test-threads={threads}", stop_at="loops")
     assert ([test.id for test in seen.report.unfinished], seen.report.finished) == (["src/lib.rs::loops"], False)
 
 
 @pytest.mark.parametrize("through", ["variable", "settings"])
 def test_build_output_stays_in_the_checkout(tmp_path, through):
     shared = tmp_path / "shared"
-    bench = crate(tmp_path, TWO)
+    harness = crate(tmp_path, TWO)
     if through == "settings":
-        bench.write({".cargo/config.toml": f'[build]\ntarget-dir = "{shared}"\n'})
-    seen = bench.run("cargo build --offline", {"CARGO_TARGET_DIR": str(shared)} if through == "variable" else {})
-    assert (seen.code, shared.exists(), (bench.root / "target").exists()) == (0, False, True)
+        harness.write({".cargo/config.toml": f'[build]\ntarget-dir = "{shared}"\n'})
+    seen = harness.run("cargo build --offline", {"CARGO_TARGET_DIR": str(shared)} if through == "variable" else {})
+    assert (seen.code, shared.exists(), (harness.root / "target").exists()) == (0, False, True)
 
 
 def test_suites():

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from autocode.runners import go
-from tests.runners.bench import Bench, Tree, fixture
+from tests.runners.harness import Harness, Tree, fixture
 
 TWO = 'func TestTwo(t *testing.T) { if Double(2) != 4 { t.Fatal("wrong") } }\n'
 THREE = 'func TestThree(t *testing.T) { if Double(3) != 6 { t.Fatal("not six") } }\n'
@@ -17,15 +17,15 @@ def source(text, *imports, package="calc"):
 
 def module(tmp_path, tests, *imports, **more):
     files = {f"{name}.go": text for name, text in more.items()}
-    return Bench(tmp_path).write(fixture("go") | {"calc_test.go": source(tests, "testing", *imports)} | files)
+    return Harness(tmp_path).write(fixture("go") | {"calc_test.go": source(tests, "testing", *imports)} | files)
 
 
 def test_subtests_packages_and_no_fail_fast(tmp_path):
     rows = 'func TestRows(t *testing.T) { for _, n := range []int{3, 2} { n := n; t.Run(fmt.Sprint("n ", n), '
     rows += "func(t *testing.T) { t.Parallel(); if Double(n) != 2*n { t.Fail() } }) } }\n"
-    bench = module(tmp_path, THREE + rows, "fmt")
-    bench.write({"sub/a_test.go": source("func TestA(t *testing.T) { t.Log(t) }", "testing", package="sub")})
-    seen = bench.run("cd sub && go test -failfast ../...", {"GOFLAGS": "-failfast"})
+    harness = module(tmp_path, THREE + rows, "fmt")
+    harness.write({"sub/a_test.go": source("func TestA(t *testing.T) { t.Log(t) }", "testing", package="sub")})
+    seen = harness.run("cd sub && go test -failfast ../...", {"GOFLAGS": "-failfast"})
     assert seen.outcomes == {
         "TestThree": "failed",
         "TestRows": "failed",
@@ -38,13 +38,13 @@ def test_subtests_packages_and_no_fail_fast(tmp_path):
 
 
 def test_the_output_is_in_the_form_that_was_asked_for(tmp_path):
-    bench = module(tmp_path, TWO + THREE)
-    brief, verbose, raw = (bench.run(f"go test {flag} .") for flag in ("", "-v", "-json"))
+    harness = module(tmp_path, TWO + THREE)
+    brief, verbose, raw = (harness.run(f"go test {flag} .") for flag in ("", "-v", "-json"))
     assert "not six" in brief.out
     assert "TestTwo" not in brief.out
     assert "--- PASS: TestTwo" in verbose.out
     assert all("Action" in json.loads(line) for line in raw.out.splitlines())
-    assert brief.outcomes == verbose.outcomes == raw.outcomes == bench.run("go test calc.go calc_test.go").outcomes
+    assert brief.outcomes == verbose.outcomes == raw.outcomes == harness.run("go test calc.go calc_test.go").outcomes
 
 
 def test_results_are_never_cached(tmp_path):
@@ -82,16 +82,16 @@ def test_a_package_that_cannot_build_or_start(tmp_path, tests, imports, product,
 
 def test_output_with_no_last_newline_and_a_test_that_ends_the_process(tmp_path):
     prints = 'func TestPrints(t *testing.T) { fmt.Print("no newline") }\n'
-    bench = module(tmp_path, prints + THREE + "func TestLeaves(t *testing.T) { os.Exit(3) }", "fmt", "os")
-    assert bench.run("go test -run Prints .").outcomes == {"TestPrints": "passed"}
-    assert bench.run("go test -run 'Prints|Three' .").outcomes == {"TestPrints": "passed", "TestThree": "failed"}
-    assert bench.run("go test .").outcomes == {"TestPrints": "passed", "TestThree": "failed", "TestLeaves": "failed"}
+    harness = module(tmp_path, prints + THREE + "func TestLeaves(t *testing.T) { os.Exit(3) }", "fmt", "os")
+    assert harness.run("go test -run Prints .").outcomes == {"TestPrints": "passed"}
+    assert harness.run("go test -run 'Prints|Three' .").outcomes == {"TestPrints": "passed", "TestThree": "failed"}
+    assert harness.run("go test .").outcomes == {"TestPrints": "passed", "TestThree": "failed", "TestLeaves": "failed"}
 
 
 def test_a_broken_package_does_not_stand_for_those_beneath_it(tmp_path):
-    bench = module(tmp_path, "func TestSix(t *testing.T) { t.Log(Six) }")
-    bench.write({"sub/a_test.go": source("func TestA(t *testing.T) { t.Log(t) }", "testing", package="sub")})
-    assert bench.run("go test ./...").outcomes == {"calc_test.go": "broken", "sub::TestA": "passed"}
+    harness = module(tmp_path, "func TestSix(t *testing.T) { t.Log(Six) }")
+    harness.write({"sub/a_test.go": source("func TestA(t *testing.T) { t.Log(t) }", "testing", package="sub")})
+    assert harness.run("go test ./...").outcomes == {"calc_test.go": "broken", "sub::TestA": "passed"}
 
 
 @pytest.mark.parametrize("leave", ["func init() { syscall.Exit(0) }", "func Leave() { syscall.Exit(0) }"])
@@ -108,9 +108,9 @@ def test_a_test_main_may_decline_to_run(tmp_path):
 
 def test_a_hang_names_its_test(tmp_path):
     waits = "func TestWaits(t *testing.T) { t.Parallel() }\n"
-    bench = module(tmp_path, TWO + waits + "func TestLoops(t *testing.T) { time.Sleep(time.Hour) }", "time")
-    assert [test.id for test in bench.run("go test .", stop_at="TestLoops").report.unfinished] == ["TestLoops"]
-    assert bench.run("go test -timeout 300ms .").cause("TestLoops") == "hang"
+    harness = module(tmp_path, TWO + waits + "func TestLoops(t *testing.T) { time.Sleep(time.Hour) }", "time")
+    assert [test.id for test in harness.run("go test .", stop_at="TestLoops").report.unfinished] == ["TestLoops"]
+    assert harness.run("go test -timeout 300ms .").cause("TestLoops") == "hang"
 
 
 def test_a_port_in_use(tmp_path):
@@ -120,7 +120,7 @@ def test_a_port_in_use(tmp_path):
 
 
 def test_no_stand_in_without_go(tmp_path):
-    assert go.instrument(Bench(tmp_path).rig(), {"PATH": str(tmp_path)}) == {}
+    assert go.instrument(Harness(tmp_path).paths(), {"PATH": str(tmp_path)}) == {}
 
 
 def test_a_suite_for_each_module_with_tests():

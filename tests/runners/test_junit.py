@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from autocode.runners import junit
 from autocode.runners.ecosystem import ReporterPaths
 from autocode.runners.events import fold
-from tests.runners.bench import Bench, fixture
+from tests.runners.harness import Harness, fixture
 
 PASSING = '<testsuite name="calc"><testcase name="two"/></testsuite>'
 
@@ -77,12 +77,12 @@ def test_a_pipe_is_not_waited_for(tmp_path):
 def test_a_folder_of_reports(tmp_path):
     other = PASSING.replace("two", "three")
     command = f"mkdir -p \"$AUTOCODE_JUNIT\" && cd \"$_\" && echo '{PASSING}' > a.xml && echo '{other}' > b.xml"
-    assert Bench(tmp_path).run(command).outcomes == {"calc::two": "passed", "calc::three": "passed"}
+    assert Harness(tmp_path).run(command).outcomes == {"calc::two": "passed", "calc::three": "passed"}
 
 
 def test_a_real_report_from_a_runner_that_we_do_not_hear(tmp_path):
-    bench = Bench(tmp_path).write({"test_a.py": "def test_a():\n    assert 1 == 2\n\ndef test_b():\n    fixed()\n"})
-    seen = bench.run(f'AUTOCODE_NESTED=1 {sys.executable} -m pytest --junitxml "$AUTOCODE_JUNIT"')
+    harness = Harness(tmp_path).write({"test_a.py": "def test_a():\n    assert 1 == 2\n\ndef test_b():\n    fixed()\n"})
+    seen = harness.run(f'AUTOCODE_NESTED=1 {sys.executable} -m pytest --junitxml "$AUTOCODE_JUNIT"')
     assert (seen.report.runners, seen.cause("test_a"), seen.cause("test_b")) == (
         ("junit",),
         "behaviour",
@@ -92,7 +92,7 @@ def test_a_real_report_from_a_runner_that_we_do_not_hear(tmp_path):
 
 def test_a_runner_that_we_hear_is_not_counted_twice(tmp_path):
     flags = '--test-reporter=junit --test-reporter-destination="$AUTOCODE_JUNIT"'
-    seen = Bench(tmp_path).write(fixture("node-test")).run(f"node --test {flags}")
+    seen = Harness(tmp_path).write(fixture("node-test")).run(f"node --test {flags}")
     assert (seen.report.runners, len(seen.report.tests)) == (("junit", "node:test"), 6)
 
 

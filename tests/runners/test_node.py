@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.runners.bench import NODE_RUNNERS, Bench, fixture
+from tests.runners.harness import NODE_RUNNERS, Harness, fixture
 
 HEADERS = {
     "node-test": "const { describe, it, before: beforeAll } = require('node:test');\n",
@@ -19,7 +19,7 @@ THREE = "it('three', () => { assert.strictEqual(calc.double(3), 6); });\n"
 FILE = "test/calc.test.js"
 
 
-class Javascript(Bench):
+class Javascript(Harness):
     def __init__(self, scratch, runner):
         super().__init__(scratch)
         self.runner = runner
@@ -333,5 +333,5 @@ def test_a_program_outside_any_runner(tmp_path, program, cause):
 
 
 def test_the_users_own_node_options_stay(tmp_path):
-    seen = Bench(tmp_path).run("node -p process.title", {"NODE_OPTIONS": "--title=theirs"})
+    seen = Harness(tmp_path).run("node -p process.title", {"NODE_OPTIONS": "--title=theirs"})
     assert seen.out == "theirs\n"

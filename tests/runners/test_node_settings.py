@@ -5,7 +5,7 @@ import json
 import pytest
 
 from autocode.runners import node
-from tests.runners.bench import Tree
+from tests.runners.harness import Tree
 
 TESTED = json.dumps({"scripts": {"test": "jest"}})
 WORKSPACE = json.dumps({"workspaces": ["packages/*"]})

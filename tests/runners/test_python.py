@@ -61,13 +61,13 @@ def python(request):
 
 def report(project, command, files):
     project.write({"shop.py": SHOP, **files})
-    rig = ReporterPaths(project.scratch / "kit", project.scratch / "channel", project.root)
-    rig.channel.mkdir()
-    reporting.make_kit(rig.kit, files, {}, project.env)
+    paths = ReporterPaths(project.scratch / "reporters", project.scratch / "channel", project.root)
+    paths.channel.mkdir()
+    reporting.prepare_reporters(paths.reporters, files, {}, project.env)
     subprocess.run(
-        command, shell=True, cwd=project.root, env=reporting.instrumented(rig, project.env), capture_output=True
+        command, shell=True, cwd=project.root, env=reporting.instrumented(paths, project.env), capture_output=True
     )
-    return reporting.read_report(rig, "", Mask({}))
+    return reporting.read_report(paths, "", Mask({}))
 
 
 def outcomes(found):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autocode.runners.table import ECOSYSTEMS
-from tests.runners.bench import COMMANDS, FIXTURES, Bench, Tree, fixture
+from tests.runners.harness import COMMANDS, FIXTURES, Harness, Tree, fixture
 
 every_ecosystem = pytest.mark.parametrize("ecosystem", ECOSYSTEMS, ids=lambda module: module.__name__.split(".")[-1])
 TWO_SIDED = ["package.json", "vite.config.ts", "Cargo.toml", "src/lib.rs"]
@@ -16,7 +16,7 @@ TWO_SIDED = ["package.json", "vite.config.ts", "Cargo.toml", "src/lib.rs"]
 
 @pytest.fixture(scope="module", params=COMMANDS)
 def seen(request, tmp_path_factory):
-    return Bench(tmp_path_factory.mktemp("bench")).write(fixture(request.param)).run(COMMANDS[request.param])
+    return Harness(tmp_path_factory.mktemp("harness")).write(fixture(request.param)).run(COMMANDS[request.param])
 
 
 def test_every_fixture_has_a_command():
@@ -63,7 +63,7 @@ def test_a_test_that_reads_source_as_text(seen):
 
 @pytest.mark.parametrize("runner", COMMANDS)
 def test_a_run_that_a_test_started_is_silent(tmp_path, runner):
-    nested = Bench(tmp_path).write(fixture(runner)).run(f"AUTOCODE_NESTED=1 {COMMANDS[runner]}")
+    nested = Harness(tmp_path).write(fixture(runner)).run(f"AUTOCODE_NESTED=1 {COMMANDS[runner]}")
     assert "product_crashes" in nested.out + nested.err
     assert (nested.report.runners, nested.report.tests) == ((), {})
 
@@ -93,9 +93,9 @@ def test_splicing_bears_any_bytes(ecosystem, path, product, tests):
 
 @every_ecosystem
 def test_instrumenting_is_cheap_and_reports_nothing_by_itself(ecosystem, tmp_path):
-    rig = Bench(tmp_path).rig()
+    paths = Harness(tmp_path).paths()
     started = time.process_time()
     for _ in range(100):
-        ecosystem.instrument(rig, os.environ)
+        ecosystem.instrument(paths, os.environ)
     assert time.process_time() - started < 0.5
-    assert list(ecosystem.events(rig)) == []
+    assert list(ecosystem.events(paths)) == []

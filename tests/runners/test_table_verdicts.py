@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.runners.bench import COMMANDS, NODE_RUNNERS, fixture, lend_packages
+from tests.runners.harness import COMMANDS, NODE_RUNNERS, fixture, link_packages
 from tests.support.project import IGNORE, criteria
 from tests.support.tools import program
 
@@ -58,7 +58,7 @@ def judge(request, isolated, tmp_path_factory):
     program(COMMANDS[runner].split()[0])
     isolated.start({".gitignore": IGNORE} | WRITERS[runner](runner, "+", 1, [TWO, LABEL], False))
     if runner in NODE_RUNNERS:
-        lend_packages(isolated.root)
+        link_packages(isolated.root)
     isolated.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
     isolated.env["GOCACHE"] = str(tmp_path_factory.getbasetemp() / "go-build")
 

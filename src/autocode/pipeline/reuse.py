@@ -94,7 +94,7 @@ def _context(stage: Stage) -> str:
     tools = [tool for name in _TOOLS if (tool := shutil.which(name, path=path))]
     return digest(
         [
-            (__version__, fingerprint(stage.kit / "autocode_probe"), str(stage.job.root), stage.job.base),
+            (__version__, fingerprint(stage.kit / "autocode_reporter"), str(stage.job.root), stage.job.base),
             (stage.isolation.name, settings.no_network, settings.setup_command, settings.test_path),
             (
                 stage.source.carried,

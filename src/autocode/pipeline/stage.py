@@ -90,7 +90,7 @@ def prepare_stage(job: Job, folder: Path, temp: Path) -> Stage:
     isolation, notes = _isolation(job, materials, four, folder)
 
     modules = {name: path for path in four.product if (name := python.import_path(path, candidate))}
-    reporting.make_kit(folder / "kit", [*filter(sides.is_test_side, sides.paths), *held], modules, env)
+    reporting.prepare_reporters(folder / "kit", [*filter(sides.is_test_side, sides.paths), *held], modules, env)
     return Stage(
         job=job,
         folder=folder,

@@ -21,7 +21,7 @@ class Files(Protocol):
 class ReporterPaths:
     """The places that instrumentation may use during one command."""
 
-    kit: Path  # a copy of runners/reporters/, shared and read-only
+    reporters: Path  # a copy of runners/reporters/, shared and read-only
     channel: Path  # an empty directory for this command alone; reporters append to its `events.jsonl`
     root: Path  # the checkout, as the command sees it; it may be gone by the time events are read
 
@@ -41,8 +41,8 @@ class Ecosystem(Protocol):
         A missing version arrives as b"". When the test parts are the same, `product` comes back unchanged.
         """
 
-    def instrument(self, rig: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
+    def instrument(self, paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
         """Variables to add to `env` so that the runners report to us. It is called for every command."""
 
-    def events(self, rig: ReporterPaths) -> Iterator[Event]:
+    def events(self, paths: ReporterPaths) -> Iterator[Event]:
         """Events that have to be parsed from what the command left in the channel."""

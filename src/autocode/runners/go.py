@@ -29,9 +29,9 @@ def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
     return None
 
 
-def instrument(rig: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
-    return shim.install("go", rig, env, _WRITABLE_CACHE + shim.relay_tests("go", rig))
+def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
+    return shim.install("go", paths, env, _WRITABLE_CACHE + shim.relay_tests("go", paths))
 
 
-def events(rig: ReporterPaths) -> Iterator[Event]:
+def events(paths: ReporterPaths) -> Iterator[Event]:
     return iter(())

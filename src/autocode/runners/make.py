@@ -84,9 +84,9 @@ def _only_used_in(variable: bytes, parts: set[_Block], blocks: list[_Block]) -> 
     return bool(users) and users <= parts
 
 
-def instrument(rig: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
+def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
     return {}
 
 
-def events(rig: ReporterPaths) -> Iterator[Event]:
+def events(paths: ReporterPaths) -> Iterator[Event]:
     return iter(())

@@ -22,29 +22,31 @@ def write_list(path: Path, entries: Iterable[str]) -> str:
     return str(path)
 
 
-def make_kit(kit: Path, test_side: Iterable[str], modules: Mapping[str, str], env: Mapping[str, str]) -> None:
+def prepare_reporters(
+    reporters: Path, test_side: Iterable[str], modules: Mapping[str, str], env: Mapping[str, str]
+) -> None:
     """`modules` gives, for the import path of each changed product module, its path in the repository."""
-    shutil.copytree(Path(__file__).with_name("reporters"), kit)
-    python.prepare(kit, env)
-    write_list(kit / _SIDES, test_side)
-    write_list(kit / _MODULES, (f"{name}\n{path}" for name, path in modules.items()))
+    shutil.copytree(Path(__file__).with_name("reporters"), reporters)
+    python.prepare(reporters, env)
+    write_list(reporters / _SIDES, test_side)
+    write_list(reporters / _MODULES, (f"{name}\n{path}" for name, path in modules.items()))
 
 
-def instrumented(rig: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
+def instrumented(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
     result = dict(env) | {
-        "AUTOCODE_EVENTS": str(rig.channel / EVENTS_FILE),
-        "AUTOCODE_ROOT": str(rig.root),
-        "AUTOCODE_SIDES": str(rig.kit / _SIDES),
-        "AUTOCODE_MODULES": str(rig.kit / _MODULES),
+        "AUTOCODE_EVENTS": str(paths.channel / EVENTS_FILE),
+        "AUTOCODE_ROOT": str(paths.root),
+        "AUTOCODE_SIDES": str(paths.reporters / _SIDES),
+        "AUTOCODE_MODULES": str(paths.reporters / _MODULES),
     }
     for ecosystem in ECOSYSTEMS:
-        result |= ecosystem.instrument(rig, result)
+        result |= ecosystem.instrument(paths, result)
     return result
 
 
-def read_report(rig: ReporterPaths, output: str, mask: Mask) -> TestReport:
+def read_report(paths: ReporterPaths, output: str, mask: Mask) -> TestReport:
     """`output` is the end of the command's log."""
-    events = itertools.chain(read_events(rig.channel / EVENTS_FILE), *(each.events(rig) for each in ECOSYSTEMS))
+    events = itertools.chain(read_events(paths.channel / EVENTS_FILE), *(each.events(paths) for each in ECOSYSTEMS))
     report = fold(_masked(event, mask) for event in events)
     # A reporter's account of a crash is exact, so the log's traceback is not read a second time.
     faults = [

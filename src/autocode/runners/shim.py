@@ -20,20 +20,20 @@ exec "$real" "$@"
 """
 _RELAY = """case "${{AUTOCODE_NESTED+nested}} $* " in
   nested*) ;;
-  *" test "* | *" t "*) exec {python} -I -S -B -c {program} {kit} "${{LC_CTYPE-}}" "$real" "$@" ;;
+  *" test "* | *" t "*) exec {python} -I -S -B -c {program} {reporters} "${{LC_CTYPE-}}" "$real" "$@" ;;
 esac"""
 # Python sets LC_CTYPE when it starts in the C locale, and the tests must not see that.
 _PROGRAM = """import os, sys
-_, kit, locale, real, *arguments = sys.argv
+_, reporters, locale, real, *arguments = sys.argv
 os.environ.update(LC_CTYPE=locale) if locale else os.environ.pop("LC_CTYPE", None)
-sys.path.insert(0, kit)
+sys.path.insert(0, reporters)
 from shims.{tool} import main
 main(real, arguments)"""
 
 
-def install(tool: str, rig: ReporterPaths, env: Mapping[str, str], lines: str) -> dict[str, str]:
+def install(tool: str, paths: ReporterPaths, env: Mapping[str, str], lines: str) -> dict[str, str]:
     """Nothing, when the tool is missing: a command that looks for it must still find none."""
-    folder = rig.channel / "bin"
+    folder = paths.channel / "bin"
     rest = [entry for entry in env.get("PATH", os.defpath).split(os.pathsep) if entry != str(folder)]
     real = shutil.which(tool, path=os.pathsep.join(filter(os.path.isabs, rest)))
     if real is None:
@@ -45,7 +45,11 @@ def install(tool: str, rig: ReporterPaths, env: Mapping[str, str], lines: str) -
     return {"PATH": os.pathsep.join([str(folder), *rest])}
 
 
-def relay_tests(tool: str, rig: ReporterPaths) -> str:
+def relay_tests(tool: str, paths: ReporterPaths) -> str:
     """Lines that send `TOOL test` through the module of that name in reporters/shims/."""
-    words = {"python": os.path.realpath(sys.executable), "program": _PROGRAM.format(tool=tool), "kit": str(rig.kit)}
+    words = {
+        "python": os.path.realpath(sys.executable),
+        "program": _PROGRAM.format(tool=tool),
+        "reporters": str(paths.reporters),
+    }
     return _RELAY.format_map({name: shlex.quote(word) for name, word in words.items()})

@@ -5,8 +5,8 @@ import posixpath
 import re
 from collections.abc import Collection, Iterable, Sequence
 
-from autocode.runners import python_settings
 from autocode.runners.ecosystem import Files
+from autocode.runners.python import settings as python_settings
 from autocode.runners.table import ECOSYSTEMS
 
 _ALWAYS = {"__tests__", "__snapshots__", "__mocks__", "__fixtures__", "testdata", "test_data", "test-data"}

@@ -3,7 +3,7 @@
 
 const channel = require('./channel.cjs');
 const canary = require('./canary.cjs');
-const { Roll, broken, watchStartUp } = require('./results.cjs');
+const { TestRegistry, broken, watchStartUp } = require('./results.cjs');
 
 const WORKER = channel.isWorkerOf('jest');
 let run; // the run that this process began, if any
@@ -29,9 +29,9 @@ const withMessage = (error, printed) => (error.message ? error : { message: prin
 
 /** For a test runner other than jest-circus, whose events we cannot hear. */
 function reportSummarised(file, results) {
-  const roll = new Roll();
+  const registry = new TestRegistry();
   for (const result of results) {
-    const test = roll.test(result, file, [...result.ancestorTitles, result.title]);
+    const test = registry.test(result, file, [...result.ancestorTitles, result.title]);
     const [text] = result.failureMessages;
     if (result.status === 'passed') test.pass();
     else if (result.status === 'failed') test.fail({ message: text, stack: text });
@@ -65,15 +65,15 @@ function patchConfig(module) {
 }
 
 /** Hears jest-circus run one file. */
-class FileWatch {
+class FileObserver {
   constructor(file, scope) {
-    Object.assign(this, { file, scope, roll: new Roll(), raised: new Map(), retrying: new Set() });
+    Object.assign(this, { file, scope, registry: new TestRegistry(), raised: new Map(), retrying: new Set() });
   }
 
   entry(test) {
     const titles = [];
     for (let step = test; step.parent; step = step.parent) titles.unshift(step.name);
-    return this.roll.test(test, this.file, titles, test.fn);
+    return this.registry.test(test, this.file, titles, test.fn);
   }
 
   enrol(block) {
@@ -126,7 +126,7 @@ function patchCircus(module) {
   const runFile = module.exports.default || module.exports;
   if (typeof runFile !== 'function' || runFile.name === 'watchedRun' || !(WORKER || run)) return;
   module.exports = function watchedRun(globalConfig, config, environment, runtime, file) {
-    const watch = new FileWatch(file, environment.global);
+    const watch = new FileObserver(file, environment.global);
     const hear = channel.quietly((event, state) => watch.hear(event, state));
     const theirs = environment.handleTestEvent;
     environment.handleTestEvent = function (event, state) {

@@ -5,7 +5,7 @@ const path = require('path');
 const channel = require('./channel.cjs');
 const canary = require('./canary.cjs');
 const places = require('./places.cjs');
-const { Roll, broken, watchStartUp } = require('./results.cjs');
+const { TestRegistry, broken, watchStartUp } = require('./results.cjs');
 
 const COMMAND = /\/(_?mocha(\.js)?|mocha\/lib\/cli\/cli\.js)$/;
 const runs = new WeakMap();
@@ -14,14 +14,14 @@ let leaveStartUp = () => {};
 class Run {
   constructor() {
     leaveStartUp();
-    Object.assign(this, { end: channel.begin('mocha'), roll: new Roll(), raised: new Set(), brokenFiles: 0 });
+    Object.assign(this, { end: channel.begin('mocha'), registry: new TestRegistry(), raised: new Set(), brokenFiles: 0 });
   }
 
   entry(test) {
     // A retry is a copy of the test, and so is every event from a parallel worker.
     const first = test.retriedTest?.() || test;
     const file = test.file ? places.real(path.resolve(test.file)) : '';
-    return this.roll.test(first.id || first.__mocha_id__ || first, file, titlesOf(test), test.body || test.fn);
+    return this.registry.test(first.id || first.__mocha_id__ || first, file, titlesOf(test), test.body || test.fn);
   }
 
   listen(runner) {

@@ -19,7 +19,7 @@ class Session {
     this.end = channel.begin(RUNNER);
     this.results = require('./results.cjs');
     this.canary = require('./canary.cjs');
-    this.roll = new this.results.Roll();
+    this.registry = new this.results.TestRegistry();
     this.file = process.argv[1] ? places.real(require('path').resolve(process.argv[1])) : '';
     this.pending = new Set();
     this.registered = this.failed = this.drained = false;
@@ -35,18 +35,18 @@ class Session {
     for (let step = test; step.parent; step = step.parent) titles.unshift((top = step).name);
     // With no isolation, one process holds every file.
     const file = hasFlag(/^--test$/) && top.entryFile ? places.absolute(top.entryFile) : this.file;
-    this.roll.test(test, file, titles, test.fn);
+    this.registry.test(test, file, titles, test.fn);
     this.pending.add(test);
     this.registered = true;
   }
 
   start(test) {
-    if (this.pending.has(test) && !isSuite(test) && !test.skipped && !test.filtered) this.roll.test(test).start();
+    if (this.pending.has(test) && !isSuite(test) && !test.skipped && !test.filtered) this.registry.test(test).start();
   }
 
   finish(test) {
     if (!this.pending.delete(test)) return;
-    const entry = this.roll.test(test);
+    const entry = this.registry.test(test);
     const deselected = test.filtered ? test.filteredByName : test.message === 'test name does not match pattern';
     if (deselected || (isSuite(test) && (test.passed || test.error?.failureType === 'subtestsFailed'))) return;
     if (test.skipped || test.isTodo || test.filtered) entry.finish('skipped');
@@ -59,7 +59,7 @@ class Session {
   }
 
   onUncaught(error) {
-    const running = [...this.pending].some((test) => this.roll.test(test).started);
+    const running = [...this.pending].some((test) => this.registry.test(test).started);
     if (running || (!this.registered && process.listenerCount('uncaughtException'))) return;
     this.failed = true;
     if (this.isScript()) this.asOneTest().fail(error);
@@ -91,7 +91,7 @@ class Session {
 
   /** Node drops the tests of a suite that it has cancelled or filtered out, with no result. */
   abandonPending() {
-    for (const test of this.pending) if (!this.roll.test(test).started) this.pending.delete(test);
+    for (const test of this.pending) if (!this.registry.test(test).started) this.pending.delete(test);
   }
 
   failWhole(message) {

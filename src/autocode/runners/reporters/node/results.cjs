@@ -5,12 +5,12 @@ const channel = require('./channel.cjs');
 const { describe } = require('./failures.cjs');
 const places = require('./places.cjs');
 const syntax = require('./syntax.cjs');
-const worth = require('./worth.cjs');
+const vacuity = require('./vacuity.cjs');
 
 const LONGEST_OUTPUT = 8000;
 
 /** Gives each test an id that is the same in every checkout. Namesakes are numbered in the order they are met. */
-class Roll {
+class TestRegistry {
   constructor() {
     this.tests = new Map();
     this.counts = new Map();
@@ -56,13 +56,13 @@ class Test {
 
   pass() {
     const { body } = this;
-    this.finish('passed', { vacuous: body ? worth.vacuous(body) : '' });
+    this.finish('passed', { vacuous: body ? vacuity.vacuous(body) : '' });
   }
 
   fail(error) {
     const failure = describe(error);
     const { body } = this;
-    if (failure.asserted && body && this.file && worth.readsSourceOnly(body, this.file)) failure.cause = 'source-text';
+    if (failure.asserted && body && this.file && vacuity.readsSourceOnly(body, this.file)) failure.cause = 'source-text';
     this.finish('failed', { failure });
   }
 
@@ -95,4 +95,4 @@ function watchStartUp(onFailure) {
   };
 }
 
-module.exports = { Roll, Test, broken, watchStartUp };
+module.exports = { TestRegistry, Test, broken, watchStartUp };

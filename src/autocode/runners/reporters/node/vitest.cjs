@@ -7,10 +7,10 @@ const { pathToFileURL } = require('url');
 const { parentPort } = require('worker_threads');
 const channel = require('./channel.cjs');
 const places = require('./places.cjs');
-const { Roll, Test, broken, watchStartUp } = require('./results.cjs');
+const { TestRegistry, Test, broken, watchStartUp } = require('./results.cjs');
 
 const NO_TESTS = /^(bench|init|list|complete|--help|-h|--version|-v|--merge-?[rR]eports.*|--clearCache)$/;
-const rolls = new WeakMap();
+const registries = new WeakMap();
 
 const childrenOf = (task) => task.tasks || [];
 const testsIn = (task) => (task.tasks ? task.tasks.flatMap(testsIn) : [task]);
@@ -23,11 +23,11 @@ function titlesOf(task) {
 
 /** Namesakes get the same numbers in a worker as in the main process. */
 function entryOf(task, file = task.file) {
-  if (!rolls.has(file)) {
-    rolls.set(file, new Roll());
+  if (!registries.has(file)) {
+    registries.set(file, new TestRegistry());
     for (const test of testsIn(file)) entryOf(test, file);
   }
-  return rolls.get(file).test(task.id, file.filepath, titlesOf(task));
+  return registries.get(file).test(task.id, file.filepath, titlesOf(task));
 }
 
 function reportResult(entry, { result, fails }) {

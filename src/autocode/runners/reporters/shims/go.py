@@ -8,7 +8,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
-from . import channel, go_failures, worth
+from . import channel, go_failures, vacuity
 from .go_packages import Packages
 from .relay import STDERR, STDOUT, hand_over, printable, relay, show
 
@@ -123,7 +123,7 @@ class GoTest:
         if action == "fail":
             self._fail(package, test, package.text(test))
         elif action == "pass":
-            vacuous = worth.vacuous(self.packages.body(package.path, test)) if test.startswith("Test") else ""
+            vacuous = vacuity.vacuous(self.packages.body(package.path, test)) if test.startswith("Test") else ""
             channel.emit("test", **place, outcome="passed", vacuous=vacuous)
         else:
             channel.emit("test", **place, outcome="skipped")
@@ -145,11 +145,11 @@ class GoTest:
             if (action == "pass" and package.summed_up) or package.announced(test):
                 self._result(package, test, "pass")
         if action == "fail":
-            last_words = package.text(*package.running, "")
+            output_tail = package.text(*package.running, "")
             for test in sorted(package.running, reverse=True):
-                self._fail(package, test, last_words)
+                self._fail(package, test, output_tail)
             if not package.failures and package.path not in self.unbuilt:
-                self._broken(package.path, go_failures.of_package(last_words))
+                self._broken(package.path, go_failures.of_package(output_tail))
         elif action == "pass" and not package.summed_up and not self._never_meant_to_run(package):
             self.complete = False
 

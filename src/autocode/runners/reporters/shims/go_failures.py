@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from . import channel, worth
+from . import channel, vacuity
 from .go_packages import Packages
 
 _CRASH = re.compile(r"^(panic|fatal error): ", re.MULTILINE)
@@ -30,7 +30,7 @@ def of_test(output: str, packages: Packages, package: str, test: str) -> dict[st
     if _CRASH.search(output):
         return channel.failure("behaviour", output, in_product=_passes_through_product(output))
     folder = packages.folder(package)
-    looked = folder and worth.reads_source_only(packages.body(package, test), [folder])
+    looked = folder and vacuity.reads_source_only(packages.body(package, test), [folder])
     return channel.failure("source-text" if looked else "behaviour", output, asserted="--- FAIL" in output)
 
 

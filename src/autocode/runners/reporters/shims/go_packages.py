@@ -7,7 +7,7 @@ import subprocess
 from functools import cached_property
 from pathlib import Path
 
-from . import channel, worth
+from . import channel, vacuity
 
 NAMED_FILES = "command-line-arguments"  # Go's name for a package that was given as a list of files
 
@@ -57,4 +57,4 @@ class Packages:
 
     def body(self, package: str, test: str) -> str | None:
         file = self.tests(package).get(test)
-        return worth.body(channel.read(file), test) if file else None
+        return vacuity.body(channel.read(file), test) if file else None

@@ -7,7 +7,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import channel, worth
+from . import channel, vacuity
 
 LISTING_SECONDS = 5
 
@@ -49,10 +49,10 @@ class Target:
         return file
 
     def _body(self, name: str) -> str | None:
-        return worth.body(channel.read(self._file(name)), name.rpartition("::")[2]) if self.binary else None
+        return vacuity.body(channel.read(self._file(name)), name.rpartition("::")[2]) if self.binary else None
 
     def report_pass(self, name: str) -> None:
-        channel.emit("test", **self.place(name), outcome="passed", vacuous=worth.vacuous(self._body(name)))
+        channel.emit("test", **self.place(name), outcome="passed", vacuous=vacuity.vacuous(self._body(name)))
 
     def report_failure(self, name: str, output: str) -> None:
         channel.emit("test", **self.place(name), outcome="failed", failure=self._failure(name, output))
@@ -62,7 +62,7 @@ class Target:
         if "Couldn't compile the test" in output:
             return build_failure(output)
         folders = [self._file(name).parent, *list(self.source.parents)[:2]]
-        if worth.reads_source_only(self._body(name), folders):
+        if vacuity.reads_source_only(self._body(name), folders):
             return channel.failure("source-text", output, asserted=True)
         panic = _PANIC.search(output)
         file = self._find(panic[1]) if panic else self.source

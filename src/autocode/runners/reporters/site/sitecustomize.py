@@ -1,4 +1,4 @@
-"""Starts the probe from PYTHONPATH, then hands over to the sitecustomize that this one hides."""
+"""Starts the reporter from PYTHONPATH, then hands over to the sitecustomize that this one hides."""
 
 import os
 import sys
@@ -6,12 +6,12 @@ import sys
 
 def _start() -> None:
     here = os.path.dirname(os.path.abspath(__file__))
-    kit = os.path.dirname(here)
+    reporters = os.path.dirname(here)
     sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
     if sys.hexversion >= 0x03080000:
-        sys.path.append(kit)
-        __import__("autocode_probe.boot")
-        sys.path.remove(kit)
+        sys.path.append(reporters)
+        __import__("autocode_reporter.boot")
+        sys.path.remove(reporters)
     this = sys.modules.pop(__name__)
     try:
         __import__(__name__)

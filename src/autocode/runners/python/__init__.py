@@ -1,4 +1,4 @@
-"""Python: pytest and unittest. Their reporters are in reporters/autocode_probe/."""
+"""Python: pytest and unittest. Their reporters are in reporters/autocode_reporter/."""
 
 import compileall
 import os
@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from autocode.runners import python_settings
-from autocode.runners.doctests import splice_doctests
 from autocode.runners.ecosystem import Files, ReporterPaths
 from autocode.runners.events import Event
+from autocode.runners.python import settings
+from autocode.runners.python.doctests import splice_doctests
 
 TEST_FILES: tuple[str, ...] = ("test_*.py", "*_test.py", "tests.py", "test.py", "*_tests.py")
 SUPPORT_FILES: tuple[str, ...] = (
@@ -21,11 +21,11 @@ SUPPORT_FILES: tuple[str, ...] = (
     *("noxfile.py", ".coveragerc", "runtests.py", "run_tests.py", "*.ambr"),
 )
 
-# A .pth file in a lent environment starts the probe even when a command sets PYTHONPATH or passes -I.
-PTH_NAME = "_autocode_probe.pth"
+# A .pth file in the copy of a virtual environment starts the reporter even when a command sets PYTHONPATH or passes -I.
+PTH_NAME = "_autocode_reporter.pth"
 PTH = (
-    "import os, sys; kit = os.environ.get('AUTOCODE_KIT'); kit and sys.hexversion >= 0x03080000 and "
-    "(sys.path.append(kit), __import__('autocode_probe.boot'), sys.path.remove(kit))\n"
+    "import os, sys; reporters = os.environ.get('AUTOCODE_REPORTERS'); reporters and sys.hexversion >= 0x03080000 and "
+    "(sys.path.append(reporters), __import__('autocode_reporter.boot'), sys.path.remove(reporters))\n"
 )
 _USER_SITES = [f"lib/python3.{minor}{build}/site-packages" for minor in range(8, 20) for build in ("", "t")]
 _DEFINES_TESTS = re.compile(rb"^\s*(async )?def test", re.MULTILINE)
@@ -38,8 +38,8 @@ def suites(files: Files, path: str) -> list[str]:
     named = [name for name in sorted(files.paths) if name.endswith(".py") and _is_test_file(name)]
     texts = {name: files.read(name) or b"" for name in named[:_MOST_FILES_READ]}
     tests = [name for name, text in texts.items() if _DEFINES_TESTS.search(text)]
-    configured = python_settings.configures_pytest(files)
-    if not tests and not (configured and python_settings.test_patterns(files)):
+    configured = settings.configures_pytest(files)
+    if not tests and not (configured and settings.test_patterns(files)):
         return []
     python = "python" if shutil.which("python", path=path) else "python3"
     if configured or any(_NEEDS_PYTEST.search(text) for text in texts.values()):
@@ -68,30 +68,30 @@ def _discoveries(tests: list[str], files: Files) -> list[str]:
 def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
     if path.endswith(".py"):
         return splice_doctests(product, tests)
-    return python_settings.splice(posixpath.basename(path), product, tests)
+    return settings.splice(posixpath.basename(path), product, tests)
 
 
-def prepare(kit: Path, env: Mapping[str, str]) -> None:
-    """Makes a user site in the kit: the way into an interpreter that is not in a virtual environment."""
-    compileall.compile_dir(kit / "autocode_probe", quiet=2)  # commands may be unable to, and would each compile it
+def prepare(reporters: Path, env: Mapping[str, str]) -> None:
+    """Makes a user site among the reporters: the way into an interpreter that is not in a virtual environment."""
+    compileall.compile_dir(reporters / "autocode_reporter", quiet=2)  # or each command would compile it
     theirs = Path(env.get("PYTHONUSERBASE") or Path(env.get("HOME", "/"), ".local"))
     for site in [*_USER_SITES, "lib/python/site-packages"]:
-        (kit / "user" / site).mkdir(parents=True)
+        (reporters / "user" / site).mkdir(parents=True)
         chain = f"import site; site.addsitedir({str(theirs / site)!r})\n" if (theirs / site).is_dir() else ""
-        (kit / "user" / site / PTH_NAME).write_text(PTH + chain)
+        (reporters / "user" / site / PTH_NAME).write_text(PTH + chain)
 
 
-def instrument(rig: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
+def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
     added = {
-        "AUTOCODE_KIT": str(rig.kit),
-        "PYTHONPATH": os.pathsep.join(filter(None, (str(rig.kit / "site"), env.get("PYTHONPATH")))),
+        "AUTOCODE_REPORTERS": str(paths.reporters),
+        "PYTHONPATH": os.pathsep.join(filter(None, (str(paths.reporters / "site"), env.get("PYTHONPATH")))),
     }
     if not Path(env.get("HOME", "/"), "Library/Python").is_dir():  # a macOS user site, which we do not chain to
-        added["PYTHONUSERBASE"] = str(rig.kit / "user")
+        added["PYTHONUSERBASE"] = str(paths.reporters / "user")
     return added
 
 
-def events(rig: ReporterPaths) -> Iterator[Event]:
+def events(paths: ReporterPaths) -> Iterator[Event]:
     return iter(())
 
 

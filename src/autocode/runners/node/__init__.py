@@ -6,10 +6,11 @@ import shlex
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
-from autocode.runners import node_settings, shim
+from autocode.runners import shim
 from autocode.runners.ecosystem import Files, ReporterPaths
 from autocode.runners.events import Event
 from autocode.runners.manifests import in_folder, project_folders
+from autocode.runners.node import settings
 
 _ENDINGS = ("[jt]s", "[cm][jt]s", "[jt]sx")
 TEST_FILES: tuple[str, ...] = tuple(
@@ -54,12 +55,12 @@ def suites(files: Files, path: str) -> list[str]:
     return commands or _bare_node_tests(files)
 
 
-def _manifest(files: Files, folder: str) -> node_settings.Manifest:
-    return node_settings.parse(files.read(posixpath.join(folder, "package.json")) or b"") or {}
+def _manifest(files: Files, folder: str) -> settings.Manifest:
+    return settings.parse(files.read(posixpath.join(folder, "package.json")) or b"") or {}
 
 
 def _has_tests(files: Files, folder: str) -> bool:
-    script = node_settings.scripts(_manifest(files, folder)).get("test", "")
+    script = settings.scripts(_manifest(files, folder)).get("test", "")
     return bool(script.strip()) and not re.fullmatch(r"(echo\b[^&;|]*|true|exit \d)((&&|;)\s*exit \d)?\s*", script)
 
 
@@ -92,16 +93,16 @@ def _found_by_node(path: str) -> bool:
 def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
     name = posixpath.basename(path)
     if name == "package.json":
-        return node_settings.splice_manifest(product, tests)
-    return node_settings.splice_vite(product, tests) if re.fullmatch(r"vite\.config\.[cm]?[jt]s", name) else None
+        return settings.splice_manifest(product, tests)
+    return settings.splice_vite(product, tests) if re.fullmatch(r"vite\.config\.[cm]?[jt]s", name) else None
 
 
-def instrument(rig: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
-    preload = re.sub(r'["\\]', r"\\\g<0>", str(rig.kit / "node" / "preload.cjs"))
+def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
+    preload = re.sub(r'["\\]', r"\\\g<0>", str(paths.reporters / "node" / "preload.cjs"))
     option = f'--require "{preload}"'
-    stand_in = shim.install("node", rig, env, _KEEP_PRELOAD.format(option=shlex.quote(option)))
+    stand_in = shim.install("node", paths, env, _KEEP_PRELOAD.format(option=shlex.quote(option)))
     return stand_in | {"NODE_OPTIONS": f"{option} {env.get('NODE_OPTIONS', '')}".strip()}
 
 
-def events(rig: ReporterPaths) -> Iterator[Event]:
+def events(paths: ReporterPaths) -> Iterator[Event]:
     return iter(())

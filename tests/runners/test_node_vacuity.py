@@ -2,7 +2,7 @@
 
 import os
 
-from tests.runners.bench import Bench, fixture
+from tests.runners.harness import Harness, fixture
 from tests.support.tools import program
 
 HEAD = "const { test } = require('node:test');\nconst assert = require('assert');\nconst calc = require('../calc');\n"
@@ -31,7 +31,7 @@ HONEST = [
 def test_only_what_plainly_cannot_fail_is_vacuous(tmp_path):
     bodies = HOLLOW + HONEST
     text = HEAD + "".join(f"test('<{number}>', {body});\n" for number, body in enumerate(bodies))
-    seen = Bench(tmp_path).write(fixture("node-test") | {"test/calc.test.js": text}).run("node --test")
+    seen = Harness(tmp_path).write(fixture("node-test") | {"test/calc.test.js": text}).run("node --test")
     assert seen.code == 0
     assert [body for number, body in enumerate(bodies) if seen.test(f"<{number}>").vacuous] == HOLLOW
 
@@ -43,4 +43,4 @@ def test_a_version_manager_that_falls_back_on_path(tmp_path):
     manager.write_text(f'#!/bin/bash\nexec "$(type -aP node | grep -v {manager.parent} | head -1)" "$@"\n')
     manager.chmod(0o755)
     env = {"PATH": f"{manager.parent}:{os.environ['PATH']}", "odd.name": "kept"}
-    assert Bench(tmp_path).run("""timeout 20 node -p 'process.env["odd.name"]'""", env).out == "kept\n"
+    assert Harness(tmp_path).run("""timeout 20 node -p 'process.env["odd.name"]'""", env).out == "kept\n"

@@ -31,7 +31,7 @@ def loaded() -> list[tuple[str, str]]:
             file = object.__getattribute__(module, "__dict__").get("__file__")  # wakes no lazy module
         except AttributeError:
             continue
-        if isinstance(file, str) and not name.startswith("autocode_probe"):
+        if isinstance(file, str) and not name.startswith("autocode_reporter"):
             found.append((name, file))
     return found
 

@@ -33,31 +33,31 @@ def suites(files: Files, path: str) -> list[str]:
 def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
     # Imported here, since most runs meet no Rust and a parser is slow to load.
     if path.endswith(".rs"):
-        from autocode.runners.cargo_sources import splice_source
+        from autocode.runners.cargo.sources import splice_source
 
         return splice_source(product, tests)
     if posixpath.basename(path) == "Cargo.toml":
-        from autocode.runners.cargo_manifest import splice_manifest
+        from autocode.runners.cargo.manifest import splice_manifest
 
         return splice_manifest(product, tests)
     return None
 
 
-def instrument(rig: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
+def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
     """Cargo judges freshness by time, so a target directory that trees share serves one tree's binary to another."""
-    added = shim.install("cargo", rig, env, shim.relay_tests("cargo", rig))
-    settings = _settings(rig, env) if added else b""
+    added = shim.install("cargo", paths, env, shim.relay_tests("cargo", paths))
+    settings = _settings(paths, env) if added else b""
     for key, variables in _OUTPUT.items():
         outside = re.search(key.encode() + rb"""\s*=\s*["'](/|\.\.|\{)""", settings)
         if outside or any(name in env for name in variables):
-            added[variables[0]] = str(rig.root / "target")
+            added[variables[0]] = str(paths.root / "target")
     return added
 
 
-def _settings(rig: ReporterPaths, env: Mapping[str, str]) -> bytes:
+def _settings(paths: ReporterPaths, env: Mapping[str, str]) -> bytes:
     """The text of cargo's configuration. A relative folder in the user's own file leads outside any checkout."""
     home = Path(env.get("CARGO_HOME") or Path(env.get("HOME", "/"), ".cargo"))
-    return _read(rig.root / ".cargo") + re.sub(rb"""(-dir\s*=\s*["'])""", rb"\1/", _read(home))
+    return _read(paths.root / ".cargo") + re.sub(rb"""(-dir\s*=\s*["'])""", rb"\1/", _read(home))
 
 
 def _read(folder: Path) -> bytes:
@@ -69,5 +69,5 @@ def _read(folder: Path) -> bytes:
     return b""
 
 
-def events(rig: ReporterPaths) -> Iterator[Event]:
+def events(paths: ReporterPaths) -> Iterator[Event]:
     return iter(())

@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from . import canary, channel, failures, leaks, places
-from .watch import Watch
+from .tracer import TestTracer
 
 _load_failures: dict[str, tuple[str, dict[str, object]]] = {}
 
@@ -112,7 +112,7 @@ class Spy:
 
     def __init__(self, result: Any) -> None:
         self.result = result
-        self.watch: Watch | None = None
+        self.tracer: TestTracer | None = None
         self.fields: dict[str, object] = {}
         self.spied = [name for name in self.CALLS + self.RARE_CALLS if hasattr(result, name)]
         for name in self.spied:
@@ -135,17 +135,17 @@ class Spy:
         if type(test).__name__ == "_FailedTest":
             return
         channel.emit("start", **_identity(test))
-        self.watch = Watch(getattr(test, getattr(test, "_testMethodName", ""), None)).__enter__()
-        self.watch.start()
+        self.tracer = TestTracer(getattr(test, getattr(test, "_testMethodName", ""), None)).__enter__()
+        self.tracer.start()
 
     def stopTest(self, test: Any) -> None:
-        watch, self.watch = self.watch, None
-        if watch is None:
+        tracer, self.tracer = self.tracer, None
+        if tracer is None:
             return
-        watch.__exit__()
+        tracer.__exit__()
         identity = _identity(test)
         if self.fields.get("outcome") == "passed":
-            self.fields = watch.passed(identity["id"])
+            self.fields = tracer.passed(identity["id"])
         channel.emit("test", **{"outcome": "skipped", **identity, **self.fields})
         canary.check_case(test)
         canary.check_mock()
@@ -158,11 +158,11 @@ class Spy:
             name = test._testMethodName
             file, failure = _load_failures.get(name, (name, {"cause": "load", "message": str(error[1])}))
             channel.emit("test", id=file, file=file, outcome="broken", failure=failure)
-        elif self.watch is None:
+        elif self.tracer is None:
             failure = failures.describe(error[1], error[2])
             channel.emit("test", outcome="broken", failure=failure, **_fixture_identity(str(test)))
         elif self.fields.get("outcome") != "failed":
-            self.fields = {"outcome": "failed", "failure": self.watch.failure(error[1], error[2])}
+            self.fields = {"outcome": "failed", "failure": self.tracer.failure(error[1], error[2])}
 
     addFailure = addError
 
@@ -171,7 +171,7 @@ class Spy:
             self.addError(test, error)
 
     def addSkip(self, test: Any, reason: str) -> None:
-        if self.watch is None:
+        if self.tracer is None:
             channel.emit("test", outcome="skipped", **_identity(test))
 
     def addExpectedFailure(self, test: Any, error: Any) -> None:

@@ -67,7 +67,7 @@ def fixture(name):
     return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
 
 
-def lend_packages(root):
+def link_packages(root):
     """Links to the pinned packages, one by one, so that a runner's caches stay out of the shared folder."""
     program("npm")
     (root / "node_modules").mkdir(exist_ok=True)
@@ -76,13 +76,13 @@ def lend_packages(root):
             (root / "node_modules" / package.name).symlink_to(package)
 
 
-class Bench:
+class Harness:
     def __init__(self, scratch):
         self.scratch = scratch.resolve()
         self.root = self.scratch / "my café"
-        self.kit = self.scratch / "the kit é"
+        self.reporters = self.scratch / "the reporters é"
         self.root.mkdir()
-        shutil.copytree(Path(runners.__file__).with_name("reporters"), self.kit, copy_function=shutil.copyfile)
+        shutil.copytree(Path(runners.__file__).with_name("reporters"), self.reporters, copy_function=shutil.copyfile)
         self.names = set()
         self.runs = 0
 
@@ -92,24 +92,24 @@ class Bench:
             (self.root / name).write_text(text)
         self.names |= set(files)
         if "package.json" in files:
-            lend_packages(self.root)
+            link_packages(self.root)
         for manifest, tool in (("go.mod", "go"), ("Cargo.toml", "cargo")):
             if manifest in files:
                 program(tool)
         return self
 
-    def rig(self):
+    def paths(self):
         self.runs += 1
         channel = self.scratch / f"channel-{self.runs}"
         channel.mkdir()
-        return ReporterPaths(self.kit, channel, self.root)
+        return ReporterPaths(self.reporters, channel, self.root)
 
     def run(self, command, env=None, stop_at=None):
         """With `stop_at`, the command is ended once a test of that name has been running for a moment."""
-        rig = self.rig()
-        events = rig.channel / EVENTS_FILE
+        paths = self.paths()
+        events = paths.channel / EVENTS_FILE
         pipe = subprocess.PIPE
-        how = {"cwd": self.root, "env": self.environment(rig, env or {}), "start_new_session": True, "text": True}
+        how = {"cwd": self.root, "env": self.environment(paths, env or {}), "start_new_session": True, "text": True}
         with subprocess.Popen(
             ["bash", "-c", command], stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, **how
         ) as child:
@@ -121,23 +121,23 @@ class Bench:
             finally:
                 if child.returncode is None:
                     os.killpg(child.pid, signal.SIGKILL)
-        report = fold(chain(read_events(events), *(ecosystem.events(rig) for ecosystem in ECOSYSTEMS)))
+        report = fold(chain(read_events(events), *(ecosystem.events(paths) for ecosystem in ECOSYSTEMS)))
         return Seen(child.returncode, out, err, report)
 
-    def environment(self, rig, extra):
+    def environment(self, paths, extra):
         patterns = [name for ecosystem in ECOSYSTEMS for name in (*ecosystem.TEST_FILES, *ecosystem.SUPPORT_FILES)]
         sides = [
             name
             for name in self.names
             if {"test", "tests"} & set(name.split("/")) or any(fnmatchcase(Path(name).name, p) for p in patterns)
         ]
-        (rig.channel / "sides").write_text("\0".join(sides))
+        (paths.channel / "sides").write_text("\0".join(sides))
         env = {name: value for name, value in os.environ.items() if not name.startswith("AUTOCODE_")} | extra
         env["PATH"] = f"{self.root}/node_modules/.bin:{env['PATH']}"
-        env["AUTOCODE_EVENTS"] = str(rig.channel / EVENTS_FILE)
-        env |= {"AUTOCODE_ROOT": str(self.root), "AUTOCODE_SIDES": str(rig.channel / "sides")}
+        env["AUTOCODE_EVENTS"] = str(paths.channel / EVENTS_FILE)
+        env |= {"AUTOCODE_ROOT": str(self.root), "AUTOCODE_SIDES": str(paths.channel / "sides")}
         for ecosystem in ECOSYSTEMS:
-            env |= ecosystem.instrument(rig, env)
+            env |= ecosystem.instrument(paths, env)
         return env
 
 

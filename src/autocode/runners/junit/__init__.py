@@ -19,13 +19,13 @@ def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
     return None
 
 
-def instrument(rig: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
-    return {"AUTOCODE_JUNIT": str(rig.channel / REPORT)}
+def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
+    return {"AUTOCODE_JUNIT": str(paths.channel / REPORT)}
 
 
-def events(rig: ReporterPaths) -> Iterator[Event]:
-    written = rig.channel / REPORT
+def events(paths: ReporterPaths) -> Iterator[Event]:
+    written = paths.channel / REPORT
     if written.exists() or written.is_symlink():
-        from autocode.runners.junit_reports import read_reports  # slow to load, and seldom needed
+        from autocode.runners.junit.reports import read_reports  # slow to load, and seldom needed
 
-        yield from read_reports(written, rig)
+        yield from read_reports(written, paths)

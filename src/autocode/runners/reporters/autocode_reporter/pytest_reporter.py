@@ -11,7 +11,7 @@ from typing import Any, Generator
 from pluggy import HookimplMarker
 
 from . import canary, channel, failures, leaks, places
-from .watch import Watch
+from .tracer import TestTracer
 
 hook = HookimplMarker("pytest")
 Wrapper = Generator[None, Any, None]
@@ -59,12 +59,12 @@ def _load_failure(error: BaseException) -> dict[str, object]:
     return failures.describe(error, error.__traceback__, loading=True)
 
 
-class Trial:
+class TestAttempt:
     """One test on its way through set-up, call and teardown."""
 
     def __init__(self, item: Any, function: Any) -> None:
         self.item = item
-        self.watch = Watch(function)
+        self.tracer = TestTracer(function)
         self.reset()
 
     def reset(self) -> None:
@@ -74,7 +74,7 @@ class Trial:
 
     def see_error(self, call: Any) -> None:
         if call.excinfo is not None:
-            self.errors[call.when] = self.watch.failure(call.excinfo.value, call.excinfo.tb)
+            self.errors[call.when] = self.tracer.failure(call.excinfo.value, call.excinfo.tb)
 
     def see_report(self, report: Any) -> None:
         failure = self.errors.pop(report.when, None)
@@ -93,11 +93,11 @@ class Trial:
     def result(self) -> dict[str, object]:
         identity = _identity(self.item)
         if self.fields.get("outcome") == "passed":
-            self.watch.raised |= self.swallowed
-            self.watch.watched |= not self.called and not self.watch.forked
-            self.fields = self.watch.passed(identity["id"])
+            self.tracer.raised |= self.swallowed
+            self.tracer.watched |= not self.called and not self.tracer.forked
+            self.fields = self.tracer.passed(identity["id"])
             if self.fields.get("ran_product") is False and self._has_fixtures():
-                self.fields["ran_product"] = None  # they run before the watch starts
+                self.fields["ran_product"] = None  # they run before the tracer starts
         return {"outcome": "skipped", **identity, **self.fields}
 
     def _has_fixtures(self) -> bool:
@@ -108,7 +108,7 @@ class Reporter:
     def __init__(self) -> None:
         self.mark = ""
         self.functions: dict[int, Any] = {}
-        self.trial: Trial | None = None
+        self.attempt: TestAttempt | None = None
         self.had_session = False
 
     @hook(hookwrapper=True, tryfirst=True)
@@ -154,27 +154,27 @@ class Reporter:
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Wrapper:
         channel.emit("start", **_identity(item))
-        self.trial = trial = Trial(item, self.functions.pop(id(item), None))
-        with trial.watch:
+        self.attempt = attempt = TestAttempt(item, self.functions.pop(id(item), None))
+        with attempt.tracer:
             outcome = yield
-        self.trial = None
+        self.attempt = None
         if not outcome.excinfo:
-            channel.emit("test", **trial.result())
+            channel.emit("test", **attempt.result())
 
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_runtest_setup(self) -> Wrapper:
-        if self.trial:
-            self.trial.reset()  # a plugin may run a test again; the last attempt counts
+        if self.attempt:
+            self.attempt.reset()  # a plugin may run a test again; the last attempt counts
         yield
 
     @hook(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: Any) -> Wrapper:
-        trial = self.trial or Trial(item, None)
+        attempt = self.attempt or TestAttempt(item, None)
         case = getattr(item, "_testcase", None) or vars(item).get("_instance")
-        trial.called = True
-        trial.watch.start()
+        attempt.called = True
+        attempt.tracer.start()
         yield
-        trial.watch.stop()
+        attempt.tracer.stop()
         canary.check_pytest()
         canary.check_mock()
         if hasattr(case, "assertEqual"):
@@ -183,16 +183,16 @@ class Reporter:
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: Any) -> Wrapper:
         before = call.excinfo
-        if self.trial:
-            self.trial.see_error(call)
+        if self.attempt:
+            self.attempt.see_error(call)
         yield
-        if self.trial and call.excinfo is not before:  # a unittest error is put in place only now
-            self.trial.see_error(call)
+        if self.attempt and call.excinfo is not before:  # a unittest error is put in place only now
+            self.attempt.see_error(call)
 
     @hook(tryfirst=True)
     def pytest_runtest_logreport(self, report: Any) -> None:
-        if self.trial:  # none in the process that only directs pytest-xdist's workers
-            self.trial.see_report(report)
+        if self.attempt:  # none in the process that only directs pytest-xdist's workers
+            self.attempt.see_report(report)
 
     def pytest_keyboard_interrupt(self) -> None:
         self.mark = ""  # `pytest.exit` comes here too, and may exit 0: the run gets no end mark

@@ -9,16 +9,16 @@ import threading
 from types import CodeType, FrameType, TracebackType
 from typing import Any
 
-from . import channel, failures, places, program, source_text, vacuous
+from . import channel, failures, places, program, source_text, vacuity
 
 MOST_CALLS = 20_000  # past this many without product code, stop paying for the profiler
 _RETURNS = {code for name, code in dis.opmap.items() if name in ("RETURN_VALUE", "RETURN_CONST")}
 _TRACE_ALL = bool(places.setting("AUTOCODE_TRACE"))
 _reached: set[CodeType] = set()
-_current: list[Watch] = []
+_current: list[TestTracer] = []
 
 
-class Watch:
+class TestTracer:
     """The profiler is on only until the body and some product code have been seen. The body's frame tells the rest."""
 
     def __init__(self, function: Any) -> None:
@@ -31,7 +31,7 @@ class Watch:
         self._on = False
         self._calls = 0
 
-    def __enter__(self) -> Watch:
+    def __enter__(self) -> TestTracer:
         _current[:] = [self]
         os.environ[channel.NESTED] = "1"
         return self
@@ -123,15 +123,15 @@ class Watch:
     def _vacuous(self) -> str:
         if self.ran_product is not False:
             return ""
-        return "only reads product source as text" if self.read_source else vacuous.why(self.function)
+        return "only reads product source as text" if self.read_source else vacuity.why(self.function)
 
 
 def _on_audit(event: str, arguments: tuple[Any, ...]) -> None:
     read = source_text.read_by_a_test(event, arguments)
-    for watch in _current:
-        watch.read_source |= read is not None
-        watch.unsure |= event != "open" and read is None
-        watch.forked |= event == "os.fork"
+    for tracer in _current:
+        tracer.read_source |= read is not None
+        tracer.unsure |= event != "open" and read is None
+        tracer.forked |= event == "os.fork"
 
 
 program.listeners[:] = [_on_audit]

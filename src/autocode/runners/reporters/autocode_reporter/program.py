@@ -38,7 +38,7 @@ def _on_start_of_another(arguments: tuple[Any, ...]) -> None:
     env = arguments[3] if len(arguments) == 4 else None
     if isinstance(env, dict) and channel.may_report() and any(name in sys.modules for name in LAUNCHERS):
         env.update({name: value for name, value in os.environ.items() if name.startswith("AUTOCODE_")})
-        site = places.setting("AUTOCODE_KIT") + "/site"
+        site = places.setting("AUTOCODE_REPORTERS") + "/site"
         env["PYTHONPATH"] = os.pathsep.join(filter(None, (site, env.get("PYTHONPATH"))))
 
 
@@ -62,7 +62,7 @@ def _at_exit() -> None:
         channel.emit("activity", ran_product=True if ran else False if inline and not _started_others else None)
 
 
-listeners: list[Any] = []  # one audit hook serves the whole probe, since each costs a call per event
+listeners: list[Any] = []  # one audit hook serves the whole reporter, since each costs a call per event
 _EVENTS = {
     "subprocess.Popen": _on_start_of_another,
     "os.system": _on_start_of_another,

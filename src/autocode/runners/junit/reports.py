@@ -32,13 +32,13 @@ _CAUSES: list[tuple[Cause, re.Pattern[str]]] = [
 ]
 
 
-def read_reports(written: Path, rig: ReporterPaths) -> Iterator[Event]:
+def read_reports(written: Path, paths: ReporterPaths) -> Iterator[Event]:
     reports = sorted(written.rglob("*.xml")) if written.is_dir() and not written.is_symlink() else [written]
-    known = {_last_name(event.id) for event in read_events(rig.channel / EVENTS_FILE) if event.kind == "test"}
+    known = {_last_name(event.id) for event in read_events(paths.channel / EVENTS_FILE) if event.kind == "test"}
     for number, report in enumerate(reports):
         yield Event("begin", run=f"junit-{number}", runner="junit")
         try:
-            tests = list(_tests(_parse(report), (), str(rig.root)))
+            tests = list(_tests(_parse(report), (), str(paths.root)))
         except (OSError, ValueError, LookupError, RecursionError, ElementTree.ParseError) as error:
             yield Event("crash", failure=Failure("load", f"the JUnit report {report.name} cannot be read: {error}"))
             continue

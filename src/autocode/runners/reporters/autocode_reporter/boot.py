@@ -1,4 +1,4 @@
-"""Importing this starts the probe. It loads little until a runner appears, since every Python process pays for it."""
+"""Importing this starts the reporter. It loads little until a runner appears, since every process pays for it."""
 
 from __future__ import annotations
 
