@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import atheris
 
@@ -26,8 +27,8 @@ def runner_output(data, folder):
     (folder / events.EVENTS_FILE).write_bytes(data)
     (folder / "junit.xml").write_bytes(data)
     events.fold(events.read_events(folder / events.EVENTS_FILE))
-    for ecosystem in table.ECOSYSTEMS:
-        events.fold(ecosystem.events(ReporterPaths(folder, folder, folder)))
+    for reader in table.READERS:
+        events.fold(reader.events(ReporterPaths(folder, folder, folder), SimpleNamespace(paths=(), read={}.get)))
     logs.faults(data.decode(errors="replace"))
 
 

@@ -6,15 +6,12 @@ import signal
 import subprocess
 import time
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from itertools import chain
-from pathlib import Path
 
-from autocode import runners
 from autocode.model.runs import TestReport
+from autocode.runners import reporting
 from autocode.runners.ecosystem import ReporterPaths
-from autocode.runners.events import EVENTS_FILE, fold, read_events
-from autocode.runners.table import ECOSYSTEMS
+from autocode.runners.events import EVENTS_FILE, read_events
+from autocode.runners.sides import Sides
 from tests.support.tools import REPOSITORY, installed, program
 
 FIXTURES = REPOSITORY / "fixtures/runners"
@@ -82,15 +79,14 @@ class Harness:
         self.root = self.scratch / "my café"
         self.reporters = self.scratch / "the reporters é"
         self.root.mkdir()
-        shutil.copytree(Path(runners.__file__).with_name("reporters"), self.reporters, copy_function=shutil.copyfile)
-        self.names = set()
+        self.tree = Tree({})
         self.runs = 0
 
     def write(self, files):
         for name, text in files.items():
             (self.root / name).parent.mkdir(parents=True, exist_ok=True)
             (self.root / name).write_text(text)
-        self.names |= set(files)
+        self.tree.files |= files
         if "package.json" in files:
             link_packages(self.root)
         for manifest, tool in (("go.mod", "go"), ("Cargo.toml", "cargo")):
@@ -121,24 +117,15 @@ class Harness:
             finally:
                 if child.returncode is None:
                     os.killpg(child.pid, signal.SIGKILL)
-        report = fold(chain(read_events(events), *(ecosystem.events(paths) for ecosystem in ECOSYSTEMS)))
-        return Seen(child.returncode, out, err, report)
+        return Seen(child.returncode, out, err, reporting.read_report(paths, "", self.tree))
 
     def environment(self, paths, extra):
-        patterns = [name for ecosystem in ECOSYSTEMS for name in (*ecosystem.TEST_FILES, *ecosystem.SUPPORT_FILES)]
-        sides = [
-            name
-            for name in self.names
-            if {"test", "tests"} & set(name.split("/")) or any(fnmatchcase(Path(name).name, p) for p in patterns)
-        ]
-        (paths.channel / "sides").write_text("\0".join(sides))
         env = {name: value for name, value in os.environ.items() if not name.startswith("AUTOCODE_")} | extra
         env["PATH"] = f"{self.root}/node_modules/.bin:{env['PATH']}"
-        env["AUTOCODE_EVENTS"] = str(paths.channel / EVENTS_FILE)
-        env |= {"AUTOCODE_ROOT": str(self.root), "AUTOCODE_SIDES": str(paths.channel / "sides")}
-        for ecosystem in ECOSYSTEMS:
-            env |= ecosystem.instrument(paths, env)
-        return env
+        test_side = set(filter(Sides(self.tree, self.tree, ()).is_test_side, self.tree.paths))
+        shutil.rmtree(self.reporters, ignore_errors=True)
+        reporting.prepare_reporters(self.reporters, self.tree, test_side, self.tree.paths - test_side, env)
+        return reporting.instrumented(paths, env)
 
 
 def _wait_for_start(events, name):

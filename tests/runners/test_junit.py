@@ -10,15 +10,15 @@ from hypothesis import strategies as st
 
 from autocode.runners import junit
 from autocode.runners.ecosystem import ReporterPaths
-from autocode.runners.events import fold
-from tests.runners.harness import Harness, fixture
+from autocode.runners.events import EVENTS_FILE, fold
+from tests.runners.harness import Harness, Tree, fixture
 
 PASSING = '<testsuite name="calc"><testcase name="two"/></testsuite>'
 
 
 def read(folder, xml):
     (folder / junit.REPORT).write_bytes(xml if isinstance(xml, bytes) else xml.encode())
-    return fold(junit.events(ReporterPaths(folder, folder, folder / "root")))
+    return fold(junit.events(ReporterPaths(folder, folder, folder / "root"), Tree({})))
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_a_report_that_cannot_be_read_never_ends(tmp_path, xml):
 
 def test_a_pipe_is_not_waited_for(tmp_path):
     os.mkfifo(tmp_path / junit.REPORT)
-    assert not fold(junit.events(ReporterPaths(tmp_path, tmp_path, tmp_path))).finished
+    assert not fold(junit.events(ReporterPaths(tmp_path, tmp_path, tmp_path), Tree({}))).finished
 
 
 def test_a_folder_of_reports(tmp_path):
@@ -94,6 +94,11 @@ def test_a_runner_that_we_hear_is_not_counted_twice(tmp_path):
     flags = '--test-reporter=junit --test-reporter-destination="$AUTOCODE_JUNIT"'
     seen = Harness(tmp_path).write(fixture("node-test")).run(f"node --test {flags}")
     assert (seen.report.runners, len(seen.report.tests)) == (("junit", "node:test"), 6)
+
+
+def test_a_failure_is_kept_though_another_runner_has_a_test_of_that_name(tmp_path):
+    (tmp_path / EVENTS_FILE).write_text('{"kind": "test", "id": "a.py::two", "outcome": "passed"}\n')
+    assert read(tmp_path, PASSING.replace("/>", "><failure/></testcase>")).having("failed")
 
 
 @given(st.dictionaries(st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1), st.booleans()), st.data())

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from autocode.process.environment import Mask
 from autocode.runners import reporting
 from autocode.runners.ecosystem import ReporterPaths
+from tests.runners.harness import Tree
 from tests.support.project import SHOP
 from tests.support.tools import installed
 
@@ -17,6 +17,9 @@ def test_passes(): assert shop.total([]) == 0
 def test_asserts(): assert shop.total([1]) == 1
 def test_crashes(): shop.total(None)
 def test_name(): shop.absent()
+def test_kind_of_value(): __import__("datetime").date.today().hour
+def test_method(): Own().absent()
+class Own: pass
 def test_keyword(): shop.total([], tax=1)
 def test_hasattr(): assert hasattr(shop, "absent")
 def test_package(): import no_such_package
@@ -63,11 +66,11 @@ def report(project, command, files):
     project.write({"shop.py": SHOP, **files})
     paths = ReporterPaths(project.scratch / "reporters", project.scratch / "channel", project.root)
     paths.channel.mkdir()
-    reporting.prepare_reporters(paths.reporters, files, {}, project.env)
+    reporting.prepare_reporters(paths.reporters, Tree(files), files, (), project.env)
     subprocess.run(
         command, shell=True, cwd=project.root, env=reporting.instrumented(paths, project.env), capture_output=True
     )
-    return reporting.read_report(paths, "", Mask({}))
+    return reporting.read_report(paths, "", Tree(files))
 
 
 def outcomes(found):
@@ -82,8 +85,8 @@ def test_pytest_says_why_each_test_failed(project, python):
     found = report(project, f"{python} -m pytest -x test_shop.py", files)
     assert outcomes(found) == {
         **dict.fromkeys(["test_passes", "test_vacuous", "test_nested"], "passed"),
-        **dict.fromkeys(["test_asserts", "test_crashes"], "behaviour"),
-        **dict.fromkeys(["test_name", "test_keyword", "test_hasattr"], "missing-name"),
+        **dict.fromkeys(["test_asserts", "test_crashes", "test_kind_of_value"], "behaviour"),
+        **dict.fromkeys(["test_name", "test_method", "test_keyword", "test_hasattr"], "missing-name"),
         "test_package": "dependency",
         "test_program": "program",
         "test_source": "source-text",
@@ -91,6 +94,8 @@ def test_pytest_says_why_each_test_failed(project, python):
         "test_expected": "xfailed",
     }
     assert [name for name, test in found.tests.items() if test.vacuous] == ["test_shop.py::test_vacuous"]
+    crashed = found.tests["test_shop.py::test_crashes"].failure
+    assert (crashed.file, crashed.line, crashed.kind) == ("shop.py", 2, "TypeError")
     assert found.finished and len(found.tampering) == 1 and "test_forged" in found.tampering[0]
 
 
@@ -120,3 +125,18 @@ def test_xdist_workers_and_doctests(project):
 def test_an_early_exit_leaves_no_end_mark(project, leaving):
     found = report(project, "python -m pytest", {"test_shop.py": f"import os, pytest\ndef test_a(): {leaving}\n"})
     assert not found.finished and [test.id for test in found.unfinished] == ["test_shop.py::test_a"]
+
+
+def test_a_crashed_child_is_laid_on_its_own_test_under_xdist(project):
+    tests = """
+import pathlib, subprocess, sys, time
+def wait_for(name):
+    while not pathlib.Path(name).exists(): time.sleep(0.01)
+def test_starts_a_child():
+    wait_for("started"); done = subprocess.run([sys.executable, "-c", "absent"]); open("crashed", "w").close()
+    assert done.returncode == 0
+def test_beside_it():
+    open("started", "w").close(); wait_for("crashed"); assert 1 == 2
+"""
+    found = report(project, "python -m pytest -p xdist -n 2", {"test_shop.py": tests})
+    assert outcomes(found) == {"test_starts_a_child": "missing-name", "test_beside_it": "behaviour"}

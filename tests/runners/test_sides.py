@@ -1,6 +1,8 @@
 """Which files are test-side, and which parts of the files that are both."""
 
+import os
 import tomllib
+import venv
 from dataclasses import dataclass
 
 import pytest
@@ -61,3 +63,28 @@ def test_only_doctests_cross_in_a_module():
 
 def test_the_suite_is_started_as_the_checks_are():
     assert detect(TREE, TREE, ["PYTHONPATH=src uv run pytest a.py::b"], "") == ["PYTHONPATH=src uv run pytest -q"]
+
+
+@pytest.mark.parametrize(
+    ("makefile", "expected"),
+    [
+        ("PY = python\ntest:\n\t@echo go\n\t$(PY) -m pytest -x\n", ["pytest"]),
+        ("test:\n\tpytest\n\ttests/cli.sh\n", ["make test"]),
+        ("test: unit\n\t$(MAKE) cli\nunit:\n\tpytest\ncli:\n\tsh tests/cli.sh\n", ["make test"]),
+        ("test:\n\ttests/cli.sh\n", ["make test", "pytest"]),
+        ("test: lint\n\tpytest\n\ttests/cli.sh\nlint:\n\truff check\n", ["pytest", "tests/cli.sh"]),
+        ("test:\n\tpip install -e . && pytest\n", ["pytest"]),
+        ("test:\n\tno-such-runner\n", ["pytest"]),
+        ("test:\n\t./wrap.sh\n", ["pytest"]),
+    ],
+)
+def test_the_suite_is_all_that_the_projects_own_target_runs(makefile, expected):
+    scripts = {"tests/cli.sh": b"#!/bin/sh\n", "wrap.sh": b'#!/bin/sh\nset -e\nexec pytest "$@"\n'}
+    tree = Files({**TREE.paths, **scripts, "Makefile": makefile.encode()})
+    assert ["pytest" if "-m pytest" in suite else suite for suite in detect(tree, tree, (), os.defpath)] == expected
+
+
+def test_settings_for_a_runner_that_is_not_installed(tmp_path):
+    venv.create(tmp_path)
+    tree = Files({"test.py": b"class A(TestCase):\n    def test_a(self): f()", "pytest.ini": b"[pytest]"})
+    assert detect(tree, tree, (), str(tmp_path / "bin")) == ["python -m unittest discover"]

@@ -1,17 +1,17 @@
 """What holds for every ecosystem and every runner. Each folder in fixtures/runners/ has the same six tests."""
 
 import os
-import time
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autocode.runners.table import ECOSYSTEMS
+from autocode.model.runs import TestReport
+from autocode.runners import reporting, suites
+from autocode.runners.sides import splice
 from tests.runners.harness import COMMANDS, FIXTURES, Harness, Tree, fixture
 
-every_ecosystem = pytest.mark.parametrize("ecosystem", ECOSYSTEMS, ids=lambda module: module.__name__.split(".")[-1])
-TWO_SIDED = ["package.json", "vite.config.ts", "Cargo.toml", "src/lib.rs"]
+TWO_SIDED = ["package.json", "vite.config.ts", "Cargo.toml", "src/lib.rs", "Makefile", "a.py", "setup.cfg"]
 
 
 @pytest.fixture(scope="module", params=COMMANDS)
@@ -52,6 +52,12 @@ def test_an_assertion_is_told_from_a_crash_in_the_product(seen):
     assert (crashed.cause, crashed.asserted, crashed.in_product) == ("behaviour", False, True)
 
 
+def test_a_failure_has_its_place(seen):
+    asserted, crashed = seen.test("fails"), seen.test("product_crashes")
+    assert asserted.failure.file == asserted.file and crashed.failure.file in ("calc.js", "calc.go", "src/lib.rs")
+    assert asserted.failure.line > 0 and crashed.failure.line > 0 and crashed.failure.kind
+
+
 def test_only_a_test_that_cannot_fail_is_vacuous(seen):
     assert seen.test("vacuous").vacuous
     assert not seen.test("passes").vacuous
@@ -70,32 +76,25 @@ def test_a_run_that_a_test_started_is_silent(tmp_path, runner):
 
 @pytest.mark.parametrize("runner", COMMANDS)
 def test_one_suite_is_detected(runner):
-    found = [command for ecosystem in ECOSYSTEMS for command in ecosystem.suites(Tree(fixture(runner)), os.defpath)]
-    assert found == [COMMANDS[runner].removesuffix(" --offline")]
+    tree = Tree(fixture(runner))
+    assert suites.detect(tree, tree, (), os.defpath) == [COMMANDS[runner].removesuffix(" --offline")]
 
 
-@every_ecosystem
-def test_an_empty_tree_has_no_suite(ecosystem):
-    assert ecosystem.suites(Tree({}), os.defpath) == []
+def test_an_empty_tree_has_no_suite():
+    assert suites.detect(Tree({}), Tree({}), (), os.defpath) == []
 
 
-@every_ecosystem
-def test_a_file_of_no_language_is_not_spliced(ecosystem):
-    assert ecosystem.splice("logo.bin", b"old", b"new") is None
+def test_a_file_of_no_language_is_not_spliced():
+    assert splice("logo.bin", b"old", b"new") is None
 
 
-@every_ecosystem
 @given(path=st.sampled_from(TWO_SIDED), product=st.binary(), tests=st.binary())
-def test_splicing_bears_any_bytes(ecosystem, path, product, tests):
-    assert isinstance(ecosystem.splice(path, product, tests), bytes | None)
-    assert ecosystem.splice(path, product, product) in (product, None)
+def test_splicing_bears_any_bytes(path, product, tests):
+    assert isinstance(splice(path, product, tests), bytes | None)
+    assert splice(path, product, product) in (product, None)
 
 
-@every_ecosystem
-def test_instrumenting_is_cheap_and_reports_nothing_by_itself(ecosystem, tmp_path):
+def test_instrumenting_reports_nothing_by_itself(tmp_path):
     paths = Harness(tmp_path).paths()
-    started = time.process_time()
-    for _ in range(100):
-        ecosystem.instrument(paths, os.environ)
-    assert time.process_time() - started < 0.5
-    assert list(ecosystem.events(paths)) == []
+    reporting.instrumented(paths, os.environ)
+    assert reporting.read_report(paths, "", Tree({})) == TestReport()

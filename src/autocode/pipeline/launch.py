@@ -7,6 +7,7 @@ from pathlib import Path
 from autocode.checkout.clones import PathRewriter
 from autocode.checkout.isolation import Checkout
 from autocode.checkout.scratch import remove
+from autocode.checkout.store import Tree
 from autocode.inputs import shell
 from autocode.model.errors import Trouble
 from autocode.model.runs import Failure, Run, Side, TestReport
@@ -108,7 +109,9 @@ class Launcher:
         log = self._draft.keep_log(order.side, output)
         tail = output[-_READ_FOR_FAULTS:].decode(errors="replace")
         if (folder / "began").exists():
-            report = reporting.read_report(self._rig(folder, checkout), tail, mask)
+            report = reporting.read_report(
+                self._rig(folder, checkout), tail, Tree(self._stage.materials.store, order.tree)
+            )
             if ending.exit_code in (126, 127) and not report.tests and not report.failures:
                 report = replace(report, failures=(_unnamed_missing_program(order.command, ending.exit_code),))
         else:

@@ -24,7 +24,7 @@ from autocode.process import environment
 from autocode.proof.change import ChangeFacts
 from autocode.proof.scope import replay_scope
 from autocode.record.seal import state_home
-from autocode.runners import python, reporting, suites
+from autocode.runners import reporting, suites
 from autocode.runners.sides import Sides
 
 _MANIFEST = re.compile(r"(pyproject\.toml|setup\.py|setup\.cfg|package\.json|Pipfile|requirements[\w/-]*\.txt)")
@@ -89,8 +89,9 @@ def prepare_stage(job: Job, folder: Path, temp: Path) -> Stage:
     materials = CheckoutInputs(store, GitDirs(store, parents, _tip(job, store)), loans, carried)
     isolation, notes = _isolation(job, materials, four, folder)
 
-    modules = {name: path for path in four.product if (name := python.import_path(path, candidate))}
-    reporting.prepare_reporters(folder / "kit", [*filter(sides.is_test_side, sides.paths), *held], modules, env)
+    reporting.prepare_reporters(
+        folder / "kit", candidate, [*filter(sides.is_test_side, sides.paths), *held], four.product, env
+    )
     return Stage(
         job=job,
         folder=folder,

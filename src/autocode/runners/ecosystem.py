@@ -1,4 +1,4 @@
-"""What a module must offer to teach us a language's test runners."""
+"""The jobs that an ecosystem's module may take on. table.py lists which modules do each."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -22,27 +22,39 @@ class ReporterPaths:
     """The places that instrumentation may use during one command."""
 
     reporters: Path  # a copy of runners/reporters/, shared and read-only
-    channel: Path  # an empty directory for this command alone; reporters append to its `events.jsonl`
+    channel: Path  # an empty directory for this command alone, which holds the events file
     root: Path  # the checkout, as the command sees it; it may be gone by the time events are read
 
 
-class Ecosystem(Protocol):
-    """A module listed in `table.ECOSYSTEMS`."""
-
+class FileClassifier(Protocol):
     TEST_FILES: tuple[str, ...]  # patterns for the names of files that hold tests
     SUPPORT_FILES: tuple[str, ...]  # patterns for the names of runner settings and other test-side files
+
+
+class SuiteDetector(Protocol):
+    RUNNER_CALL: str  # a regular expression that finds a call of one of its runners in a shell command
 
     def suites(self, files: Files, path: str) -> list[str]:
         """Commands that run this ecosystem's whole suite, given the PATH that checks get."""
 
+
+class Splicer(Protocol):
+    TWO_SIDED: tuple[str, ...]  # patterns for the names of files that may be both sides at once
+
     def splice(self, path: str, product: bytes, tests: bytes) -> bytes | None:
-        """For a file that is both sides at once: `product` with the test parts of `tests`. Otherwise None.
+        """`product` with the test parts of `tests`, or None for a file that it cannot read. A missing one is b""."""
 
-        A missing version arrives as b"". When the test parts are the same, `product` comes back unchanged.
-        """
 
+class Preparer(Protocol):
+    def prepare(self, reporters: Path, candidate: Files, changed: Collection[str], env: Mapping[str, str]) -> None:
+        """Adds to the reporters' folder, once for a verification. `changed` has the changed product files."""
+
+
+class Instrumenter(Protocol):
     def instrument(self, paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
         """Variables to add to `env` so that the runners report to us. It is called for every command."""
 
-    def events(self, paths: ReporterPaths) -> Iterator[Event]:
-        """Events that have to be parsed from what the command left in the channel."""
+
+class ReportReader(Protocol):
+    def events(self, paths: ReporterPaths, files: Files) -> Iterator[Event]:
+        """Events parsed from what the command left in the channel. `files` is the tree that ran."""

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from autocode.model.runs import Failure, Outcome, TestReport, TestResult
 
-EVENTS_FILE = "events.jsonl"
+EVENTS_FILE = "events-v2.jsonl"  # the name holds the format's version
 LONGEST_LINE = 1 << 16
 LONGEST_MESSAGE = 600
 MOST_TESTS = 500_000
@@ -21,7 +21,7 @@ Kind = Literal[
     "idle",  # in place of `end`: it was asked for no tests, as with --version
     "start",  # a test started
     "test",  # a test's result; of several for one id, the worst stands
-    "crash",  # an uncaught error outside any runner, in `failure`
+    "crash",  # an uncaught error outside any runner, in `failure`; when `nested`, `id` may name the test
     "tamper",  # `message` says what was interfered with
     "shadow",  # the project's `file` was loaded in place of a runner
     "leak",  # project code was loaded from `file`, outside the checkout
@@ -80,7 +80,7 @@ class _Tally:
         self.remarks: dict[str, dict[str, None]] = {"tamper": {}, "shadow": {}, "leak": {}}
         self.activity: set[bool | None] = set()
         self.reached: set[tuple[str, str]] = set()
-        self.child_crash: Failure | None = None
+        self.child_crashes: dict[str, Failure | None] = {}
 
     def add(self, event: Event) -> None:
         if event.kind == "begin":
@@ -97,7 +97,7 @@ class _Tally:
         elif event.kind == "reached":
             self.reached.add((event.file, event.id))
         elif event.kind == "crash" and event.nested:
-            self.child_crash = event.failure
+            self.child_crashes |= dict.fromkeys([event.id] if event.id in self.started else self.started, event.failure)
         elif event.kind == "crash":
             if event.failure and len(self.crashes) < MOST_REMARKS:
                 self.crashes[_shortened(event.failure)] = None
@@ -108,23 +108,16 @@ class _Tally:
         if len(self.tests) + len(self.started) >= MOST_TESTS:
             self.remarks["tamper"][f"more than {MOST_TESTS} tests were reported, which is past our limit"] = None
         elif event.kind == "start":
-            self.child_crash = None
             self.started[event.id] = TestResult(event.id, "failed", event.file, Failure("hang", "it never ended"))
         else:
             self.started.pop(event.id, None)
+            crash = self.child_crashes.pop(event.id, None)
             known = self.tests.get(event.id)
             if known is None or _WORST_FIRST.index(event.outcome) < _WORST_FIRST.index(known.outcome):
-                failure = self._explained(event.failure) if event.failure else None
+                failure = _explained(event.failure, crash) if event.failure else None
                 self.tests[event.id] = TestResult(
                     event.id, event.outcome, event.file, failure, event.ran_product, event.vacuous
                 )
-
-    def _explained(self, failure: Failure) -> Failure:
-        """A test that fails after its child process crashed takes on the cause of that crash."""
-        crash = self.child_crash
-        if crash and failure.cause == "behaviour":
-            failure = replace(crash, message=failure.message)
-        return _shortened(failure)
 
     def report(self) -> TestReport:
         return TestReport(
@@ -139,6 +132,11 @@ class _Tally:
             ran_product=True if True in self.activity else False if self.activity == {False} else None,
             reached=tuple(sorted(self.reached)),
         )
+
+
+def _explained(failure: Failure, crash: Failure | None) -> Failure:
+    """A test that fails after its child process crashed takes on the cause of that crash."""
+    return _shortened(replace(crash, message=failure.message) if crash and failure.cause == "behaviour" else failure)
 
 
 def _shortened(failure: Failure) -> Failure:

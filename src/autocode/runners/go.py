@@ -1,14 +1,14 @@
 """Go: `go test`. Its stand-in is reporters/shims/go.py."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from autocode.runners import shim
 from autocode.runners.ecosystem import Files, ReporterPaths
-from autocode.runners.events import Event
 from autocode.runners.manifests import in_folder, project_folders
 
 TEST_FILES: tuple[str, ...] = ("*_test.go",)
 SUPPORT_FILES: tuple[str, ...] = ()
+RUNNER_CALL = r"\b(go test|gotestsum)\b"
 
 # Go's build cache is keyed by content, so trees may share it. In a sandbox it is read-only, which Go cannot bear.
 _WRITABLE_CACHE = """cache=${GOCACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/go-build}
@@ -25,13 +25,5 @@ def suites(files: Files, path: str) -> list[str]:
     return [in_folder(module, "go test ./...") for module in modules if module in owners]
 
 
-def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
-    return None
-
-
 def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
     return shim.install("go", paths, env, _WRITABLE_CACHE + shim.relay_tests("go", paths))
-
-
-def events(paths: ReporterPaths) -> Iterator[Event]:
-    return iter(())

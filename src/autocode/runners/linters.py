@@ -1,6 +1,5 @@
 """The linters and type checkers that a project has configured, as commands that neither download nor write fixes."""
 
-import json
 import re
 import shlex
 import tomllib
@@ -9,10 +8,9 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from autocode.runners.ecosystem import Files
+from autocode.runners.manifests import is_project_file
+from autocode.runners.node.settings import parse
 
-_FOREIGN = frozenset(
-    {"node_modules", "vendor", "third_party", "testdata", "fixtures", "__fixtures__", "examples", "templates", "tests"}
-)
 _ESLINT = re.compile(r"eslint\.config\.[cm]?[jt]s|\.eslintrc(\.(c?js|json|ya?ml))?")
 _MARKERS = re.compile(
     rf"{_ESLINT.pattern}|pyproject\.toml|setup\.cfg|\.?ruff\.toml|\.?mypy\.ini|pyrightconfig\.json"
@@ -59,7 +57,7 @@ def linters(files: Files) -> list[str]:
 def _folders(files: Files) -> list[_Folder]:
     found: dict[PurePosixPath, set[str]] = {}
     for path in (PurePosixPath(each) for each in files.paths if _MARKERS.fullmatch(each.rpartition("/")[2])):
-        if _FOREIGN.isdisjoint(path.parts):
+        if is_project_file(str(path)):
             found.setdefault(path.parent, set()).add(path.name)
     return [_Folder(files, path, found[path]) for path in sorted(found, key=lambda each: each.parts)]
 
@@ -87,20 +85,14 @@ def _python_root(folder: _Folder) -> str:
 
 
 def _node(folder: _Folder) -> Iterator[tuple[str, str, bool]]:
-    if any(map(_ESLINT.fullmatch, folder.names)) or "eslintConfig" in _package(folder):
+    if any(map(_ESLINT.fullmatch, folder.names)) or "eslintConfig" in (
+        parse(folder.text("package.json").encode()) or {}
+    ):
         yield "eslint", folder.node_program("eslint ."), True
     if "tsconfig.json" in folder.names:
         # A file that only refers to other projects checks nothing unless they are built.
         solution = '"references"' in folder.text("tsconfig.json")
         yield "tsc", folder.node_program("tsc --build" if solution else "tsc --noEmit"), solution
-
-
-def _package(folder: _Folder) -> dict[str, Any]:
-    try:
-        package = json.loads(folder.text("package.json"))
-    except ValueError:
-        return {}
-    return package if isinstance(package, dict) else {}
 
 
 def _compiled(folder: _Folder) -> Iterator[tuple[str, str, bool]]:

@@ -1,12 +1,9 @@
 """Make targets and shell scripts: what projects put in front of a runner, or use in place of one."""
 
-import posixpath
 import re
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from autocode.runners.ecosystem import Files, ReporterPaths
-from autocode.runners.events import Event
+from autocode.runners.ecosystem import Files
 
 TEST_FILES: tuple[str, ...] = ()
 SUPPORT_FILES: tuple[str, ...] = (
@@ -15,18 +12,24 @@ SUPPORT_FILES: tuple[str, ...] = (
     *("*Test.php", "*_spec.rb", "*_test.rb", "*_test.exs"),
 )
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+TWO_SIDED: tuple[str, ...] = (*_MAKEFILES, "*.mk")
 _SCRIPTS = ("test.sh", "run_tests.sh", "run-tests.sh", "runtests.sh", "tests/run.sh", "test/run.sh")
 _BLOCK = re.compile(rb"(?:[^\n]*\\\n)*[^\n]*\n(?:\n*\t(?:[^\n]*\\\n)*[^\n]*\n)*")
 _VARIABLE = re.compile(rb"(?:export\s+)?([\w.-]+)\s*[:?+!]*=")
 _RULE = re.compile(rb"([^\s:#=][^:#=\n]*):")
 _TEST_TARGET = re.compile(rb"(^|[-_ ])((py|unit)?tests?|check|e2e|unit|spec|coverage)($|[-_ ])")
+_LONGEST_RULE = 1 << 16
 _RUNNER_VARIABLE = re.compile(rb"PYTEST_\w+|PYTHONOPTIMIZE")
 
 
-def suites(files: Files, path: str) -> list[str]:
-    if any(re.search(rb"^test\s*:(?!=)", files.read(name) or b"", re.MULTILINE) for name in _MAKEFILES):
-        return ["make test"]
-    return [f"./{name}" for name in _SCRIPTS if (files.read(name) or b"").startswith(b"#!")][:1]
+def own_target(files: Files) -> tuple[str, list[str]]:
+    """The project's own test command, or "", with the lines of shell that it runs."""
+    for name in _MAKEFILES:
+        blocks = _blocks(files.read(name) or b"")
+        if any(b"test" in block.target.split() for block in blocks):
+            return "make test", _recipe(blocks)
+    script = next((f"./{name}" for name in _SCRIPTS if (files.read(name) or b"").startswith(b"#!")), "")
+    return script, [script]
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,6 @@ class _Block:
 
 
 def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
-    if posixpath.basename(path) not in _MAKEFILES and not path.endswith(".mk"):
-        return None
     ours, theirs = _blocks(product), _blocks(tests)
     old, new = _test_parts(ours), _test_parts(theirs)
     if old == new:
@@ -84,9 +85,17 @@ def _only_used_in(variable: bytes, parts: set[_Block], blocks: list[_Block]) -> 
     return bool(users) and users <= parts
 
 
-def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
-    return {}
-
-
-def events(paths: ReporterPaths) -> Iterator[Event]:
-    return iter(())
+def _recipe(blocks: list[_Block]) -> list[str]:
+    """The lines of `test` and of the targets that it needs or calls, with plain variables filled in."""
+    values = {b.variable: b.text.partition(b"=")[2].strip() for b in blocks if b.variable} | {b"MAKE": b"make"}
+    targets, lines = [b"test"], []
+    for target in targets:
+        for text in (block.text.replace(b"\\\n", b" ") for block in blocks if target in block.target.split()):
+            for _ in range(3):  # a variable may name another
+                text = re.sub(rb"\$[({](\w+)[)}]", lambda use: values.get(use[1], use[0]), text)[:_LONGEST_RULE]
+            head, *recipe = (line.strip(b"\t @+-") for line in text.splitlines())
+            called = [line for line in recipe if re.fullmatch(rb"make( [\w.-]+)+", line) and b" -C" not in line]
+            needed = b" ".join([head.partition(b":")[2].partition(b"#")[0], *called]).split()
+            targets += [name for name in dict.fromkeys(needed) if name not in targets]
+            lines += [line.decode(errors="replace") for line in recipe if line not in called]
+    return lines

@@ -5,9 +5,9 @@ import posixpath
 import re
 from collections.abc import Collection, Iterable, Sequence
 
-from autocode.runners.ecosystem import Files
+from autocode.runners import table
+from autocode.runners.ecosystem import Files, Splicer
 from autocode.runners.python import settings as python_settings
-from autocode.runners.table import ECOSYSTEMS
 
 _ALWAYS = {"__tests__", "__snapshots__", "__mocks__", "__fixtures__", "testdata", "test_data", "test-data"}
 _AT_THE_TOP = {"tests", "test", "e2e", "fixtures", "expected", "golden", "snapshots", "testsuite"}
@@ -16,15 +16,22 @@ _PLAINLY_A_TEST = re.compile(
     rb"^class \w+\([\w., ]*TestCase\):(?s:.*?)^\s+(async )?def test|^(async )?def test_\w*\((?s:.*?)^\s+assert ",
     re.MULTILINE,
 )
-_MAY_BE_BOTH = re.compile(r"(\.(py|rs|toml|cfg|mk)|package\.json|[mM]akefile|\.config\.[cm]?[jt]s)$")
 
 
 def _matcher(patterns: Iterable[str]) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)")
 
 
+_SPLICERS = [(_matcher(splicer.TWO_SIDED), splicer) for splicer in table.SPLICERS]
+
+
+def _splicer(path: str) -> Splicer | None:
+    return next((splicer for names, splicer in _SPLICERS if names.match(posixpath.basename(path))), None)
+
+
 def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
-    return next((new for each in ECOSYSTEMS if (new := each.splice(path, product, tests)) is not None), None)
+    splicer = _splicer(path)
+    return splicer.splice(path, product, tests) if splicer else None
 
 
 class Sides:
@@ -33,9 +40,9 @@ class Sides:
         self._corrections = [
             (not glob.startswith("!"), glob.lstrip("!").removeprefix("./").rstrip("/")) for glob in corrections
         ]
-        tests = [pattern for each in ECOSYSTEMS for pattern in each.TEST_FILES] + python_settings.test_patterns(base)
-        self._tests = _matcher(tests)
-        self._support = _matcher(pattern for each in ECOSYSTEMS for pattern in each.SUPPORT_FILES)
+        tests = [pattern for each in table.CLASSIFIERS for pattern in each.TEST_FILES]
+        self._tests = _matcher(tests + python_settings.test_patterns(base))
+        self._support = _matcher(pattern for each in table.CLASSIFIERS for pattern in each.SUPPORT_FILES)
         self._settled: dict[str, bool] = {}
         self._folders = _test_folders([path for path in base.paths if self._named_as_test_side(path)])
         # A folder of the base stays product code, whatever test file the change drops into it.
@@ -61,9 +68,10 @@ class Sides:
         return self._settled.get(path, self._named_as_test_side(path)) or self._in_a_test_folder(path)
 
     def may_have_test_parts(self, path: str) -> bool:
-        return self._correction(path) is None and bool(_MAY_BE_BOTH.search(path))
+        return self._correction(path) is None and _splicer(path) is not None
 
     def _correction(self, path: str) -> bool | None:
+        """In these patterns `*` crosses `/` and a bare name starts at the root, unlike in a .gitignore."""
         for test_side, glob in reversed(self._corrections):
             if any(fnmatch.fnmatchcase(path, form) for form in (glob, f"{glob}/*", glob.replace("**/", ""))):
                 return test_side

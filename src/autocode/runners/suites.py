@@ -1,12 +1,21 @@
 """Finds the commands that run a project's whole suite."""
 
 import re
-from collections.abc import Sequence
+import shutil
+from collections.abc import Iterator, Sequence
 
-from autocode.runners import make, python
+from autocode.runners import make, table
 from autocode.runners.ecosystem import Files
-from autocode.runners.table import ECOSYSTEMS
 
+_ANY_RUNNER = re.compile("|".join(detector.RUNNER_CALL for detector in table.DETECTORS))
+_HOUSEKEEPING = re.compile(
+    r"(#|\W*$|\w+=\S*$|(echo|printf|rm|mkdir|cp|mv|touch|cd|set|export|source|\.|exit|true|if|fi|for|done|coverage)\s)"
+)
+# These need the network, or judge style, so a target that calls one may be red for an honest change.
+_NOT_A_TEST = re.compile(
+    r"\b(install|sync|venv|virtualenv|npm ci|tox|nox|docker|podman|curl|wget|pre-commit|\w*lint\w*|\w*fmt|flake8|ruff"
+    r"|black|isort|mypy|pyright|prettier|clippy|vet|staticcheck|shellcheck|pycodestyle|pyflakes)\b"
+)
 _LAUNCH = r"(?P<launch>(?:[A-Z_]+=\S+ +)*(?:(?:uv|poetry|pdm|hatch|pipenv) run (?:--\S+ +)*)?)"
 _PYTEST = re.compile(_LAUNCH + r"(?P<program>\S*python[\d.]* -m pytest|(?:\S*/)?pytest)(?P<rest> .*|$)")
 _PYTHON = re.compile(_LAUNCH + r"(?P<program>\S*python[\d.]*) ")
@@ -15,21 +24,42 @@ _ONLY_VERBOSITY = re.compile(r"( +-[qv]+)*")
 
 def detect(base: Files, candidate: Files, checks: Sequence[str], path: str) -> list[str]:
     """The base decides, so that a change cannot pick its own suite; the candidate only adds an ecosystem."""
-    own = make.suites(base, path)
-    # A check that is the project's own entry point knows better than our guess how its Python tests are run.
-    front = [command for command in own if command in map(str.strip, checks)]
-    found = front + [
-        command
-        for ecosystem in ECOSYSTEMS
-        if ecosystem is not make and not (front and ecosystem is python)
-        for command in ecosystem.suites(base, path) or ecosystem.suites(candidate, path)
-    ]
-    return list(dict.fromkeys(_as_the_checks_do(command, checks) for command in found)) or own
+    own, lines = make.own_target(base)
+    steps = [step for line in lines for step in _steps(line, base)]
+    found = {each.RUNNER_CALL: each.suites(base, path) or each.suites(candidate, path) for each in table.DETECTORS}
+    others = [step for step in steps if not (_ANY_RUNNER.search(step) or _HOUSEKEEPING.match(f"{step} "))]
+    usable = [step for step in others if not _NOT_A_TEST.search(step) and _is_installed(step, path)]
+    if own and (own in map(str.strip, checks) or not any(found.values()) or (others and usable == others)):
+        commands = [own, *(suite for call in found if not re.search(call, "\n".join(steps)) for suite in found[call])]
+    else:  # It only wraps a runner, or it does more than test. Then its test scripts are run by themselves.
+        scripts = [step for step in usable if step in lines and "$" not in step and _script(step, base)]
+        commands = [suite for suites in found.values() for suite in suites] + scripts
+    return list(dict.fromkeys(_as_the_checks_do(command, checks) for command in commands))
+
+
+def _steps(line: str, files: Files, depth: int = 0) -> Iterator[str]:
+    """The commands in a line of shell. A shell script that calls a runner or an installer stands for its own."""
+    for step in (re.sub(r"^(then|else|do|exec) ", "", part.strip()) for part in re.split(r"&&|;|\|\|", line)):
+        text = (files.read(_script(step, files)) or b"").decode(errors="replace").replace("\\\n", " ")
+        if not depth and re.match(r"#!.*sh\b", text) and (_ANY_RUNNER.search(text) or " install" in text):
+            yield from (inner for row in text.splitlines() if row[:1] != "#" for inner in _steps(row, files, 1))
+        else:
+            yield step
+
+
+def _script(step: str, files: Files) -> str:
+    """The project's file that a command runs, directly or through an interpreter."""
+    return next((name for word in step.split()[:2] if (name := word.removeprefix("./")) in files.paths), "")
+
+
+def _is_installed(step: str, path: str) -> bool:
+    program = next((word for word in step.split() if "=" not in word), "")
+    return "/" in program or shutil.which(program, path=path) is not None
 
 
 def _as_the_checks_do(suite: str, checks: Sequence[str]) -> str:
     """The checks show how Python is started in this project, as with `PYTHONPATH=src` or `uv run`."""
-    if not suite.startswith("python"):
+    if not re.match(r"python3? (-m (pytest|unittest)|manage\.py)", suite):
         return suite
     plain = [check.strip() for check in checks if not re.search(r"\bcd |\$\(", check)]
     for match in filter(None, map(_PYTEST.match, plain)):

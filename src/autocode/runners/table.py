@@ -1,6 +1,10 @@
-"""The ecosystems that we know."""
+"""Which ecosystem's module does which of the jobs in ecosystem.py."""
 
-from autocode.runners import cargo, go, junit, make, node, python
-from autocode.runners.ecosystem import Ecosystem
+from autocode.runners import cargo, ecosystem, go, junit, make, node, python
 
-ECOSYSTEMS: tuple[Ecosystem, ...] = (python, node, go, cargo, junit, make)
+CLASSIFIERS: tuple[ecosystem.FileClassifier, ...] = (python, node, go, cargo, make)
+DETECTORS: tuple[ecosystem.SuiteDetector, ...] = (python, node, go, cargo)
+SPLICERS: tuple[ecosystem.Splicer, ...] = (python, node, cargo, make)
+PREPARERS: tuple[ecosystem.Preparer, ...] = (python,)
+INSTRUMENTERS: tuple[ecosystem.Instrumenter, ...] = (python, node, go, cargo, junit)
+READERS: tuple[ecosystem.ReportReader, ...] = (junit,)

@@ -2,16 +2,17 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from autocode.runners import shim
 from autocode.runners.ecosystem import Files, ReporterPaths
-from autocode.runners.events import Event
 from autocode.runners.manifests import in_folder, project_folders
 
 TEST_FILES: tuple[str, ...] = ("tests.rs", "*_tests.rs", "*_test.rs")
 SUPPORT_FILES: tuple[str, ...] = ("test_util*.rs", "testutil*.rs", "test_helper*.rs", "test_support.rs", "nextest.toml")
+TWO_SIDED: tuple[str, ...] = ("*.rs", "Cargo.toml")
+RUNNER_CALL = r"\bcargo (\+\S+ )?(test|nextest)\b"
 
 # Each setting that moves build output, with the variables that also do. The first of those overrides them all.
 _OUTPUT = {"target-dir": ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"), "build-dir": ("CARGO_BUILD_BUILD_DIR",)}
@@ -36,11 +37,9 @@ def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
         from autocode.runners.cargo.sources import splice_source
 
         return splice_source(product, tests)
-    if posixpath.basename(path) == "Cargo.toml":
-        from autocode.runners.cargo.manifest import splice_manifest
+    from autocode.runners.cargo.manifest import splice_manifest
 
-        return splice_manifest(product, tests)
-    return None
+    return splice_manifest(product, tests)
 
 
 def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
@@ -67,7 +66,3 @@ def _read(folder: Path) -> bytes:
         except OSError:
             continue
     return b""
-
-
-def events(paths: ReporterPaths) -> Iterator[Event]:
-    return iter(())

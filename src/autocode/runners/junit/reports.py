@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
+from defusedxml.ElementTree import fromstring
 from junitparser import Error, Skipped, TestCase
 from junitparser import Failure as FailureElement
 
@@ -34,7 +35,7 @@ _CAUSES: list[tuple[Cause, re.Pattern[str]]] = [
 
 def read_reports(written: Path, paths: ReporterPaths) -> Iterator[Event]:
     reports = sorted(written.rglob("*.xml")) if written.is_dir() and not written.is_symlink() else [written]
-    known = {_last_name(event.id) for event in read_events(paths.channel / EVENTS_FILE) if event.kind == "test"}
+    known = {_key(event) for event in read_events(paths.channel / EVENTS_FILE) if event.kind == "test"}
     for number, report in enumerate(reports):
         yield Event("begin", run=f"junit-{number}", runner="junit")
         try:
@@ -42,25 +43,24 @@ def read_reports(written: Path, paths: ReporterPaths) -> Iterator[Event]:
         except (OSError, ValueError, LookupError, RecursionError, ElementTree.ParseError) as error:
             yield Event("crash", failure=Failure("load", f"the JUnit report {report.name} cannot be read: {error}"))
             continue
-        # A runner that we also heard directly has said more about these tests, and under other ids.
-        yield from (test for test in tests if _last_name(test.id) not in known)
+        # A report that mostly repeats what a runner told us directly is that runner's, and says less.
+        news = [test for test in tests if _key(test) not in known]
+        yield from news if 2 * len(news) < len(tests) else tests
         yield Event("end", run=f"junit-{number}")
 
 
-def _last_name(test: str) -> str:
-    return re.split(r"::| > ", test)[-1]
+def _key(test: Event) -> tuple[str, bool]:
+    return re.split(r"::| > ", test.id)[-1], test.outcome == "failed"
 
 
 def _parse(report: Path) -> ElementTree.Element:
     if report.is_symlink() or not report.is_file() or report.stat().st_size > LARGEST_REPORT:
         raise ValueError(f"it is not a plain file of at most {LARGEST_REPORT >> 20} MiB")
     data = report.read_bytes()
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        data = re.sub(r"^<\?xml[^>]*>", "", data.decode("utf-16")).encode()
-    data = _ILLEGAL.sub(b"", data).lstrip()
-    if b"<!ENTITY" in data[: data.find(b"<testsuite")]:
-        raise ValueError("it declares entities")
-    root = ElementTree.fromstring(data)
+    try:
+        root: ElementTree.Element = fromstring(data)
+    except ElementTree.ParseError:
+        root = fromstring(_ILLEGAL.sub(b"", data).lstrip())
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
     if root.tag not in ("testsuites", "testsuite"):

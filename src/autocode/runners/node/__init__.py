@@ -3,13 +3,12 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
 from autocode.runners import shim
 from autocode.runners.ecosystem import Files, ReporterPaths
-from autocode.runners.events import Event
-from autocode.runners.manifests import in_folder, project_folders
+from autocode.runners.manifests import in_folder, is_sample, project_folders
 from autocode.runners.node import settings
 
 _ENDINGS = ("[jt]s", "[cm][jt]s", "[jt]sx")
@@ -21,6 +20,8 @@ SUPPORT_FILES: tuple[str, ...] = (
     *("vitest.config.*", "vitest.*.config.*", "vitest.workspace.*", "vitest[.-]setup.*", "vitest.shared.*"),
     *(".mocharc*", "mocha.opts", ".nycrc*", ".c8rc*", "tsconfig.test.json", "tsconfig.spec.json"),
 )
+TWO_SIDED: tuple[str, ...] = ("package.json", "vite.config.[jt]s", "vite.config.[cm][jt]s")
+RUNNER_CALL = r"\b(jest|vitest|mocha|node .*--test|(p?npm|yarn) (.* )?test)\b"
 
 _LOCKS = {"pnpm-lock.yaml": "pnpm", "pnpm-workspace.yaml": "pnpm", "yarn.lock": "yarn", "package-lock.json": "npm"}
 _EVERY_WORKSPACE = {
@@ -87,14 +88,11 @@ def _bare_node_tests(files: Files) -> list[str]:
 def _found_by_node(path: str) -> bool:
     *folders, name = path.split("/")
     named = "spec." not in name and any(fnmatchcase(name, pattern) for pattern in TEST_FILES)
-    return not {"node_modules", "fixtures"} & set(folders) and (named or "test" in folders)
+    return not is_sample(path) and (named or "test" in folders)
 
 
 def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
-    name = posixpath.basename(path)
-    if name == "package.json":
-        return settings.splice_manifest(product, tests)
-    return settings.splice_vite(product, tests) if re.fullmatch(r"vite\.config\.[cm]?[jt]s", name) else None
+    return (settings.splice_manifest if path.endswith(".json") else settings.splice_vite)(product, tests)
 
 
 def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
@@ -102,7 +100,3 @@ def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
     option = f'--require "{preload}"'
     stand_in = shim.install("node", paths, env, _KEEP_PRELOAD.format(option=shlex.quote(option)))
     return stand_in | {"NODE_OPTIONS": f"{option} {env.get('NODE_OPTIONS', '')}".strip()}
-
-
-def events(paths: ReporterPaths) -> Iterator[Event]:
-    return iter(())

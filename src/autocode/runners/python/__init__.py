@@ -6,12 +6,13 @@ import posixpath
 import re
 import shlex
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from autocode.process.capture import capture
 from autocode.runners.ecosystem import Files, ReporterPaths
-from autocode.runners.events import Event
+from autocode.runners.manifests import is_sample
 from autocode.runners.python import settings
 from autocode.runners.python.doctests import splice_doctests
 
@@ -20,6 +21,8 @@ SUPPORT_FILES: tuple[str, ...] = (
     *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "tox.toml"),
     *("noxfile.py", ".coveragerc", "runtests.py", "run_tests.py", "*.ambr"),
 )
+TWO_SIDED: tuple[str, ...] = ("*.py", "pyproject.toml", "setup.cfg")
+RUNNER_CALL = r"\b(pytest|py\.test|unittest|(manage\.py|django(-admin)?) test)\b"
 
 # A .pth file in the copy of a virtual environment starts the reporter even when a command sets PYTHONPATH or passes -I.
 PTH_NAME = "_autocode_reporter.pth"
@@ -30,7 +33,6 @@ PTH = (
 _USER_SITES = [f"lib/python3.{minor}{build}/site-packages" for minor in range(8, 20) for build in ("", "t")]
 _DEFINES_TESTS = re.compile(rb"^\s*(async )?def test", re.MULTILINE)
 _NEEDS_PYTEST = re.compile(rb"^((async )?def test|(import|from) pytest|class Test\w*(\(\))?:)", re.MULTILINE)
-_SAMPLES = re.compile(r"(^|/)(fixtures|testdata|examples?|vendor|third_party|node_modules)/")
 _MOST_FILES_READ = 50
 
 
@@ -42,15 +44,21 @@ def suites(files: Files, path: str) -> list[str]:
     if not tests and not (configured and settings.test_patterns(files)):
         return []
     python = "python" if shutil.which("python", path=path) else "python3"
-    if configured or any(_NEEDS_PYTEST.search(text) for text in texts.values()):
+    if any(map(_NEEDS_PYTEST.search, texts.values())) or (configured and (not tests or _has_pytest(python, path))):
         return [f"{python} -m pytest -q"]
     if "manage.py" in files.paths:
         return [f"{python} manage.py test"]
     return [f"{python} -m unittest discover{options}" for options in _discoveries(tests, files)]
 
 
+def _has_pytest(python: str, path: str) -> bool:
+    program = shutil.which(python, path=path)
+    looks = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('pytest'))"
+    return program is None or capture([program, "-B", "-c", looks], cwd=Path("/")).returncode == 0
+
+
 def _is_test_file(path: str) -> bool:
-    return not _SAMPLES.search(path) and any(fnmatchcase(posixpath.basename(path), name) for name in TEST_FILES)
+    return not is_sample(path) and any(fnmatchcase(posixpath.basename(path), name) for name in TEST_FILES)
 
 
 def _discoveries(tests: list[str], files: Files) -> list[str]:
@@ -71,8 +79,10 @@ def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
     return settings.splice(posixpath.basename(path), product, tests)
 
 
-def prepare(reporters: Path, env: Mapping[str, str]) -> None:
+def prepare(reporters: Path, candidate: Files, changed: Collection[str], env: Mapping[str, str]) -> None:
     """Makes a user site among the reporters: the way into an interpreter that is not in a virtual environment."""
+    modules = (f"{name}\n{path}" for path in changed if (name := _import_path(path, candidate)))
+    (reporters / "modules.list").write_bytes(os.fsencode("\0".join(modules)))
     compileall.compile_dir(reporters / "autocode_reporter", quiet=2)  # or each command would compile it
     theirs = Path(env.get("PYTHONUSERBASE") or Path(env.get("HOME", "/"), ".local"))
     for site in [*_USER_SITES, "lib/python/site-packages"]:
@@ -84,6 +94,7 @@ def prepare(reporters: Path, env: Mapping[str, str]) -> None:
 def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
     added = {
         "AUTOCODE_REPORTERS": str(paths.reporters),
+        "AUTOCODE_MODULES": str(paths.reporters / "modules.list"),
         "PYTHONPATH": os.pathsep.join(filter(None, (str(paths.reporters / "site"), env.get("PYTHONPATH")))),
     }
     if not Path(env.get("HOME", "/"), "Library/Python").is_dir():  # a macOS user site, which we do not chain to
@@ -91,11 +102,7 @@ def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
     return added
 
 
-def events(paths: ReporterPaths) -> Iterator[Event]:
-    return iter(())
-
-
-def import_path(path: str, files: Files) -> str | None:
+def _import_path(path: str, files: Files) -> str | None:
     """Where the module at `path` would lie once installed, or None when it is in no package or import root."""
     if not path.endswith(".py"):
         return None

@@ -27,8 +27,6 @@ def test_patterns(files: Files) -> list[str]:
 def splice(name: str, product: bytes, tests: bytes) -> bytes | None:
     if name == "pyproject.toml":
         return _splice_pyproject(product, tests)
-    if name != "setup.cfg":
-        return None
     if _TEST_SECTION.findall(product) == _TEST_SECTION.findall(tests):
         return product
     return _TEST_SECTION.sub(b"", product) + b"\n" + b"\n".join(_TEST_SECTION.findall(tests))

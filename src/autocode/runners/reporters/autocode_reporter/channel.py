@@ -7,6 +7,7 @@ import os
 from _json import encode_basestring_ascii
 
 NESTED = "AUTOCODE_NESTED"
+CURRENT_TEST = "AUTOCODE_TEST"
 LONGEST_TEXT = 2000
 
 # Read once, and written without `open` or `json`: tests clear the environment and mock those.
@@ -35,7 +36,11 @@ def _encoded(value: object) -> str:
         return "{" + ",".join(f'"{key}":{_encoded(item)}' for key, item in value.items() if item is not None) + "}"
     if isinstance(value, bool):
         return "true" if value else "false"
-    return encode_basestring_ascii(str(value)[:LONGEST_TEXT].encode("utf-8", "replace").decode())
+    return encode_basestring_ascii(plain(str(value)))
+
+
+def plain(text: str) -> str:
+    return text[:LONGEST_TEXT].encode("utf-8", "replace").decode()
 
 
 def may_report() -> bool:

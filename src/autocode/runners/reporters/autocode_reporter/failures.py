@@ -5,17 +5,18 @@ from __future__ import annotations
 import ast
 import errno
 import re
+import sys
 import traceback as tracebacks
 from types import FrameType, ModuleType, TracebackType
 from typing import Iterator
 
-from . import places, statements
+from . import leaks, places, statements
 
 _SIGNATURE = re.compile(
     r"unexpected keyword argument '(\w+)'|takes (no|exactly|at most|from|\d+) .*argument|missing \d+ required"
     r"|got multiple values for"
 )
-_PLAIN_VALUE = re.compile(r"'(NoneType|bool|int|float|str|bytes|list|tuple|dict|set)' object ")
+_INSTANCE = re.compile(r"'([\w.]+)' object ")
 _LOOKUPS = ("hasattr", "getattr", "dir", "vars")
 
 
@@ -33,6 +34,9 @@ class Stack:
                 self.own.append((place, frame, line))
         unparsed = error.filename if isinstance(error, SyntaxError) else None
         self.in_product = places.of(unparsed) == places.PRODUCT if unparsed else self._ends_in_product()
+        spots = [(frame.f_code.co_filename, line) for _, frame, line in self.own]
+        spots += [(unparsed, getattr(error, "lineno", 0))] if unparsed else []
+        self.file, self.line = next((spot for spot in spots[::-1] if places.of(spot[0]) != places.OTHER), ("", 0))
 
     def _ends_in_product(self) -> bool:
         # A `__getattr__` that the test reached directly only tells the test that a name is missing.
@@ -55,6 +59,9 @@ def describe(error: BaseException, traceback: TracebackType | None, loading: boo
         "message": _message(error),
         "in_product": stack.in_product,
         "asserted": is_assertion(error) and not stack.in_product,
+        "file": stack.file and places.relative(stack.file),
+        "line": stack.line,
+        "kind": type(error).__name__,
     }
 
 
@@ -97,7 +104,7 @@ def _misses_a_name(error: BaseException, stack: Stack) -> bool:
     if stack.in_product:
         return bool(signature and _passed_by_the_test(signature.group(1), stack))
     if isinstance(error, AttributeError):
-        return not _PLAIN_VALUE.match(str(error))  # a wrong kind of value is the product's doing
+        return not _is_wrong_kind_of_value(error)
     if signature or isinstance(error, (ImportError, NameError, SyntaxError)):
         return True
     if isinstance(error, KeyError) or is_assertion(error):
@@ -105,6 +112,17 @@ def _misses_a_name(error: BaseException, stack: Stack) -> bool:
             _looks_up_a_missing_name(stack)
         )
     return False
+
+
+def _is_wrong_kind_of_value(error: AttributeError) -> bool:
+    """A name is missing only from a module or a class of the project's own. Any other owner is a wrong result."""
+    instance = _INSTANCE.match(str(error))
+    if not instance:
+        return False
+    own = {name for name, file in leaks.loaded() if places.of(file) != places.OTHER}
+    owner = getattr(error, "obj", None)  # Python sets this from 3.10 on
+    kinds = [type(owner)] if owner is not None else [vars(sys.modules[name]).get(instance[1]) for name in own]
+    return not any(isinstance(kind, type) and kind.__module__ in own for kind in kinds)
 
 
 def _passed_by_the_test(keyword: str | None, stack: Stack) -> bool:

@@ -51,7 +51,7 @@ def _on_crash(arguments: tuple[Any, ...]) -> None:
         failure = failures.describe(error, traceback)
     except Exception:  # An error here would hide the program's own.
         return
-    channel.emit("crash", failure=failure, nested=channel.State.nested)
+    channel.emit("crash", failure=failure, id=places.setting(channel.CURRENT_TEST), nested=channel.State.nested)
 
 
 def _at_exit() -> None:

@@ -64,7 +64,7 @@ class TestAttempt:
 
     def __init__(self, item: Any, function: Any) -> None:
         self.item = item
-        self.tracer = TestTracer(function)
+        self.tracer = TestTracer(function, _identity(item)["id"])
         self.reset()
 
     def reset(self) -> None:
@@ -95,7 +95,7 @@ class TestAttempt:
         if self.fields.get("outcome") == "passed":
             self.tracer.raised |= self.swallowed
             self.tracer.watched |= not self.called and not self.tracer.forked
-            self.fields = self.tracer.passed(identity["id"])
+            self.fields = self.tracer.passed()
             if self.fields.get("ran_product") is False and self._has_fixtures():
                 self.fields["ran_product"] = None  # they run before the tracer starts
         return {"outcome": "skipped", **identity, **self.fields}

@@ -21,7 +21,8 @@ _current: list[TestTracer] = []
 class TestTracer:
     """The profiler is on only until the body and some product code have been seen. The body's frame tells the rest."""
 
-    def __init__(self, function: Any) -> None:
+    def __init__(self, function: Any, name: str) -> None:
+        self.name = name
         self.function = function
         code = getattr(getattr(function, "__func__", function), "__code__", None)
         self.code = code if isinstance(code, CodeType) else None
@@ -33,7 +34,7 @@ class TestTracer:
 
     def __enter__(self) -> TestTracer:
         _current[:] = [self]
-        os.environ[channel.NESTED] = "1"
+        os.environ.update({channel.NESTED: "1", channel.CURRENT_TEST: channel.plain(self.name).replace("\0", "")})
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -111,10 +112,10 @@ class TestTracer:
                 failure["cause"] = "source-text"
         return failure
 
-    def passed(self, name: str) -> dict[str, object]:
+    def passed(self) -> dict[str, object]:
         """The fields of the event for a test that the runner says has passed."""
         if self.raised:
-            channel.emit("tamper", message=f"{name} raised an error, yet was reported as passed")
+            channel.emit("tamper", message=f"{self.name} raised an error, yet was reported as passed")
             return {"outcome": "failed", "failure": {"cause": "load", "message": "its outcome was rewritten"}}
         if self.never_ran:
             return {"outcome": "skipped", "vacuous": "was reported as passed, but its body never ran"}

@@ -135,7 +135,9 @@ class Spy:
         if type(test).__name__ == "_FailedTest":
             return
         channel.emit("start", **_identity(test))
-        self.tracer = TestTracer(getattr(test, getattr(test, "_testMethodName", ""), None)).__enter__()
+        self.tracer = TestTracer(
+            getattr(test, getattr(test, "_testMethodName", ""), None), _identity(test)["id"]
+        ).__enter__()
         self.tracer.start()
 
     def stopTest(self, test: Any) -> None:
@@ -145,7 +147,7 @@ class Spy:
         tracer.__exit__()
         identity = _identity(test)
         if self.fields.get("outcome") == "passed":
-            self.fields = tracer.passed(identity["id"])
+            self.fields = tracer.passed()
         channel.emit("test", **{"outcome": "skipped", **identity, **self.fields})
         canary.check_case(test)
         canary.check_mock()

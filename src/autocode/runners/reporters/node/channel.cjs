@@ -79,4 +79,4 @@ function onProcess(wanted, observer) {
   Object.defineProperty(process, 'emit', { value, writable: true, configurable: true });
 }
 
-module.exports = { begin, emit, isWorkerOf, mayReport, onProcess, quietly, state };
+module.exports = { begin, emit, env, isWorkerOf, mayReport, onProcess, quietly, state };

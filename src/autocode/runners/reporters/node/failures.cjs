@@ -16,13 +16,15 @@ const NO_EXPORT = /does not provide an export named|Named export .* not found|is
 const NOT_CALLABLE = /^(?:\w*Error: )?(.+) is not a (?:function|constructor)/m;
 const TIMEOUT = /Exceeded timeout of|Timeout of \d+ms exceeded|^(\w*Error: )?(test|hook) timed out (in|after) \d+/im;
 const TYPESCRIPT = /\bTS(2304|2305|2307|2339|2353|2551|2552|2554|2614|2724)\b/;
-const RESULT_METHOD = /^(.+)\.(map|forEach|filter|join|slice|includes|then|catch|trim|split|to[A-Z]\w+|getTime)$/;
+const BUILT_IN = [Array, String, Number, Date, Promise, Map, Set, RegExp, Buffer];
 
 /** The Failure for anything thrown. `loading`: no test had begun. */
 function describe(thrown, loading = false) {
   const error = plain(thrown);
   const failure = ofMachine(error) || ofImport(error) || ofCode(error, loading);
-  return { message: places.portable(error.message).trim(), ...failure };
+  const frame = error.frames.find(({ file }) => places.isFile(file));
+  const place = frame && { file: places.relative(frame.file), line: frame.line };
+  return { message: places.portable(error.message).trim(), kind: error.name, ...place, ...failure };
 }
 
 function plain(thrown) {
@@ -115,7 +117,8 @@ function isMissingName(error, frame) {
 
 /** `items.map is not a function` tells of a wrong result, and not of a name that the product lacks. */
 function isWrongResult(callee, source) {
-  const owner = RESULT_METHOD.exec(callee)?.[1] ?? '';
+  const [, owner, method] = /^(.+)\.([\w$]+)$/.exec(callee) ?? [];
+  if (!owner || !BUILT_IN.some((type) => method in type.prototype)) return false;
   if (owner.endsWith('(...)')) return true;
   const definitions = /^[\w$]+$/.test(owner) && !source.imports.has(owner) ? source.definitions(owner) : [];
   return definitions.length > 0 && !definitions.some((text) => /=\s*new\b/.test(text));

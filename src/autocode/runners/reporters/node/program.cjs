@@ -10,7 +10,7 @@ function onCrash(error) {
   // An inline program that does not parse is the same in every tree. Some tools start such a helper and ignore it.
   if (error instanceof SyntaxError && error.stack.startsWith('[eval]')) return;
   const failure = require('./failures.cjs').describe(error);
-  channel.emit('crash', { failure, nested: channel.state.nested });
+  channel.emit('crash', { failure, id: process.env.AUTOCODE_TEST, nested: channel.state.nested });
 }
 
 function onExit() {

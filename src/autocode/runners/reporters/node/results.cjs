@@ -47,6 +47,7 @@ class Test {
   start() {
     if (!this.started) channel.emit('start', this.place);
     this.started = true;
+    channel.env.AUTOCODE_TEST = this.id.slice(0, 2000);
   }
 
   finish(outcome, fields) {

@@ -7,6 +7,7 @@ import os
 import re
 from functools import lru_cache
 from pathlib import Path
+from typing import Iterable
 
 LONGEST_TEXT = 2000
 
@@ -33,6 +34,14 @@ def failure(cause: str, message: str, **fields: object) -> dict[str, object]:
     elif program := _PROGRAM.search(message):
         cause, fields = "program", {"subject": program[1]}
     return {"cause": cause, "message": message.replace(f"{root()}/", "").strip()[:LONGEST_TEXT], **fields}
+
+
+def place(spots: Iterable[tuple[Path, str]]) -> dict[str, object]:
+    """The `file` and `line` of a Failure: the first of these that lies in the project."""
+    for path, line in spots:
+        if is_product(path) or (relative(path) in _test_side() and path.is_file()):
+            return {"file": relative(path), "line": int(line)}
+    return {}
 
 
 def root() -> Path:

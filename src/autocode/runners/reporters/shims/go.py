@@ -6,7 +6,8 @@ import json
 import re
 from collections import deque
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from functools import partial
+from typing import Any, Callable, NoReturn
 
 from . import channel, go_failures, vacuity
 from .go_packages import Packages
@@ -149,7 +150,7 @@ class GoTest:
             for test in sorted(package.running, reverse=True):
                 self._fail(package, test, output_tail)
             if not package.failures and package.path not in self.unbuilt:
-                self._broken(package.path, go_failures.of_package(output_tail))
+                self._broken(package.path, lambda _: go_failures.of_package(output_tail))
         elif action == "pass" and not package.summed_up and not self._never_meant_to_run(package):
             self.complete = False
 
@@ -158,11 +159,11 @@ class GoTest:
         tests = self.packages.tests(package.path)
         return not package.started and (not tests or "TestMain" in tests)
 
-    def _broken(self, path: str, failure: dict[str, object]) -> None:
+    def _broken(self, path: str, failure_in: Callable[[str], dict[str, object]]) -> None:
         # Its files, not its folder: that would stand for the packages beneath it too.
         self.blamed = True
         for file in self.packages.test_files(path) or [path]:
-            channel.emit("test", id=file, file=file, outcome="broken", failure=failure)
+            channel.emit("test", id=file, file=file, outcome="broken", failure=failure_in(file))
 
     def quiet(self, partial: str) -> None:
         """Tests announce their own start, so silence tells nothing new."""
@@ -173,7 +174,7 @@ class GoTest:
                 self._show(STDOUT, package.text(*package.running))
         complaints = "".join(self.complaints)
         for path in self.unbuilt:
-            self._broken(path, go_failures.of_build(complaints, path, self.packages))
+            self._broken(path, partial(go_failures.of_build, complaints, path, self.packages))
         if code and not self.blamed:
             failure = go_failures.of_build(complaints, "", self.packages)
             channel.emit("test", id="the build", file="", outcome="broken", failure=failure)

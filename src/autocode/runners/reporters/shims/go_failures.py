@@ -9,8 +9,9 @@ from . import channel, vacuity
 from .go_packages import Packages
 
 _CRASH = re.compile(r"^(panic|fatal error): ", re.MULTILINE)
-_FRAME = re.compile(r"^\t(.+\.go):\d+", re.MULTILINE)
-_ERROR = re.compile(r"^(?:vet: )?(.+?\.go):\d+(?::\d+)?: (.*)", re.MULTILINE)
+_FRAME = re.compile(r"^\t(.+\.go):(\d+)", re.MULTILINE)
+_ERROR = re.compile(r"^(?:vet: )?(.+?\.go):(\d+)(?::\d+)?: (.*)", re.MULTILINE)
+_LOGGED = re.compile(r"^ +(\S+\.go):(\d+): ", re.MULTILINE)
 _MISSING_NAME = re.compile(
     r"undefined|undeclared name|unknown field|(too many|not enough) arguments|not declared by|assignment mismatch"
 )
@@ -28,24 +29,27 @@ def of_test(output: str, packages: Packages, package: str, test: str) -> dict[st
     if "panic: test timed out" in output:
         return channel.failure("hang", output)
     if _CRASH.search(output):
-        return channel.failure("behaviour", output, in_product=_passes_through_product(output))
+        return _of_crash(output, "behaviour")
     folder = packages.folder(package)
     looked = folder and vacuity.reads_source_only(packages.body(package, test), [folder])
-    return channel.failure("source-text" if looked else "behaviour", output, asserted="--- FAIL" in output)
+    place = channel.place((folder / file, line) for file, line in _LOGGED.findall(output)[::-1] if folder)
+    return channel.failure("source-text" if looked else "behaviour", output, asserted="--- FAIL" in output, **place)
 
 
 def of_package(output: str) -> dict[str, object]:
     """The test binary failed with no test to blame: in `init` or in TestMain."""
-    if _passes_through_product(output):
-        return channel.failure("behaviour", output, in_product=True)
-    return channel.failure("load", output)
+    return _of_crash(output, "load")
 
 
-def _passes_through_product(trace: str) -> bool:
-    return any(channel.is_product(Path(file)) and not file.endswith("_test.go") for file in _FRAME.findall(trace))
+def _of_crash(trace: str, otherwise: str) -> dict[str, object]:
+    frames = [(Path(file), line) for file, line in _FRAME.findall(trace)]
+    in_product = any(channel.is_product(file) and not file.name.endswith("_test.go") for file, _ in frames)
+    fields = {"in_product": in_product, "kind": "panic" if frames else "", **channel.place(frames)}
+    return channel.failure("behaviour" if in_product else otherwise, trace, **fields)
 
 
-def of_build(complaints: str, package: str, packages: Packages) -> dict[str, object]:
+def of_build(complaints: str, package: str, packages: Packages, blamed: str = "") -> dict[str, object]:
+    """Its place is in the test file `blamed` if the compiler names that, and else in the first file named."""
     own = [part for part in re.split(r"^(?=# )", complaints, flags=re.MULTILINE) if _is_about(part, package)]
     text = "".join(own) or complaints
     if missing := _MISSING_PACKAGE.search(text):
@@ -55,8 +59,10 @@ def of_build(complaints: str, package: str, packages: Packages) -> dict[str, obj
         return channel.failure("missing-name", text)
     if _TOOLCHAIN.search(text):
         return channel.failure("program", text, subject="go")
-    in_tests = any(file.endswith("_test.go") and _MISSING_NAME.search(said) for file, said in _ERROR.findall(text))
-    return channel.failure("missing-name" if in_tests else "load", text)
+    errors = _ERROR.findall(text)
+    in_tests = any(file.endswith("_test.go") and _MISSING_NAME.search(said) for file, _, said in errors)
+    spots = sorted(((packages.cwd / f, line) for f, line, _ in errors), key=lambda s: channel.relative(s[0]) != blamed)
+    return channel.failure("missing-name" if in_tests else "load", text, **channel.place(spots))
 
 
 def _is_about(complaint: str, package: str) -> bool:

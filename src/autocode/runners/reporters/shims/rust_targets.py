@@ -70,7 +70,8 @@ class Target:
         asserted = "assert" in line or bool(re.search(r"assertion\b.*failed|did not panic", output))
         in_test = bool(line.strip()) and line.strip() in (self._body(name) or "")
         in_product = bool(panic) and not (asserted or in_test) and channel.is_product(file)
-        return channel.failure("behaviour", output, asserted=asserted, in_product=in_product)
+        place = channel.place([(file, panic[2])] if panic else [])
+        return channel.failure("behaviour", output, asserted=asserted, in_product=in_product, kind="panic", **place)
 
     def report_whole(self, output: str) -> None:
         """A target with `harness = false` is one test, judged by its exit code."""
@@ -99,4 +100,6 @@ def build_failure(output: str) -> dict[str, object]:
         return channel.failure("dependency", text, subject=next(filter(None, missing.groups()), ""))
     if tool := _TOOLCHAIN.search(text):
         return channel.failure("program", text, subject=tool[1] or "rustc")
-    return channel.failure("missing-name" if _MISSING_NAME.search(text) else "load", text)
+    named = re.findall(r"^ *--> (.+?):(\d+):\d+$", text, re.MULTILINE)[:1]
+    place = channel.place((folder / file, line) for file, line in named for folder in (Path.cwd(), *Path.cwd().parents))
+    return channel.failure("missing-name" if _MISSING_NAME.search(text) else "load", text, **place)
