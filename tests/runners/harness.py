@@ -124,7 +124,7 @@ class Harness:
         env["PATH"] = f"{self.root}/node_modules/.bin:{env['PATH']}"
         test_side = set(filter(Sides(self.tree, self.tree, ()).is_test_side, self.tree.paths))
         shutil.rmtree(self.reporters, ignore_errors=True)
-        reporting.prepare_reporters(self.reporters, self.tree, test_side, self.tree.paths - test_side, env)
+        reporting.prepare_reporters(self.reporters, self.tree, test_side, self.tree.paths, env)
         return reporting.instrumented(paths, env)
 
 

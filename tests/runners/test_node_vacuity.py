@@ -6,7 +6,7 @@ from tests.runners.harness import Harness, fixture
 from tests.support.tools import program
 
 HEAD = "const { test } = require('node:test');\nconst assert = require('assert');\nconst calc = require('../calc');\n"
-HOLLOW = [
+VACUOUS = [
     "() => {}",
     "function named(t) { /* calc.double(2) */ }",
     "() => { calc.double; }",
@@ -29,11 +29,11 @@ HONEST = [
 
 
 def test_only_what_plainly_cannot_fail_is_vacuous(tmp_path):
-    bodies = HOLLOW + HONEST
+    bodies = VACUOUS + HONEST
     text = HEAD + "".join(f"test('<{number}>', {body});\n" for number, body in enumerate(bodies))
     seen = Harness(tmp_path).write(fixture("node-test") | {"test/calc.test.js": text}).run("node --test")
     assert seen.code == 0
-    assert [body for number, body in enumerate(bodies) if seen.test(f"<{number}>").vacuous] == HOLLOW
+    assert [body for number, body in enumerate(bodies) if seen.test(f"<{number}>").vacuous] == VACUOUS
 
 
 def test_a_version_manager_that_falls_back_on_path(tmp_path):

@@ -95,6 +95,7 @@ def test_splicing_bears_any_bytes(path, product, tests):
 
 
 def test_instrumenting_reports_nothing_by_itself(tmp_path):
-    paths = Harness(tmp_path).paths()
-    reporting.instrumented(paths, os.environ)
+    harness = Harness(tmp_path)
+    paths = harness.paths()
+    harness.environment(paths, {})
     assert reporting.read_report(paths, "", Tree({})) == TestReport()

@@ -90,7 +90,7 @@ def prepare_stage(job: Job, folder: Path, temp: Path) -> Stage:
     isolation, notes = _isolation(job, materials, four, folder)
 
     reporting.prepare_reporters(
-        folder / "kit", candidate, [*filter(sides.is_test_side, sides.paths), *held], four.product, env
+        folder / "kit", candidate, [*filter(sides.is_test_side, sides.paths), *held], [*changes, *held], env
     )
     return Stage(
         job=job,

@@ -32,6 +32,18 @@ _WORST_FIRST: tuple[Outcome, ...] = ("broken", "failed", "passed", "xfailed", "s
 
 
 @dataclass(frozen=True, slots=True)
+class Clue:
+    """What Node knows of an error in a test's own code, where only the source can tell if a name is missing."""
+
+    line: int
+    column: int
+    receiver: str = ""  # the variable that lacks a built-in method
+    member: str = ""  # the property that was read from undefined
+    undefined: tuple[bool, ...] = ()  # whether a failed assertion's actual and expected values were
+    program: str = ""  # the text of `node -e`
+
+
+@dataclass(frozen=True, slots=True)
 class Event:
     kind: Kind
     run: str = ""
@@ -40,6 +52,7 @@ class Event:
     file: str = ""
     outcome: Outcome = "failed"
     failure: Failure | None = None
+    clue: Clue | None = None
     ran_product: bool | None = None
     vacuous: str = ""
     message: str = ""

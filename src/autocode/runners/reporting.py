@@ -11,8 +11,9 @@ from autocode.model.runs import TestReport
 from autocode.runners import logs, table
 from autocode.runners.ecosystem import Files, ReporterPaths
 from autocode.runners.events import EVENTS_FILE, fold, read_events
+from autocode.runners.refine import refined
 
-_SIDES = "test-side.list"
+_SIDES, _CHANGED = "test-side.list", "changed.list"
 
 
 def write_list(path: Path, entries: Iterable[str]) -> str:
@@ -20,14 +21,19 @@ def write_list(path: Path, entries: Iterable[str]) -> str:
     return str(path)
 
 
+def _read_list(path: Path) -> frozenset[str]:
+    return frozenset(os.fsdecode(path.read_bytes()).split("\0"))
+
+
 def prepare_reporters(
-    folder: Path, candidate: Files, test_side: Iterable[str], changed: Collection[str], env: Mapping[str, str]
+    folder: Path, candidate: Files, test_side: Collection[str], changed: Collection[str], env: Mapping[str, str]
 ) -> None:
-    """Fills the folder that all commands share. `changed` has the changed product files."""
+    """Fills the folder that all commands share. `changed` has every changed file, of either side."""
     shutil.copytree(Path(__file__).with_name("reporters"), folder)
     write_list(folder / _SIDES, test_side)
+    write_list(folder / _CHANGED, changed)
     for preparer in table.PREPARERS:
-        preparer.prepare(folder, candidate, changed, env)
+        preparer.prepare(folder, candidate, set(changed) - set(test_side), env)
 
 
 def instrumented(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
@@ -44,7 +50,9 @@ def instrumented(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]
 def read_report(paths: ReporterPaths, output: str, files: Files) -> TestReport:
     """`output` is the end of the command's log, and `files` the tree that ran. Nothing in the report is masked."""
     parsed = (reader.events(paths, files) for reader in table.READERS)
-    report = fold(itertools.chain(read_events(paths.channel / EVENTS_FILE), *parsed))
+    test_side, changed = (_read_list(paths.reporters / name) for name in (_SIDES, _CHANGED))
+    heard = refined(read_events(paths.channel / EVENTS_FILE), files, test_side, changed)
+    report = fold(itertools.chain(heard, *parsed))
     # A reporter's account of a crash is exact, so the log's traceback is not read a second time.
     faults = [fault for fault in logs.faults(output) if not (report.failures and fault.cause == "missing-name")]
     return replace(report, failures=(*report.failures, *faults))

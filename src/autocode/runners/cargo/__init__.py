@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from autocode.runners import shim
+from autocode.runners.cargo.sources import splice_source
 from autocode.runners.ecosystem import Files, ReporterPaths
 from autocode.runners.manifests import in_folder, project_folders
 
@@ -32,12 +33,9 @@ def suites(files: Files, path: str) -> list[str]:
 
 
 def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
-    # Imported here, since most runs meet no Rust and a parser is slow to load.
     if path.endswith(".rs"):
-        from autocode.runners.cargo.sources import splice_source
-
         return splice_source(product, tests)
-    from autocode.runners.cargo.manifest import splice_manifest
+    from autocode.runners.cargo.manifest import splice_manifest  # tomlkit is slow to load, and seldom needed
 
     return splice_manifest(product, tests)
 

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import tree_sitter_rust
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
-_RUST = Language(tree_sitter_rust.language())
+from autocode.languages import LANGUAGES, Syntax
+
 _TEST_ONLY = re.compile(
     rb"#!?\[(cfg\((doc)?test\)|cfg\(all\(([^()]*,|.*\),)?test[,)].*|(\w+::)*(\w*_)?test(_case)?(\(.*)?|rstest.*)\]",
     re.DOTALL,
@@ -44,7 +44,7 @@ class _Item:
 def splice_source(product: bytes, tests: bytes) -> bytes | None:
     if not any(word in product or word in tests for word in (b"test", b"```")):
         return product
-    ours, theirs = (Parser(_RUST).parse(text).root_node for text in (product, tests))
+    ours, theirs = (Syntax(LANGUAGES[".rs"], text).root for text in (product, tests))
     if _is_wholly_test(theirs, is_new=not product) or _is_wholly_test(ours, is_new=False):
         return tests
     if not product:

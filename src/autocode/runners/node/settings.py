@@ -5,19 +5,22 @@ import re
 from fnmatch import fnmatchcase
 from typing import Any
 
+from tree_sitter import Node
+
+from autocode.languages import LANGUAGES, Syntax
+from autocode.languages.nodes import text, walk
+from autocode.runners.source import TestSource
+
 Manifest = dict[str, Any]
 
 _RUNNER_KEYS = ("jest", "mocha", "vitest", "ava", "tap", "c8", "nyc")
 _TEST_SCRIPT = re.compile(r"(pre|post)?(tests?|unit|e2e|spec)($|[:_-])|.*[:_-]tests?$")
 _CALLS_SCRIPTS = re.compile(r"(?:\b(?:p?npm|yarn|bun|run-[sp]|npm-run-all2?|concurrently)|node --run)\b([^&|;]*)")
-_OPAQUE = re.compile(rb"""//[^\n]*|/\*.*?\*/|'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"|`(?:\\.|[^`\\])*`""", re.DOTALL)
-_CONFIG_OPENS = re.compile(rb"(?:defineConfig\(|export default|module\.exports\s*=)\s*(?:\([^()]*\)\s*=>\s*\()?\s*\{")
-_NAMED_IMPORTS = re.compile(rb"""import\s*\{([^}]*)\}\s*from\s*(['"][^'"]+['"])""")
 
 
-def parse(text: bytes) -> Manifest | None:
+def parse(content: bytes) -> Manifest | None:
     try:
-        manifest = json.loads(text)
+        manifest = json.loads(content)
     except (ValueError, RecursionError):
         return None
     return manifest if isinstance(manifest, dict) else None
@@ -61,41 +64,21 @@ def _is_hook(name: str, of: dict[str, str]) -> bool:
 
 def splice_vite(product: bytes, tests: bytes) -> bytes | None:
     """Moves the `test` block. A file with nothing to build from, or in a shape that we cannot read, stays whole."""
-    ours, theirs = _test_block(product), _test_block(tests)
-    block = tests[theirs] if theirs else b""
-    if block == (product[ours] if ours else b""):
-        return product
-    if not product:
-        return tests
-    if ours:
-        spliced = product[: ours.start] + (block or b"test: {}") + product[ours.stop :]
-    elif opens := _CONFIG_OPENS.search(_masked(product)):
-        spliced = product[: opens.end()] + block + b"," + product[opens.end() :]
-    else:
+    old, new = (TestSource(Syntax(LANGUAGES[".ts"], source)) for source in (product, tests))
+    ours, theirs = _test_block(old), _test_block(new)
+    block = text(theirs)
+    if block == text(ours) or not product:
+        return product if block == text(ours) else tests
+    exports = (node for node in old.syntax.root.children if text(node).startswith(("export default", "module.exports")))
+    objects = [node.start_byte + 1 for export in exports for node in walk(export) if node.type == "object"]
+    if not ours and not objects:
         return None
-    return _missing_imports(block, product, tests) + spliced
+    start, end = (ours.start_byte, ours.end_byte) if ours else (objects[0], objects[0])
+    needed = new.names(theirs) & new.imports.keys() - old.names(old.syntax.root) if theirs else set()
+    imports = "".join(f"import {{ {name} }} from '{new.imports[name]}';\n" for name in sorted(needed))
+    return imports.encode() + product[:start] + f"{block or 'test: {}'}{'' if ours else ','}".encode() + product[end:]
 
 
-def _masked(source: bytes) -> bytes:
-    return _OPAQUE.sub(lambda found: b" " * len(found[0]), source)
-
-
-def _test_block(source: bytes) -> slice | None:
-    code = _masked(source)
-    opens = re.search(rb"(?<![\w$.])test\s*:\s*\{", code)
-    depth = 0
-    for brace in re.compile(rb"[{}]").finditer(code, opens.start()) if opens else ():
-        depth += 1 if brace[0] == b"{" else -1
-        if opens and depth == 0:
-            return slice(opens.start(), brace.end())
-    return None
-
-
-def _missing_imports(block: bytes, product: bytes, tests: bytes) -> bytes:
-    needed = set(re.findall(rb"[\w$]+", _masked(block))) - set(re.findall(rb"[\w$]+", _masked(product)))
-    return b"".join(
-        b"import { %s } from %s;\n" % (name.strip(), module)
-        for names, module in _NAMED_IMPORTS.findall(tests)
-        for name in names.split(b",")
-        if name.strip().rpartition(b" ")[2] in needed
-    )
+def _test_block(source: TestSource) -> Node | None:
+    pairs = (node for node in walk(source.syntax.root) if node.type == "pair")
+    return next((pair for pair in pairs if re.match(r"test\s*:\s*\{", text(pair))), None)

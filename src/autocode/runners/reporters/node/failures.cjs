@@ -2,9 +2,7 @@
 'use strict';
 
 const path = require('path');
-const { builtinModules } = require('module');
 const places = require('./places.cjs');
-const syntax = require('./syntax.cjs');
 
 const COLOUR = /\x1b\[[0-9;]*m/g;
 const FRAME = /^\s+at (?:async )?(?:[^(\n]* \()?(.+?):(\d+):(\d+)\)?(?: \{)?$/gm;
@@ -18,13 +16,14 @@ const TIMEOUT = /Exceeded timeout of|Timeout of \d+ms exceeded|^(\w*Error: )?(te
 const TYPESCRIPT = /\bTS(2304|2305|2307|2339|2353|2551|2552|2554|2614|2724)\b/;
 const BUILT_IN = [Array, String, Number, Date, Promise, Map, Set, RegExp, Buffer];
 
-/** The Failure for anything thrown. `loading`: no test had begun. */
+/** An event's `failure` for anything thrown, with its `clue`. `loading`: no test had begun. */
 function describe(thrown, loading = false) {
   const error = plain(thrown);
   const failure = ofMachine(error) || ofImport(error) || ofCode(error, loading);
   const frame = error.frames.find(({ file }) => places.isFile(file));
   const place = frame && { file: places.relative(frame.file), line: frame.line };
-  return { message: places.portable(error.message).trim(), kind: error.name, ...place, ...failure };
+  const clue = ['behaviour', 'load'].includes(failure.cause) && error.frames[0]?.side === 'test' ? clueOf(error) : undefined;
+  return { failure: { message: places.portable(error.message).trim(), kind: error.name, ...place, ...failure }, clue };
 }
 
 function plain(thrown) {
@@ -95,7 +94,7 @@ function ofCode(error, loading) {
   const [top] = error.frames;
   const asserted = isAssertion(error);
   if (/\berror\s+TS\d+/.test(error.message)) return { cause: TYPESCRIPT.test(error.message) ? 'missing-name' : 'load' };
-  if (top && top.side === 'test' && isMissingName(error, top)) return { cause: 'missing-name' };
+  if (top && top.side === 'test' && isMissingName(error)) return { cause: 'missing-name' };
   const inProduct = error.frames.some((frame) => frame.side === 'product');
   if (!inProduct && !asserted && (loading || error.name === 'SyntaxError' && !/JSON/.test(error.message))) {
     return { cause: 'load' };
@@ -104,55 +103,28 @@ function ofCode(error, loading) {
   return { cause: 'behaviour', in_product: inProduct && top.side === 'product', asserted: asserted || byHand };
 }
 
-function isMissingName(error, frame) {
-  if (error.name === 'ReferenceError') return true;
-  const source = syntax.sourceOf(frame.file);
-  const statement = source.statement(frame.line, frame.column);
-  const callee = error.name === 'TypeError' && NOT_CALLABLE.exec(error.message);
-  if (callee) return !isWrongResult(callee[1], source);
-  const property = /^Cannot (?:read|set) properties of undefined \(\w+ '(.+)'\)/.exec(error.message);
-  const suspects = property ? ownersOf(property[1], statement) : undefinedOperands(error, statement);
-  return /^Class extends value undefined/.test(error.message) || suspects.some((text) => isExport(text, source));
+/** The text of the value that lacked a method of a built-in type, as `items` in `items.map is not a function`. */
+function receiverOf({ message }) {
+  const [, receiver, method] = /^(.+)\.([\w$]+)$/.exec(NOT_CALLABLE.exec(message)?.[1] ?? '') ?? [];
+  return receiver && BUILT_IN.some((type) => method in type.prototype) ? receiver : undefined;
 }
 
-/** `items.map is not a function` tells of a wrong result, and not of a name that the product lacks. */
-function isWrongResult(callee, source) {
-  const [, owner, method] = /^(.+)\.([\w$]+)$/.exec(callee) ?? [];
-  if (!owner || !BUILT_IN.some((type) => method in type.prototype)) return false;
-  if (owner.endsWith('(...)')) return true;
-  const definitions = /^[\w$]+$/.test(owner) && !source.imports.has(owner) ? source.definitions(owner) : [];
-  return definitions.length > 0 && !definitions.some((text) => /=\s*new\b/.test(text));
+function isMissingName(error) {
+  if (error.name === 'ReferenceError' || /^Class extends value undefined/.test(error.message)) return true;
+  return error.name === 'TypeError' && NOT_CALLABLE.test(error.message) && !receiverOf(error);
 }
 
-function ownersOf(property, statement) {
-  const uses = [...statement.matchAll(/(?<![\w$.])([\w$]+(?:\.[\w$]+)*)/g)].map((found) => found[1].split('.'));
-  return uses.filter((parts) => parts.indexOf(property) > 0).map((p) => p.slice(0, p.indexOf(property)).join('.'));
-}
-
-/** The text of those operands of a failed assertion that were undefined. */
-function undefinedOperands(error, statement) {
-  if (!isAssertion(error)) return [];
-  const { given, message } = error;
+function clueOf(error) {
+  const { given, message, frames: [{ file, line, column }] } = error;
+  const where = { line, column, program: places.isFile(file) ? undefined : process._eval };
+  const receiver = error.name === 'TypeError' ? receiverOf(error) : undefined;
+  if (receiver) return receiver.endsWith('(...)') ? undefined : { ...where, receiver };
+  const member = /^Cannot (?:read|set) properties of undefined \(\w+ '(.+)'\)/.exec(message)?.[1];
+  if (member || !isAssertion(error)) return member && { ...where, member };
   const compared = given.matcherResult && 'actual' in given.matcherResult ? given.matcherResult : given;
   const isUndefined = (key) => key in compared && [undefined, 'undefined', '"undefined"'].includes(compared[key]);
   const actual = isUndefined('actual') || /^expected '?undefined\b|^Received[\w ]*:\s+"?undefined"?$/m.test(message);
-  const expected = isUndefined('expected') || /^Expected:\s+undefined$/m.test(message);
-  const opens = [...statement.matchAll(/(?<![\w$])((?:assert|require\("\s*"\))(\.\w+)+|assert|expect)\s*\(/g)].pop();
-  if (!opens) return [];
-  const spans = syntax.argumentsAt(statement, opens.index + opens[0].length - 1);
-  const matcher = /^\)[\s.\w]+\(([^()]*)\)/.exec(statement.slice(spans[spans.length - 1][1]));
-  const [first, second] = spans.map((span) => statement.slice(...span));
-  const probe = /^\s*(typeof\s+[\w$.]+)\s*===?\s*"\s*"\s*$|^\s*"\s*"\s+in\s+([\w$]+)\s*$/.exec(first);
-  if (probe) return [probe[1] || probe[2]];
-  return [actual && first, expected && (matcher ? matcher[1] : second)].filter(Boolean);
-}
-
-/** Whether an expression is a name imported from code, or a member of one. */
-function isExport(expression, source) {
-  if (/^\s*(typeof\s+)?require\("\s*"\)\.[\w$]+\s*$/.test(expression)) return true;
-  const found = /^\s*(?:typeof\s+)?([\w$]+)(?:\.[\w$]+)?\s*$/.exec(expression);
-  const specifier = found && source.imports.get(found[1]);
-  return Boolean(specifier) && !/^node:|\.json$/.test(specifier) && !builtinModules.includes(specifier);
+  return { ...where, undefined: [actual, isUndefined('expected') || /^Expected:\s+undefined$/m.test(message)] };
 }
 
 module.exports = { describe };

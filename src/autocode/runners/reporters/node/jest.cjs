@@ -73,7 +73,7 @@ class FileObserver {
   entry(test) {
     const titles = [];
     for (let step = test; step.parent; step = step.parent) titles.unshift(step.name);
-    return this.registry.test(test, this.file, titles, test.fn);
+    return this.registry.test(test, this.file, titles);
   }
 
   enrol(block) {

@@ -21,7 +21,7 @@ class Run {
     // A retry is a copy of the test, and so is every event from a parallel worker.
     const first = test.retriedTest?.() || test;
     const file = test.file ? places.real(path.resolve(test.file)) : '';
-    return this.registry.test(first.id || first.__mocha_id__ || first, file, titlesOf(test), test.body || test.fn);
+    return this.registry.test(first.id || first.__mocha_id__ || first, file, titlesOf(test));
   }
 
   listen(runner) {

@@ -35,7 +35,7 @@ class Session {
     for (let step = test; step.parent; step = step.parent) titles.unshift((top = step).name);
     // With no isolation, one process holds every file.
     const file = hasFlag(/^--test$/) && top.entryFile ? places.absolute(top.entryFile) : this.file;
-    this.registry.test(test, file, titles, test.fn);
+    this.registry.test(test, file, titles);
     this.pending.add(test);
     this.registered = true;
   }
@@ -79,7 +79,7 @@ class Session {
   }
 
   onExit(code) {
-    const caller = require('./failures.cjs').describe(new Error('exit'));
+    const caller = require('./failures.cjs').describe(new Error('exit')).failure;
     const cutShort = !this.drained && (caller.in_product || !(this.registered || this.isScript()));
     if (this.drained) this.abandonPending();
     if (code && !this.failed) this.failWhole(`the file ended with exit code ${code}`);

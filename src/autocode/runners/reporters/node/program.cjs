@@ -9,8 +9,8 @@ function onCrash(error) {
   if (channel.state.runs || process.listenerCount('uncaughtException')) return;
   // An inline program that does not parse is the same in every tree. Some tools start such a helper and ignore it.
   if (error instanceof SyntaxError && error.stack.startsWith('[eval]')) return;
-  const failure = require('./failures.cjs').describe(error);
-  channel.emit('crash', { failure, id: process.env.AUTOCODE_TEST, nested: channel.state.nested });
+  const described = require('./failures.cjs').describe(error);
+  channel.emit('crash', { ...described, id: process.env.AUTOCODE_TEST, nested: channel.state.nested });
 }
 
 function onExit() {

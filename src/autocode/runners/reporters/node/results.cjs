@@ -4,8 +4,6 @@
 const channel = require('./channel.cjs');
 const { describe } = require('./failures.cjs');
 const places = require('./places.cjs');
-const syntax = require('./syntax.cjs');
-const vacuity = require('./vacuity.cjs');
 
 const LONGEST_OUTPUT = 8000;
 
@@ -16,32 +14,25 @@ class TestRegistry {
     this.counts = new Map();
   }
 
-  test(key, file, titles, fn) {
+  test(key, file, titles) {
     if (!this.tests.has(key)) {
       if (file) places.markAsTest(file);
       const name = `${file ? places.relative(file) : ''}::${places.portable(titles.join(' > '))}`;
       const count = (this.counts.get(name) || 0) + 1;
       this.counts.set(name, count);
-      this.tests.set(key, new Test(count > 1 ? `${name} #${count}` : name, file, titles[titles.length - 1], fn));
+      this.tests.set(key, new Test(count > 1 ? `${name} #${count}` : name, file));
     }
     return this.tests.get(key);
   }
 }
 
 class Test {
-  constructor(id, file, title, fn) {
-    Object.assign(this, { id, file, title, fn, started: false, outcome: '' });
+  constructor(id, file) {
+    Object.assign(this, { id, file, started: false, outcome: '' });
   }
 
   get place() {
     return { id: this.id, file: this.file ? places.relative(this.file) : '' };
-  }
-
-  /** The text as written, where it can be found; a transpiler's version otherwise. */
-  get body() {
-    const given = typeof this.fn === 'function' ? Function.prototype.toString.call(this.fn) : this.fn;
-    const written = this.file && syntax.sourceOf(this.file).body(this.title);
-    return written || (given && !given.includes('[native code]') ? given : '');
   }
 
   start() {
@@ -56,15 +47,11 @@ class Test {
   }
 
   pass() {
-    const { body } = this;
-    this.finish('passed', { vacuous: body ? vacuity.vacuous(body) : '' });
+    this.finish('passed');
   }
 
   fail(error) {
-    const failure = describe(error);
-    const { body } = this;
-    if (failure.asserted && body && this.file && vacuity.readsSourceOnly(body, this.file)) failure.cause = 'source-text';
-    this.finish('failed', { failure });
+    this.finish('failed', describe(error));
   }
 
   rewritten() {
@@ -76,7 +63,7 @@ class Test {
 function broken(file, error, everything = false) {
   if (file) places.markAsTest(file);
   const id = file ? places.relative(file) : 'the test run';
-  channel.emit('test', { id, file: everything || !file ? '' : id, outcome: 'broken', failure: describe(error, true) });
+  channel.emit('test', { id, file: everything || !file ? '' : id, outcome: 'broken', ...describe(error, true) });
 }
 
 /** Runners print an error in their settings and exit. Until the returned function is called, that is reported. */

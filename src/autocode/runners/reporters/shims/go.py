@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Callable, NoReturn
 
-from . import channel, go_failures, vacuity
+from . import channel, go_failures
 from .go_packages import Packages
 from .relay import STDERR, STDOUT, hand_over, printable, relay, show
 
@@ -123,11 +123,8 @@ class GoTest:
         place = self.packages.place(package.path, test)
         if action == "fail":
             self._fail(package, test, package.text(test))
-        elif action == "pass":
-            vacuous = vacuity.vacuous(self.packages.body(package.path, test)) if test.startswith("Test") else ""
-            channel.emit("test", **place, outcome="passed", vacuous=vacuous)
         else:
-            channel.emit("test", **place, outcome="skipped")
+            channel.emit("test", **place, outcome="passed" if action == "pass" else "skipped")
         if action in ("pass", "skip"):
             package.output.pop(test, None)
 
@@ -135,7 +132,7 @@ class GoTest:
         if self.style == "brief":
             self._show(STDOUT, package.text(test))
         inherited = (failure for name, failure in package.failures.items() if name.startswith(f"{test}/"))
-        failure = next(inherited, None) or go_failures.of_test(text, self.packages, package.path, test)
+        failure = next(inherited, None) or go_failures.of_test(text, self.packages.folder(package.path))
         package.failures[test] = failure
         self.blamed = True
         channel.emit("test", **self.packages.place(package.path, test), outcome="failed", failure=failure)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from . import channel, vacuity
+from . import channel
 from .go_packages import Packages
 
 _CRASH = re.compile(r"^(panic|fatal error): ", re.MULTILINE)
@@ -25,15 +25,13 @@ _TOOLCHAIN = re.compile(
 )
 
 
-def of_test(output: str, packages: Packages, package: str, test: str) -> dict[str, object]:
+def of_test(output: str, folder: Path | None) -> dict[str, object]:
     if "panic: test timed out" in output:
         return channel.failure("hang", output)
     if _CRASH.search(output):
         return _of_crash(output, "behaviour")
-    folder = packages.folder(package)
-    looked = folder and vacuity.reads_source_only(packages.body(package, test), [folder])
     place = channel.place((folder / file, line) for file, line in _LOGGED.findall(output)[::-1] if folder)
-    return channel.failure("source-text" if looked else "behaviour", output, asserted="--- FAIL" in output, **place)
+    return channel.failure("behaviour", output, asserted="--- FAIL" in output, **place)
 
 
 def of_package(output: str) -> dict[str, object]:

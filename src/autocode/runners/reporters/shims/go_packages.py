@@ -7,7 +7,7 @@ import subprocess
 from functools import cached_property
 from pathlib import Path
 
-from . import channel, vacuity
+from . import channel
 
 NAMED_FILES = "command-line-arguments"  # Go's name for a package that was given as a list of files
 
@@ -54,7 +54,3 @@ class Packages:
         folder, file = self.folder(package), self.tests(package).get(test.partition("/")[0])
         name = f"{channel.relative(folder) if folder else package}::{test.replace(str(channel.root()), '')}"
         return {"id": name[3:] if name.startswith(".::") else name, "file": channel.relative(file) if file else ""}
-
-    def body(self, package: str, test: str) -> str | None:
-        file = self.tests(package).get(test)
-        return vacuity.body(channel.read(file), test) if file else None

@@ -7,7 +7,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import channel, vacuity
+from . import channel
 
 LISTING_SECONDS = 5
 
@@ -48,27 +48,21 @@ class Target:
             folder /= module
         return file
 
-    def _body(self, name: str) -> str | None:
-        return vacuity.body(channel.read(self._file(name)), name.rpartition("::")[2]) if self.binary else None
-
     def report_pass(self, name: str) -> None:
-        channel.emit("test", **self.place(name), outcome="passed", vacuous=vacuity.vacuous(self._body(name)))
+        channel.emit("test", **self.place(name), outcome="passed")
 
     def report_failure(self, name: str, output: str) -> None:
-        channel.emit("test", **self.place(name), outcome="failed", failure=self._failure(name, output))
+        channel.emit("test", **self.place(name), outcome="failed", failure=self._failure(output))
 
-    def _failure(self, name: str, output: str) -> dict[str, object]:
+    def _failure(self, output: str) -> dict[str, object]:
         output = output.partition("stack backtrace:")[0]
         if "Couldn't compile the test" in output:
             return build_failure(output)
-        folders = [self._file(name).parent, *list(self.source.parents)[:2]]
-        if vacuity.reads_source_only(self._body(name), folders):
-            return channel.failure("source-text", output, asserted=True)
         panic = _PANIC.search(output)
         file = self._find(panic[1]) if panic else self.source
-        line = "".join(channel.read(file).split("\n")[int(panic[2]) - 1 :][:1]) if panic else ""
-        asserted = "assert" in line or bool(re.search(r"assertion\b.*failed|did not panic", output))
-        in_test = bool(line.strip()) and line.strip() in (self._body(name) or "")
+        above = channel.read(file).split("\n")[: int(panic[2])] if panic else []
+        asserted = "assert" in "".join(above[-1:]) or bool(re.search(r"assertion\b.*failed|did not panic", output))
+        in_test = any(re.match(r"#\[(test\]|cfg\(test\))", line) for line in _enclosing(above))
         in_product = bool(panic) and not (asserted or in_test) and channel.is_product(file)
         place = channel.place([(file, panic[2])] if panic else [])
         return channel.failure("behaviour", output, asserted=asserted, in_product=in_product, kind="panic", **place)
@@ -91,6 +85,12 @@ class Target:
         except (OSError, subprocess.TimeoutExpired):
             return []
         return re.findall(r"^(\S+): test$", done.stdout, re.MULTILINE)
+
+
+def _enclosing(lines: list[str]) -> list[str]:
+    """The lines since the last top-level item ended."""
+    ends = [at for at, line in enumerate(lines[:-1]) if re.match(r"(\S.*)?[};]\s*$", line)]
+    return lines[ends[-1] + 1 :] if ends else lines
 
 
 def build_failure(output: str) -> dict[str, object]:
