@@ -29,6 +29,7 @@ class ReporterPaths:
 class FileClassifier(Protocol):
     TEST_FILES: tuple[str, ...]  # patterns for the names of files that hold tests
     SUPPORT_FILES: tuple[str, ...]  # patterns for the names of runner settings and other test-side files
+    MANIFESTS: tuple[str, ...]  # patterns for the names of dependency manifests and lock files
 
 
 class SuiteDetector(Protocol):
@@ -58,3 +59,11 @@ class Instrumenter(Protocol):
 class ReportReader(Protocol):
     def events(self, paths: ReporterPaths, files: Files) -> Iterator[Event]:
         """Events parsed from what the command left in the channel. `files` is the tree that ran."""
+
+
+class Builder(Protocol):
+    def install_commands(self, files: Files) -> list[str]:
+        """Commands that install the dependencies into a fresh checkout."""
+
+    def build_commands(self, files: Files) -> list[str]:
+        """Commands that build what the tests need and their runner does not build."""

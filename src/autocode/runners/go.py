@@ -8,6 +8,7 @@ from autocode.runners.manifests import in_folder, project_folders
 
 TEST_FILES: tuple[str, ...] = ("*_test.go",)
 SUPPORT_FILES: tuple[str, ...] = ()
+MANIFESTS: tuple[str, ...] = ("go.mod", "go.sum", "go.work", "go.work.sum")
 RUNNER_CALL = r"\b(go test|gotestsum)\b"
 
 # Go's build cache is keyed by content, so trees may share it. In a sandbox it is read-only, which Go cannot bear.

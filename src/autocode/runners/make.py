@@ -11,6 +11,7 @@ SUPPORT_FILES: tuple[str, ...] = (
     *("*.snap", "*.golden", "test_*.c", "*_test.c", "*_test.cc", "*_test.cpp", "*Test.java", "*Test.kt"),
     *("*Test.php", "*_spec.rb", "*_test.rb", "*_test.exs"),
 )
+MANIFESTS: tuple[str, ...] = ("pom.xml", "Gemfile", "Gemfile.lock", "composer.json", "composer.lock")
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 TWO_SIDED: tuple[str, ...] = (*_MAKEFILES, "*.mk")
 _SCRIPTS = ("test.sh", "run_tests.sh", "run-tests.sh", "runtests.sh", "tests/run.sh", "test/run.sh")

@@ -12,6 +12,7 @@ from autocode.runners.manifests import in_folder, project_folders
 
 TEST_FILES: tuple[str, ...] = ("tests.rs", "*_tests.rs", "*_test.rs")
 SUPPORT_FILES: tuple[str, ...] = ("test_util*.rs", "testutil*.rs", "test_helper*.rs", "test_support.rs", "nextest.toml")
+MANIFESTS: tuple[str, ...] = ("Cargo.toml", "Cargo.lock")
 TWO_SIDED: tuple[str, ...] = ("*.rs", "Cargo.toml")
 RUNNER_CALL = r"\bcargo (\+\S+ )?(test|nextest)\b"
 

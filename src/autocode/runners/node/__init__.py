@@ -20,14 +20,18 @@ SUPPORT_FILES: tuple[str, ...] = (
     *("vitest.config.*", "vitest.*.config.*", "vitest.workspace.*", "vitest[.-]setup.*", "vitest.shared.*"),
     *(".mocharc*", "mocha.opts", ".nycrc*", ".c8rc*", "tsconfig.test.json", "tsconfig.spec.json"),
 )
+MANIFESTS: tuple[str, ...] = (
+    *("package.json", "package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "pnpm-workspace.yaml"),
+    *("bun.lock", "bun.lockb"),
+)
 TWO_SIDED: tuple[str, ...] = ("package.json", "vite.config.[jt]s", "vite.config.[cm][jt]s")
 RUNNER_CALL = r"\b(jest|vitest|mocha|node .*--test|(p?npm|yarn) (.* )?test)\b"
 
 _LOCKS = {"pnpm-lock.yaml": "pnpm", "pnpm-workspace.yaml": "pnpm", "yarn.lock": "yarn", "package-lock.json": "npm"}
 _EVERY_WORKSPACE = {
-    "npm": "npm test --workspaces --if-present",
-    "yarn": "npm test --workspaces --if-present",  # the versions of Yarn share no such command
-    "pnpm": "pnpm --recursive --no-bail --if-present run test",
+    "npm": "npm {} --workspaces --if-present",
+    "yarn": "npm {} --workspaces --if-present",  # the versions of Yarn share no such command
+    "pnpm": "pnpm --recursive --no-bail --if-present {}",
 }
 _MOST_FILES_READ = 20
 # Scripts often replace the variable, as in `NODE_OPTIONS=--experimental-vm-modules jest`.
@@ -38,30 +42,57 @@ esac"""
 
 
 def suites(files: Files, path: str) -> list[str]:
-    folders = project_folders(files, "package.json")
-    commands: list[str] = []
-    covered: list[str] = []
-    for folder in folders:
-        if any(folder.startswith(posixpath.join(parent, "")) for parent in covered):
-            continue
-        members = [other for other in folders if other != folder and other.startswith(posixpath.join(folder, ""))]
-        is_workspace = _is_workspace(files, folder)
+    return _script_commands(files, "test") or _bare_node_tests(files)
+
+
+def build_commands(files: Files) -> list[str]:
+    return _script_commands(files, "run build")
+
+
+def install_commands(files: Files) -> list[str]:
+    commands = []
+    for folder in _projects(files):
         manager = _manager(files, folder)
-        if _has_tests(files, folder):
-            commands.append(in_folder(folder, f"{manager} test"))
-        elif is_workspace and any(_has_tests(files, member) for member in members):
-            commands.append(in_folder(folder, _EVERY_WORKSPACE[manager]))
-        if is_workspace:
-            covered.append(folder)
-    return commands or _bare_node_tests(files)
+        if any(posixpath.join(folder, lock) in files.paths for lock in _LOCKS if "lock" in lock):
+            commands.append(in_folder(folder, "npm ci" if manager == "npm" else f"{manager} install --frozen-lockfile"))
+        elif _manifest(files, folder).keys() & {"dependencies", "devDependencies", "workspaces"}:
+            commands.append(in_folder(folder, f"{manager} install"))
+    return commands
+
+
+def _projects(files: Files) -> dict[str, list[str]]:
+    """The folders with a package.json that no workspace covers, each with the members of its own workspace."""
+    projects: dict[str, list[str]] = {}
+    workspaces: list[str] = []
+    for folder in project_folders(files, "package.json"):
+        parent = next((each for each in workspaces if folder.startswith(posixpath.join(each, ""))), None)
+        if parent is not None:
+            projects[parent].append(folder)
+            continue
+        projects[folder] = []
+        workspaces += [folder] if _is_workspace(files, folder) else []
+    return projects
+
+
+def _script_commands(files: Files, call: str) -> list[str]:
+    commands, script = [], call.removeprefix("run ")
+    for folder, members in _projects(files).items():
+        manager = _manager(files, folder)
+        if _has_script(files, folder, script):
+            commands.append(in_folder(folder, f"{manager} {call}"))
+        elif any(_has_script(files, member, script) for member in members):
+            commands.append(
+                in_folder(folder, _EVERY_WORKSPACE[manager].format(f"run {script}" if manager == "pnpm" else call))
+            )
+    return commands
 
 
 def _manifest(files: Files, folder: str) -> settings.Manifest:
     return settings.parse(files.read(posixpath.join(folder, "package.json")) or b"") or {}
 
 
-def _has_tests(files: Files, folder: str) -> bool:
-    script = settings.scripts(_manifest(files, folder)).get("test", "")
+def _has_script(files: Files, folder: str, name: str) -> bool:
+    script = settings.scripts(_manifest(files, folder)).get(name, "")
     return bool(script.strip()) and not re.fullmatch(r"(echo\b[^&;|]*|true|exit \d)((&&|;)\s*exit \d)?\s*", script)
 
 

@@ -21,6 +21,10 @@ SUPPORT_FILES: tuple[str, ...] = (
     *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "tox.toml"),
     *("noxfile.py", ".coveragerc", "runtests.py", "run_tests.py", "*.ambr"),
 )
+MANIFESTS: tuple[str, ...] = (
+    *("pyproject.toml", "setup.py", "setup.cfg", "*requirements*.txt", "requirements*.in", "constraints*.txt"),
+    *("uv.lock", "poetry.lock", "pdm.lock", "pylock*.toml", "Pipfile", "Pipfile.lock", "environment.y*ml"),
+)
 TWO_SIDED: tuple[str, ...] = ("*.py", "pyproject.toml", "setup.cfg")
 RUNNER_CALL = r"\b(pytest|py\.test|unittest|(manage\.py|django(-admin)?) test)\b"
 

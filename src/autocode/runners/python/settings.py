@@ -41,14 +41,21 @@ def _splice_pyproject(product: bytes, tests: bytes) -> bytes | None:
         return product
     import tomlkit  # slow to load, and seldom needed
 
-    others = {name: table for name, table in _tools(ours).items() if name not in _TOOLS}
+    others = {name: part for name, part in table(ours, "tool").items() if name not in _TOOLS}
     return tomlkit.dumps(ours | {"tool": others | _test_tools(theirs)}).encode()
 
 
-def _tools(document: dict[str, Any]) -> dict[str, Any]:
-    tools = document.get("tool")
-    return tools if isinstance(tools, dict) else {}
+def pyproject(files: Files) -> dict[str, Any]:
+    try:
+        return tomllib.loads((files.read("pyproject.toml") or b"").decode("utf-8-sig"))
+    except ValueError:
+        return {}
+
+
+def table(document: dict[str, Any], key: str) -> dict[str, Any]:
+    found = document.get(key)
+    return found if isinstance(found, dict) else {}
 
 
 def _test_tools(document: dict[str, Any]) -> dict[str, Any]:
-    return {name: table for name, table in _tools(document).items() if name in _TOOLS}
+    return {name: part for name, part in table(document, "tool").items() if name in _TOOLS}
