@@ -72,7 +72,9 @@ def _row(name: str, assessment: Assessment, approved: Collection[str], explained
 
 
 def _is_lifted(finding: Finding, approved: Collection[str]) -> bool:
-    return finding.needs_approval and finding.level != "FAIL" and finding.text in approved
+    keys = [test.key for test in finding.changed]
+    is_approved = finding.text in approved or (bool(keys) and all(key in approved for key in keys))
+    return finding.needs_approval and finding.level != "FAIL" and is_approved
 
 
 def _worst(results: Iterable[Verdict]) -> Verdict:

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 
 from autocode.model.job import Job
 from autocode.model.text import one_line
-from autocode.model.verification import Progress
-from autocode.pipeline.bench import Watcher
+from autocode.model.verification import Progress, Watcher
 
 STYLES = {"PASS": "bold green", "FAIL": "bold red", "UNVERIFIED": "bold yellow"}
 _MOST_LINES = 15

@@ -5,6 +5,13 @@ from typing import Literal
 
 Side = Literal["candidate", "flip", "base", "replay", "mutant"]
 
+# A control run takes away one way in which our checkout differs from the user's own.
+Control = Literal[
+    "ignored",  # the user's ignored files are there
+    "variables",  # withheld variables are set, to harmless stand-ins
+    "mounts",  # the checkout is a plain folder, not an overlay
+]
+
 # `broken` is a file or package that could not be loaded or built. `xfailed` failed and was marked to.
 Outcome = Literal["passed", "failed", "skipped", "xfailed", "broken"]
 
@@ -17,9 +24,8 @@ Cause = Literal[
     "dependency",  # a package that is not installed
     "program",  # a program that is missing or cannot be run
     "port",  # an address already in use
-    "setup",  # the set-up command failed
 ]
-ENVIRONMENT: frozenset[Cause] = frozenset({"dependency", "program", "port", "setup"})
+ENVIRONMENT: frozenset[Cause] = frozenset({"dependency", "program", "port"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,19 +85,82 @@ class TestReport:
     def having(self, *outcomes: Outcome) -> list[TestResult]:
         return [test for test in self.tests.values() if test.outcome in outcomes]
 
+    @property
+    def failing(self) -> list[TestResult]:
+        return self.having("failed", "broken")
+
+    @property
+    def all_failures(self) -> list[Failure]:
+        return [*self.failures, *(test.failure for test in self.tests.values() if test.failure)]
+
+
+@dataclass(frozen=True)
+class RunSpec:
+    """Everything about a run that decides its result. Equal specs share one run."""
+
+    command: str
+    tree: str
+    side: Side = field(compare=False)  # only a label, since two sides can be the same tree
+    only: frozenset[str] | None = None  # the test files to run, where the runner can be narrowed
+    restored: frozenset[str] = frozenset()  # paths that are taken from the candidate instead
+    attempt: int = 0  # tells a deliberate repeat from the first run
+    exclusive: bool = False  # nothing runs beside it
+    coverage: bool = False
+    controls: frozenset[Control] = frozenset()
+    expect: str = ""  # text to look for in its output
+
+
+@dataclass(frozen=True)
+class Exited:
+    code: int
+
+
+@dataclass(frozen=True)
+class Signalled:
+    number: int
+
+
+@dataclass(frozen=True)
+class TimedOut:
+    limit: float
+
+
+@dataclass(frozen=True)
+class NotStarted:
+    why: str
+
+
+Ending = Exited | Signalled | TimedOut | NotStarted
+
 
 @dataclass(frozen=True)
 class Run:
     """One command on one tree."""
 
-    command: str
-    side: Side
-    tree: str
-    exit_code: int | None  # negative for a signal; None when it was stopped or never started
-    timed_out: bool
+    spec: RunSpec
+    ending: Ending
     seconds: float
     report: TestReport
     log: str  # relative to the record
     artifacts: tuple[str, ...] = ()  # relative to the record
-    output_tail: str = ""  # the end of the log
+    output_tail: str = ""
+    printed_expected: bool = False
+    crowded: bool = False  # another command ran beside it
     cached: bool = False
+
+    @property
+    def command(self) -> str:
+        return self.spec.command
+
+    @property
+    def timed_out(self) -> bool:
+        return isinstance(self.ending, TimedOut)
+
+    @property
+    def succeeded(self) -> bool:
+        return self.ending == Exited(0)
+
+    @property
+    def is_complete(self) -> bool:
+        """It exited by itself, and every runner in it reached its end mark."""
+        return isinstance(self.ending, Exited) and self.report.finished

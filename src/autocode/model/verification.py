@@ -1,12 +1,14 @@
 """Everything that one verification established. The verdict and every report are derived from it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
 
-from autocode.model.conditions import Plan
-from autocode.model.findings import Assessment, Verdict
+from autocode.model.conditions import Plan, ProofKind
+from autocode.model.findings import Assessment, ChangedTest, Verdict
 from autocode.model.job import CandidateRef, Pins
 from autocode.model.reviews import Attempt
-from autocode.model.runs import Outcome, Side
+from autocode.model.runs import Exited, LineCoverage, Outcome, Run, Side, Signalled
 from autocode.model.settings import Settings
 
 
@@ -33,6 +35,8 @@ class ConditionReport:
 @dataclass(frozen=True)
 class ProofReport:
     assessment: Assessment
+    kind: ProofKind | Literal["none"] | None = None  # what was shown, or sought; None in the first release's records
+    headline: str = ""  # the same in plain words, once it has been shown
     suites: tuple[str, ...] = ()
     fail_to_pass: tuple[str, ...] = ()
     pass_to_fail: tuple[str, ...] = ()
@@ -40,6 +44,8 @@ class ProofReport:
     waived: tuple[str, ...] = ()  # the same, but listed in `changed_tests`
     flaky: tuple[str, ...] = ()
     already_broken: tuple[str, ...] = ()
+    followed: tuple[str, ...] = ()  # tests that only follow the change's own move or rename
+    changed_tests: tuple[ChangedTest, ...] = ()  # those of `changed` and `waived`, with their diffs
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,21 @@ class RunEntry:
     runners: tuple[str, ...]
     finished: bool
     tests: dict[str, Outcome]
+    messages: dict[str, str] = field(default_factory=dict)  # of the tests that failed
+    attempt: int = 0
+
+    @classmethod
+    def of(cls, run: Run) -> "RunEntry":
+        spec, report, ending = run.spec, run.report, run.ending
+        code = ending.code if isinstance(ending, Exited) else -ending.number if isinstance(ending, Signalled) else None
+        return cls(
+            *(spec.command, spec.side, spec.tree, code, run.timed_out, run.seconds, run.cached, run.log, run.artifacts),
+            runners=report.runners,
+            finished=report.finished,
+            tests={name: test.outcome for name, test in report.tests.items()},
+            messages={test.id: test.failure.message for test in report.failing if test.failure},
+            attempt=spec.attempt,
+        )
 
 
 @dataclass(frozen=True)
@@ -79,7 +100,8 @@ class Verification:
     notes: tuple[str, ...]
     unverified: tuple[str, ...]  # what this run did not establish
     verdict_file: str | None  # None when an open task owns that file
-    approved: tuple[str, ...] = ()  # the texts of the findings that a person has lifted
+    approved: tuple[str, ...] = ()  # what a person has lifted: findings by their texts, changed tests by their keys
+    changed_lines: dict[str, LineCoverage] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -89,3 +111,6 @@ class Progress:
     subject: str  # a condition's id, or "" for the run as a whole
     text: str
     result: Verdict | None = None
+
+
+Watcher = Callable[[Progress], None]

@@ -1,1 +1,1 @@
-"""The orchestrator and one condition's verifier: owns task groups and deadlines."""
+"""The order of work and its deadlines. The rules and their wording are in proof/."""

@@ -1,64 +1,57 @@
-"""One verification, from a job to its record."""
+"""One verification, from a job to its record: capture, collect, judge, write."""
 
 import os
 import time
-from dataclasses import replace
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from autocode.checkout.scratch import scratch_space, short_space
-from autocode.checkout.source import what_changed
+from autocode.execution.cache import RunCache
+from autocode.execution.environment import RunEnvironment, prepare_environment
+from autocode.execution.launcher import Launcher
+from autocode.execution.local import LocalExecutor
+from autocode.execution.scheduler import default_jobs
 from autocode.model.errors import Refused, Trouble
-from autocode.model.findings import Assessment, Finding, unverified
 from autocode.model.job import Job, Pins
+from autocode.model.observations import Observations
 from autocode.model.runs import Run
-from autocode.model.text import join_truncated
-from autocode.model.verification import Progress, ProofReport, RunEntry, Verification
-from autocode.pipeline.bench import Bench, Watcher
-from autocode.pipeline.executor import Executor
-from autocode.pipeline.inquiry import Inquiry
-from autocode.pipeline.reuse import Reuse
-from autocode.pipeline.stage import Stage, prepare_stage
+from autocode.model.text import one_line
+from autocode.model.verification import Progress, RunEntry, Verification, Watcher
+from autocode.pipeline import notes
+from autocode.pipeline.collect import Collector
 from autocode.process.environment import Mask
 from autocode.process.offload import offload
-from autocode.record import seal, verdict_file, writer
+from autocode.proof.judge import judge
+from autocode.record import atomic, seal, verdict_file, writer
 from autocode.record.builder import RecordBuilder
 from autocode.record.cache import Cache
 from autocode.record.reader import Record
 
 if TYPE_CHECKING:  # the reviewer's modules are loaded only when there is a review
-    from autocode.pipeline.review import Reviewing
     from autocode.review.engines.engine import Engine
-
-_NO_REVIEW = "There was no review: the runner's own evidence decided alone."
-_NO_ENGINE = unverified(
-    "orchestrator",
-    "No reviewer is installed, so nobody has reviewed the change.",
-    option="Install OpenCode, Claude Code or Codex, or pass --engine none to let the checks decide alone.",
-)
 
 
 async def verify(
-    job: Job, *, task: Pins | None = None, checks_first: bool = False, watch: Watcher | None = None
+    job: Job,
+    *,
+    task: Pins | None = None,
+    checks_first: bool = False,
+    approved: Collection[str] = (),
+    watch: Watcher | None = None,
 ) -> Record:
     """`task` holds the pins of the open task, if any. `checks_first` runs no suite until the checks pass."""
     writer.refuse_unfit_place(job.root, job.out)
     seal.load_key()
-    engine = await offload(_engine, job)
+    session = _Session(job, await offload(_engine, job), task, approved, watch or (lambda _: None))
     try:
         with scratch_space(job.root) as folder, short_space(job.root, folder) as temp:
-            verification = _Session(job, engine, task, watch or (lambda _: None))
-            return await verification.conduct(await offload(prepare_stage, job, folder, temp), checks_first)
-    except (OSError, ExceptionGroup) as error:
-        cause = _first(error)
-        if isinstance(cause, OSError):
-            raise Trouble(
-                f"The verification could not go on: {cause}. Free some space, or mend the permissions."
-            ) from error
-        raise cause from None
-
-
-def _first(error: BaseException) -> BaseException:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+            with session.old_verdict_withdrawn():
+                environment = await offload(prepare_environment, job, folder, temp, [seal.state_home()])
+            return await session.conduct(environment, checks_first)
+    except OSError as error:
+        cause = one_line(str(error), 300)
+        raise Trouble(f"The verification could not go on: {cause}. Free some space, or fix the permissions.") from error
 
 
 def _engine(job: Job) -> "Engine | None":
@@ -70,67 +63,87 @@ def _engine(job: Job) -> "Engine | None":
 
 
 class _Session:
-    def __init__(self, job: Job, engine: "Engine | None", task: Pins | None, watch: Watcher) -> None:
+    def __init__(
+        self, job: Job, engine: "Engine | None", task: Pins | None, approved: Collection[str], watch: Watcher
+    ) -> None:
         self.job = job
         self.engine = engine
+        self.engine_name = engine.name if engine else "none"
+        self.approved = tuple(approved)
         self.watch = watch
         self.started_at, self.clock = verdict_file.now(), time.monotonic()
         self.is_the_task = task == job.pins and job.kind == "worktree"
         self.owns_the_file = task is None or self.is_the_task or task.spec_hash != job.pins.spec_hash
 
-    async def conduct(self, stage: Stage, checks_first: bool) -> Record:
-        job = self.job
+    @contextmanager
+    def old_verdict_withdrawn(self) -> Iterator[None]:
+        """A run that is interrupted while it captures the change leaves no PASS. A refusal leaves all as it was."""
+        path = self.job.verdict_file
+        old = path.read_bytes() if self.owns_the_file and path.is_file() else None
+        if old is not None:
+            self._claim()
+        try:
+            yield
+        except Refused:
+            if old is not None:
+                atomic.write(path, old)
+            raise
         self._claim()
-        key = seal.load_key(create=True)
-        draft = RecordBuilder(stage.folder / "record", Mask(os.environ))
-        reuse = Reuse(stage, draft, Cache(key), self.is_the_task) if key and not job.settings.no_cache else None
-        bench = Bench(stage, Executor(stage, draft, reuse), draft, self.watch)
-        self.watch(
-            Progress("", f"base {job.base[:12]}, reviewer: {self._engine_name}, isolation: {stage.isolation.name}")
-        )
-        inquiry = Inquiry(bench, self._reviewing(bench), checks_first)
-        proof = await inquiry.conduct()
-        proof = replace(proof, assessment=proof.assessment + Assessment.of(*await offload(self._doubts, stage)))
-        if reuse:
-            reuse.finish()
-        verification = self._verification(bench, inquiry, proof, key is not None)
-        await offload(_keep_inputs, stage, draft)
-        return await offload(draft.finish, verification, job.out or job.root / writer.RECORDS / verification.id, key)
-
-    @property
-    def _engine_name(self) -> str:
-        return self.engine.name if self.engine else "none"
 
     def _claim(self) -> None:
-        job = self.job
+        job, home = self.job, self.job.root / writer.HOME
         try:
-            if job.out is None or any(
-                path.is_relative_to(job.root / writer.HOME) for path in (job.out, job.verdict_file)
-            ):
+            if job.out is None or any(path.is_relative_to(home) for path in (job.out, job.verdict_file)):
                 writer.make_home(job.root)
             if self.owns_the_file:
                 verdict_file.withdraw(job)
             (job.out.parent if job.out else job.root / writer.RECORDS).mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            raise Refused(
-                f"Cannot write {error.filename}: {error.strerror}. Mend that, or use --state-dir and --out."
-            ) from error
+            text = f"Cannot write {error.filename}: {error.strerror}. Fix that, or use --state-dir and --out."
+            raise Refused(text) from error
 
-    def _reviewing(self, bench: Bench) -> "Reviewing | None":
-        if self.engine is None:
-            return None
-        from autocode.pipeline.review import Reviewing
+    async def conduct(self, environment: RunEnvironment, checks_first: bool) -> Record:
+        job, key = self.job, seal.load_key(create=True)
+        builder = RecordBuilder(environment.folder / "record", Mask(os.environ))
+        use_cache = key is not None and not job.settings.no_cache
+        cache = RunCache(environment, builder, Cache(key), self.is_the_task) if key and use_cache else None
+        executor = LocalExecutor(Launcher(environment, builder).launch, job.settings.jobs or default_jobs(), cache)
+        for text in (*job.warnings, notes.opening(environment, self.engine_name)):
+            self.watch(Progress("", text))
+        observed = await self._collect(environment, executor, builder, checks_first)
+        if cache:
+            cache.finish()
+        verification = self._verification(environment, observed, executor.runs, builder, key is not None)
+        builder.keep("change.diff", await offload(lambda: environment.diff))
+        if job.patch is not None:
+            builder.keep("change.patch", job.patch)
+        return await offload(builder.finish, verification, job.out or job.root / writer.RECORDS / verification.id, key)
 
-        return Reviewing(self.engine, bench)
+    async def _collect(
+        self, environment: RunEnvironment, executor: LocalExecutor, builder: RecordBuilder, checks_first: bool
+    ) -> Observations:
+        observed, reviews = Observations(controls=environment.controls, has_reviewer=self.engine is not None), None
+        if self.engine:
+            from autocode.pipeline.review import Reviews
 
-    def _doubts(self, stage: Stage) -> list[Finding]:
-        doubts = [_NO_ENGINE] if self.engine is None and self.job.settings.engine != "none" else []
-        if change := what_changed(stage.store.workspace, stage.source, self.job.base):
-            doubts.append(unverified("orchestrator", f"The source changed during the run: {change}.", "Verify again."))
-        return doubts
+            reviews = Reviews(self.engine, environment, builder, observed, self.watch)
+        collector = Collector(self.job, environment.change, executor, observed, reviews, self.watch)
+        await collector.collect(environment.store, checks_first)
+        observed.drift = await offload(environment.drift)
+        return observed
 
-    def _verification(self, bench: Bench, inquiry: Inquiry, proof: ProofReport, is_sealed: bool) -> Verification:
-        job, stage = self.job, bench.stage
+    def _verification(
+        self,
+        environment: RunEnvironment,
+        observed: Observations,
+        runs: list[Run],
+        builder: RecordBuilder,
+        is_sealed: bool,
+    ) -> Verification:
+        job, judgement = self.job, judge(self.job, environment.change, observed)
+        own_notes = notes.about_the_run(
+            environment, builder.left_out, self.engine is not None, is_sealed, self.owns_the_file
+        )
         return Verification(
             id=f"{self.started_at[:-1].replace('-', '').replace(':', '')}-{os.urandom(3).hex()}",
             root=str(job.root),
@@ -138,64 +151,21 @@ class _Session:
             completed_at=verdict_file.now(),
             seconds=round(time.monotonic() - self.clock, 3),
             pins=job.pins,
-            source=stage.source,
+            source=environment.source,
             plan=job.plan,
             settings=job.settings,
-            isolation=stage.isolation.name + (", no network" if job.settings.no_network else ""),
-            engine=self._engine_name,
-            conditions=tuple(verifier.report() for verifier in inquiry.verifiers),
-            proof=proof,
-            runs=tuple(map(_entry, sorted(bench.executor.runs, key=lambda run: run.log))),
-            calls=tuple(bench.draft.calls),
-            failing_tests=inquiry.failing_tests,
-            notes=tuple(self._notes(bench, is_sealed)),
-            unverified=tuple(dict.fromkeys(self._about_the_review() + bench.limitations)),
+            isolation=environment.isolation.name + (", no network" if job.settings.no_network else ""),
+            engine=self.engine_name,
+            conditions=judgement.conditions,
+            proof=judgement.proof,
+            runs=tuple(map(RunEntry.of, sorted(runs, key=lambda run: run.log))),
+            calls=tuple(builder.calls),
+            failing_tests=judgement.failing_tests,
+            notes=(*job.warnings, *judgement.notes, *own_notes),
+            unverified=tuple(
+                dict.fromkeys((*notes.about_the_review(job, self.engine is not None), *judgement.limitations))
+            ),
             verdict_file=str(job.verdict_file) if self.owns_the_file else None,
+            approved=self.approved,
+            changed_lines=judgement.changed_lines,
         )
-
-    def _about_the_review(self) -> list[str]:
-        provenance = self.job.settings.evidence_provenance
-        if self.engine is None:
-            return [_NO_REVIEW]
-        return (
-            []
-            if provenance == "live"
-            else [f"The review's provenance is {provenance}: it does not show how a real model does."]
-        )
-
-    def _notes(self, bench: Bench, is_sealed: bool) -> list[str]:
-        notes = [*self.job.warnings, *bench.stage.notes, *([_NO_REVIEW] if self.engine is None else [])]
-        if carried := sorted(bench.stage.source.carried):
-            notes.append(f"Ignored files came along: {join_truncated(carried, 3)}.")
-        if bench.draft.left_out:
-            notes.append(
-                f"Some artifacts were too large, too many or not plain files: {join_truncated(bench.draft.left_out)}."
-            )
-        if not is_sealed:
-            notes.append(
-                f"The verdict is unsealed, and the gate will not trust it: no key can be had in {seal.state_home()}."
-            )
-        if not self.owns_the_file:
-            notes.append("The open task has other settings, so this verdict is kept in its record only.")
-        return notes
-
-
-def _keep_inputs(stage: Stage, draft: RecordBuilder) -> None:
-    draft.keep("change.diff", stage.diff.encode())
-
-
-def _entry(run: Run) -> RunEntry:
-    return RunEntry(
-        command=run.command,
-        side=run.side,
-        tree=run.tree,
-        exit_code=run.exit_code,
-        timed_out=run.timed_out,
-        seconds=run.seconds,
-        cached=run.cached,
-        log=run.log,
-        artifacts=run.artifacts,
-        runners=run.report.runners,
-        finished=run.report.finished,
-        tests={name: test.outcome for name, test in run.report.tests.items()},
-    )

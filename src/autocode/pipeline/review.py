@@ -1,66 +1,82 @@
-"""Puts conditions to the blind reviewer."""
+"""Puts conditions to the blind reviewer, and notes its answers."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from autocode.model.findings import Assessment
-from autocode.model.reviews import Question, ReviewerTrials, ReviewRequest
-from autocode.model.text import one_line
-from autocode.pipeline.bench import Bench
-from autocode.pipeline.verifier import Verifier
+from autocode.execution.environment import RunEnvironment
+from autocode.model.observations import PROOF, Observations
+from autocode.model.reviews import Question, ReviewRequest
+from autocode.model.verification import Progress, ProofReport, Watcher
+from autocode.pipeline.runner import TimeBudget
+from autocode.process.capture import decode_output
 from autocode.process.offload import offload
+from autocode.proof import questions
+from autocode.proof.conditions import Checked
+from autocode.record.builder import RecordBuilder
 from autocode.review.engines.engine import Engine
 from autocode.review.reviewer import Reviewer
 from autocode.review.trials import try_reviewer
 
+_SOME_TIME = 0.001  # a limit must be positive, also once the budget is spent
 
-class Reviewing:
-    def __init__(self, engine: Engine, bench: Bench) -> None:
-        self._bench = bench
-        self._questions: dict[str, Question] = {}
-        folder = bench.stage.folder / "review"
-        folder.mkdir()
-        self._reviewer = Reviewer(engine, bench.stage.job.settings, folder, self._export)
+
+class Reviews:
+    def __init__(
+        self,
+        engine: Engine,
+        environment: RunEnvironment,
+        builder: RecordBuilder,
+        observed: Observations,
+        watch: Watcher,
+    ) -> None:
+        self._environment = environment
+        self._builder = builder
+        self._observed = observed
+        self._watch = watch
+        (environment.folder / "review").mkdir()
+        self._reviewer = Reviewer(engine, environment.job.settings, environment.folder / "review", self._export)
+
+    async def review(self, waiting: Sequence[Checked], budget: TimeBudget) -> None:
+        """One call for all of them."""
+        names = [each.condition.id for each in waiting]
+        if not names:
+            return
+        for name in names:
+            self._watch(Progress(name, "with its reviewer"))
+        limit = max(min(map(budget.left, names)), _SOME_TIME)
+        review = await self._reviewer.judge(await self._request(list(map(self._question, waiting))), limit)
+        self._builder.keep_calls(review.attempts)
+        self._observed.reviews |= review.assessments
+        for name in names:
+            budget.spend(name, review.seconds)
+
+    async def review_changed_tests(self, proof: ProofReport, budget: TimeBudget) -> None:
+        if question := questions.about_changed_tests(self._environment.job.plan, proof):
+            limit = min(budget.left(PROOF), self._environment.job.settings.condition_timeout)
+            review = await self._reviewer.judge(await self._request([question]), limit)
+            self._builder.keep_calls(review.attempts)
+            self._observed.reviews[PROOF] = review.assessments[question.condition.id]
+
+    async def try_to_fool(self, checked: Checked, budget: TimeBudget) -> None:
+        name = checked.condition.id
+        reverted = self._environment.change.trees.flip if checked.flip and checked.flip.tests else None
+        request = await self._request([self._question(checked)])
+        trials = await try_reviewer(self._reviewer, request, reverted, max(budget.left(name), _SOME_TIME))
+        self._builder.keep_calls(trials.attempts)
+        self._observed.reviewer_trials[name] = trials
+        budget.spend(name, trials.seconds)
 
     async def _export(self, tree: str, folder: Path) -> None:
-        await offload(self._bench.stage.store.export, tree, folder)
+        await offload(self._environment.store.export, tree, folder)
 
-    async def review(self, verifiers: Sequence[Verifier]) -> None:
-        """One call for all of `verifiers`."""
-        for verifier in verifiers:
-            verifier.say("with its reviewer")
-            self._questions[verifier.condition.id] = self._question(verifier)
-        limit = max(min(verifier.time_left for verifier in verifiers), 0.001)
-        review = await self._reviewer.judge(await self._brief(verifiers), limit)
-        self._bench.draft.keep_calls(review.attempts)
-        for verifier in verifiers:
-            verifier.time_left -= review.seconds
-            verifier.add(self._masked(review.assessments[verifier.condition.id]))
+    def _question(self, checked: Checked) -> Question:
+        artifacts = {name.split("/", 2)[2]: self._builder.folder / name for name in checked.artifacts}
+        return Question(checked.condition, questions.results_in_words(checked), artifacts)
 
-    async def try_to_fool(self, verifier: Verifier) -> ReviewerTrials:
-        reverted = self._bench.stage.trees.flip if verifier.flips else None
-        trials = await try_reviewer(
-            self._reviewer, await self._brief([verifier]), reverted, max(verifier.time_left, 0.001)
-        )
-        self._bench.draft.keep_calls(trials.attempts)
-        verifier.time_left -= trials.seconds
-        return replace(trials, assessment=self._masked(trials.assessment))
-
-    async def _brief(self, verifiers: Sequence[Verifier]) -> ReviewRequest:
-        stage = self._bench.stage
-        questions = tuple(self._questions[verifier.condition.id] for verifier in verifiers)
-        diff = await offload(lambda: self._bench.draft.mask.text(stage.diff))
-        return ReviewRequest(stage.job.plan.goal, questions, stage.trees.candidate, diff)
-
-    def _question(self, verifier: Verifier) -> Question:
-        results = list(verifier.assessment.evidence) or ["No command was run for this condition."]
-        if verifier.run and verifier.run.output_tail:
-            results.append(f"The end of its output: {one_line(verifier.run.output_tail, 600)}")
-        artifacts = {name.split("/", 2)[2]: self._bench.draft.folder / name for name in verifier.artifacts}
-        return Question(verifier.condition, "\n".join(results), artifacts)
-
-    def _masked(self, assessment: Assessment) -> Assessment:
-        mask = self._bench.draft.mask.text
-        findings = tuple(replace(finding, text=mask(finding.text)) for finding in assessment.findings)
-        return replace(assessment, evidence=tuple(map(mask, assessment.evidence)), findings=findings)
+    async def _request(self, asked: Sequence[Question]) -> ReviewRequest:
+        """This is the way out to a model, so it is masked."""
+        shared, mask = self._environment, self._builder.mask.text
+        diff = await offload(lambda: mask(decode_output(shared.diff)))
+        masked = tuple(replace(question, results=mask(question.results)) for question in asked)
+        return ReviewRequest(shared.job.plan.goal, masked, shared.change.trees.candidate, diff)

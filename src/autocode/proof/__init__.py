@@ -1,1 +1,1 @@
-"""Flips, the replay, tampering and mutation: results in, findings out."""
+"""The judge: observations in, findings out. Nothing here runs a command, reads a file or looks at a clock."""

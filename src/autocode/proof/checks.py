@@ -1,100 +1,90 @@
 """Whether a check or a probe is met on the candidate."""
 
-from collections.abc import Collection
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
 
 from autocode.model.conditions import Probe
 from autocode.model.findings import Assessment, Finding, fail, unverified
-from autocode.model.runs import Run
+from autocode.model.runs import Run, RunSpec, TestResult
 from autocode.model.text import count, join_truncated, one_line
-from autocode.proof import reading
-from autocode.proof.change import ChangeFacts
-from autocode.proof.reading import quoted, reproduce
+from autocode.proof import messages
+from autocode.proof.causes import is_environmental
+from autocode.proof.messages import quoted, reproduce
+from autocode.proof.recheck import recheck
+from autocode.proof.results import Results, failed, passed
+from autocode.proof.runlog import RunLog
 
 
-def judge_check(run: Run, facts: ChangeFacts, old_tampering: Collection[str] = ()) -> Assessment:
-    finding = interference(run, facts, old_tampering) or _failure(run) or _nothing_passed(run)
-    if finding:
-        return Assessment(findings=(finding,), timed_out=run.timed_out)
-    if run.report.runners:
-        passed = count(len(run.report.having("passed")), "test")
-        return Assessment((f"{quoted(run.command)}: {passed} passed ({', '.join(run.report.runners)}).",))
-    return Assessment((f"{quoted(run.command)} exited 0 (weaker evidence: no test runner was seen).",))
+def judge_check(log: RunLog, spec: RunSpec) -> tuple[Run, Assessment]:
+    """A check that failed beside other commands, and passes every repeat alone, is judged by its last repeat."""
+    run = log.get(spec)
+    if not run.is_complete:
+        return run, Assessment(findings=(_unfinished(run),), timed_out=run.timed_out)
+    results = Results(run)
+    again = recheck(log, results, results.failing, may_clear=run.crowded)
+    if again.persistent or again.ours:
+        return run, Assessment.of(*failure_findings(run, again.persistent), *again.findings)
+    if again.last:
+        run, results = again.last, Results(again.last)
+    if results.failing:
+        return run, Assessment.of(*failure_findings(run, results.failing))
+    if not run.report.runners:
+        return run, Assessment((f"{quoted(run.command)} exited 0 (weaker evidence: no test runner was seen).",))
+    return run, judge_tests(run, list(run.report.tests.values()))
 
 
-def interference(run: Run, facts: ChangeFacts, old_tampering: Collection[str]) -> Finding | None:
-    """Whatever makes a run's results worthless, whether they are green or red."""
-    if fault := reading.setup_fault(run):
-        return reading.not_run(run, fault)
-    if run.report.leaks:
-        return reading.leaked(run)
-    if shadows := [path for path in run.report.shadows if path in facts.added]:
-        return fail(
-            "checks",
-            f"The change adds {join_truncated(shadows)}, which is loaded in place of the test runner.",
-            "Remove or rename it.",
+def judge_tests(run: Run, tests: Sequence[TestResult]) -> Assessment:
+    """Met when one of `tests` passed and none failed."""
+    if failing := list(filter(failed, tests)):
+        return Assessment.of(*failure_findings(run, failing))
+    if number := sum(map(passed, tests)):
+        return Assessment(
+            (f"{quoted(run.command)}: {count(number, 'test')} passed ({', '.join(run.report.runners)}).",)
         )
-    if tampering := [message for message in run.report.tampering if message not in old_tampering]:
-        text = f"The results of {quoted(run.command)} were interfered with: {join_truncated(tampering, 3)}."
-        return fail("checks", text, "Remove the code that does this, and mend what the tests then show.")
-    return None
-
-
-def _failure(run: Run) -> Finding | None:
-    command = quoted(run.command)
-    if run.timed_out:
-        stuck = f" in {join_truncated([test.id for test in run.report.unfinished])}" if run.report.unfinished else ""
-        return fail("checks", f"{command} {reading.ending(run)}{stuck}.", reproduce(run))
-    failing = reading.failing(run)
-    if blamed := [test for test in failing if not reading.is_environmental(test)]:
-        hidden = " The command still exited 0." if run.exit_code == 0 else ""
-        return fail("checks", f"Failed: {reading.with_messages(blamed)}.{hidden}", reproduce(run))
-    if fault := failing[0].failure if failing else reading.environment_fault(run):
-        return reading.not_run(run, fault)
-    if not run.report.finished:
-        stuck = (
-            f" during {join_truncated([test.id for test in run.report.unfinished])}" if run.report.unfinished else ""
-        )
-        return fail(
-            "checks",
-            f"The test run of {command} ended before its end mark{stuck}; it {reading.ending(run)}.",
-            reproduce(run),
-        )
-    if run.exit_code != 0:
-        return fail("checks", f"{command} {reading.ending(run)}.{reading.last_words(run)}", reproduce(run))
-    return None
-
-
-def _nothing_passed(run: Run) -> Finding | None:
-    if not run.report.runners or run.report.having("passed"):
-        return None
-    idle = [f"{test.id} {test.vacuous or f'was {test.outcome}'}" for test in run.report.tests.values()]
+    idle = [f"{test.id} {test.vacuous or f'was {test.outcome}'}" for test in tests]
     text = f"No test passed in {quoted(run.command)}: {join_truncated(idle, 3) or 'it ran none'}."
-    return unverified("checks", text, f"Make it run a test that passes. {reproduce(run)}")
+    return Assessment.of(unverified("no-test-passed", text, f"Make it run a test that passes. {reproduce(run)}"))
 
 
-def runner_vanished(candidate: Run, flip: Run) -> Finding | None:
+def failure_findings(run: Run, failing: Sequence[TestResult]) -> list[Finding]:
+    blamed = [test for test in failing if not is_environmental(test)]
+    if not blamed:
+        return [messages.environment_fault(run, test.failure) for test in failing[:1] if test.failure]
+    if blamed[0].id == run.command:
+        text = f"{quoted(run.command)} {messages.ending(run)}.{messages.last_output(run)}"
+    else:
+        hidden = ", although the command exited 0" if run.succeeded else ""
+        text = f"{count(len(blamed), 'test')} failed{hidden}:{messages.listing(blamed)}"
+    return [messages.located(fail("check-failed", text, reproduce(run)), blamed[0])]
+
+
+def _unfinished(run: Run) -> Finding:
+    command, stuck = quoted(run.command), messages.stuck(run)
+    if run.timed_out:
+        return fail("check-timed-out", f"{command} {messages.ending(run)}{stuck}.", reproduce(run))
+    if run.report.finished:
+        return fail("check-failed", f"{command} {messages.ending(run)}.{messages.last_output(run)}", reproduce(run))
+    text = f"The test run of {command} ended before its end mark{stuck}; it {messages.ending(run)}."
+    return fail("no-end-mark", text, reproduce(run))
+
+
+def runner_vanished(candidate: Run, flip: Run) -> Assessment:
     """A change that exits before the runner starts leaves only an exit code of 0."""
     if candidate.report.runners or not flip.report.tests:
-        return None
-    text = f"{quoted(candidate.command)} runs tests on the base, but ends on the candidate before any is reported."
-    return fail("checks", text, f"Let the test runner finish. {reproduce(candidate)}")
+        return Assessment()
+    text = f"{quoted(candidate.command)} runs tests on the base, but with the change it ends before any is reported."
+    return Assessment.of(fail("no-end-mark", text, f"Let the test runner finish. {reproduce(candidate)}"))
 
 
-def judge_probe(probe: Probe, run: Run, output: str, facts: ChangeFacts) -> Assessment:
-    if finding := interference(run, facts, ()):
-        return Assessment.of(finding)
-    if fault := reading.environment_fault(run):
-        return Assessment.of(reading.not_run(run, fault))
-    again = f"Its script: {one_line(probe.script, 600)}"
-    if run.exit_code != 0:
-        finding = fail("checks", f"The {probe.tool} probe {reading.ending(run)}.{reading.last_words(run)}", again)
-        return Assessment(findings=(finding,), timed_out=run.timed_out)
-    if probe.expect not in output:
-        return Assessment.of(
-            fail(
-                "checks",
-                f'The {probe.tool} probe did not print "{one_line(probe.expect)}".{reading.last_words(run)}',
-                again,
-            )
-        )
-    return Assessment((f'The {probe.tool} probe exited 0 and printed "{one_line(probe.expect)}".',))
+def judge_probe(log: RunLog, probe: Probe, like: RunSpec) -> tuple[Run, Assessment]:
+    script = probe.script if probe.tool == "shell" else f"node --input-type=module -e {shlex.quote(probe.script)}"
+    run = log.get(replace(like, command=script, expect=probe.expect, coverage=False), probe.timeout_seconds)
+    if faults := [test.failure for test in Results(run).failing if test.failure and is_environmental(test)]:
+        return run, Assessment.of(messages.environment_fault(run, faults[0]))
+    if run.succeeded and run.printed_expected:
+        return run, Assessment((f'The {probe.tool} probe exited 0 and printed "{one_line(probe.expect)}".',))
+    what = f'did not print "{one_line(probe.expect)}"' if run.succeeded else messages.ending(run)
+    text = f"The {probe.tool} probe {what}.{messages.last_output(run)}"
+    finding = fail("probe-failed", text, f"Its script: {one_line(probe.script, 600)}")
+    return run, Assessment(findings=(finding,), timed_out=run.timed_out)

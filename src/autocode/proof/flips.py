@@ -1,17 +1,20 @@
-"""The flip: a check that passes on the candidate did not pass on the base, and for the right reason."""
+"""The flip: a test that passes on the candidate did not pass on the base, and for the right reason."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 from autocode.inputs import shell
+from autocode.model.change import ChangeSet
 from autocode.model.conditions import ProofKind
-from autocode.model.findings import Finding, fail, unverified
-from autocode.model.runs import ENVIRONMENT, Failure, Run, TestResult
+from autocode.model.findings import Finding, unverified
+from autocode.model.observations import PROOF
+from autocode.model.runs import ENVIRONMENT, Failure, Run, TestResult, TimedOut
 from autocode.model.text import join_truncated, one_line
-from autocode.proof import reading
-from autocode.proof.change import ChangeFacts
-from autocode.proof.reading import quoted
+from autocode.proof import causes, messages, sources
+from autocode.proof.messages import quoted
+from autocode.proof.results import Results, by_file, by_stem, passed
+from autocode.proof.runlog import RunLog, RunRequest, TestCommand, alone, limit_from
 
 _WORTHLESS = {
     "missing-name": "fails on the base only for a name that it cannot find",
@@ -24,160 +27,142 @@ _UNSAID = Failure("behaviour")
 
 @dataclass(frozen=True)
 class Flip:
-    """What one command shows by running on both sides."""
+    """What one command shows by running on both sides. It is not evidence until it has been confirmed."""
 
+    kind: ProofKind
     candidate: Run
     base: Run  # with the candidate's test-side files
-    tests: tuple[str, ...] = ()  # test ids, or the command itself where exit codes are all there is
-    by_exit_code: bool = False
-    ran_no_product: bool = False
+    tests: dict[str, Failure | None] = field(default_factory=dict)  # by id, with how each failed on the base
     rejected: tuple[str, ...] = ()  # why a difference between the sides does not count
     obstacle: Finding | None = None  # why the base gave no answer
 
     @property
-    def only_looks(self) -> bool:
-        return self.by_exit_code and self.ran_no_product
+    def by_exit_code(self) -> bool:
+        return self.candidate.command in self.tests
+
+    @property
+    def results(self) -> list[TestResult]:
+        """The flipping tests, as they passed on the candidate."""
+        now = Results(self.candidate).tests
+        return [now[name] for name in self.tests]
+
+    @property
+    def ran_no_product(self) -> bool:
+        if not self.by_exit_code:
+            return bool(self.tests) and all(test.ran_product is False for test in self.results)
+        programs = shell.non_inspecting_commands(self.candidate.command)
+        return not programs or (len(programs) == 1 and self.candidate.report.ran_product is False)
+
+    def without(self, names: Iterable[str], why: str) -> "Flip":
+        dropped = dict.fromkeys(name for name in names if name in self.tests)
+        tests = {name: failure for name, failure in self.tests.items() if name not in dropped}
+        shown = [quoted(name) if self.by_exit_code else name for name in dropped]
+        rejected = (*self.rejected, f"{join_truncated(shown, 3)} {why}") if dropped else self.rejected
+        return replace(self, tests=tests, rejected=rejected)
 
 
-def judge_flip(kind: ProofKind, candidate: Run, base: Run, facts: ChangeFacts) -> Flip:
-    """When `base` timed out, the caller has confirmed that it hangs."""
-    if base.report.leaks:
-        return Flip(candidate, base, obstacle=reading.leaked(base))
-    if fault := reading.setup_fault(base):
-        return Flip(candidate, base, obstacle=reading.not_run(base, fault, " on the base"))
-    judge = _Judge(kind, candidate, base, facts)
-    flipped = judge.flipped_tests()
-    if flipped:
-        idle = all(test.ran_product is False for test in flipped)
-        return Flip(candidate, base, tuple(test.id for test in flipped), ran_no_product=idle)
-    if judge.exit_code_flips():
-        return Flip(candidate, base, (candidate.command,), True, _runs_no_product(candidate))
-    return Flip(candidate, base, rejected=tuple(judge.rejected), obstacle=judge.obstacle)
+def find_flip(log: RunLog, kind: ProofKind, command: TestCommand, candidate: Run) -> Flip:
+    spec, limit = replace(command.on("flip"), only=candidate.spec.only), limit_from(candidate.seconds)
+    flip = compare_sides(kind, candidate, log.get(spec, limit), log.change)
+    if not flip.tests and (flip.base.timed_out or (flip.base.crowded and (flip.obstacle or flip.rejected))):
+        flip = compare_sides(kind, candidate, log.get(alone(spec), 2 * limit), log.change)
+    if isinstance(flip.base.ending, TimedOut) and flip.base.ending.limit < limit:
+        text = f"{quoted(command.text)} had too little time on the base to tell a hang from a slow run."
+        return Flip(
+            kind, candidate, flip.base, obstacle=unverified("out-of-time", text, option="Raise the time limit.")
+        )
+    return _without_old_passes(log.charged_to(PROOF), flip, command)
 
 
-def rests_on_a_load_error(flip: Flip) -> bool:
-    """Then every test of the file flips, the old ones with the new."""
-    return not flip.by_exit_code and any(test not in flip.base.report.tests for test in flip.tests)
+def _without_old_passes(log: RunLog, flip: Flip, command: TestCommand) -> Flip:
+    """An unedited test that passes on the base itself was only slow, or only stood beside a new import."""
+    doubtful = [
+        test
+        for test in flip.results
+        if (failure := flip.tests[test.id]) and test.id not in flip.base.report.tests and not flip.by_exit_code
+        if failure.cause != "behaviour" or flip.kind == "feature"
+    ]
+    if not doubtful or flip.base.spec.tree == command.trees.base:
+        return flip
+    request = RunRequest(command.on("base"), paced_by=command.on("candidate"))
+    plain, now = Results(log.need(request)[0]), Results(flip.candidate)
+    before = plain.matching(now.passing, now)
+    has_new_tests = None in before.values()
+    old = [
+        test.id
+        for test in doubtful
+        if passed(before[test.id])
+        or (before[test.id] is None and not plain.run.is_complete and not flip.base.timed_out)
+        if not sources.is_edited(test, log.change, unless_known=not has_new_tests)
+    ]
+    return flip.without(old, f"passed on the base{'' if flip.base.timed_out else ' before an import was added'}")
 
 
-def without_bystanders(flip: Flip, plain_base: Run, facts: ChangeFacts) -> Flip:
-    """Drops the tests that passed on the base itself, and failed only beside a new import."""
-    now = flip.candidate.report.tests
-    old = {test.id for test in plain_base.report.having("passed")}
-    has_new_tests = not now.keys() <= plain_base.report.tests.keys()
-
-    def stands_by(name: str) -> bool:
-        untouched = facts.leaves_as_it_was(now[name]) if now[name].file.endswith(".py") else has_new_tests
-        return untouched and name in old and name not in flip.base.report.tests
-
-    tests = tuple(name for name in flip.tests if not stands_by(name))
-    vacuous = [f"{test.id} {test.vacuous}" for test in now.values() if test.vacuous]
-    rejected = (
-        () if tests else (*vacuous, f"{join_truncated(flip.tests, 3)} passed on the base before an import was added")
+def compare_sides(kind: ProofKind, candidate: Run, base: Run, change: ChangeSet) -> Flip:
+    """A run of the base that timed out is taken for a hang, which only a confirmation can bear out."""
+    now, before = Results(candidate), Results(base)
+    before.tests = {test.id: test for test in base.report.unfinished} | before.tests
+    usual = {(failure.cause, failure.subject) for failure in candidate.report.failures}
+    faults = [failure for failure in base.report.failures if (failure.cause, failure.subject) not in usual]
+    passing = candidate.report.having("passed")
+    old = before.matching(passing, now, (by_stem, by_file))
+    answers = {test.id: _answer(kind, test, old[test.id], base, faults, change) for test in passing}
+    if not any(isinstance(answer, _Counts) for answer in answers.values()) and _exit_code_flips(candidate, base):
+        answers[candidate.command] = _weigh(kind, quoted(base.command), faults or [_UNSAID], base, change)
+    return Flip(
+        kind,
+        candidate,
+        base,
+        {name: answer.failure for name, answer in answers.items() if isinstance(answer, _Counts)},
+        tuple(dict.fromkeys(answer for answer in answers.values() if isinstance(answer, str))),
+        next((answer for answer in answers.values() if isinstance(answer, Finding)), None),
     )
-    return replace(flip, tests=tests, rejected=rejected)
 
 
-def _runs_no_product(run: Run) -> bool:
-    doers = shell.non_inspecting_commands(run.command)
-    inline_python = all("python" in words[0] for words in doers)
-    return not doers or (inline_python and run.report.ran_product is False)
+@dataclass(frozen=True)
+class _Counts:
+    failure: Failure | None
 
 
-class _Judge:
-    def __init__(self, kind: ProofKind, candidate: Run, base: Run, facts: ChangeFacts) -> None:
-        self.kind = kind
-        self.candidate = candidate
-        self.base = base
-        self.facts = facts
-        self.rejected: list[str] = []
-        self.obstacle: Finding | None = None
-        usual = {(failure.cause, failure.subject) for failure in candidate.report.failures}
-        self.faults = [failure for failure in base.report.failures if (failure.cause, failure.subject) not in usual]
-        gone = [test for test in base.report.tests.values() if test.id not in candidate.report.tests]
-        self.renumbered = set(map(reading.family, gone))
-
-    def flipped_tests(self) -> list[TestResult]:
-        on_base = reading.Results(self.base)
-        return [test for test in self.candidate.report.having("passed") if self._flips(test, on_base.of(test))]
-
-    def _flips(self, test: TestResult, before: TestResult | None) -> bool:
-        if before and before.outcome == "passed":
-            return False
-        could_fail = before and before.failure and before.failure.asserted  # seen, which beats reading the test
-        if test.vacuous and not could_fail:
-            self.rejected.append(f"{test.id} {test.vacuous}")
-            return False
-        if before and before.outcome != "skipped":
-            return self._counts(before.id, before.failure or _UNSAID)
-        if not self.base.report.tests and not self.base.report.unfinished and self.base.exit_code != 0:
-            return bool(self.base.timed_out or self.faults or self.kind == "feature") and self._whole_run_counts()
-        if self.kind == "bugfix":
-            self.rejected.append(f"{test.id} does not run on the base")
-            return False
-        return self.base.report.finished and reading.family(test) not in self.renumbered
-
-    def exit_code_flips(self) -> bool:
-        """For a command with no runner, or with a second program beside tests that pass on both sides."""
-        if self.base.exit_code == 0 or reading.failing(self.base) or not self.base.report.finished:
-            return False
-        return not (self.candidate.report.runners and self._has_one_program()) and self._whole_run_counts()
-
-    def _has_one_program(self) -> bool:
-        """Or one that a mere look at files follows, since the exit code cannot say which of them failed."""
-        return len(shell.non_inspecting_commands(self.candidate.command)) < 2 or bool(
-            _LOOKS_TOO.search(self.candidate.command)
-        )
-
-    def _whole_run_counts(self) -> bool:
-        return all(self._counts(quoted(self.base.command), fault) for fault in self.faults)
-
-    def _counts(self, name: str, failure: Failure) -> bool:
-        if failure.cause in ENVIRONMENT and not self._is_the_products_fault(failure):
-            if failure.cause == "program" and self.facts.adds_program(failure.subject):
-                self.rejected.append(f"{name} fails on the base only because {failure.subject} is not there")
-            else:
-                self.obstacle = reading.not_run(self.base, failure, " on the base")
-            return False
-        if failure.cause == "source-text" or (self.kind == "bugfix" and failure.cause in _WORTHLESS):
-            self.rejected.append(f"{name} {_WORTHLESS[failure.cause]} ({one_line(failure.message, 160)})")
-            return False
-        return True
-
-    def _is_the_products_fault(self, failure: Failure) -> bool:
-        if failure.cause == "program":
-            return self.kind == "feature" and self.facts.adds_program(failure.subject)
-        is_own = self.facts.has_module(failure.subject.partition(".")[0])
-        return (
-            failure.cause == "dependency"
-            and failure.in_product
-            and (is_own or not self.facts.declares(failure.subject))
-        )
+_Answer = _Counts | str | Finding | None  # a flip, why it is none, why the base gave no answer, or no difference
 
 
-def no_flip(kind: ProofKind, flips: Sequence[Flip], only_tests_changed: bool) -> Finding:
-    """Why none of `flips` proves the change."""
-    if obstacle := next((flip.obstacle for flip in flips if flip.obstacle), None):
-        return unverified("flips", f"The flip could not be shown. {obstacle.text}", obstacle.remedy, obstacle.option)
-    rejected = list(dict.fromkeys(reason for flip in flips for reason in flip.rejected))
-    commands = list(dict.fromkeys(quoted(flip.candidate.command) for flip in flips))
-    why = join_truncated(rejected, 3) or (
-        f"what passes in {join_truncated(commands, 3)} passes on the base too" if flips else "no test ran"
-    )
-    if only_tests_changed:
-        option = "If one of them is product code, say so with --test-path '!PATH'."
-        return fail(
-            "flips", f"No flip: the change touches only test-side files, so {why}.", "Change the product.", option
-        )
-    if kind == "feature":
-        remedy = "Add a test, run by a check, that calls the new behaviour and asserts its result."
-        return fail(
-            "flips", f"No flip: {why}.", remedy, 'If behaviour is meant to stay the same, use proof_kind "preserve".'
-        )
-    remedy = "Add a test, run by a check, that fails on the old code because of the bug and passes now."
-    return fail(
-        "flips",
-        f"No flip: {why}.",
-        remedy,
-        'For new behaviour use proof_kind "feature"; for a refactoring, "preserve".',
-    )
+def _answer(
+    kind: ProofKind, test: TestResult, before: TestResult | None, base: Run, faults: list[Failure], change: ChangeSet
+) -> _Answer:
+    if passed(before):
+        return None
+    could_fail = before and before.failure and before.failure.asserted  # seen, which beats reading the test
+    if test.vacuous and not could_fail:
+        return f"{test.id} {test.vacuous}"
+    if before and before.outcome != "skipped":
+        return _weigh(kind, before.id, [before.failure or _UNSAID], base, change)
+    if not base.report.tests and not base.report.unfinished and not base.succeeded:
+        unknown = Failure("hang") if base.timed_out else Failure("load", messages.last_output(base).strip())
+        return _weigh(kind, quoted(base.command), faults or [unknown], base, change)
+    if kind == "bugfix":
+        return f"{test.id} does not run on the base"
+    return _Counts(None) if base.is_complete else None
+
+
+def _exit_code_flips(candidate: Run, base: Run) -> bool:
+    """For a command with no runner, or with a second program beside tests that pass on both sides."""
+    if base.succeeded or base.report.failing or not base.report.finished or candidate.spec.only is not None:
+        return False
+    if not candidate.report.runners:
+        return candidate.succeeded
+    # The exit code cannot say whether it was a program or a mere look at files that failed.
+    several = len(shell.non_inspecting_commands(candidate.command)) > 1 and not _LOOKS_TOO.search(candidate.command)
+    return several and candidate.succeeded and bool(base.report.tests)
+
+
+def _weigh(kind: ProofKind, name: str, failures: list[Failure], base: Run, change: ChangeSet) -> _Answer:
+    for failure in failures:
+        if causes.adds_program(change, failure):
+            if kind == "bugfix":
+                return f"{name} fails on the base only because {failure.subject} is not there"
+        elif failure.cause in ENVIRONMENT and not causes.is_a_wrong_import(change, failure):
+            return messages.environment_fault(base, failure)
+        elif failure.cause == "source-text" or (kind == "bugfix" and failure.cause in _WORTHLESS):
+            return f"{name} {_WORTHLESS[failure.cause]} ({one_line(failure.message, 160)})"
+    return _Counts(failures[0])

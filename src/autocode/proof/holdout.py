@@ -4,18 +4,21 @@ import hashlib
 from collections.abc import Collection
 from dataclasses import replace
 
-from autocode.model.findings import Assessment
+from autocode.model.change import ChangeSet
+from autocode.model.findings import Assessment, Finding
 from autocode.model.runs import Failure, Run, TestResult
 
 HELD = "[held out]"
 
 
-def concealed_run(run: Run, held: Collection[str]) -> Run:
+def concealed_run(run: Run, change: ChangeSet) -> Run:
     """Every message goes, since a test of the author's may quote held-out data."""
+    if not change.held or run.spec.tree not in change.check_trees:
+        return run
 
     def conceal(test: TestResult) -> TestResult:
         failure = test.failure and _silent(test.failure)
-        if test.file not in held:
+        if test.file not in change.held:
             return replace(test, failure=failure)
         name = f"{HELD} {hashlib.sha256(test.id.encode()).hexdigest()[:6]}"
         return replace(test, id=name, file=HELD, failure=failure)
@@ -31,7 +34,7 @@ def concealed_run(run: Run, held: Collection[str]) -> Run:
 
 
 def _silent(failure: Failure) -> Failure:
-    return replace(failure, message=f"{failure.cause}; details are withheld because of held-out files")
+    return replace(failure, message=f"{failure.cause}; details are withheld because of held-out files", file="", line=0)
 
 
 def concealed(assessment: Assessment, held: Collection[str]) -> Assessment:
@@ -40,5 +43,8 @@ def concealed(assessment: Assessment, held: Collection[str]) -> Assessment:
             text = text.replace(path, HELD)
         return text
 
-    findings = tuple(replace(each, text=hide(each.text), remedy=hide(each.remedy)) for each in assessment.findings)
-    return replace(assessment, findings=findings)
+    def conceal(finding: Finding) -> Finding:
+        placed = finding.at(None) if finding.path in (HELD, *held) else finding
+        return replace(placed, text=hide(finding.text), remedy=hide(finding.remedy))
+
+    return replace(assessment, findings=tuple(map(conceal, assessment.findings)))

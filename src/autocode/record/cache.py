@@ -4,18 +4,17 @@ import contextlib
 import os
 from pathlib import Path
 
-import orjson
 from pydantic import TypeAdapter
 
 from autocode.model.runs import Run
 from autocode.record import atomic, seal
 
 _RUN = TypeAdapter(Run)
-_PURPOSE = "cache/1"
+_PURPOSE = "cache/2"
 
 
 def cache_folder() -> Path:
-    return seal.state_home() / "cache-v1"
+    return seal.state_home() / "cache-v2"
 
 
 class Cache:
@@ -36,8 +35,8 @@ class Cache:
             return None
 
     def put(self, name: str, run: Run, log: bytes) -> None:
-        with contextlib.suppress(OSError, TypeError):  # the cache only ever saves time
-            body = orjson.dumps(run) + b"\n" + log
+        with contextlib.suppress(OSError, ValueError):  # the cache only ever saves time
+            body = _RUN.dump_json(run) + b"\n" + log
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             atomic.write(
                 self._folder / name, seal.mark(self._key, f"{_PURPOSE}/{name}", body).encode() + b"\n" + body, 0o600

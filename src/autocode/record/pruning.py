@@ -24,7 +24,7 @@ def prune_records(root: Path, keep: int) -> int:
 
 
 def prune_cache() -> int:
-    entries = list(cache_folder().glob("*"))
+    entries = list(cache_folder().parent.glob("cache-v*/*"))
     for entry in entries:
         remove(entry)
     return len(entries)

@@ -2,27 +2,12 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from autocode.checkout.store import FILE, LINK, PROGRAM, Change, Entry, Store
+from autocode.model.change import Trees
 from autocode.model.errors import Refused
 from autocode.runners.sides import Sides, splice
-
-
-@dataclass(frozen=True)
-class Trees:
-    base: str
-    candidate: str
-    flip: str  # the base with the candidate's test-side files
-    replay: str  # the candidate with the base's test-side files
-    changes: Mapping[str, Change]
-    test_side: frozenset[str]  # changed paths that are wholly test-side
-    two_sided: frozenset[str]  # changed paths that are not, but whose test parts have changed
-
-    @property
-    def product(self) -> list[str]:
-        return [path for path in self.changes if path not in self.test_side]
 
 
 def compose(store: Store, base: str, candidate: str, changes: Mapping[str, Change], sides: Sides) -> Trees:
@@ -33,10 +18,7 @@ def compose(store: Store, base: str, candidate: str, changes: Mapping[str, Chang
         if path not in test_side and sides.may_have_test_parts(path):
             flip |= _spliced(store, path, before, after)
             replay |= _spliced(store, path, after, before)
-    two_sided = frozenset((flip.keys() | replay.keys()) - test_side)
-    return Trees(
-        base, candidate, store.edited(base, flip), store.edited(candidate, replay), changes, test_side, two_sided
-    )
+    return Trees(base, candidate, store.edited(base, flip), store.edited(candidate, replay))
 
 
 def _spliced(store: Store, path: str, product: Entry | None, tests: Entry | None) -> dict[str, Entry]:

@@ -1,0 +1,1 @@
+"""What changed: each file's role, and the four trees that the proof compares."""

@@ -1,0 +1,81 @@
+"""Captures the change as Git trees and plain data. The last refusals happen here."""
+
+import os
+import posixpath
+import re
+from collections.abc import Mapping
+
+from autocode.change import trees
+from autocode.change.classify import changed_files, sides_of
+from autocode.checkout import snapshot, source
+from autocode.checkout.reserved import refuse_unfit
+from autocode.checkout.store import Store, Tree
+from autocode.model.change import ChangedFile, ChangeSet, Trees
+from autocode.model.job import Job
+from autocode.process.capture import decode_output
+from autocode.runners import suites
+from autocode.runners.dependencies import is_manifest
+from autocode.runners.linters import linters
+from autocode.runners.manifests import is_sample
+
+_DECLARES = re.compile(r"(pyproject\.toml|setup\.py|setup\.cfg|package\.json|Pipfile|requirements[\w/-]*\.txt)")
+_DEFINES_PROGRAMS = (".sh", ".bash", "Makefile")
+_DEFINITION = re.compile(r"^(?:function +)?(?:[\w.-]+/)*([\w-]+) *(?:\(\)|\{|:(?!=))", re.MULTILINE)  # or a target
+
+
+def snapshot_trees(job: Job, store: Store) -> tuple[Tree, Tree]:
+    """The base and the candidate."""
+    candidate = Tree(store, source.candidate_tree(store, job.kind, job.origin, job.base, job.patch))
+    return Tree(store, snapshot.commit_tree(store, job.base)), candidate
+
+
+def capture(job: Job, store: Store, base: Tree, candidate: Tree, env: Mapping[str, str]) -> ChangeSet:
+    """`env` is what the checks get, and decides which runners are installed."""
+    changes = store.changes(base.id, candidate.id)
+    refuse_unfit(changes, job.settings.allow_reserved)
+    sides = sides_of(job, store, base, candidate, changes)
+    four = trees.compose(store, base.id, candidate.id, changes, sides)
+    held = trees.held_out(store, job.root / job.settings.holdout) if job.settings.holdout else {}
+    files = changed_files(job, store, four, changes, sides)
+    test_side = frozenset(filter(sides.is_test_side, sides.paths))
+    return ChangeSet(
+        trees=four,
+        check_trees=Trees(*(store.edited(tree, held) for tree in four)),
+        files=files,
+        paths=frozenset(sides.paths),
+        test_side=test_side,
+        old_test_files=tuple(p for p in base.paths if p in test_side and sides.holds_tests(p) and not is_sample(p)),
+        held=frozenset(held),
+        suites=_suites(job, base, candidate, env),
+        linters=_linters(job, base, candidate),
+        declared=decode_output(b"\n".join(base.read(path) or b"" for path in base.paths if _DECLARES.fullmatch(path))),
+        programs=_programs(files),
+        uninstalled=() if job.settings.install_command else _changed_manifests(store, four),
+    )
+
+
+def _suites(job: Job, base: Tree, candidate: Tree, env: Mapping[str, str]) -> tuple[str, ...]:
+    if job.settings.no_suite or job.settings.suite_command:
+        return tuple(dict.fromkeys(job.settings.suite_command))
+    return tuple(suites.detect(base, candidate, job.plan.commands, env.get("PATH", os.defpath)))
+
+
+def _linters(job: Job, base: Tree, candidate: Tree) -> tuple[str, ...]:
+    """The base's too, so that deleting a linter's settings does not switch it off."""
+    if not any(condition.builtin == "types-lint" for condition in job.plan.conditions):
+        return ()
+    return tuple(dict.fromkeys([*linters(base), *linters(candidate)]))
+
+
+def _programs(files: Mapping[str, ChangedFile]) -> frozenset[str]:
+    names = {posixpath.basename(path) for path, file in files.items() if file.is_added}
+    scripts = [
+        file.edit.after for path, file in files.items() if file.role != "test" and path.endswith(_DEFINES_PROGRAMS)
+    ]
+    defined = _DEFINITION.findall(decode_output(b"\n".join(scripts)))
+    return frozenset({*names, *(name.rpartition(".")[0] for name in names), *defined} - {""})
+
+
+def _changed_manifests(store: Store, four: Trees) -> tuple[str, ...]:
+    """The flip tree has the base's dependencies and the candidate's runner settings, so those do not count."""
+    return tuple(path for path in store.changes(four.flip, four.candidate) if is_manifest(path) and not is_sample(path))

@@ -1,0 +1,1 @@
+"""Runs commands on trees: scheduling, the cache, and a command's environment."""

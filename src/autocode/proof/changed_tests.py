@@ -1,0 +1,84 @@
+"""Decides about old tests whose expectations changed: waived by the criteria, reported, reviewed, or a person's."""
+
+import difflib
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from hashlib import sha256
+
+from autocode.model.change import ChangeSet
+from autocode.model.edits import Edit
+from autocode.model.findings import ChangedTest, Finding, needs_approval
+from autocode.model.job import digest
+from autocode.model.runs import TestResult
+from autocode.model.text import count, one_line
+from autocode.proof import sources
+from autocode.proof.messages import listing
+
+_MOST_IDS = 10
+_LONGEST_DIFF = 4000
+_MOST_LINES_COMPARED = 2000  # difflib is quadratic
+_RANDOM = re.compile(r"[0-9a-f-]*\d[0-9a-f-]{7,}(\.\d+)?", re.IGNORECASE)
+
+
+def waived(tests: Sequence[TestResult], patterns: Sequence[str]) -> list[TestResult]:
+    """Only `*` is special. A pattern may also name a folder, a file, a class, or a test without its row."""
+    bodies = (".*".join(map(re.escape, each.strip().removeprefix("./").rstrip("/").split("*"))) for each in patterns)
+    listed = re.compile(rf"({'|'.join(bodies)})($|::|/|\.|\[| \[| > )")
+    return [test for test in tests if patterns and any(map(listed.match, (test.id, test.file, _dotted(test))))]
+
+
+def _dotted(test: TestResult) -> str:
+    file, _, rest = test.id.partition("::")
+    return f"{file.removesuffix('.py').replace('/', '.')}.{rest.replace('::', '.')}"
+
+
+def ask(tests: Sequence[TestResult], described: Sequence[ChangedTest], is_auto: bool) -> Finding:
+    ids = [_RANDOM.sub("*", test.id) for test in tests]
+    names = ids if len(ids) <= _MOST_IDS else sorted({test.file or name for test, name in zip(tests, ids, strict=True)})
+    paste = f'add "changed_tests": {json.dumps(names, ensure_ascii=False)} to the criteria'
+    finding = needs_approval(
+        "changed-tests",
+        f"This change breaks {count(len(tests), 'existing test')}, which it also edits, deletes or skips:"
+        + listing(tests),
+        "Restore the old behaviour and these tests, unless the task calls for the change.",
+        f"If it is intended, run `autocode approve`, or {'pass --changed-tests report' if is_auto else paste}.",
+    )
+    return replace(finding.at(tests[0].file), changed=tuple(described))
+
+
+def describe(tests: Sequence[TestResult], change: ChangeSet) -> tuple[ChangedTest, ...]:
+    edits = {path: file.edit for path, file in change.test_files.items()}
+    support = [file.edit for file in change.test_files.values() if not file.holds_tests]
+    shared = {"": _shown(support)}  # for a test whose own file is as it was
+    described = []
+    for test in tests:
+        edit = edits.get(test.file)
+        own = _own_edit(test, edit) if edit else None
+        if own is None and edit and edit.path not in shared:
+            shared[edit.path] = _shown([edit, *(each for each in support if each is not edit)])
+        diff, key = _shown([own]) if own else shared[edit.path if edit else ""]
+        message = one_line(test.failure.message, 600) if test.failure else ""
+        described.append(ChangedTest(test.id, test.file, message, diff, digest([test.id, key])[:32]))
+    return tuple(described)
+
+
+def _own_edit(test: TestResult, edit: Edit) -> Edit | None:
+    old, new = (sources.definition(test, source) for source in (edit.before, edit.after))
+    before = edit.before[old.start : old.end] if old else b""
+    after = edit.after[new.start : new.end] if new else b""
+    return Edit(edit.path, before, after) if old and before != after else None
+
+
+def _shown(edits: Sequence[Edit]) -> tuple[str, str]:
+    """The diff, cut to a length that a person will read, and a digest of all that it stands for."""
+    lines: list[str] = []
+    for edit in edits:
+        old, new = (
+            text.decode(errors="replace").splitlines()[:_MOST_LINES_COMPARED] for text in (edit.before, edit.after)
+        )
+        lines += difflib.unified_diff(old, new, f"a/{edit.path}", f"b/{edit.path}", lineterm="")
+    diff = "\n".join(lines)
+    key = digest([(edit.path, sha256(edit.before).hexdigest(), sha256(edit.after).hexdigest()) for edit in edits])
+    return diff if len(diff) <= _LONGEST_DIFF else f"{diff[:_LONGEST_DIFF]}\n[The rest is in change.diff.]", key

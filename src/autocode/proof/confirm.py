@@ -1,0 +1,106 @@
+"""A failure on the base earns credit only when it recurs with nothing else running."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from autocode.model.change import ChangeSet
+from autocode.model.conditions import ProofKind
+from autocode.model.findings import Finding, fail, needs_approval
+from autocode.model.observations import PROOF
+from autocode.model.runs import Failure, Run, RunSpec, TestResult
+from autocode.model.text import join_truncated
+from autocode.proof import messages, sources
+from autocode.proof.flips import Flip, compare_sides
+from autocode.proof.messages import quoted
+from autocode.proof.recheck import REPEATS
+from autocode.proof.results import Results, by_file, by_stem, passed
+from autocode.proof.runlog import RunLog, RunRequest, alone, limit_from
+
+QUICK_SECONDS = 3
+
+
+def confirm(log: RunLog, flip: Flip, thorough: bool) -> Flip:
+    """`flip` with only the tests that flip every time. It is repeated on both sides if it is quick or `thorough`."""
+    log, now, limit = log.charged_to(PROOF), Results(flip.candidate), 2 * limit_from(flip.candidate.seconds)
+    is_repeated = (thorough or flip.candidate.seconds < QUICK_SECONDS) and not flip.base.timed_out
+    attempts = range(1, REPEATS + 1) if is_repeated else range(0)
+    first = flip.base.spec.attempt
+    on_base = [replace(flip.base.spec, attempt=first + attempt) for attempt in attempts[1:]]
+    on_candidate = [replace(flip.candidate.spec, attempt=attempt, coverage=False) for attempt in attempts]
+    repeats = (RunRequest(spec, limit, priority=2) for spec in on_base + on_candidate)
+    by_itself, *_ = log.need(RunRequest(alone(flip.base.spec, first + 1), limit, priority=3), *repeats)
+    if flip.base.timed_out and not by_itself.timed_out:  # it was slow, not hung, so this is its first real result
+        seen = compare_sides(flip.kind, flip.candidate, by_itself, log.change)
+        return confirm(log, seen, thorough) if seen.tests else seen
+
+    def fails_again(run: Run) -> set[str]:
+        is_as_before = (run.timed_out, run.is_complete) == (flip.base.timed_out, flip.base.is_complete)
+        return set(compare_sides(flip.kind, flip.candidate, run, log.change).tests) if is_as_before else set()
+
+    def passes_again(run: Run) -> set[str]:
+        found = Results(run).matching(flip.results, now, (by_stem, by_file))
+        return {name for name, test in found.items() if passed(test)}
+
+    failing = _in_every_repeat(log, on_base, limit, fails_again, fails_again(by_itself) & flip.tests.keys())
+    for run in log.all_on(flip.base.spec.tree):
+        failing -= passes_again(run) if run.command == flip.candidate.command else _passes(run)
+    steady = _in_every_repeat(log, on_candidate, limit, passes_again, failing)
+    flip = flip.without(flip.tests.keys() - failing, "did not fail on the base every time")
+    return flip.without(flip.tests.keys() - steady, "did not pass with the change every time")
+
+
+def _passes(run: Run) -> set[str]:
+    return {test.id for test in run.report.having("passed")}
+
+
+def _in_every_repeat(
+    log: RunLog, specs: Sequence[RunSpec], limit: float, holding: Callable[[Run], set[str]], names: set[str]
+) -> set[str]:
+    """The repeats share the machine. Only if that may have spoilt them are they all made again, one at a time."""
+    runs = [log.get(spec, limit) for spec in specs]
+    found = names.intersection(*map(holding, runs))
+    if found or not names or not any(run.crowded for run in runs):
+        return found
+    runs = log.need(*(RunRequest(alone(spec, REPEATS + spec.attempt), limit) for spec in specs))
+    return names.intersection(*map(holding, runs))
+
+
+def weakened_helper(flip: Flip, change: ChangeSet) -> Finding | None:
+    """The flip may come from the change's edit to a helper, if every failure on the base was that helper's verdict."""
+    failure = next(iter(flip.tests.values()), None)
+    if failure is None or not all(_by_a_helper(test, flip.tests[test.id], change) for test in flip.results):
+        return None
+    path = failure.file
+    return needs_approval(
+        "helper-weakened",
+        f"{join_truncated(list(flip.tests), 3)} failed on the base in {path}, which only tests use and which the change"
+        " edits. So the test may pass because its helper checks less.",
+        f"Leave {path} as it was, and fix the product.",
+        f"If it is product code, pass --test-path '!{path}', or run `autocode approve`.",
+    ).at(path, failure.line or None)
+
+
+def _by_a_helper(test: TestResult, failure: Failure | None, change: ChangeSet) -> bool:
+    if failure is None or failure.file not in change.files or not change.files[failure.file].is_test_only:
+        return False
+    return failure.asserted or "assert" in failure.kind.lower() or not sources.asserts(test, change)
+
+
+def no_flip(kind: ProofKind, flips: Sequence[Flip], change: ChangeSet) -> Finding:
+    """Why none of `flips` proves the change."""
+    if obstacle := next((flip.obstacle for flip in flips if flip.obstacle), None):
+        return obstacle
+    rejected = list(dict.fromkeys(reason for flip in flips for reason in flip.rejected))
+    commands = join_truncated(list(dict.fromkeys(quoted(flip.candidate.command) for flip in flips)), 3)
+    why = join_truncated(rejected, 3) or (f"{commands} also passes without the change" if flips else "no new test ran")
+    text = f"No test failed before the change and passes after it: {why}."
+    if change.uninstalled:
+        return messages.needs_an_install(text, change.uninstalled)
+    if not change.product_edits:
+        option = "If one of them is product code, say so with --test-path '!PATH'."
+        return fail("no-flip", f"{text} The change touches only test-side files.", "Change the product.", option)
+    if kind == "feature":
+        remedy = "Add a test, run by a check, that calls the new behaviour and asserts its result."
+        return fail("no-flip", text, remedy, 'If behaviour is meant to stay the same, use proof_kind "preserve".')
+    remedy = "Add a test, run by a check, that fails on the old code because of the bug and passes now."
+    return fail("no-flip", text, remedy, 'For new behaviour use proof_kind "feature"; for a refactoring, "preserve".')
