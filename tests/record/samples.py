@@ -6,6 +6,7 @@ from autocode.model.conditions import Condition, Plan, Probe
 from autocode.model.findings import Assessment, ChangedTest, needs_approval
 from autocode.model.job import CandidateRef, Pins
 from autocode.model.reviews import Attempt, Usage
+from autocode.model.runs import LineCoverage
 from autocode.model.settings import Settings
 from autocode.model.verification import ConditionReport, ProofReport, RunEntry, Trials, Verification
 from autocode.process.environment import Mask
@@ -84,6 +85,16 @@ def verification(**changes):
         verdict_file=None,
     )
     return replace(sample, **changes)
+
+
+def measured():
+    """The same, with all that a report can show."""
+    sample = verification()
+    runs = tuple(
+        replace(run, messages={LABEL: CHANGED.message}) if run.side == "replay" else run for run in sample.runs
+    )
+    proof = replace(sample.proof, changed_tests=(CHANGED,), followed=("tests/test_tax.py::test_rate",))
+    return replace(sample, runs=runs, proof=proof, changed_lines={"prices.py": LineCoverage(run=(2, 4), missed=(3,))})
 
 
 def write(sample, place, secrets=None, diff=DIFF, log="collected 2 items\n"):

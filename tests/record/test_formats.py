@@ -5,9 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from autocode.model.findings import Assessment, fail
+from autocode.model.findings import Assessment, fail, needs_approval
+from autocode.model.verification import ProofReport
+from autocode.process.environment import Mask
 from autocode.record import reader, result, verdict_file
 from autocode.record.formats import v1
+from autocode.record.masking import masked
 from autocode.verdict import decide
 from tests.record import samples
 from tests.support.tools import REPOSITORY
@@ -59,9 +62,9 @@ def test_the_first_release_fits_the_schemas():
 )
 def test_a_secret_that_looks_like_our_own_words_damages_nothing(tmp_path, secret):
     plain = samples.write(samples.verification(), tmp_path / "plain").verification
-    masked = reader.load(samples.write(samples.verification(), tmp_path / "masked", {"A_TOKEN": secret}).folder)
-    assert (masked.verification.runs, masked.verification.pins) == (plain.runs, plain.pins)
-    assert decide(masked.verification).findings == decide(plain).findings
+    hidden = reader.load(samples.write(samples.verification(), tmp_path / "masked", {"A_TOKEN": secret}).folder)
+    assert (hidden.verification.runs, hidden.verification.pins) == (plain.runs, plain.pins)
+    assert decide(hidden.verification).findings == decide(plain).findings
 
 
 def test_secrets_and_surrogates_are_gone_from_every_file(tmp_path):
@@ -71,3 +74,11 @@ def test_secrets_and_surrogates_are_gone_from_every_file(tmp_path):
     record = samples.write(sample, tmp_path / "record", {"A_TOKEN": "hunter2222"}, log="hunter2222")
     assert result.current(record).reasons == ["caf?.py printed [A_TOKEN]."]
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"hunter2222" in path.read_bytes()]
+
+
+def test_masking_lifts_no_finding_that_was_not_approved():
+    first, second = (needs_approval("gaming", f"It special-cases {secret}.") for secret in ("hunter2222", "[A_TOKEN]"))
+    sample = samples.verification(proof=ProofReport(Assessment(("Shown.",), (first, second))), approved=(first.text,))
+    assert decide(masked(sample, Mask({"A_TOKEN": "hunter2222"}))).verdict == "UNVERIFIED"
+    sample = replace(sample, proof=ProofReport(Assessment(("Shown.",), (first,))))
+    assert decide(masked(sample, Mask({"A_TOKEN": "hunter2222"}))).verdict == "PASS"

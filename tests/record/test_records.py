@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from autocode.record import markdown, reader, seal, verdict_file
+from autocode.record import reader, seal, verdict_file
 from autocode.record.formats.v1 import Evidence, VerdictFile
 from autocode.verdict import decide
 from tests.support.shell import CHECK, WRONG, mended, wanted
@@ -40,13 +40,6 @@ def test_outputs_fit_their_schemas_and_hold_users_text_as_text(project):
     assert [case.find("failure") is not None for case in cases] == [False, True]
     page = MarkdownIt().render((done.record / "evidence.md").read_text())
     assert page.count("<h2>") == 1 and "<b>" not in page and "\x1b" not in page
-
-
-@given(st.text(alphabet="`*_[]()<>#|\\!&~-+.1a \n\x1b"))
-def test_any_text_stays_inert_in_markdown(text):
-    tokens = MarkdownIt().parse(f"- x {markdown.text(text)}")
-    kinds = {child.type for token in tokens for child in token.children or ()}
-    assert kinds <= {"text", "code_inline"}
 
 
 @given(st.integers(min_value=0), st.binary(min_size=1, max_size=2))

@@ -12,6 +12,8 @@ from autocode.model.version import __version__
 NOT_PASSED, REFUSED = 2, 4
 COMMANDS = {
     "verify": "Decide whether a change meets its criteria",
+    "show": "Print a record as text, Markdown, HTML or annotations",
+    "log": "List past verifications",
     "init": "Write autocode.toml and a criteria template",
     "doctor": "Say what was found here, and how to fix what is wrong",
     "task": "Pin the criteria that an agent must meet: start, status, give-up, drop",
@@ -77,9 +79,9 @@ def _dispatch(arguments: list[str]) -> int:
 def _complain(message: str, code: int, arguments: list[str]) -> int:
     import orjson
 
-    from autocode.model.text import strip_controls
+    from autocode.model.text import printable, printable_json, strip_controls
 
-    as_json = orjson.dumps({"verdict": "UNVERIFIED", "error": strip_controls(message)}).decode()
-    said = as_json if "--json" in arguments else f"autocode: {strip_controls(message)}"
+    as_json = printable_json(orjson.dumps({"verdict": "UNVERIFIED", "error": strip_controls(message)})).decode()
+    said = as_json if "--json" in arguments else printable(f"autocode: {message}")
     print(said, file=sys.stderr)
     return code

@@ -14,8 +14,9 @@ from autocode.model.errors import Refused
 from autocode.pipeline import orchestrator, resolve
 from autocode.pipeline.recheck import recheck
 from autocode.pipeline.request import Request
-from autocode.record import atomic, junit, result
+from autocode.record import atomic, reader, result, view
 from autocode.record.reader import Record
+from autocode.record.render import render
 
 _ABOUT = """\
 Example:
@@ -32,13 +33,14 @@ def main(argv: list[str]) -> int:
         raise Refused(f"--junit {args.junit} is a directory. Name a file.")
     record = None if args.record else _verify(request, quiet=args.json)
     outcome = result.current(record) if record else _recheck(args.record, request)
+    report = _report(outcome, record)
     if args.json:
         sys.stdout.buffer.write(outcome.dumps())
     else:
-        summary.show(outcome, record.verification if record else None)
+        summary.show(render("text", report))
     if args.junit:
         args.junit.parent.mkdir(parents=True, exist_ok=True)
-        atomic.write(args.junit, junit.render(outcome))
+        atomic.write(args.junit, render("junit", report).encode())
     return 0 if outcome.gate.passed else NOT_PASSED
 
 
@@ -65,3 +67,9 @@ def _recheck(record: Path, request: Request) -> result.Result:
         raise Refused("--record rechecks a record as it was made. Drop the flags that describe a new verification.")
     resolve.refuse_git_redirects(request)
     return recheck(record, request.workspace)
+
+
+def _report(outcome: result.Result, record: Record | None) -> view.Report:
+    if outcome.availability == "stale":
+        return view.of_stale(outcome)
+    return view.build(record or reader.load_unchecked(outcome.record))  # the recheck has just checked it

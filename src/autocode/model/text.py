@@ -1,4 +1,4 @@
-"""Small rules for the text of findings."""
+"""Small rules for the text that people read."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,10 +6,30 @@ from collections.abc import Iterable, Sequence
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
+# GitHub's runner obeys `::name::` at the start of a line and `##[name]` anywhere; Azure's obeys `##vso[name]`.
+_COMMAND_AT_START = re.compile(r"^([^\S\n]*):(?=:)", re.MULTILINE)
+_COMMAND_ANYWHERE = re.compile(r"(##(?:vso)?)\[", re.IGNORECASE)
+
 
 def strip_controls(text: str) -> str:
     """`text` with nothing in it that a terminal, XML or UTF-8 would take for more than text."""
     return _CONTROLS.sub("\ufffd", _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def printable(text: str) -> str:
+    """`text` for stdout or stderr, with nothing in it that a terminal or a CI runner would obey."""
+    return without_commands(strip_controls(text), colon="\\:", bracket="\\[")
+
+
+def printable_json(data: bytes) -> bytes:
+    """The same value, spelled so that a CI runner finds no command in it."""
+    return without_commands(data.decode(), colon="\\u003a", bracket="\\u005b").encode()
+
+
+def without_commands(text: str, colon: str, bracket: str) -> str:
+    """Respells the one character that makes a workflow command, in the way that the format at hand allows."""
+    text = _COMMAND_AT_START.sub(lambda match: match[1] + colon, text)
+    return _COMMAND_ANYWHERE.sub(lambda match: match[1] + bracket, text)
 
 
 def one_line(text: str, most: int = 300) -> str:

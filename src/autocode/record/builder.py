@@ -3,34 +3,21 @@
 import itertools
 import os
 import stat
-from collections.abc import Callable, Collection
-from dataclasses import fields, is_dataclass, replace
-from functools import cache
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args
 
 import orjson
 
-from autocode.model.conditions import Condition
-from autocode.model.findings import ChangedTest, Finding
 from autocode.model.reviews import Attempt
 from autocode.model.text import strip_controls
-from autocode.model.verification import ConditionReport, RunEntry, Verification
+from autocode.model.verification import Verification
 from autocode.process.environment import Mask
 from autocode.record import writer
+from autocode.record.masking import masked
 from autocode.record.reader import Record
 
 MOST_ARTIFACTS = 100
 MOST_ARTIFACT_BYTES = 20 << 20  # for one command
-_IDENTIFIERS: dict[type, tuple[str, ...]] = {  # never masked, since programs look things up by them
-    Verification: ("id", "root", "started_at", "completed_at", "pins", "source", "verdict_file"),
-    RunEntry: ("tree", "log", "artifacts"),
-    Attempt: ("conditions", "prompt", "reply"),
-    Condition: ("id",),
-    ConditionReport: ("id",),
-    Finding: ("code",),
-    ChangedTest: ("key",),
-}
 
 
 class RecordBuilder:
@@ -73,23 +60,6 @@ class RecordBuilder:
 
     def finish(self, verification: Verification, folder: Path, key: bytes | None) -> Record:
         """Masks the raw `verification`, and writes the record at `folder` and then its verdict file."""
-        verification = _masked(verification, cache(lambda text: self.mask.text(text).encode(errors="replace").decode()))
+        verification = masked(verification, self.mask)
         self.keep("criteria.json", orjson.dumps(verification.plan, option=orjson.OPT_INDENT_2))
         return writer.write(verification, self.folder, folder, key)
-
-
-def _masked(value: Any, mask: Callable[[str], str], keywords: Collection[str] = ()) -> Any:
-    if isinstance(value, str):
-        return value if value in keywords else mask(value)
-    if isinstance(value, tuple):
-        return tuple(_masked(item, mask, keywords) for item in value)
-    if isinstance(value, dict):
-        return {_masked(name, mask, keywords): _masked(item, mask, keywords) for name, item in value.items()}
-    if is_dataclass(value) and not isinstance(value, type):
-        texts = [it for it in fields(value) if it.name not in _IDENTIFIERS.get(type(value), ())]
-        return replace(value, **{it.name: _masked(getattr(value, it.name), mask, _literals(it.type)) for it in texts})
-    return value
-
-
-def _literals(annotation: object) -> set[str]:
-    return {annotation} if isinstance(annotation, str) else set().union(*map(_literals, get_args(annotation)))

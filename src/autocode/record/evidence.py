@@ -10,7 +10,7 @@ from autocode.model.verification import ConditionReport, RunEntry, Verification
 from autocode.record.formats import v1
 from autocode.verdict import APPROVED, Decision, Row
 
-_TRANSITIONS = ("fail_to_pass", "pass_to_fail", "changed", "waived", "flaky", "already_broken")
+_TRANSITIONS = ("fail_to_pass", "pass_to_fail", "changed", "waived", "flaky", "already_broken", "followed")
 
 
 def build(verification: Verification, decision: Decision, files: Mapping[str, str]) -> v1.Evidence:
@@ -19,19 +19,20 @@ def build(verification: Verification, decision: Decision, files: Mapping[str, st
     return v1.Evidence(
         binding=digest([vars(pins), source.digest, decision.verdict]),
         run=v1.RunFacts.of(verification, status=decision.status, elapsed_seconds=verification.seconds),
-        provenance={"kind": verification.settings.evidence_provenance, "engine": verification.engine},
-        plan={"intended_outcome": verification.plan.goal, "criteria_revision": pins.criteria},
-        revision={"base_commit": pins.base, "source_revision": source.digest, "tree": source.tree},
+        provenance=v1.Origin(kind=verification.settings.evidence_provenance, engine=verification.engine),
+        plan=v1.PlanFacts(intended_outcome=verification.plan.goal, criteria_revision=pins.criteria),
+        revision=v1.Revision(base_commit=pins.base, source_revision=source.digest, tree=source.tree),
         criteria=list(map(_criterion, verification.plan.conditions, verification.conditions, decision.rows)),
         checks=[_check(run, files[run.log]) for run in verification.runs],
         regression_proof=v1.Proof.of(
             proof,
             verdict=decision.proof.result,
-            proof_kind=verification.plan.proof_kind,
+            proof_kind=proof_kind(verification),
+            changed_lines=verification.changed_lines,
             evidence=decision.proof.assessment.evidence,
             reasons=[finding.reason for finding in decision.proof.assessment.findings],
         ),
-        test_cases=[{"id": test, "transition": name} for name in _TRANSITIONS for test in getattr(proof, name)],
+        test_cases=[v1.Transition(id=it, transition=name) for name in _TRANSITIONS for it in getattr(proof, name)],
         findings=[v1.ReviewFinding(**vars(it), condition=name) for name, it in decision.findings if name in reviewed],
         attempts=list(calls),
         usage=total_usage(calls),
@@ -39,6 +40,11 @@ def build(verification: Verification, decision: Decision, files: Mapping[str, st
         workflow_result=v1.WorkflowResult(outcome=decision.verdict, reasons=decision.reasons),
         unverified=list(verification.unverified),
     )
+
+
+def proof_kind(verification: Verification) -> str:
+    """The first release's records hold only the kind that was demanded."""
+    return verification.proof.kind or verification.plan.proof_kind
 
 
 def total_usage(calls: Sequence[Attempt]) -> v1.TotalUsage:

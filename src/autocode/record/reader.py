@@ -1,10 +1,9 @@
 """A record on disk, and the check that it is as we wrote it."""
 
+import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
-
-from pydantic import ValidationError
 
 from autocode.checkout.source import file_digests
 from autocode.model.errors import Refused
@@ -13,9 +12,8 @@ from autocode.model.verification import Verification
 from autocode.record import seal
 from autocode.record.formats import v1
 
-VERSION = 1
 PINS_FILE = "verification.json"
-EVIDENCE_JSON, EVIDENCE_MARKDOWN = "evidence.json", "evidence.md"
+EVIDENCE_JSON, EVIDENCE_MARKDOWN, DIFF_FILE = "evidence.json", "evidence.md", "change.diff"
 
 
 class Damaged(Exception):
@@ -42,19 +40,34 @@ def folder_of(path: Path) -> Path:
 
 
 def load(path: Path) -> Record:
+    """The record, provided that it is byte for byte what we sealed."""
     folder = folder_of(path)
-    try:
-        document = seal.opened((folder / PINS_FILE).read_bytes(), "record", seal.load_key())
-    except OSError as error:
-        raise Damaged(f"{PINS_FILE} cannot be read ({error.strerror})") from error
-    if document is None:
+    data = _pins(folder)
+    if seal.opened(data, "record", seal.load_key()) is None:
         raise Damaged(f"{PINS_FILE} is unsealed, was edited, or was sealed with another key")
-    if document["version"] > VERSION:
-        raise Damaged("it was written by a later release of autocode")
-    now, then = digests(folder), document["files"]
+    record = _parse(data, folder)
+    now, then = digests(folder), record.files
     if differing := sorted(name for name in now.keys() | then.keys() if now.get(name) != then.get(name)):
         raise Damaged(f"its evidence has changed: {join_truncated(differing)}")
+    return record
+
+
+def load_unchecked(path: Path) -> Record:
+    """What a record claims, for showing only. Nothing may be decided from it."""
+    folder = folder_of(path)
+    return _parse(_pins(folder), folder)
+
+
+def _pins(folder: Path) -> bytes:
     try:
-        return Record(v1.RecordFile.model_validate(document).dossier, folder, then)
-    except ValidationError as error:
-        raise Damaged(f"{PINS_FILE} is not in a form that this release knows") from error
+        return (folder / PINS_FILE).read_bytes()
+    except OSError as error:
+        raise Damaged(f"{PINS_FILE} cannot be read ({error.strerror})") from error
+
+
+def _parse(data: bytes, folder: Path) -> Record:
+    try:
+        stored = v1.RecordFile.model_validate(json.loads(data))  # only `json` reads a path that is not UTF-8
+    except (ValueError, RecursionError) as error:
+        raise Damaged(f"{PINS_FILE} is corrupt, or was written by a later release of autocode") from error
+    return Record(stored.dossier, folder, stored.files)

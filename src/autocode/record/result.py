@@ -8,11 +8,14 @@ from autocode.model.conditions import Condition, Plan
 from autocode.model.findings import Assessment, Finding, unverified
 from autocode.model.job import Pins
 from autocode.model.verification import Verification
+from autocode.record.evidence import proof_kind
 from autocode.record.formats import v1
 from autocode.record.formats.v1 import Result as Result
-from autocode.record.reader import EVIDENCE_JSON, EVIDENCE_MARKDOWN, PINS_FILE, Record
+from autocode.record.reader import EVIDENCE_JSON, EVIDENCE_MARKDOWN, PINS_FILE, Damaged, Record, load_unchecked
 from autocode.record.verdict_file import SCHEMA, now
 from autocode.verdict import Decision, Row, decide
+
+_VERDICT_NOUNS = {"PASS": "a PASS", "FAIL": "a FAIL", "UNVERIFIED": "UNVERIFIED"}
 
 
 def current(record: Record) -> Result:
@@ -20,9 +23,20 @@ def current(record: Record) -> Result:
 
 
 def stale(folder: Path, why: str, record: Record | None) -> Result:
-    finding = unverified("stale-record", f"The record is stale: {why}.", "Run `autocode verify` again.")
+    finding = unverified("stale-record", _what_it_was(folder, why, record), "Run `autocode verify` again.")
     decision = undecided(record.verification.plan.conditions if record else (), finding)
     return _result(decision, (finding.reason,), "stale", folder, record)
+
+
+def _what_it_was(folder: Path, why: str, record: Record | None) -> str:
+    if record:
+        was = _VERDICT_NOUNS[decide(record.verification).verdict]
+        return f"This was {was}. The source has changed since, so the record is stale: {why}."
+    try:
+        claimed = decide(load_unchecked(folder).verification).verdict
+    except Damaged:
+        return f"The record is stale: {why}."
+    return f"The record says {claimed}, but it is stale and cannot be trusted: {why}."
 
 
 def undecided(conditions: Sequence[Condition], why: Finding) -> Decision:
@@ -37,6 +51,8 @@ def _result(decision: Decision, notes: Sequence[str], availability: str, folder:
         **_outcome(decision, notes),
         reasons=decision.reasons,
         findings=[v1.ResultFinding.of(finding, message=reason) for (_, finding), reason in explained],
+        proof_kind=proof_kind(record.verification) if record else None,
+        changed_lines=record.verification.changed_lines if record else {},
         availability=availability,
         record=folder / PINS_FILE,
         verdict_file=record.verification.verdict_file if record else None,

@@ -9,9 +9,10 @@ from pathlib import Path
 from autocode.checkout.git import GitFailed, git
 from autocode.model.errors import Refused
 from autocode.model.verification import Verification
-from autocode.record import atomic, evidence, markdown, seal, verdict_file
+from autocode.record import atomic, evidence, seal, verdict_file, view
 from autocode.record.formats import v1
 from autocode.record.reader import EVIDENCE_JSON, EVIDENCE_MARKDOWN, PINS_FILE, Record, digests
+from autocode.record.render import markdown
 from autocode.record.result import final_verdict_document
 from autocode.verdict import decide
 
@@ -80,7 +81,7 @@ def _still_speaks_for(verification: Verification) -> bool:
 def _finish(verification: Verification, folder: Path, key: bytes | None) -> dict[str, str]:
     decision = decide(verification)
     atomic.write(folder / EVIDENCE_JSON, evidence.build(verification, decision, digests(folder)).dumps(indent=True))
-    atomic.write(folder / EVIDENCE_MARKDOWN, markdown.render(verification, decision).encode())
+    atomic.write(folder / EVIDENCE_MARKDOWN, markdown.evidence(view.build(Record(verification, folder, {}))).encode())
     files = digests(folder)
     document = v1.RecordFile(verdict=decision.verdict, files=files, dossier=verification).model_dump(by_alias=True)
     atomic.write(folder / PINS_FILE, seal.sealed(document, "record", key))

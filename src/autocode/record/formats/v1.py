@@ -11,11 +11,12 @@ from typing import Literal, Self
 import orjson
 from pydantic import BaseModel, ConfigDict, Field
 
-from autocode.model.findings import Finding, Status, Verdict
+from autocode.model.findings import ChangedTest, Finding, Status, Verdict
 from autocode.model.job import CandidateRef
 from autocode.model.reviews import Attempt, Usage
-from autocode.model.runs import Outcome, Side
-from autocode.model.text import strip_controls
+from autocode.model.runs import LineCoverage, Outcome, Side
+from autocode.model.settings import Provenance
+from autocode.model.text import printable_json, strip_controls
 from autocode.model.verification import Verification
 
 STORED_AS = {"needs_approval": "for_person", "passed": "pass", "per_condition": "perCondition"}
@@ -33,7 +34,8 @@ class Wire(BaseModel):
 
     def dumps(self, indent: bool = False) -> bytes:
         option = orjson.OPT_APPEND_NEWLINE | orjson.OPT_INDENT_2 * indent
-        return orjson.dumps(self.model_dump(by_alias=True), lambda path: strip_controls(str(path)), option)
+        data = orjson.dumps(self.model_dump(by_alias=True), lambda path: strip_controls(str(path)), option)
+        return printable_json(data)
 
 
 class RecordFile(Wire):
@@ -83,6 +85,8 @@ class Result(Wire):
     per_condition: list[ConditionResult]
     reasons: list[str]
     findings: list[ResultFinding]
+    proof_kind: str | None
+    changed_lines: dict[str, LineCoverage]
     notes: str
     availability: Literal["current", "stale"]
     record: Path
@@ -132,6 +136,22 @@ class RunFacts(Wire):
     isolation: str
 
 
+class Origin(Wire):
+    kind: Provenance
+    engine: str
+
+
+class PlanFacts(Wire):
+    intended_outcome: str
+    criteria_revision: str
+
+
+class Revision(Wire):
+    base_commit: str
+    source_revision: str
+    tree: str
+
+
 class Criterion(Wire):
     id: str
     criterion: str
@@ -177,6 +197,10 @@ class Proof(Wire):
     waived: list[str]
     flaky: list[str]
     already_broken: list[str]
+    followed: list[str] = []
+    headline: str = ""
+    changed_tests: list[ChangedTest] = []
+    changed_lines: dict[str, LineCoverage] = {}
 
 
 @dataclass(frozen=True)
@@ -187,6 +211,11 @@ class ReviewFinding(Finding):
 @dataclass(frozen=True)
 class TotalUsage(Usage):
     calls: int = 0
+
+
+class Transition(Wire):
+    id: str
+    transition: str
 
 
 class Reply(Wire):
@@ -208,13 +237,13 @@ class Evidence(Wire):
     kind: Literal["verification"] = "verification"
     binding: str
     run: RunFacts
-    provenance: dict[Literal["kind", "engine"], str]
-    plan: dict[Literal["intended_outcome", "criteria_revision"], str]
-    revision: dict[Literal["base_commit", "source_revision", "tree"], str]
+    provenance: Origin
+    plan: PlanFacts
+    revision: Revision
     criteria: list[Criterion]
     checks: list[Check]
     regression_proof: Proof
-    test_cases: list[dict[Literal["id", "transition"], str]]
+    test_cases: list[Transition]
     findings: list[ReviewFinding]
     attempts: list[Attempt]
     usage: TotalUsage

@@ -1,0 +1,107 @@
+"""`autocode log`."""
+
+import argparse
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cache, partial
+from pathlib import Path
+
+import orjson
+
+from autocode.checkout import snapshot
+from autocode.checkout.git import Workspace, locate
+from autocode.checkout.store import Store
+from autocode.cli import summary
+from autocode.cli.parser import Parser
+from autocode.model.errors import Refused, Trouble
+from autocode.model.text import one_line, printable, printable_json, strip_controls
+from autocode.pipeline.recheck import staleness
+from autocode.record import history, reader
+from autocode.record.headline import headline
+from autocode.verdict import decide
+
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    time: datetime
+    goal: str
+    verdict: str  # as it was
+    headline: str
+    availability: str
+    record: str
+
+
+def main(argv: list[str]) -> int:
+    parser = Parser(prog="autocode log", description="Lists this repository's past verifications, newest first.")
+    parser.add_argument("--since", type=_moment, metavar="WHEN", help="such as 30m, 12h, 7d, 2w or 2026-01-31")
+    parser.add_argument("--json", action="store_true", help="print a JSON list")
+    parser.add_argument(
+        "--workspace", type=Path, default=Path.cwd(), metavar="DIR", help="a directory in the repository"
+    )
+    args = parser.parse_args(argv)
+    entries = list(_entries(locate(args.workspace), args.since))
+    if args.json:
+        sys.stdout.buffer.write(printable_json(orjson.dumps(entries, option=orjson.OPT_UTC_Z)) + b"\n")
+    elif entries:
+        summary.show(printable("\n".join(map(_lines, entries))))
+    else:
+        print("There are no records from that time." if args.since else "There are no records yet.")
+    return 0
+
+
+def _moment(text: str) -> datetime:
+    try:
+        if age := re.fullmatch(r"(\d+)([mhdw])", text):
+            return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])})
+        return datetime.fromisoformat(text).astimezone(UTC)
+    except (ValueError, OverflowError) as error:
+        raise argparse.ArgumentTypeError(f"{text!r} is not an age such as 7d, or a date such as 2026-01-31") from error
+
+
+def _entries(workspace: Workspace, since: datetime | None) -> Iterator[Entry]:
+    working_tree = cache(partial(_working_tree, workspace))
+    for folder in history.folders(workspace.root):
+        path = strip_controls(str(folder / reader.PINS_FILE))
+        try:
+            verification = reader.load_unchecked(folder).verification
+            time = datetime.fromisoformat(verification.started_at).astimezone(UTC)
+        except (reader.Damaged, ValueError):
+            time = datetime.fromtimestamp(folder.stat().st_mtime, UTC)
+            if not since or time >= since:
+                yield Entry(time, "", "UNVERIFIED", "This record cannot be read.", "stale", path)
+            continue
+        if since and time < since:
+            continue
+        # One snapshot rules out most records, where rechecking each would take a snapshot of its own.
+        source, decision = verification.source, decide(verification)
+        is_current = (source.kind != "worktree" or source.tree == working_tree()) and _is_current(folder)
+        goal, said = strip_controls(verification.plan.goal), strip_controls(headline(verification, decision))
+        yield Entry(time, goal, decision.verdict, said, "current" if is_current else "stale", path)
+
+
+def _working_tree(workspace: Workspace) -> str | None:
+    try:
+        with tempfile.TemporaryDirectory(prefix="autocode-") as folder:
+            return snapshot.working_tree(Store(workspace, Path(folder)))
+    except (Refused, Trouble):  # as in the middle of a merge, when no record can be current
+        return None
+
+
+def _is_current(folder: Path) -> bool:
+    try:
+        return staleness(reader.load(folder)) is None
+    except reader.Damaged:
+        return False
+
+
+def _lines(entry: Entry) -> str:
+    head = f"{entry.verdict:12}{entry.time.astimezone():%Y-%m-%d %H:%M}  {entry.availability:9}"
+    details = (one_line(entry.headline, 200), os.path.relpath(Path(entry.record).parent))
+    return head + one_line(entry.goal, 100) + "".join(f"\n{'':12}{line}" for line in details) + "\n"

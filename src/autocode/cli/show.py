@@ -1,0 +1,73 @@
+"""`autocode show`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from autocode.checkout.git import locate
+from autocode.cli import summary
+from autocode.cli.parser import Parser
+from autocode.model.errors import Refused
+from autocode.pipeline.recheck import staleness
+from autocode.record import batch_view, history, reader, view
+from autocode.record.render import FORMATS, render
+
+_ABOUT = """\
+Examples:
+  autocode show
+  autocode show --format html > ../report.html
+
+Prints a record, and leaves it as it is. The exit code is 0 whatever the verdict was."""
+
+
+def main(argv: list[str]) -> int:
+    args = _parser().parse_args(argv)
+    path = args.record or _newest(args.workspace or Path.cwd())
+    results = path if path.name == batch_view.RESULTS_FILE else path / batch_view.RESULTS_FILE
+    page = _batch(results, args.format) if results.is_file() else render(args.format, _report(path, args.workspace))
+    if args.format == "text":
+        summary.show(page)
+    else:
+        sys.stdout.buffer.write(page.encode())  # these formats are UTF-8 in any locale
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = Parser(prog="autocode show", description=_ABOUT)
+    parser.add_argument(
+        "record", nargs="?", type=Path, metavar="RECORD", help="a record or a batch's folder (the newest record)"
+    )
+    formats = "; ".join(f"{name}: {purpose}" for name, purpose in FORMATS.items())
+    parser.add_argument("--format", choices=FORMATS, default="text", metavar="FORMAT", help=formats)
+    parser.add_argument("--workspace", type=Path, metavar="DIR", help="a directory in the repository")
+    return parser
+
+
+def _newest(workspace: Path) -> Path:
+    folders = history.folders(locate(workspace).root)
+    if not folders:
+        raise Refused("This repository has no records yet. Run `autocode verify`, or name a record's folder.")
+    return folders[0]
+
+
+def _report(path: Path, workspace: Path | None) -> view.Report:
+    try:
+        record = reader.load(path)
+    except reader.Damaged as damage:
+        return view.build(_unchecked(path), stale=str(damage))
+    return view.build(record, stale=staleness(record, workspace) or "")
+
+
+def _unchecked(path: Path) -> reader.Record:
+    try:
+        return reader.load_unchecked(path)
+    except reader.Damaged as damage:
+        raise Refused(f"The record at {path} cannot be shown: {damage}. Run `autocode verify` again.") from damage
+
+
+def _batch(results: Path, name: str) -> str:
+    from autocode.record.render import html, text
+
+    if name not in ("text", "html"):
+        raise Refused(f"A batch has no {name} report. Use --format text or html, or name one of its records.")
+    return (html if name == "html" else text).render_batch(batch_view.read(results))  # type: ignore[no-any-return]
