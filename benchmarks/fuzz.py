@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import atheris
 
 with atheris.instrument_imports(include=["autocode"]):
-    from autocode.inputs import criteria, files, settings, spec
+    from autocode.inputs import criteria, files, ids, settings, spec
     from autocode.model.errors import Refused
     from autocode.record import seal
     from autocode.review import reply
@@ -40,6 +40,15 @@ def engine_events(data, _):
         reply.read_rows(text, ["C1"])
 
 
+def imported_specs(data, _):
+    text = data.decode(errors="replace")
+    ids.IdFinder(text.split()[:20]).named_in(text)
+    for name in ("f.feature", "bugfix.md", "f"):
+        with contextlib.suppress(Refused):
+            conditions = spec.read_spec(text, name).conditions
+            assert len({each.id for each in conditions}) == len(conditions)
+
+
 def splices(data, _):
     for name in ("a.py", "pyproject.toml", "setup.cfg", "Makefile", "package.json", "src/lib.rs", "Cargo.toml"):
         sides.splice(name, data[: len(data) // 2], data[len(data) // 2 :])
@@ -57,9 +66,10 @@ TARGETS = {
         "conditions/examples/*.json",
     ),
     "spec": (
-        lambda data, _: spec.read_spec(files.decode_user_file(data, "f"), "f", "feature"),
+        lambda data, _: spec.read_spec(files.decode_user_file(data, "f"), "f"),
         "conditions/examples/*.md",
     ),
+    "imported-specs": (imported_specs, "fixtures/specs/**/*.*"),
     "settings": (lambda data, _: settings.read_settings(files.decode_user_file(data, "f"), "f"), "pyproject.toml"),
     "runner-output": (runner_output, "fixtures/runners/*/*"),
     "engine-events": (engine_events, "fixtures/engines/*/*"),

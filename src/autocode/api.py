@@ -35,6 +35,7 @@ class Options(TypedDict, total=False):
     criteria_file: AnyPath
     criteria_ref: str
     spec: AnyPath
+    select: str | Sequence[str]
     proof_kind: ProofKind
     config: AnyPath
     out: AnyPath

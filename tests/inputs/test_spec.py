@@ -22,7 +22,7 @@ Totals are rounded
 
 
 def read(text):
-    return read_spec(text, "SPEC.md", "feature")
+    return read_spec(text, "SPEC.md")
 
 
 def test_a_command_is_run_and_a_path_is_not():

@@ -20,6 +20,7 @@ COMMANDS = {
     "hook": "Install or uninstall the Stop hook for Claude Code or Codex",
     "gate": "The Stop hook itself",
     "approve": "Decide what waits for a person in a record",
+    "import": "Print the criteria of a spec-kit, Kiro, Gherkin or other file as a JSON spec",
     "schema": "Print the JSON Schema of criteria, a verdict or evidence",
     "clean": "Prune cached results and old records",
 }

@@ -23,7 +23,8 @@ class Request:
     criteria: str | None = option(None, CHANGE, "JSON", "the conditions, inline")
     criteria_file: Path | None = option(None, USUAL, "FILE", "the conditions, as JSON")
     criteria_ref: str | None = option(None, CHANGE, "REV:PATH", "the conditions, from a commit")
-    spec: Path | None = option(None, USUAL, "FILE", "or as a spec, in Markdown or JSON")
+    spec: Path | None = option(None, USUAL, "FILE", "or a spec: ours, spec-kit, Kiro, Gherkin and others")
+    select: tuple[str, ...] = option((), CHANGE, "ID", "only these of the spec's criteria; * allowed")
     proof_kind: ProofKind | None = option(None, CHANGE, "KIND")
     config: Path | None = option(None, FILES, "FILE", "settings (default: the base's autocode.toml)")
     out: Path | None = option(None, FILES, "DIR", "a new directory for the record")
@@ -37,6 +38,8 @@ class Request:
         given = {name: value for name, value in options.items() if value is not None}
         if isinstance(given.get("criteria"), Mapping):
             given["criteria"] = json.dumps(dict(given["criteria"]))
+        if select := given.pop("select", None):
+            given["select"] = (select,) if isinstance(select, str) else tuple(select)
         own = {name: given.pop(name) for name in types if name in given}
         paths: dict[str, Any] = {name: Path(value) for name, value in own.items() if types[name] == Path | None}
         return cls(**own | paths, settings=given)

@@ -21,6 +21,8 @@ def check_sources(request: Request, has_task: bool) -> None:
         raise Refused("--goal and --goal-file add a condition to --auto. Add --auto, or put the goal in the criteria.")
     if request.goal is not None and request.goal_file:
         raise Refused("--goal and --goal-file each give the goal. Give one of them.")
+    if request.select and not request.spec:
+        raise Refused("--select picks criteria from a spec. Name one with --spec, or drop --select.")
     if request.written_sources > 1:
         raise Refused("Give the conditions with only one of --criteria-file, --criteria, --criteria-ref and --spec.")
     if not (request.auto or request.written_sources or has_task):
@@ -34,9 +36,9 @@ def written_plan(request: Request, past: History, root: Path) -> Plan | None:
     if not request.written_sources:
         return None
     if request.spec:
-        from autocode.inputs.spec import read_spec  # the Markdown parser is slow to load
+        from autocode.inputs.spec import load_spec  # the Markdown parser is slow to load
 
-        plan = read_spec(files.read(request.spec, "--spec"), str(request.spec), "feature", path_for_checks(root))
+        plan = load_spec(request.spec, "--spec", request.select, path_for_checks(root))
     else:
         plan = read_criteria(*_criteria_text(request, past), path_for_checks(root))
     return replace(plan, proof_kind=request.proof_kind or plan.proof_kind)

@@ -1,0 +1,56 @@
+"""Ralph's prd.json and its variants: each string in a story's `acceptanceCriteria` is one criterion."""
+
+import re
+from typing import Any
+
+from pydantic import AliasChoices, Field
+
+from autocode.inputs import documents
+from autocode.inputs.documents import Strict, Text
+from autocode.inputs.formats.source import Imported, Item, SpecFile
+
+_STORIES = ("userStories", "stories")
+_SPELLINGS = {"userstories": "userStories", "acceptancecriteria": "acceptanceCriteria"}
+
+
+class _Story(Strict, extra="ignore"):  # `passes` and `status` are the agent's own claims
+    id: Text | int | None = None
+    title: str = ""
+    description: str | None = None
+    criteria: list[Text] | None = Field(None, alias="acceptanceCriteria")
+
+
+class _Backlog(Strict, extra="ignore"):
+    goal: str | None = Field(None, validation_alias=AliasChoices("description", "overview", "project", "name"))
+    stories: list[_Story] = Field(validation_alias=AliasChoices(*_STORIES))
+
+
+def read(file: SpecFile) -> Imported | None:
+    document = _respelled(file.json) if isinstance(file.json, dict) and "completionConditions" not in file.json else {}
+    key = next((key for key in _STORIES if key in document), None)
+    if key is None:
+        return None
+    if isinstance(document[key], list):
+        document[key] = list(map(_respelled, document[key]))
+    backlog = documents.validate(_Backlog, document, file.name, key)
+    items = [item for number, story in enumerate(backlog.stories, 1) for item in _items(story, number)]
+    unrun = ("Its qualityGates were not run; --suite-command runs a command.",) if document.get("qualitygates") else ()
+    return Imported(backlog.goal or file.name, items, unrun)
+
+
+def _respelled(value: Any) -> Any:
+    """Unknown keys are ignored here, so `acceptance_criteria` would otherwise be lost without a word."""
+    if not isinstance(value, dict):
+        return value
+    return {_SPELLINGS.get(plain := re.sub(r"[\W_]", "", key.lower()), plain): each for key, each in value.items()}
+
+
+def _items(story: _Story, number: int) -> list[Item]:
+    """A story with no criteria is one itself. The title tells apart those that recur, such as "Typecheck passes"."""
+    name = story.id if isinstance(story.id, str) else f"US-{story.id or number}"
+    if not story.criteria:
+        return [Item(name, ": ".join(filter(None, (story.title, story.description))))]
+    return [
+        Item(f"{name}.{position}", ": ".join(filter(None, (story.title, text))))
+        for position, text in enumerate(story.criteria, 1)
+    ]

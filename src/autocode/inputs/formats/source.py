@@ -1,0 +1,58 @@
+"""What a format's reader gets, and what it gives back."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from autocode.inputs import documents
+from autocode.inputs.formats.outline import Entry, Section, outline
+from autocode.model.conditions import ProofKind
+
+
+@dataclass(frozen=True)
+class SpecFile:
+    name: str
+    text: str
+
+    @property
+    def is_json(self) -> bool:
+        return self.name.lower().endswith(".json") or self.text.lstrip().startswith("{")
+
+    @cached_property
+    def json(self) -> Any:
+        return documents.parse(self.text, self.name) if self.is_json else None
+
+    @cached_property
+    def outline(self) -> Section:
+        return outline("" if self.is_json else self.text)
+
+    @property
+    def title(self) -> str:
+        """The top heading; else the first paragraph under any heading; else the file's name."""
+        sections = self.outline.children
+        if sections and sections[0].level == 1 and sections[0].title:
+            return sections[0].title
+        return self.introduction or Path(self.name).stem
+
+    @property
+    def introduction(self) -> str:
+        sections = [each for each in self.outline.walk() if each.level > 1 and each.entries]
+        first = next((each.entries[0] for each in sections if each.level <= 6), None)
+        return first.text if first and first.kind == "paragraph" else ""
+
+
+class Item(NamedTuple):
+    """One criterion."""
+
+    id: str
+    text: str
+    entries: tuple[Entry, ...] = ()  # what it was read from, so that the lists that were not read can be named
+
+
+@dataclass(frozen=True)
+class Imported:
+    goal: str
+    items: list[Item]
+    notes: tuple[str, ...] = ()
+    proof_kind: ProofKind = "feature"
