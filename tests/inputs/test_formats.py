@@ -133,6 +133,11 @@ def test_the_ways_issues_are_written(text):
     assert rows(text) == {"AC-1": "one", "AC-2": "two"}
 
 
+def test_colour_codes_and_decomposed_accents_change_nothing():
+    text = "### Requirement: a\n\x1b[1m#### Scenario: Le rec\u0327u est juste\x1b[0m\n- b"
+    assert [*rows(text)] == ["Le-re\xe7u-est-juste"]
+
+
 def test_the_steps_of_a_scenario_are_one_criterion():
     steps = "- Given a\n- When b\n- Then c\n- And d\n- When e, then f\n### Scenario: g\n- h\n- i"
     assert [*rows(f"## Acceptance\n{steps}").values()] == [

@@ -47,7 +47,7 @@ def load_spec(path: Path, flag: str, select: Sequence[str] = (), search_path: st
             raise Refused(f"{flag}: the folder {path} does not hold exactly one spec. Name the file.")
     spec_files = [SpecFile(str(each), files.read(each, flag)) for each in found]
     if len(spec_files) == 1:
-        return read_spec(spec_files[0].text, spec_files[0].name, select, search_path)
+        return read_spec(spec_files[0].saved, spec_files[0].name, select, search_path)
     parts = [import_criteria(file) or Imported("", [], (f"{file.name} holds no criteria.",)) for file in spec_files]
     whole = Imported(
         next((part.goal for part in parts if part.goal), ""),

@@ -1,5 +1,6 @@
 """What a format's reader gets, and what it gives back."""
 
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,20 +9,26 @@ from typing import Any, NamedTuple
 from autocode.inputs import documents
 from autocode.inputs.formats.outline import Entry, Section, outline
 from autocode.model.conditions import ProofKind
+from autocode.model.text import strip_controls
 
 
 @dataclass(frozen=True)
 class SpecFile:
     name: str
-    text: str
+    saved: str
+
+    @cached_property
+    def text(self) -> str:
+        """Without the colour codes of a terminal that it was pasted from, and with one spelling for each accent."""
+        return unicodedata.normalize("NFC", strip_controls(self.saved))
 
     @property
     def is_json(self) -> bool:
-        return self.name.lower().endswith(".json") or self.text.lstrip().startswith("{")
+        return self.name.lower().endswith(".json") or self.saved.lstrip().startswith("{")
 
     @cached_property
     def json(self) -> Any:
-        return documents.parse(self.text, self.name) if self.is_json else None
+        return documents.parse(self.saved, self.name) if self.is_json else None
 
     @cached_property
     def outline(self) -> Section:
