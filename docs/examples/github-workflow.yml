@@ -1,7 +1,12 @@
 name: verify
-on: pull_request
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
+  merge_group:
 permissions:
   contents: read
+  issues: read # the linked issue
+  pull-requests: write # the comment; a fork's token stays read-only
 jobs:
   verify:
     runs-on: ubuntu-latest
@@ -16,10 +21,7 @@ jobs:
       - run: python -m venv .venv && .venv/bin/pip install -e . pytest # your project's own set-up
       - id: autocode
         uses: OWNER/autocode-verify@main # this repository, at a commit that you trust
-        with:
-          criteria: criteria.json
-          flags: --adversarial
-      - if: always()
+      - if: always() && steps.autocode.outputs.record
         uses: actions/upload-artifact@v4
         with:
           name: record

@@ -31,8 +31,11 @@ def find_workspace(request: Request) -> Workspace:
     return locate(request.workspace or Path.cwd())
 
 
-def prepare(request: Request, task: Job | None = None) -> Job:
-    """A request that names no conditions takes them, with the base and settings, from the open `task`."""
+def prepare(request: Request, task: Job | None = None, written: Plan | None = None) -> Job:
+    """A request that names no conditions takes them, with the base and settings, from the open `task`.
+
+    `written` holds criteria that the caller has read itself.
+    """
     if request.branch is not None and request.patch is not None:
         raise Refused("--branch and --patch each name the candidate. Give one of them.")
     workspace = find_workspace(request)
@@ -40,7 +43,7 @@ def prepare(request: Request, task: Job | None = None) -> Job:
     check_sources(request, has_task=task is not None)
     task = None if request.auto or request.written_sources else task
     with history(workspace) as past:
-        written = task.plan if task else written_plan(request, past, root)
+        written = task.plan if task else written or written_plan(request, past, root)
         base, warnings = _base(request, root, past, task)
         defaults = asdict(task.settings) if task else _defaults(request, root, past, base, warnings)
     chosen = settings.merged(defaults, _with_absolute_paths(request))

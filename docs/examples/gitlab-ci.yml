@@ -1,0 +1,17 @@
+verify:
+  image: python:3.12
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  variables:
+    GIT_DEPTH: 0
+  before_script:
+    - python -m venv /opt/autocode && /opt/autocode/bin/pip install "git+$AUTOCODE_URL"
+    - python -m venv .venv && .venv/bin/pip install -e . pytest # your project's own set-up
+  script:
+    - git fetch origin "+refs/heads/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME:refs/remotes/origin/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
+    - /opt/autocode/bin/autocode ci gitlab --engine none --junit junit.xml
+  artifacts:
+    when: always
+    paths: [.autocode/verification/]
+    reports:
+      junit: junit.xml

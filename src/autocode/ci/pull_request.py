@@ -1,0 +1,92 @@
+"""The job for a pull request: `--auto`, with the target branch's criteria and those that the author adds."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from autocode.checkout.repository import History, history
+from autocode.ci.code_host import Acceptance, CodeHost, Commits
+from autocode.inputs import documents, files
+from autocode.inputs.criteria import read_criteria
+from autocode.model.conditions import Condition, Plan
+from autocode.model.errors import Refused
+from autocode.model.job import Job
+from autocode.model.text import join_truncated, strip_controls
+from autocode.pipeline import resolve
+from autocode.pipeline.request import Request
+from autocode.pipeline.resolve_plan import path_for_checks
+
+DEFAULT_CRITERIA = "criteria.json"
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    root: Path
+    commits: Commits
+    acceptance: Acceptance
+
+
+def look_up(host: CodeHost, request: Request, label: str) -> PullRequest:
+    """A base that was named stands for the target branch."""
+    workspace = resolve.find_workspace(request)
+    with history(workspace) as past:
+        if request.base is None:
+            commits = host.commits(past)
+        else:
+            commits = Commits(request.base, past.commit(request.base, "--base"), _head(host, past))
+    return PullRequest(workspace.root, commits, host.acceptance(label, commits.head))
+
+
+def _head(host: CodeHost, past: History) -> str:
+    try:
+        return host.commits(past).head
+    except Refused:  # only the target branch's history is missing, and the named base replaces that
+        return past.commit("HEAD", "The checkout")
+
+
+def job_for(pull: PullRequest, goal: str, request: Request, criteria_path: str | None) -> Job:
+    if request.goal is None and request.goal_file is None:
+        request = replace(request, goal=strip_controls(goal).strip() or None)
+    if pull.acceptance.accepted:
+        request = replace(request, settings={**request.settings, "changed_tests": "report"})
+    request = replace(request, auto=True, branch="HEAD", base=pull.commits.base, merge_base=True)
+    written = None if request.written_sources else _criteria(pull, request, criteria_path)
+    job = resolve.prepare(request, written=written)
+    notes = (*job.plan.notes, pull.acceptance.note) if pull.acceptance.note else job.plan.notes
+    return replace(job, plan=replace(job.plan, notes=notes))
+
+
+def _criteria(pull: PullRequest, request: Request, named: str | None) -> Plan | None:
+    path, target = named or DEFAULT_CRITERIA, pull.commits.target
+    with history(resolve.find_workspace(request)) as past:
+        agreed = past.file(target, path) if target else None
+        proposed = past.file(past.commit("HEAD", "The checkout"), path)
+        inherited = past.file(past.commit(pull.commits.base, "--base"), path) if pull.commits.base else None
+    if named and agreed is None and proposed is None:
+        raise Refused(f"Neither the target branch nor the pull request has the criteria file {named}. Check its path.")
+    plan = _read(agreed, f"{path} on the target branch", pull.root)
+    authors = _read(proposed, f"{path} in the pull request", pull.root) if proposed != inherited else None
+    return _with_authors(plan or Plan(authors.goal, ()), authors, pull.acceptance.accepted) if authors else plan
+
+
+def _read(content: bytes | None, name: str, root: Path) -> Plan | None:
+    return None if content is None else read_criteria(files.decode_user_file(content, name), name, path_for_checks(root))
+
+
+def _with_authors(agreed: Plan, authors: Plan, accepted: bool) -> Plan:
+    """The author can add conditions but replace none, and waives old tests only with a maintainer's label."""
+    known = set(agreed.conditions)
+    added = [_as_authors(each, accepted) for each in authors.conditions if each not in known]
+    conditions = (*agreed.conditions, *added)
+    documents.refuse_duplicates((each.id for each in conditions), "The pull request's criteria")
+    names = join_truncated([each.id for each in added])
+    return replace(
+        agreed,
+        conditions=conditions,
+        changed_tests=(*agreed.changed_tests, *(authors.changed_tests if accepted else ())),
+        notes=(f"The pull request's author wrote these criteria: {names}.",) if added else (),
+    )
+
+
+def _as_authors(condition: Condition, accepted: bool) -> Condition:
+    kind = None if condition.proof_kind == "removal" and not accepted else condition.proof_kind
+    return replace(condition, id=f"{condition.id} (author's)", proof_kind=kind)

@@ -1,0 +1,95 @@
+"""`autocode ci`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+from autocode.ci import pull_request
+from autocode.ci.code_host import CodeHost, marker
+from autocode.ci.github import GitHub
+from autocode.ci.gitlab import GitLab
+from autocode.ci.pull_request import PullRequest
+from autocode.ci.rest import ApiError
+from autocode.cli import progress, signals, summary
+from autocode.cli.flags import add_verify_flags, request_from
+from autocode.cli.main import NOT_PASSED
+from autocode.cli.parser import Parser
+from autocode.model.errors import Refused, Trouble
+from autocode.model.text import one_line
+from autocode.pipeline import orchestrator
+from autocode.record import atomic, result, view
+from autocode.record.reader import Record
+from autocode.record.render import render
+
+CODE_HOSTS: dict[str, Callable[[Mapping[str, str], str], CodeHost]] = {"github": GitHub, "gitlab": GitLab}
+
+_ABOUT = """\
+Example:
+  autocode ci gitlab --engine none --junit junit.xml
+
+Verifies the pull request of this CI job as --auto does, with any criteria from the target branch.
+With a token in AUTOCODE_CI_TOKEN or on stdin, it keeps one comment up to date and honours the label.
+Exit codes: 0 PASS, 2 FAIL or UNVERIFIED, 4 refused."""
+
+
+def main(argv: list[str]) -> int:
+    args = _parser().parse_args(argv)
+    token = sys.stdin.read() if args.token_stdin else os.environ.get("AUTOCODE_CI_TOKEN", "")
+    host = CODE_HOSTS[args.host](os.environ, token.strip())
+    request, pull = request_from(args), None
+    try:
+        pull = pull_request.look_up(host, request, args.label)
+        job = pull_request.job_for(pull, host.goal(), request, args.criteria_path)
+        with progress.watcher(job, live=False, quiet=args.json) as watch:
+            record = signals.run(partial(orchestrator.verify, job, watch=watch))
+    except (Refused, Trouble) as error:  # an earlier commit's PASS must not stay up
+        page = f"## Verdict: UNVERIFIED\n\nNothing was verified:\n\n    {one_line(str(error), 2000)}\n"
+        host.report(page, "", {"verdict": "UNVERIFIED"})
+        _comment(host, pull, page, args)
+        raise
+    return _publish(host, pull, record, args)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = Parser(prog="autocode ci", usage="%(prog)s github|gitlab [flags]", description=_ABOUT)
+    parser.add_argument("host", choices=CODE_HOSTS, help="where this job runs")
+    parser.add_argument("--criteria-path", metavar="PATH", help="in the repository (criteria.json, if there is one)")
+    parser.add_argument("--label", default="accept-changed-tests", metavar="NAME", help="(%(default)s)")
+    parser.add_argument("--no-comment", action="store_true", help="write no comment")
+    parser.add_argument("--token-stdin", action="store_true", help="read the API's token from stdin")
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object, and no annotations")
+    parser.add_argument("--junit", type=Path, metavar="FILE", help="write one test case per condition")
+    add_verify_flags(parser, without=("branch", "patch"))
+    return parser
+
+
+def _publish(host: CodeHost, pull: PullRequest, record: Record, args: argparse.Namespace) -> int:
+    outcome, report = result.current(record), view.build(record)
+    page = render("markdown", report)
+    if args.json:
+        sys.stdout.buffer.write(outcome.dumps())
+    else:
+        summary.show(render("text", report))
+    if any(finding.code == "changed-tests" for finding in outcome.findings):
+        page += f"\nA maintainer can accept this commit's changed tests by adding the label `{args.label}`.\n"
+    outputs = {"verdict": outcome.verdict, "record": str(outcome.record.parent)}
+    host.report(page, "" if args.json else render("github", report), outputs)
+    _comment(host, pull, page, args)
+    if args.junit:
+        args.junit.parent.mkdir(parents=True, exist_ok=True)
+        atomic.write(args.junit, render("junit", report).encode())
+    return 0 if outcome.gate.passed else NOT_PASSED
+
+
+def _comment(host: CodeHost, pull: PullRequest | None, page: str, args: argparse.Namespace) -> None:
+    """A fork's token cannot write, so a comment that fails changes nothing else."""
+    if args.no_comment or pull is None:
+        return
+    head = pull.commits.head
+    try:
+        host.comment(f"{marker(head if pull.acceptance.accepted else None)}\n{page}\nCommit: {head}\n", head)
+    except ApiError as error:
+        print(f"No comment was written: {error}. The verdict stands.", file=sys.stderr)

@@ -1,0 +1,156 @@
+"""What is verified for a pull request, and who may accept its changed tests. Nothing is run here."""
+
+import json
+
+import pytest
+
+from autocode.ci.code_host import marker
+from autocode.ci.github import GitHub
+from autocode.ci.gitlab import GitLab
+from autocode.ci.pull_request import job_for, look_up
+from autocode.ci.rest import ApiError
+from autocode.model.errors import Refused
+from autocode.pipeline.request import Request
+from tests.support.code_host import BOT, TOKEN, github_env, gitlab_env, open_pull_request, sha
+from tests.support.project import BASE, CHECK, FIX, GUARD, criteria
+
+LABEL = "accept-changed-tests"
+LABELED = {"action": "labeled", "labels": [LABEL], "label": {"name": LABEL}}
+PERMISSION = "/repos/o/r/collaborators/sender/permission"
+REQUEST = "/projects/3/merge_requests/7"
+
+
+def job(project, host, path=None, **options):
+    request = Request.of({"workspace": project.root, "engine": "none", **options})
+    return job_for(look_up(host, request, LABEL), host.goal(), request, path)
+
+
+def commands(found):
+    return {each.id: each.command for each in found.plan.conditions if each.command}
+
+
+def written(*checks, **top):
+    return {"criteria.json": json.dumps(criteria(*checks, **top))}
+
+
+@pytest.fixture
+def pull(project):
+    open_pull_request(project.start(BASE), FIX)
+    return project
+
+
+@pytest.mark.parametrize(("merged", "base"), [(True, "main"), (False, "base")])
+def test_the_base_is_never_stale_and_criteria_come_from_the_targets_tip(project, api, merged, base):
+    open_pull_request(project.start(BASE), FIX, meanwhile=written(CHECK), merged=merged)
+    on_gitlab = gitlab_env(project, api, "merged_result" if merged else "detached")
+    for host in (GitHub(github_env(project, api), TOKEN), GitLab(on_gitlab, "")):
+        found = job(project, host)
+        assert (found.base, commands(found)) == (sha(project, base), {"C1": CHECK})
+        assert found.plan.auto and found.plan.any_proof and found.plan.goal.startswith("Count every item")
+
+
+def test_a_named_base_is_compared_with_and_holds_the_criteria(project, api):
+    open_pull_request(project.start(BASE | written(CHECK)), FIX, meanwhile=written(GUARD))
+    found = job(project, GitHub(github_env(project, api), TOKEN), base="base")
+    assert (found.base, commands(found)["C1"]) == (sha(project, "base"), CHECK)
+
+
+def test_the_author_adds_criteria_but_softens_none(project, api):
+    softer = written(GUARD, GUARD, changed_tests=["tests/test_shop.py"])
+    open_pull_request(project.start(BASE | written(CHECK, GUARD)), softer)
+    found = job(project, GitHub(github_env(project, api), TOKEN))
+    assert commands(found) == {"C1": CHECK, "C2": GUARD, "C1 (author's)": GUARD}
+    assert not found.plan.changed_tests and "author wrote" in " ".join(found.plan.notes)
+
+
+def test_a_merge_queue_and_a_push(pull, api):
+    env = github_env(pull, api)
+    group = {"base_ref": "refs/heads/main", "head_sha": sha(pull, "HEAD")}
+    for event, base, mode in [({"merge_group": group}, "main", "report"), ({"before": sha(pull, "base")}, "base", "ask")]:
+        (pull.scratch / "event.json").write_text(json.dumps(event))
+        found = job(pull, GitHub(env, TOKEN))
+        assert (found.base, found.settings.changed_tests) == (sha(pull, base), mode)
+
+
+def test_refusals(pull, api):
+    with pytest.raises(Refused, match="has the criteria file missing.json"):
+        job(pull, GitHub(github_env(pull, api), TOKEN), "missing.json")
+    pull.sh("git branch merge && git clone -q --depth 1 -b merge file://$PWD ../shallow")
+    with pytest.raises(Refused, match="fetch-depth: 0"):
+        job(pull, GitHub(github_env(pull, api), TOKEN), workspace=pull.scratch / "shallow")
+    for host, naming in ((GitHub, "GITHUB_EVENT_PATH"), (GitLab, "no merge request pipeline")):
+        with pytest.raises(Refused, match=naming):
+            host({}, "")
+
+
+def test_the_goal_is_the_linked_issue_or_else_the_description(pull, api):
+    api.answers["/repos/o/r/issues/5"] = {"title": "Totals are short", "body": None}
+    for body, goal in [
+        ("Fixes: #5", "Totals are short"),
+        ("Closes https://github.example/o/r/issues/5", "Totals are short"),
+        ("<!-- Fixes #5 -->\r\nSee #5, fixes other/r#5", "Count every item\n\nSee #5, fixes other/r#5"),
+        ("Fixes #6", "Count every item\n\nFixes #6"),
+    ]:
+        assert GitHub(github_env(pull, api, body=body), TOKEN).goal() == goal
+    gitlab = GitLab(gitlab_env(pull, api, "detached"), TOKEN)
+    assert gitlab.goal() == "Count every item\n\nThe first was left out."
+    api.answers[f"{REQUEST}/closes_issues"] = [{"title": "Totals are short", "description": "By one."}]
+    assert gitlab.goal() == "Totals are short\n\nBy one."
+
+
+def test_a_label_on_github_counts_for_one_commit_and_from_a_maintainer(pull, api):
+    head = sha(pull, "topic")
+
+    def accepted(commit=head, **event):
+        return GitHub(github_env(pull, api, **event), TOKEN).acceptance(LABEL, commit).accepted
+
+    assert not accepted(**LABELED)  # the permission cannot be read
+    api.answers[PERMISSION] = {"permission": "read", "role_name": "triage"}
+    assert not accepted(**LABELED)
+    api.answers[PERMISSION] = {"permission": "write"}
+    assert accepted(**LABELED)
+    assert not accepted("newer", **LABELED) and not accepted(labels=[LABEL])
+    api.comments.append({"id": 1, "user": {"login": "author", "type": "User"}, "body": marker(head)})
+    assert not accepted(labels=[LABEL])
+    api.comments.append({"id": 2, **BOT, "body": marker(head)})
+    assert accepted(labels=[LABEL])
+    assert not accepted("newer", labels=[LABEL]) and not accepted(labels=[])
+
+
+@pytest.mark.parametrize(
+    ("action", "hour", "level", "accepted"),
+    [("add", 12, 40, True), ("add", 10, 40, False), ("add", 12, 30, False), ("remove", 12, 40, False)],
+)
+def test_a_label_on_gitlab_counts_after_the_push_and_from_a_maintainer(api, action, hour, level, accepted):
+    env = {f"CI_MERGE_REQUEST_{name}": value for name, value in {"IID": "7", "PROJECT_ID": "3"}.items()}
+    event = {"id": 1, "action": action, "label": {"name": LABEL}, "user": {"id": 9, "username": "sender"}}
+    api.answers = {
+        f"{REQUEST}/resource_label_events": [{**event, "created_at": f"2026-01-05T{hour}:00:00.000Z"}],
+        f"{REQUEST}/versions": [
+            {"head_commit_sha": "new", "created_at": "2026-01-05T11:00:00.000Z"},
+            {"head_commit_sha": "old", "created_at": "2026-01-05T09:00:00.000Z"},
+        ],
+        "/projects/3/members/all/9": {"access_level": level},
+    }
+    host = GitLab(env | {"CI_API_V4_URL": api.url, "CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main"}, TOKEN)
+    assert host.acceptance(LABEL, "new").accepted is accepted
+
+
+@pytest.mark.parametrize("name", ["github", "gitlab"])
+def test_one_comment_is_kept_up_to_date(pull, api, name):
+    head = sha(pull, "topic")
+    host = GitHub(github_env(pull, api), TOKEN) if name == "github" else GitLab(gitlab_env(pull, api, "detached"), TOKEN)
+    person = {"user": {"login": "author", "type": "User"}, "author": {"id": 2}, "body": marker()}
+    api.comments += [{"id": number, **person} for number in range(1, 121)]
+    host.comment(f"{marker()}\nfirst", head)
+    host.comment(f"{marker()}\n/merge", head)
+    expected = "/merge" if name == "github" else "\u200b/merge"
+    assert [each["body"] for each in api.comments] == [marker()] * 120 + [f"{marker()}\n{expected}"]
+
+    api.read_only = True
+    with pytest.raises(ApiError, match="403"):
+        host.comment(marker(), head)
+    api.read_only = False
+    api.answers |= {"/repos/o/r/pulls/7": {"head": {"sha": "newer"}}, REQUEST: {"sha": "newer"}}
+    host.comment(f"{marker()}\nlate", head)
+    assert "late" not in api.comments[-1]["body"]

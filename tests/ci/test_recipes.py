@@ -1,0 +1,81 @@
+"""The scripts of action.yml and of the GitLab recipe, run as their runners would run them."""
+
+import json
+
+import yaml
+
+from tests.support.code_host import TOKEN, github_env, gitlab_env, open_pull_request
+from tests.support.project import BASE, BIN, FIX, PYTEST, SHOP, TESTS, criteria
+from tests.support.tools import REPOSITORY, installed
+
+ACTION = yaml.safe_load((REPOSITORY / "action.yml").read_text())
+LABEL = ACTION["inputs"]["label"]["default"]
+
+
+def run_action(project, env, **inputs):
+    """Gives the step's result and its outputs."""
+    step = ACTION["runs"]["steps"][-1]
+    given = {name: each["default"] for name, each in ACTION["inputs"].items()} | {"token": TOKEN, **inputs}
+    env = env | {name: given[value.split()[1].removeprefix("inputs.")] for name, value in step["env"].items()}
+    for name in ("OUTPUT", "STEP_SUMMARY", "ENV"):
+        (project.scratch / name).write_text("")
+    project.sh(f"ln -sfn {BIN.parent} ../autocode-venv")
+    done = project.run("bash", "-eo", "pipefail", "-c", step["run"], env=env | {"RUNNER_TEMP": str(project.scratch)})
+    return done, dict(line.split("=", 1) for line in (project.scratch / "OUTPUT").read_text().splitlines())
+
+
+def test_the_example_workflow_fits_the_action(project):
+    workflow = (REPOSITORY / "docs/examples/github-workflow.yml").read_text()
+    files = {".github/workflows/verify.yml": workflow.replace("OWNER/autocode-verify@main", "./")}
+    project.start(files | {"action.yml": (REPOSITORY / "action.yml").read_text()})
+    done = project.run(installed("actionlint/bin/actionlint"))
+    assert (done.code, done.out) == (0, "")
+
+
+def test_a_fix_from_a_fork_passes_and_its_tests_get_nothing_of_the_runners(project, api):
+    looks = (
+        "import os\n\n\ndef test_environment():\n"
+        "    assert not {'GITHUB_ENV', 'GITHUB_OUTPUT', 'GITHUB_STEP_SUMMARY'} & set(os.environ)\n"
+        f"    assert {TOKEN!r} not in os.environ.values()\n"
+    )
+    open_pull_request(project.start(BASE), FIX | {"tests/test_environment.py": looks})
+    api.read_only = True
+    done, outputs = run_action(project, github_env(project, api), flags="--json\n--jobs\n2")
+    assert done.expect("PASS").json["proof_kind"] == "bugfix"
+    assert outputs == {"verdict": "PASS", "record": str(done.record)}
+    assert "test_first_item" in (project.scratch / "STEP_SUMMARY").read_text()
+    assert "No comment was written" in done.err
+
+
+def test_a_fix_on_the_target_branch_is_not_credited_to_a_readme(project, api):
+    open_pull_request(project.start(BASE), {"README.md": "# Shop\n"}, meanwhile=FIX)
+    done, _ = run_action(project, github_env(project, api), flags="--json")
+    assert done.expect("PASS").json["proof_kind"] == "none"
+
+
+def test_a_label_accepts_a_changed_test(project, api):
+    change = {"shop.py": SHOP.replace("$", "£"), "tests/test_shop.py": TESTS.replace("$", "£")}
+    open_pull_request(project.start(BASE), change)
+    done, outputs = run_action(project, github_env(project, api))
+    assert (done.code, outputs["verdict"]) == (2, "UNVERIFIED")
+    assert "\n::" in done.out and f"adding the label `{LABEL}`" in api.comments[0]["body"]
+
+    api.answers["/repos/o/r/collaborators/sender/permission"] = {"permission": "admin"}
+    done, _ = run_action(project, github_env(project, api, "labeled", [LABEL], label={"name": LABEL}))
+    (comment,) = api.comments
+    assert done.code == 0 and "PASS" in comment["body"] and "sender accepted" in comment["body"]
+
+    done, outputs = run_action(project, github_env(project, api), criteria="missing.json")
+    assert (done.code, outputs["verdict"]) == (4, "UNVERIFIED")
+    assert "PASS" not in comment["body"] and "missing.json" in comment["body"]
+
+
+def test_the_gitlab_recipe_applies_criteria_that_are_newer_than_the_branch(project, api):
+    unmet = {"criteria.json": json.dumps(criteria(f"{PYTEST} && test -f CHANGES.md"))}
+    open_pull_request(project.start(BASE), FIX, meanwhile=unmet, merged=False)
+    project.sh("git update-ref -d refs/remotes/origin/main && git remote add origin .")
+    recipe = yaml.safe_load((REPOSITORY / "docs/examples/gitlab-ci.yml").read_text())["verify"]
+    script = "\n".join(recipe["script"]).replace("/opt/autocode/bin", str(BIN))
+    done = project.run("bash", "-ec", script, env=gitlab_env(project, api, "detached") | {"AUTOCODE_CI_TOKEN": TOKEN})
+    assert done.code == 2, done
+    assert "CHANGES.md" in (project.root / "junit.xml").read_text() and "FAIL" in api.comments[0]["body"]
