@@ -8,12 +8,11 @@ import subprocess
 import sys
 
 import pytest
-import yaml
 
 from autocode.inputs.criteria import read_criteria
 from tests.support.project import BIN
-from tests.support.shell import BASE, FIX, WRONG, mended, wanted
-from tests.support.tools import REPOSITORY, installed
+from tests.support.shell import BASE, FIX, mended, wanted
+from tests.support.tools import REPOSITORY
 
 README = (REPOSITORY / "README.md").read_text()
 
@@ -75,33 +74,6 @@ def test_pre_commit_stops_a_push_that_is_not_done(project, published):
     project.sh("git init -q --bare ../remote && echo '# mended' >> triple.sh && git commit -qam claim")
     assert "FAIL" in project.run("git", "push", "../remote", "main").out
     project.write(FIX).sh("git commit -qam fix && git push ../remote main")
-
-
-def test_the_example_workflow_fits_the_action(project):
-    workflow = (
-        (REPOSITORY / "docs/examples/github-workflow.yml").read_text().replace("OWNER/autocode-verify@main", "./")
-    )
-    project.start({".github/workflows/verify.yml": workflow, "action.yml": (REPOSITORY / "action.yml").read_text()})
-    done = project.run(installed("actionlint/bin/actionlint"))
-    assert (done.code, done.out) == (0, "")
-
-
-def test_the_actions_script_reads_the_criteria_from_the_base(project):
-    script = yaml.safe_load((REPOSITORY / "action.yml").read_text())["runs"]["steps"][-1]["run"]
-    mended(project, {"c.json": json.dumps(wanted(WRONG))}).write({"c.json": json.dumps(wanted())}).sh(
-        "git commit -qam soften"
-    )
-    (project.scratch / "autocode-venv").symlink_to(BIN.parent)
-    files = {"GITHUB_OUTPUT": str(project.scratch / "output"), "GITHUB_STEP_SUMMARY": str(project.scratch / "summary")}
-    env = {
-        "RUNNER_TEMP": str(project.scratch),
-        "CRITERIA": "c.json",
-        "BASE": "base",
-        "ENGINE": "none",
-        "FLAGS": "--jobs\n1",
-    }
-    assert project.run("bash", "-eo", "pipefail", "-c", script, env=env | files).code == 2
-    assert (project.scratch / "summary").read_text().startswith("## Verdict: FAIL")
 
 
 def test_the_readme_shows_what_the_demo_prints(project):

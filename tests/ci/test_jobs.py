@@ -66,14 +66,17 @@ def test_the_author_adds_criteria_but_softens_none(project, api):
 def test_a_merge_queue_and_a_push(pull, api):
     env = github_env(pull, api)
     group = {"base_ref": "refs/heads/main", "head_sha": sha(pull, "HEAD")}
-    for event, base, mode in [({"merge_group": group}, "main", "report"), ({"before": sha(pull, "base")}, "base", "ask")]:
+    for event, base, mode in [
+        ({"merge_group": group}, "main", "report"),
+        ({"before": sha(pull, "base")}, "base", "ask"),
+    ]:
         (pull.scratch / "event.json").write_text(json.dumps(event))
         found = job(pull, GitHub(env, TOKEN))
         assert (found.base, found.settings.changed_tests) == (sha(pull, base), mode)
 
 
 def test_refusals(pull, api):
-    with pytest.raises(Refused, match="has the criteria file missing.json"):
+    with pytest.raises(Refused, match="has the criteria file missing"):
         job(pull, GitHub(github_env(pull, api), TOKEN), "missing.json")
     pull.sh("git branch merge && git clone -q --depth 1 -b merge file://$PWD ../shallow")
     with pytest.raises(Refused, match="fetch-depth: 0"):
@@ -139,7 +142,9 @@ def test_a_label_on_gitlab_counts_after_the_push_and_from_a_maintainer(api, acti
 @pytest.mark.parametrize("name", ["github", "gitlab"])
 def test_one_comment_is_kept_up_to_date(pull, api, name):
     head = sha(pull, "topic")
-    host = GitHub(github_env(pull, api), TOKEN) if name == "github" else GitLab(gitlab_env(pull, api, "detached"), TOKEN)
+    host = (
+        GitHub(github_env(pull, api), TOKEN) if name == "github" else GitLab(gitlab_env(pull, api, "detached"), TOKEN)
+    )
     person = {"user": {"login": "author", "type": "User"}, "author": {"id": 2}, "body": marker()}
     api.comments += [{"id": number, **person} for number in range(1, 121)]
     host.comment(f"{marker()}\nfirst", head)

@@ -93,7 +93,9 @@ class GitHub:
             return ""
         description = visible_text(pull.title, pull.body)
         here = re.escape(self._repository)
-        closing = rf"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:(?:{here})?#|https://[^/\s]+/{here}/issues/)(\d+)"
+        closing = (
+            rf"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:(?:{here})?#|https://[^/\s]+/{here}/issues/)(\d+)"
+        )
         numbers = list(dict.fromkeys(re.findall(closing, description, re.IGNORECASE)))[:_MOST_ISSUES]
         try:
             issues = [self._api.one(f"{self._repo}/issues/{number}") for number in numbers]
@@ -106,7 +108,9 @@ class GitHub:
         """The `labeled` event names the commit that its sender saw. Our comment remembers it for later events."""
         event, pull = self._event, self._event.pull_request
         if event.merge_group:
-            return Acceptance(True, "In the merge queue changed tests are only listed; the pull request decided on them.")
+            return Acceptance(
+                True, "In the merge queue changed tests are only listed; the pull request decided on them."
+            )
         if pull is None or label.lower() not in (each.name.lower() for each in pull.labels):
             return Acceptance()
         just_added = event.action == "labeled" and event.label and event.label.name.lower() == label.lower()
@@ -135,7 +139,10 @@ class GitHub:
 
     def comment(self, body: str, head: str) -> None:
         pull = self._event.pull_request
-        if pull is None or self._api.one(f"{self._repo}/pulls/{pull.number}")["head"]["sha"] not in (head, pull.head.sha):
+        if pull is None or self._api.one(f"{self._repo}/pulls/{pull.number}")["head"]["sha"] not in (
+            head,
+            pull.head.sha,
+        ):
             return
         if found := self._find_comment(pull.number):
             self._api.call(f"{self._repo}/issues/comments/{int(found['id'])}", "PATCH", {"body": body})

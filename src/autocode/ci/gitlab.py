@@ -19,7 +19,9 @@ class GitLab:
         prefix = "CI_MERGE_REQUEST_"
         self._request = {name.removeprefix(prefix): value for name, value in env.items() if name.startswith(prefix)}
         if not self._request.keys() >= {"IID", "PROJECT_ID", "TARGET_BRANCH_NAME"}:
-            raise Refused('This is no merge request pipeline. Run the job if $CI_PIPELINE_SOURCE == "merge_request_event".')
+            raise Refused(
+                'This is no merge request pipeline. Run the job if $CI_PIPELINE_SOURCE == "merge_request_event".'
+            )
         self._api = RestApi(env.get("CI_API_V4_URL", ""), token)
         self._project = f"projects/{self._request['PROJECT_ID']}"
         self._path = f"{self._project}/merge_requests/{self._request['IID']}"
@@ -56,7 +58,9 @@ class GitLab:
             pushes = sorted((datetime.fromisoformat(each["created_at"]), each["head_commit_sha"]) for each in versions)
             seen = [commit for time, commit in pushes if time < datetime.fromisoformat(last["created_at"])]
             if seen[-1:] != [head]:
-                return Acceptance(False, f"The label {label} was not added for this commit. Remove it and add it again.")
+                return Acceptance(
+                    False, f"The label {label} was not added for this commit. Remove it and add it again."
+                )
             member = self._api.one(f"{self._project}/members/all/{int(last['user']['id'])}")
         except ApiError as error:
             return Acceptance(False, f"The label {label} could not be checked, so it does not count: {error}.")

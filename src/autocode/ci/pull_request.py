@@ -69,7 +69,9 @@ def _criteria(pull: PullRequest, request: Request, named: str | None) -> Plan | 
 
 
 def _read(content: bytes | None, name: str, root: Path) -> Plan | None:
-    return None if content is None else read_criteria(files.decode_user_file(content, name), name, path_for_checks(root))
+    return (
+        None if content is None else read_criteria(files.decode_user_file(content, name), name, path_for_checks(root))
+    )
 
 
 def _with_authors(agreed: Plan, authors: Plan, accepted: bool) -> Plan:
