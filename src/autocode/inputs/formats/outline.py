@@ -15,6 +15,7 @@ from markdown_it.tree import SyntaxTreeNode
 from autocode.inputs.formats.headings import is_acceptance
 
 BOLD_LABEL, PLAIN_LABEL = 7, 8
+_LONGEST_TITLE = 2000  # a title is looked at again for each section under it
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n([\w-]+:.*?)\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 _BOLD = re.compile(r"(\*\*|__)([^*\n]{1,120}?)(?:[:\uff1a]\1|\1[ \t]*(?:\([^)\n]{0,60}\))?(?:[:\uff1a]|$))[ \t]*")
@@ -79,7 +80,7 @@ def outline(text: str) -> Section:
         level, title, rest = _title_of(block, source)
         if level:
             parent = next(each for each in current.lineage() if each.level < level)
-            current = Section(" ".join(title.split()), level, parent)
+            current = Section(" ".join(title.split())[:_LONGEST_TITLE], level, parent)
             parent.children.append(current)
         current.entries += _entries(block, rest)
     return root
