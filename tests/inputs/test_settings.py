@@ -44,8 +44,8 @@ def test_each_type_of_field_gives_a_flag():
     assert merged({}, request.settings) == Settings(decomposed=False, carry=("x", "y"), jobs=2, changed_tests="report")
 
 
-@pytest.mark.parametrize("flag", ["--patch", "--branch"])
-def test_a_second_candidate_is_refused(flag):
+@pytest.mark.parametrize("flag", ["--patch", "--branch", "--spec", "--criteria-file"])
+def test_a_second_candidate_or_file_of_criteria_is_refused(flag):
     with pytest.raises(Refused, match=f"{flag} is given twice"):
         parsed(f"{flag} a {flag} b")
 

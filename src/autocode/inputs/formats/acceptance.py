@@ -11,7 +11,9 @@ _OWN_ID = re.compile(
     r"[*_`\[]*(AC[- ]?\d+(?:\.\d+)*[a-z]?|#\d+(?= )|\d+(?:\.\d+)+(?=[*:.]*\s)|[a-z]{2,4}-\d+(?=[*`\]]*:))(?!\w)",
     re.IGNORECASE,
 )
-_NUMBERED = re.compile(r"[\W_]*[^\W\d_]+(?:[ -][^\W\d_]+){0,2}[ -]?#?(\d+(?:\.\d+)*[a-z]?)(?:\s*$|\s*[^\w\s])", re.IGNORECASE)
+_NUMBERED = re.compile(
+    r"[\W_]*[^\W\d_]+(?:[ -][^\W\d_]+){0,2}[ -]?#?(\d+(?:\.\d+)*[a-z]?)(?:\s*$|\s*[^\w\s])", re.IGNORECASE
+)
 _STEP = re.compile(r"[*_]*(given|when|then|and|but)(?![a-z])", re.IGNORECASE)
 _MOST_STEPS = 50
 _ONE_CRITERION = re.compile(r"\W*(AC[- ]?\d|scenario\b)", re.IGNORECASE)
