@@ -7,16 +7,19 @@ from collections.abc import Mapping
 
 from autocode.change import trees
 from autocode.change.classify import changed_files, sides_of
+from autocode.change.named_tests import named_tests
 from autocode.checkout import snapshot, source
 from autocode.checkout.reserved import refuse_unfit
 from autocode.checkout.store import Store, Tree
-from autocode.model.change import ChangedFile, ChangeSet, Trees
+from autocode.languages import language_of
+from autocode.model.change import ChangedFile, ChangeSet, NamedTest, Trees
 from autocode.model.job import Job
 from autocode.process.capture import decode_output
 from autocode.runners import suites
 from autocode.runners.dependencies import is_manifest
 from autocode.runners.linters import linters
 from autocode.runners.manifests import is_sample
+from autocode.runners.sides import Sides
 
 _DECLARES = re.compile(r"(pyproject\.toml|setup\.py|setup\.cfg|package\.json|Pipfile|requirements[\w/-]*\.txt)")
 _DEFINES_PROGRAMS = (".sh", ".bash", "Makefile")
@@ -50,8 +53,23 @@ def capture(job: Job, store: Store, base: Tree, candidate: Tree, env: Mapping[st
         linters=_linters(job, base, candidate),
         declared=decode_output(b"\n".join(base.read(path) or b"" for path in base.paths if _DECLARES.fullmatch(path))),
         programs=_programs(files),
+        named_tests=_named_tests(job, store, candidate, sides),
         uninstalled=() if job.settings.install_command else _changed_manifests(store, four),
     )
+
+
+def _named_tests(job: Job, store: Store, candidate: Tree, sides: Sides) -> dict[str, tuple[NamedTest, ...]]:
+    def may_hold_tests(path: str) -> bool:
+        if language_of(path):
+            return sides.is_test_side(path) or sides.may_have_test_parts(path)
+        return sides.is_test_side(path) and sides.holds_tests(path)
+
+    ids = [condition.id for condition in job.plan.conditions if condition.named_by_tests]
+    if not ids:
+        return {}
+    paths = list(filter(may_hold_tests, candidate.paths))
+    store.preload([candidate.paths[path] for path in paths])
+    return named_tests(ids, candidate, paths)
 
 
 def _suites(job: Job, base: Tree, candidate: Tree, env: Mapping[str, str]) -> tuple[str, ...]:
