@@ -21,6 +21,7 @@ COMMANDS = {
     "gate": "The Stop hook itself",
     "approve": "Decide what waits for a person in a record",
     "import": "Print the criteria of a spec-kit, Kiro, Gherkin or other file as a JSON spec",
+    "ci": "Verify the pull request of a GitHub or GitLab job, and report there",
     "schema": "Print the JSON Schema of criteria, a verdict or evidence",
     "clean": "Prune cached results and old records",
 }
