@@ -1,50 +1,135 @@
-"""Progress on stderr: one live line per condition at a terminal, plain lines elsewhere."""
+"""Progress on stderr: live lines at a terminal, and occasional plain lines elsewhere."""
 
 import contextlib
 import os
 import sys
-from collections.abc import Iterator
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
+from autocode.cli.summary import STYLES
 from autocode.model.job import Job
-from autocode.model.text import one_line
-from autocode.model.verification import Progress, Watcher
+from autocode.model.text import count, one_line, printable
+from autocode.model.verification import Progress, RunProgress, Watcher
+from autocode.process.environment import Mask
+from autocode.record.view import TREES
 
-STYLES = {"PASS": "bold green", "FAIL": "bold red", "UNVERIFIED": "bold yellow"}
-_MOST_LINES = 15
+_MOST_LINES = 12
+_FIRST_REMINDER, _BETWEEN_REMINDERS = 5, 30  # seconds
 
 
-@contextlib.contextmanager
-def watcher(job: Job, live: bool, quiet: bool) -> Iterator[Watcher | None]:
+@dataclass
+class _Activity:
+    """Something that we are waiting for: a run, or a step of a condition such as its review."""
+
+    step: Progress
+    since: float
+    reminder: float = _FIRST_REMINDER
+
+
+class Board:
+    """What is under way. The verification's thread tells it, and a second thread reads it."""
+
+    def __init__(self, job: Job, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock, self._began = clock, clock()
+        self._conditions, self._judged = sum(not each.builtin for each in job.plan.conditions), 0
+        self._active: dict[int | str, _Activity] = {}
+        self._trees_seen: set[str] = set()
+        self._mask = Mask(os.environ)
+
+    def update(self, step: Progress) -> str | None:
+        """Returns a line if the step is worth one in a log. Of the many short runs, only each tree's first is."""
+        key = step.run.number if step.run else step.subject
+        if step.ended or step.result:
+            self._active.pop(key, None)
+            self._judged += step.result is not None
+        elif key:
+            self._active[key] = _Activity(step, self._clock())
+        if step.run:
+            is_first = step.run.spec.side not in self._trees_seen
+            self._trees_seen.add(step.run.spec.side)
+            return self._line(step) if is_first else None
+        return self._line(step)
+
+    def heading(self) -> str:
+        checked = f": {self._judged} of {count(self._conditions, 'condition')} checked" if self._conditions else ""
+        return f"Verifying, {_clock(self._clock() - self._began)}{checked}"
+
+    def lines(self) -> list[str]:
+        return [self._line(each.step, self._clock() - each.since) for each in list(self._active.values())[:_MOST_LINES]]
+
+    def reminders(self) -> Iterator[str]:
+        for each in list(self._active.values()):
+            if (seconds := self._clock() - each.since) >= each.reminder:
+                each.reminder = seconds + _BETWEEN_REMINDERS
+                yield self._line(each.step, seconds)
+
+    def _line(self, step: Progress, seconds: float | None = None) -> str:
+        clock = "" if seconds is None else f", {_clock(seconds)}"
+        if step.run:
+            text = f"{_about(step.run)}{clock}: {step.run.spec.command}"
+        else:
+            text = f"{step.subject or 'autocode'}: {step.result or step.text}{clock}"
+        return printable(one_line(self._mask.text(text), 600))
+
+
+def _about(run: RunProgress) -> str:
+    repeat, done = " again" if run.spec.attempt else "", run.tests_done()
+    tests = f", {count(done, 'test')} done" if done else ""
+    return f"Run {run.number} of {run.total()} so far, on the {TREES.get(run.spec.side, run.spec.side)}{repeat}{tests}"
+
+
+def _clock(seconds: float) -> str:
+    return f"{int(seconds // 60)}:{int(seconds % 60):02}"
+
+
+def watcher(job: Job, live: bool, quiet: bool) -> contextlib.AbstractContextManager[Watcher | None]:
     """`quiet` keeps stderr for an error object, unless a person is looking at it."""
-    with _live(job) if live and os.environ.get("TERM") != "dumb" else contextlib.nullcontext() as watch:
-        yield watch or (None if quiet else _print)
-
-
-def _print(step: Progress) -> None:
-    with contextlib.suppress(OSError):  # a closed terminal must not cost the verdict
-        print(one_line(f"{step.subject or 'autocode'}: {step.result or step.text}"), file=sys.stderr)
+    if live and os.environ.get("TERM") != "dumb":
+        return _live(Board(job))
+    return contextlib.nullcontext() if quiet else _plain(Board(job))
 
 
 @contextlib.contextmanager
-def _live(job: Job) -> Iterator[Watcher]:
-    from rich.console import Console
+def _plain(board: Board) -> Iterator[Watcher]:
+    finished = threading.Event()
+
+    def remind() -> None:
+        while not finished.wait(1):
+            for line in board.reminders():
+                _print(line)
+
+    threading.Thread(target=remind, daemon=True).start()
+    try:
+        yield lambda step: _print(board.update(step))
+    finally:
+        finished.set()
+
+
+def _print(line: str | None) -> None:
+    with contextlib.suppress(OSError):  # a closed terminal must not cost the verdict
+        if line:
+            sys.stderr.write(f"{line}\n")
+
+
+@contextlib.contextmanager
+def _live(board: Board) -> Iterator[Watcher]:
+    from rich.console import Console, Group
     from rich.live import Live
     from rich.spinner import Spinner
-    from rich.table import Table
     from rich.text import Text
 
-    steps = {condition.id: Progress(condition.id, "waiting") for condition in job.plan.conditions}
-    spinner = Spinner("dots")
+    console, spinner = Console(stderr=True), Spinner("dots")
 
-    def table() -> Table:
-        grid = Table.grid(padding=(0, 1))
-        shown = list(steps.values())
-        if len(shown) > _MOST_LINES:
-            shown.sort(key=lambda step: step.result is not None)
-        for step in shown[:_MOST_LINES]:
-            state = Text(step.result, STYLES[step.result]) if step.result else spinner
-            grid.add_row(state, Text(one_line(step.subject, 30)), Text(one_line(step.text, 70), "dim"))
-        return grid
+    def screen() -> Group:
+        spinner.update(text=Text(board.heading()))
+        return Group(spinner, *(Text(f"  {line}", no_wrap=True, overflow="ellipsis") for line in board.lines()))
 
-    with Live(console=Console(stderr=True), transient=True, get_renderable=table):
-        yield lambda step: steps.update({step.subject: step})
+    def watch(step: Progress) -> None:
+        line = board.update(step)
+        if line and not step.run and (step.result != "PASS" if step.result else not step.subject):
+            console.print(Text(line, STYLES.get(step.result or "", "dim")))
+
+    with Live(console=console, transient=True, get_renderable=screen):
+        yield watch

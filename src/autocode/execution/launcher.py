@@ -11,6 +11,7 @@ from autocode.checkout.scratch import remove
 from autocode.checkout.store import Tree
 from autocode.execution.environment import RunEnvironment
 from autocode.execution.executor import Logs
+from autocode.execution.progress import RunTracker
 from autocode.inputs import shell
 from autocode.model.errors import Trouble
 from autocode.model.runs import Ending, Exited, Failure, NotStarted, Run, RunSpec, Signalled, TestReport, TimedOut
@@ -36,7 +37,8 @@ _NOT_INHERITED = (
 
 
 class Launcher:
-    def __init__(self, environment: RunEnvironment, logs: Logs) -> None:
+    def __init__(self, environment: RunEnvironment, logs: Logs, tracker: RunTracker | None = None) -> None:
+        self._tracker = tracker or RunTracker()
         self._environment = environment
         self._logs = logs
         self._numbers = itertools.count()
@@ -47,7 +49,8 @@ class Launcher:
             tree = await offload(self._tree, spec)
             checkout, command = await offload(self._prepare, spec, tree, folder, slot)
             try:
-                ended = await spawn.spawn(command, limit)
+                with self._tracker.running(spec, folder / "channel"):
+                    ended = await spawn.spawn(command, limit)
             finally:
                 self._environment.isolation.release(checkout)
             return await offload(self._read, spec, tree, _ending(ended, limit), ended.seconds, folder, checkout)

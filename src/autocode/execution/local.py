@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import anyio
 
 from autocode.execution.cache import RunCache
+from autocode.execution.progress import RunTracker
 from autocode.execution.scheduler import Scheduler
 from autocode.model.runs import Run, RunSpec, TimedOut
 from autocode.process.offload import offload
@@ -22,7 +23,10 @@ class _Shared:
 
 
 class LocalExecutor:
-    def __init__(self, launch: Launch, jobs: int, cache: RunCache | None = None) -> None:
+    def __init__(
+        self, launch: Launch, jobs: int, cache: RunCache | None = None, tracker: RunTracker | None = None
+    ) -> None:
+        self._tracker = tracker or RunTracker()
         self.runs: list[Run] = []
         self._launch = launch
         self._cache = cache
@@ -59,6 +63,7 @@ class LocalExecutor:
         cache = self._cache if self._cache and self._cache.applies(spec) else None
         if cache and (run := await offload(cache.find, spec)) and run.seconds < limit.seconds:
             return run
+        self._tracker.queue()
         async with self._scheduler.take(priority, spec.exclusive) as slot:
             run = replace(await self._launch(spec, limit, slot.number), crowded=slot.crowded)
         if cache:

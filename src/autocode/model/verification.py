@@ -8,7 +8,7 @@ from autocode.model.conditions import Plan, ProofKind
 from autocode.model.findings import Assessment, ChangedTest, Verdict
 from autocode.model.job import CandidateRef, Pins
 from autocode.model.reviews import Attempt
-from autocode.model.runs import Exited, LineCoverage, Outcome, Run, Side, Signalled
+from autocode.model.runs import Exited, LineCoverage, Outcome, Run, RunSpec, Side, Signalled
 from autocode.model.settings import Settings
 
 
@@ -105,12 +105,24 @@ class Verification:
 
 
 @dataclass(frozen=True)
+class RunProgress:
+    """A run that has started. A watcher calls the two functions whenever it wants their present values."""
+
+    number: int
+    spec: RunSpec
+    total: Callable[[], int]  # the runs asked for so far; their results may call for more
+    tests_done: Callable[[], int]
+
+
+@dataclass(frozen=True)
 class Progress:
     """A step of a verification under way, for whoever is watching."""
 
     subject: str  # a condition's id, or "" for the run as a whole
     text: str
     result: Verdict | None = None
+    run: RunProgress | None = None
+    ended: bool = False  # the run is over
 
 
 Watcher = Callable[[Progress], None]

@@ -42,7 +42,7 @@ class Collector:
     ) -> None:
         self._job = job
         self._log = RunLog(change, observed)
-        self._runner = Runner(job, change, executor, observed, watch)
+        self._runner = Runner(job, change, executor, observed)
         self._reviews = reviews
         self._watch = watch
         self._checked = {condition.id: anyio.Event() for condition in job.plan.conditions}

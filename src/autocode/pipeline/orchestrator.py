@@ -11,6 +11,7 @@ from autocode.execution.cache import RunCache
 from autocode.execution.environment import RunEnvironment, prepare_environment
 from autocode.execution.launcher import Launcher
 from autocode.execution.local import LocalExecutor
+from autocode.execution.progress import RunTracker
 from autocode.execution.scheduler import default_jobs
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import Job, Pins
@@ -107,7 +108,8 @@ class _Session:
         builder = RecordBuilder(environment.folder / "record", Mask(os.environ))
         use_cache = key is not None and not job.settings.no_cache
         cache = RunCache(environment, builder, Cache(key), self.is_the_task) if key and use_cache else None
-        executor = LocalExecutor(Launcher(environment, builder).launch, job.settings.jobs or default_jobs(), cache)
+        tracker, jobs = RunTracker(self.watch), job.settings.jobs or default_jobs()
+        executor = LocalExecutor(Launcher(environment, builder, tracker).launch, jobs, cache, tracker)
         for text in (*job.warnings, notes.opening(environment, self.engine_name)):
             self.watch(Progress("", text))
         observed = await self._collect(environment, executor, builder, checks_first)

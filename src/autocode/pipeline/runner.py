@@ -8,11 +8,9 @@ from autocode.model.change import ChangeSet
 from autocode.model.job import Job
 from autocode.model.observations import PROOF, Observations
 from autocode.model.runs import Run, RunSpec
-from autocode.model.verification import Progress, Watcher
 from autocode.process.concurrency import gather
 from autocode.process.offload import alongside
 from autocode.process.spawn import Limit
-from autocode.proof.messages import where
 from autocode.proof.runlog import RunLog, RunRequest, next_runs, paced_limit
 
 
@@ -31,13 +29,12 @@ class TimeBudget:
 
 
 class Runner:
-    def __init__(self, job: Job, change: ChangeSet, executor: Executor, observed: Observations, watch: Watcher) -> None:
+    def __init__(self, job: Job, change: ChangeSet, executor: Executor, observed: Observations) -> None:
         self.budget = TimeBudget(job)
         self._most = job.settings.check_timeout
         self._change = change
         self._executor = executor
         self._observed = observed
-        self._watch = watch
 
     async def satisfy(self, rule: Callable[[RunLog], object]) -> None:
         """Returns when `rule` has every run that it asks for."""
@@ -54,7 +51,6 @@ class Runner:
     async def _make(self, request: RunRequest) -> Run:
         spec, name = request.spec, request.condition
         limit = Limit(max(min(request.seconds, self._most, self.budget.left(name)), 0.001))
-        self._watch(Progress(name, f"{'repeating' if spec.attempt else 'running'} {where(spec.side)}: {spec.command}"))
         run = await alongside(
             partial(self._executor.run, spec, limit, request.priority), partial(self._pace, request.paced_by, limit)
         )
