@@ -166,6 +166,12 @@ def test_the_page_reads_no_file_outside_the_record(tmp_path):
     assert "not part of it" not in render("html", view.build(record))
 
 
+def test_a_changed_test_shows_its_own_lines_without_a_header():
+    test = replace(samples.CHANGED, path="t.py", diff="--- a/t.py\n+++ b/t.py\n@@ -1 +1 @@\n-old\n+new")
+    sample = replace(with_conditions(MET), proof=ProofReport(MET, changed_tests=(test,)))
+    assert report_of(sample).expectations[0].diff == "-old\n+new"
+
+
 def test_a_diff_is_marked_by_what_ran():
     (file,) = diff_lines.by_file(samples.DIFF, samples.measured().changed_lines)
     assert [(line.kind, line.number) for line in file.lines[1:]] == [

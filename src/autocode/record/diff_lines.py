@@ -52,7 +52,7 @@ def parse(hunks: str, coverage: LineCoverage | None = None) -> list[Line]:
         measured |= dict.fromkeys(coverage.missed, "missed")
     lines, number = [], 1
     for text in hunks.removesuffix("\n").split("\n") if hunks else ():
-        kind = _KINDS.get(text[:1], "note")
+        kind = "note" if text.startswith(("--- a/", "+++ b/")) else _KINDS.get(text[:1], "note")
         if start := _HUNK.match(text):
             number = int(start[1])
         if kind in ("note", "removed"):

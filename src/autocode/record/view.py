@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from autocode.model.findings import Finding, Verdict
+from autocode.model.findings import ChangedTest, Finding, Verdict
 from autocode.model.runs import LineCoverage
 from autocode.model.text import count, strip_controls
 from autocode.model.verification import RunEntry, Verification
@@ -198,7 +198,13 @@ def _expectations(verification: Verification, decision: Decision) -> Iterator[Ex
             status, allowed = "needs approval", False
         else:
             status, allowed = "changed", decision.verdict == "PASS"
-        yield Expectation(name, status, *((test.path, test.message, test.diff) if test else ("", "", "")), allowed)
+        yield Expectation(name, status, *((test.path, test.message, _diff(test)) if test else ("", "", "")), allowed)
+
+
+def _diff(test: ChangedTest) -> str:
+    """The test's name already says which file a diff of its own is about."""
+    header = f"--- a/{test.path}\n+++ b/{test.path}\n@@"
+    return test.diff.removeprefix(header).partition("\n")[2] if test.diff.startswith(header) else test.diff
 
 
 def _notes(verification: Verification, decision: Decision) -> Iterator[str]:

@@ -108,7 +108,8 @@ class _Writer:
         name = f"{_code(each.test)} ({each.status})"
         if self._diff_budget < 0 or not each.diff:
             return f"- {name}"
-        failure = f". The old form now fails with: {self._say(each.message, 200)}" if each.message else ""
+        is_news = each.allowed and each.message  # otherwise a reason has said it
+        failure = f". The old form now fails with: {self._say(each.message, 200)}" if is_news else ""
         block = f"\n{name}{failure}\n\n{_fenced(each.diff)}"
         self._diff_budget -= len(block.encode())
         return block

@@ -33,7 +33,8 @@ def _rows(report: Report) -> Iterator[str]:
         yield from (" " * _MARGIN + one_line(line, 400) for line in _what_ran(row))
     yield from _rest(rows, _MOST_ROWS, " " * _MARGIN)
     yield f"{report.proof.result:{_MARGIN}}Proof ({report.proof.criterion})"
-    yield from (" " * _MARGIN + one_line(line, 400) for line in report.proof.evidence[:_MOST_LISTED])
+    others = [line for line in report.proof.evidence if not report.flips or report.flips[0] not in line]
+    yield from (" " * _MARGIN + one_line(line, 400) for line in others[:_MOST_LISTED])  # the flips have a list
 
 
 def _what_ran(row: Row) -> Sequence[str]:
