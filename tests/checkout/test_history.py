@@ -18,4 +18,5 @@ def test_history_is_read_past_redirects_without_editing_the_environment(project,
         assert "GIT_DIR" in os.environ
         base, tip = past.commit("base", "--base"), past.find("work")
         assert past.fork_point(tip, base) == base != tip
+        assert past.commits("work", "--commits") == [(base, (), "base"), (tip, (base,), "two")]
         assert [past.file(base, path) for path in ("a/b", "./a/b", "a", "a/c", "a/b/c")] == [b"one\n"] * 2 + [None] * 3

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from autocode.checkout.git import Workspace
 from autocode.model.errors import Refused
@@ -10,6 +10,12 @@ from autocode.process.environment import git_redirects
 
 if TYPE_CHECKING:
     from git import Repo
+
+
+class Commit(NamedTuple):
+    id: str
+    parents: tuple[str, ...]
+    subject: str
 
 
 class History:
@@ -28,6 +34,15 @@ class History:
         shallow = self._repo.git.rev_parse("--is-shallow-repository") == "true"
         fetch = "This clone is shallow: run `git fetch --unshallow`" if shallow else "Check it, or `git fetch` it"
         raise Refused(f"{flag}: {revision} is not a commit in this repository. {fetch}.")
+
+    def commits(self, span: str, flag: str) -> list[Commit]:
+        """The commits of a range such as `main~5..main`, each after its parents."""
+        options = ("--reverse", "--topo-order", "--format=%H %P%x00%s", "--end-of-options", span, "--")
+        status, listed, _ = self._repo.git.rev_list(*options, with_exceptions=False, with_extended_output=True)
+        if status:
+            raise Refused(f"{flag}: {span} is not a range of commits in this repository. Give one like main~5..main.")
+        rows = [(ids.split(), subject) for ids, subject in (row.split("\0") for row in listed.split("\n")[1::2])]
+        return [Commit(ids[0], tuple(ids[1:]), subject) for ids, subject in rows]
 
     def fork_point(self, one: str, other: str) -> str | None:
         if self._has_objects:
