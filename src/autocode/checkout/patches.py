@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from autocode.checkout.git import GitFailed
+from autocode.checkout.patch_text import BadPatch, Step, decode, steps
 from autocode.checkout.store import Store
 from autocode.model.errors import Refused
 
@@ -26,9 +27,21 @@ def patch_origin(path: Path) -> str:
 def apply_patch(store: Store, base: str, patch: bytes, name: str) -> str:
     index = store.new_index(base)
     try:
-        store.git("apply", "--cached", "--whitespace=nowarn", index=index, stdin=patch)
-    except GitFailed as error:
-        raise Refused(
-            f"The patch {name} does not apply to the base: {error.said}. Make it with `git diff --binary BASE`."
-        ) from error
+        for step in steps(decode(patch), store.entries(base)):
+            _apply(store, index, step)
+    except BadPatch as error:
+        raise Refused(f"The patch {name} {error}. Make it with `git diff --binary --output=FILE BASE`.") from error
     return store.write_tree(index)
+
+
+def _apply(store: Store, index: Path, step: Step) -> None:
+    """A patch that was saved with CRLF does not say whether the files have it too, so both readings are tried."""
+    is_crlf = any(line.text.endswith("\r") for line in step.lines if not line.in_hunk)
+    options = ["--cached", "--whitespace=nowarn", f"-p{step.strip}", *([] if step.has_context else ["--unidiff-zero"])]
+    for keep_cr in (False, True) if is_crlf else (True,):
+        try:
+            store.git("apply", *options, index=index, stdin=step.content(keep_cr))
+            return
+        except GitFailed as error:
+            said = error.said
+    raise BadPatch(f"does not apply to the base{' (it was saved with CRLF line ends)' if is_crlf else ''}: {said}")
