@@ -3,7 +3,9 @@
 import hashlib
 import os
 
-from tests.support.project import Project
+import pytest
+
+from tests.support.project import BIN, Project
 from tests.support.shell import BASE, CHECK, FIX, mended, wanted
 from tests.support.tools import program
 
@@ -89,3 +91,41 @@ def test_a_patch_from_a_pipe_is_read_once_and_never_goes_stale(project):
     for name in ("-", "/dev/stdin"):
         done = project.verify(wanted(), "--patch", name, stdin=patch).expect("PASS")
     project.autocode("verify", "--json", "--record", done.record).expect("PASS")
+
+
+def test_an_lfs_file_that_was_never_pulled_stays_a_pointer(project):
+    program("git-lfs")
+    project.sh("git lfs install --skip-repo")
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 5\n"
+    path = project.env["PATH"]
+    mended(project, {".gitattributes": "*.bin filter=lfs -text\n", "far.bin": pointer})
+    project.verify(wanted(f"{CHECK} && grep -q ^oid far.bin"), env={"PATH": path}).expect("PASS")
+
+
+def test_a_blobless_sparse_clone_needs_no_network(isolated):
+    mended(isolated, {"away/package.json": "{}"}).sh("git config uploadpack.allowFilter true")
+    isolated.sh('git clone -q --filter=blob:none --sparse "file://$PWD" ../thin')
+    isolated.root = isolated.scratch / "thin"
+    isolated.write(FIX).sh("git remote set-url origin /nowhere")
+    isolated.verify(wanted()).expect("PASS")
+
+
+def test_a_dotfile_that_an_agents_sandbox_masks_is_no_part_of_the_change(project):
+    masking = [program("bwrap"), "--dev-bind", "/", "/", "--ro-bind", "/dev/null", project.root / ".bashrc"]
+    if mended(project).run(*masking, "true").code:
+        pytest.skip("bubblewrap does not work here")
+    project.run(*masking, BIN / "autocode", "verify", "--json", *project.flags(wanted())).expect("PASS")
+
+
+def test_checkouts_have_the_branch_and_the_remotes_but_no_credential_and_no_way_to_push(isolated):
+    mended(isolated).sh("git remote add origin https://me:hunter22@example.invalid/a.git && git init -q --bare ../far")
+    isolated.sh('git remote add far "$PWD/../far" && git checkout -qb topic/x')
+    seen = "$(git branch --show-current) $(git remote get-url origin)"
+    check = f'{CHECK} && [ "{seen}" = "topic/x https://example.invalid/a.git" ] && ! git push far HEAD'
+    isolated.verify(wanted(check)).expect("PASS")
+
+
+def test_a_full_disk_gets_a_short_message(project):
+    limited = ["bash", "-c", 'ulimit -f 2; exec "$@"', "-", BIN / "autocode", "verify"]
+    done = mended(project).run(*limited, *project.flags(wanted()))
+    assert done.code == 2 and "Free some space" in done.err and len(done.err) < 1000

@@ -37,7 +37,7 @@ def test_a_signal_leaves_no_child_no_pass_and_no_scratch(isolated, number):
         child.send_signal(number)
     assert child.returncode != 0 and eventually(lambda: not sleeper.is_alive()) and gates(isolated) == [False]
     isolated.verify(wanted()).expect("PASS")
-    assert not list(isolated.scratch.glob("tmp/autocode-*/*"))
+    assert not list(isolated.scratch.glob("tmp/ac-*/*"))
 
 
 def test_killed_at_random_moments_every_file_is_whole_or_absent(project):
@@ -76,7 +76,7 @@ def test_without_a_key_the_verdict_is_unsealed(project):
 def test_a_check_that_locks_its_folders(isolated):
     lock = f"test ! -e a && mkdir -p a/b && chmod 0 a/b a && {CHECK}"
     mended(isolated).verify(wanted(lock, f"true; {lock}"), "--jobs", 1).expect("PASS")
-    assert not list(isolated.scratch.glob("tmp/autocode-*/*"))
+    assert not list(isolated.scratch.glob("tmp/ac-*/*"))
 
 
 def test_the_cache_spares_the_base_only_while_nothing_that_matters_has_changed(project):

@@ -1,14 +1,14 @@
 import os
+import subprocess
 import sys
 
 import anyio
 import pytest
 
 from autocode.process.capture import capture
-from autocode.process.environment import Mask, is_credential
 from autocode.process.offload import offload
 from autocode.process.spawn import Command, Limit, spawn
-from tests.support.shell import Sleeper
+from tests.support.shell import Sleeper, eventually
 
 pytestmark = pytest.mark.anyio
 
@@ -49,7 +49,12 @@ async def test_cancelling_offloaded_work_ends_its_helper():
     assert scope.cancelled_caught and not sleeper.is_alive()
 
 
-def test_credentials_are_told_from_other_variables():
-    assert all(is_credential(name, "x") for name in ("GH_TOKEN", "AWS_SECRET_ACCESS_KEY", "PGPASSWORD", "MYSQL_PWD"))
-    assert not any(is_credential(name, "x") for name in ("PATH", "PWD", "KEYBOARD", "GIT_AUTHOR_NAME", "MAX_TOKENS"))
-    assert Mask({"DATABASE_URL": "pg://me:hunter22@db/x"}).text("it is hunter22") == "it is [DATABASE_URL]"
+def test_a_helper_and_its_children_end_when_we_are_killed():
+    sleeper = Sleeper()
+    script = (
+        f"from autocode.process.capture import capture; capture(['sh', '-c', 'sleep 0.2; {sleeper.command} | cat'])"
+    )
+    with subprocess.Popen([sys.executable, "-c", script]) as parent:
+        assert eventually(sleeper.is_alive)
+        parent.kill()
+    assert eventually(lambda: not sleeper.is_alive())

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from autocode.checkout.git import Workspace
 from autocode.model.errors import Refused
-from autocode.process.environment import git_redirects
+from autocode.process.environment import git_redirects, kept_git_variables
 
 if TYPE_CHECKING:
     from git import Repo
@@ -68,7 +68,8 @@ def history(workspace: Workspace) -> Iterator[History]:
         def execute(self, command: Any, **options: Any) -> Any:  # type: ignore[override]
             """GitPython passes on our whole environment, which other threads share, so `env` drops the redirects."""
             unset = [word for name in git_redirects() for word in ("-u", name)]
-            return super().execute(["env", *unset, "GIT_NO_REPLACE_OBJECTS=1", *command], **options)
+            kept = [f"{name}={value}" for name, value in kept_git_variables().items()]
+            return super().execute(["env", *unset, *kept, "GIT_NO_REPLACE_OBJECTS=1", *command], **options)
 
     class Repository(Repo):
         def __init__(self) -> None:

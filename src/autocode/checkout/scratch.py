@@ -1,5 +1,6 @@
 """Scratch space outside the project. A run holds a lock on its own, so the next can sweep what a killed one left."""
 
+import errno
 import fcntl
 import os
 import shutil
@@ -11,7 +12,8 @@ from pathlib import Path
 
 from autocode.model.errors import Trouble
 
-_LONGEST_TEMP = 40  # a socket's path ends at about 104 bytes, and Chromium adds 50 to its temp directory
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_LONGEST_TEMP = 24  # a socket's path ends at about 104 bytes, and Chromium adds 50 to its temp directory
 
 
 @contextmanager
@@ -29,14 +31,28 @@ def scratch_space(root: Path, under: str | None = None) -> Iterator[Path]:
     home = _home(root, under or tempfile.gettempdir())
     with ExitStack() as locks:
         with _locked(home):  # so that nobody sweeps a folder between its creation and its lock
-            folder = locks.enter_context(_locked(Path(tempfile.mkdtemp(prefix="", dir=home))))
+            folder = locks.enter_context(_locked(_new_folder(home)))
         locks.callback(remove, folder)
         for other in home.iterdir():
             with ExitStack() as sweep, suppress(OSError):
                 with _locked(home):
                     sweep.enter_context(_locked(other, fcntl.LOCK_NB))
                 remove(other)
-        yield folder
+        try:
+            yield folder
+        except OSError as error:
+            if not isinstance(error, shutil.Error) and error.errno not in _FULL:
+                raise
+            why = error.args[0][0][2] if isinstance(error.args[0], list) else error  # copytree lists every file
+            raise Trouble(f"A file could not be written ({why}). Free some space, or set TMPDIR elsewhere.") from error
+
+
+def _new_folder(home: Path) -> Path:
+    """Its name is short, so that a socket's path that fits in the user's own temp directory fits in ours."""
+    while (folder := home / os.urandom(2).hex()).exists():
+        continue
+    folder.mkdir(mode=0o700)
+    return folder
 
 
 def remove(path: Path) -> None:
@@ -62,7 +78,7 @@ def _unlock(top: Path) -> None:
 def _home(root: Path, preferred: str) -> Path:
     """A copy nested in the project would inherit its pytest.ini and node_modules."""
     places = (Path(name).resolve() for name in (preferred, "/tmp", "/var/tmp"))
-    home = next(place for place in places if not place.is_relative_to(root)) / f"autocode-{os.getuid()}"
+    home = next(place for place in places if not place.is_relative_to(root)) / f"ac-{os.getuid()}"
     home.mkdir(mode=0o700, exist_ok=True)
     if home.is_symlink() or home.stat().st_uid != os.getuid():
         raise Trouble(f"The scratch folder {home} is not your own. Remove it, or set TMPDIR to another place.")

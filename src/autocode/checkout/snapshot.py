@@ -28,7 +28,8 @@ def working_tree(store: Store, at: Workspace | None = None) -> str:
     gone = {path for path in edited if not _is_file(at.root, path)}
     if gone:
         store.git("update-index", "-z", "--force-remove", "--stdin", index=index, at=at, stdin=joined(sorted(gone)))
-    if present := [path for path in edited + new if path not in gone]:
+    # An agent's sandbox mounts /dev/null on dotfiles that do not exist, and those are listed as new.
+    if present := [path for path in edited if path not in gone] + [path for path in new if _is_file(at.root, path)]:
         store.git("update-index", "-z", "--add", "--replace", "--stdin", index=index, at=at, stdin=joined(present))
     for path in submodules:
         if inner := _checked_out(store, at.root / path):

@@ -4,11 +4,12 @@ import io
 import itertools
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from autocode.checkout.git import Workspace, git, joined, names
+from autocode.checkout.git import GitFailed, Workspace, git, joined, names
 
 FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 _IDENTITY = {
@@ -60,8 +61,10 @@ class Store:
             "GIT_OBJECT_DIRECTORY": str(self.objects),
             "GIT_ALTERNATE_OBJECT_DIRECTORIES": ":".join(quoted),
         }
-        storage = f"lfs.storage={self.folder / 'lfs'}"
-        return git(work_tree or at.root, "-c", storage, *arguments, env={**ours, **(env or {})}, stdin=stdin)
+        # An LFS file that was never pulled stays a pointer, as it is in the user's checkout.
+        lfs = (f"storage={self.folder / 'lfs'}", "url=file:///dev/null", "skipDownloadErrors=true")
+        options = [word for setting in lfs for word in ("-c", f"lfs.{setting}")]
+        return git(work_tree or at.root, *options, *arguments, env={**ours, **(env or {})}, stdin=stdin)
 
     def new_index(self, tree: str | None = None) -> Path:
         index = self.folder / f"index-{next(self._numbers)}"
@@ -70,7 +73,23 @@ class Store:
         return index
 
     def write_tree(self, index: Path, at: Workspace | None = None) -> str:
-        return self.git("write-tree", index=index, at=at).decode().strip()
+        return self.git("write-tree", "--missing-ok", index=index, at=at).decode().strip()
+
+    @cached_property
+    def absent(self) -> frozenset[str]:
+        """The blobs of HEAD that a partial clone has not fetched, since they lie outside its sparse checkout."""
+        if not any(self.workspace.objects.glob("pack/*.promisor")):
+            return frozenset()
+        listed = self.git("rev-list", "--objects", "--no-object-names", "--missing=print", "-1", "HEAD", "--").decode()
+        return frozenset(line[1:] for line in listed.split() if line[0] == "?")
+
+    def available(self, tree: str) -> str:
+        """`tree` without the files that Git would have to fetch."""
+        if not self.absent:
+            return tree
+        return self.edited(
+            tree, {path: None for path, entry in self.entries(tree).items() if entry.blob in self.absent}
+        )
 
     def resolve(self, revision: str) -> str:
         return self.git("rev-parse", "--verify", "--end-of-options", revision).decode().strip()
@@ -85,13 +104,13 @@ class Store:
         return raw_changes(self.git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new))
 
     def read(self, entry: Entry | None) -> bytes:
-        if entry is None or entry.mode == SUBMODULE:
+        if entry is None or entry.mode == SUBMODULE or entry.blob in self.absent:
             return b""
         return self._blobs.get(entry.blob) or self.git("cat-file", "blob", entry.blob)
 
     def preload(self, entries: list[Entry]) -> None:
         """Reads many small files with one Git process."""
-        blobs = [entry.blob for entry in entries if entry.mode != SUBMODULE]
+        blobs = [entry.blob for entry in entries if entry.mode != SUBMODULE and entry.blob not in self.absent]
         self._blobs.update(zip(blobs, self.read_objects(blobs, "blob"), strict=True))
 
     def read_objects(self, wanted: list[str], kind: str) -> Iterator[bytes]:
@@ -100,6 +119,20 @@ class Store:
         for *_, found, size in (header.split() for header in output):
             content = output.read(int(size) + 1)[:-1] if size.isdigit() else b""
             yield content if found == kind.encode() else b""
+
+    def words_in(self, tree: str, words: Collection[str]) -> set[str]:
+        """Those of `words` that occur as whole words in the tree's text files, prose aside."""
+        if not words:
+            return set()
+        patterns = [part for word in words for part in ("-e", word)]
+        plain = ("--no-color", "--no-line-number", "--no-column")
+        try:
+            found = self.git("grep", "-ohwIF", *plain, *patterns, self.available(tree), "--", ":!*.md", ":!*.rst")
+        except GitFailed as error:
+            if error.said:
+                raise
+            return set()  # Git says nothing, and exits 1, when nothing matches
+        return set(os.fsdecode(found).split("\n")) & set(words)
 
     def add(self, content: bytes, mode: str = FILE) -> Entry:
         return Entry(mode, self.git("hash-object", "-w", "--stdin", stdin=content).decode().strip())
@@ -131,7 +164,7 @@ class Store:
 
     def export(self, tree: str, folder: Path) -> None:
         os.makedirs(folder, exist_ok=True)
-        self.git("read-tree", "--reset", "-u", tree, index=self.new_index(), work_tree=folder)
+        self.git("read-tree", "--reset", "-u", self.available(tree), index=self.new_index(), work_tree=folder)
 
 
 def raw_changes(output: bytes) -> dict[str, Change]:

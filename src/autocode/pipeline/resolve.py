@@ -18,11 +18,11 @@ from autocode.model.settings import Settings
 from autocode.pipeline.guess_base import guess_base
 from autocode.pipeline.request import Request
 from autocode.pipeline.resolve_plan import check_sources, whole_plan, written_plan
-from autocode.process.environment import git_redirects
+from autocode.process.environment import refused_git_variables
 
 
 def refuse_git_redirects(request: Request) -> None:
-    if (names := git_redirects()) and not request.ignore_git_env:
+    if (names := refused_git_variables()) and not request.ignore_git_env:
         raise Refused(f"{', '.join(names)} would point Git elsewhere. Unset it, or pass --ignore-git-env to drop it.")
 
 

@@ -3,8 +3,8 @@
 import os
 import signal
 import subprocess
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -41,7 +41,7 @@ def capture(
         child = subprocess.Popen(argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
     except OSError as error:
         raise Trouble(f"{argv[0]} could not be run: {error.strerror}. Install it, or put it on PATH.") from error
-    with child:
+    with child, _ended_with_us(child.pid):
         helpers.running.add(child)
         try:
             if helpers.cancelled:
@@ -53,6 +53,18 @@ def capture(
             helpers.running.discard(child)
             _end(child)
     return subprocess.CompletedProcess(argv, child.returncode, out, err)
+
+
+@contextmanager
+def _ended_with_us(group: int) -> Iterator[None]:
+    """A shell waits on a pipe from us. If we are killed the pipe closes, and it ends the group, Git's filters too."""
+    argv = ["/bin/sh", "-c", f"read line; kill -s KILL -- -{group}"]
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True) as guard:
+        try:
+            yield
+        finally:
+            guard.kill()
 
 
 def decode_output(output: bytes) -> str:

@@ -2,7 +2,12 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+import shlex
+from collections.abc import Collection
+from contextlib import suppress
+
+from autocode.process.credentials import Mask as Mask
+from autocode.process.credentials import is_credential as is_credential
 
 INSIDE = "AUTOCODE_INSIDE"  # set for checks and reviewers, so that a Stop hook fired within them stays silent
 
@@ -11,13 +16,17 @@ _GIT_REDIRECTS = re.compile(
     r"|GRAFT_FILE|SHALLOW_FILE|REPLACE_REF_BASE|NO_REPLACE_OBJECTS|NAMESPACE|PREFIX|INTERNAL_SUPER_PREFIX"
     r"|QUARANTINE_PATH|ATTR_SOURCE|CONFIG.*)"
 )
-_CREDENTIAL_NAME = re.compile(
-    r"(^|_)(KEY|KEYS|PASS|PAT|AUTH|DSN|JWT|COOKIE|CREDS)($|_)|._PWD$"
-    r"|TOKEN(?!IZER|S)|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|APIKEY|ACCESSKEY|PRIVATEKEY|WEBHOOK",
-    re.IGNORECASE,
+_INLINE_GIT_SETTINGS = re.compile(r"GIT_CONFIG_(PARAMETERS|COUNT|KEY_\d+|VALUE_\d+)")
+# An outer run's variables, and the files through which a program sets the results of a CI job or a later step.
+_NEVER_PASSED = re.compile(
+    r"AUTOCODE_.*|(GITHUB|GITEA|FORGEJO)_(ENV|OUTPUT|PATH|STATE|STEP_SUMMARY)"
+    r"|(CLAUDE|BUILDKITE)_ENV_FILE|GITLAB_ENV|DRONE_OUTPUT"
 )
-_PASSWORD_IN_URL = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
-_SHORTEST_SECRET = 6  # masking a value such as "1" or "true" would garble every log
+# These differ from one terminal or agent turn to the next. Since no check sees them, no cached result depends on them.
+_SESSION = re.compile(
+    r"_|(OLD)?PWD|SHLVL|WINDOWID|TMUX(_PANE)?|SSH_(CLIENT|CONNECTION|TTY|AGENT_PID)|(I?TERM|XDG)_SESSION_ID"
+    r"|CLAUDE(CODE|_CODE_\w+|_PROJECT_DIR|_PLUGIN_\w+|_PID)|CODEX_(THREAD|SESSION)_ID|OPENCODE(_PID)?|VSCODE_\w+"
+)
 
 
 def git_redirects() -> list[str]:
@@ -25,48 +34,59 @@ def git_redirects() -> list[str]:
     return sorted(name for name in os.environ if _GIT_REDIRECTS.fullmatch(name))
 
 
+def refused_git_variables() -> list[str]:
+    """Agents' shells export inline settings and switch config files off, and neither moves the repository."""
+    kept = kept_git_variables()
+    return [name for name in git_redirects() if name not in kept and not _INLINE_GIT_SETTINGS.fullmatch(name)]
+
+
+def kept_git_variables() -> dict[str, str]:
+    """What our Git calls take from those variables: config files that are switched off, and `safe.directory`."""
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if name == "GIT_CONFIG_NOSYSTEM" or (name in ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM") and value == os.devnull)
+    }
+    safe = [value for key, value in _inline_git_settings() if key.lower() == "safe.directory"]
+    for number, folder in enumerate(safe):
+        kept |= {f"GIT_CONFIG_KEY_{number}": "safe.directory", f"GIT_CONFIG_VALUE_{number}": folder}
+    return kept | ({"GIT_CONFIG_COUNT": str(len(safe))} if safe else {})
+
+
+def _inline_git_settings() -> list[tuple[str, str]]:
+    count = os.environ.get("GIT_CONFIG_COUNT", "")
+    numbers = range(min(int(count), len(os.environ)) if count.isdecimal() else 0)
+    pairs = [(os.getenv(f"GIT_CONFIG_KEY_{n}", ""), os.getenv(f"GIT_CONFIG_VALUE_{n}", "")) for n in numbers]
+    with suppress(ValueError):  # quotes that do not close
+        pairs += [word.partition("=")[::2] for word in shlex.split(os.environ.get("GIT_CONFIG_PARAMETERS", ""))]
+    return pairs
+
+
 def without_git_redirects() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if not _GIT_REDIRECTS.fullmatch(name)}
+    return {
+        name: value for name, value in os.environ.items() if not _GIT_REDIRECTS.fullmatch(name)
+    } | kept_git_variables()
 
 
-def is_credential(name: str, value: str) -> bool:
-    return bool(_CREDENTIAL_NAME.search(name) or _PASSWORD_IN_URL.search(value))
+def withheld(passed: Collection[str]) -> dict[str, str]:
+    """The variables that checks get only when they are `passed`."""
+    return {
+        name: value
+        for name, value in _for_children().items()
+        if name not in passed and (is_credential(name, value) or _SESSION.fullmatch(name))
+    }
 
 
 def for_checks(passed: Collection[str]) -> dict[str, str]:
-    """Our environment without credentials, other than those `passed`, and without an outer run's variables."""
-    return {
-        name: value
-        for name, value in without_git_redirects().items()
-        if not name.startswith("AUTOCODE_") and (name in passed or not is_credential(name, value))
-    } | {INSIDE: "1"}
+    hidden = withheld(passed)
+    return {name: value for name, value in _for_children().items() if name not in hidden}
 
 
 def for_reviewers() -> dict[str, str]:
     """Our environment with the user's logins, but without the sealing key."""
-    kept = {name: value for name, value in without_git_redirects().items() if not name.startswith("AUTOCODE_")}
-    return kept | {INSIDE: "1", "PYTHONDONTWRITEBYTECODE": "1"}
+    return _for_children() | {"PYTHONDONTWRITEBYTECODE": "1"}
 
 
-class Mask:
-    """Replaces the values of credentials with their names."""
-
-    def __init__(self, environment: Mapping[str, str]) -> None:
-        secrets = [
-            (secret, name)
-            for name, value in environment.items()
-            if is_credential(name, value)
-            for secret in (value, *_PASSWORD_IN_URL.findall(value))
-            if len(secret) >= _SHORTEST_SECRET and not (secret.startswith("/") and os.path.exists(secret))
-        ]
-        self._secrets = sorted(secrets, key=lambda pair: -len(pair[0]))
-
-    def text(self, text: str) -> str:
-        for secret, name in self._secrets:
-            text = text.replace(secret, f"[{name}]")
-        return text
-
-    def data(self, data: bytes) -> bytes:
-        for secret, name in self._secrets:
-            data = data.replace(os.fsencode(secret), os.fsencode(f"[{name}]"))
-        return data
+def _for_children() -> dict[str, str]:
+    kept = {name: value for name, value in without_git_redirects().items() if not _NEVER_PASSED.fullmatch(name)}
+    return kept | {INSIDE: "1"}
