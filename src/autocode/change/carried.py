@@ -4,7 +4,7 @@ import re
 
 from autocode import languages
 from autocode.change.mentions import import_names, like, mentions
-from autocode.checkout import dependencies
+from autocode.checkout.carried import find_carried, is_env_file
 from autocode.checkout.store import Store, Tree
 from autocode.model.change import ChangeSet
 from autocode.model.job import Job
@@ -20,9 +20,9 @@ def carried_files(job: Job, store: Store, change: ChangeSet) -> list[str]:
         if Sides(base, candidate, job.settings.test_path).is_test_side(path):
             return True
         needed = import_names(path, (job.root / path).read_bytes()) & _added_words(change)
-        return bool(needed) and not mentions(store, base.id, needed, [like(path)])
+        return bool(needed) and not is_env_file(path) and not mentions(store, base.id, needed, [like(path)])
 
-    return dependencies.find_carried(store, candidate.paths, job.settings.carry, stays_behind)
+    return find_carried(store, candidate.paths, job.settings.carry, stays_behind, with_env=job.kind == "worktree")
 
 
 def _added_words(change: ChangeSet) -> set[str]:

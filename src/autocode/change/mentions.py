@@ -15,7 +15,11 @@ def mentions(store: Store, tree: str, words: Collection[str], globs: Collection[
     found: dict[str, set[str]] = defaultdict(set)
     patterns = os.fsencode("".join(f"{word}\n" for word in words if word and "\n" not in word))
     try:
-        output = store.git("grep", "-IozwF", "-f", "-", tree, "--", *globs, stdin=patterns) if patterns else b""
+        output = (
+            store.git("grep", "-IozwF", "-f", "-", store.available(tree), "--", *globs, stdin=patterns)
+            if patterns
+            else b""
+        )
     except GitFailed as error:
         if error.said:
             raise

@@ -3,26 +3,42 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 from autocode.checkout.dependencies import DependencyDir
 from autocode.checkout.gitdir import GitDirs
 from autocode.checkout.store import Store
 
+Use = Literal[
+    "command",
+    "build",  # what the command writes is kept, once `keep` is called
+    "no-overlay",  # the checkout and the temp directory are ordinary folders on one file system
+]
+
 
 @dataclass(frozen=True)
 class CheckoutInputs:
-    """What checkouts are made from."""
+    """What all checkouts are made from."""
 
     store: Store
     git_dirs: GitDirs
-    dependency_dirs: Sequence[DependencyDir]
     carried: Collection[str]
+    neighbours: Sequence[Path]  # what the project reaches by a relative path that leaves it
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What one checkout holds."""
+
+    tree: str
+    dependency_dirs: tuple[DependencyDir, ...]
+    extra: Path | None = None  # a folder of files that the tree lacks
 
 
 @dataclass(frozen=True)
 class Checkout:
     root: Path  # as the command sees it
+    temp: Path
     launcher: Sequence[str]  # words to put before the command
     moved: Mapping[Path, Path]  # the user's paths that lie elsewhere for this command
 
@@ -30,7 +46,10 @@ class Checkout:
 class Isolation(Protocol):
     name: str
 
-    def acquire(self, tree: str, writable: Sequence[Path]) -> Checkout:
-        """A pristine checkout of `tree` for one command, which may also write in `writable`. It blocks."""
+    def acquire(self, contents: Contents, folder: Path, temp: Path, use: Use = "command") -> Checkout:
+        """A pristine checkout for one command, which may also write in `folder` and `temp`. It blocks."""
 
     def release(self, checkout: Checkout) -> None: ...
+
+    def keep(self, contents: Contents, checkout: Checkout) -> None:
+        """Takes the place of `release` after a build: later checkouts of `contents` hold what it wrote."""

@@ -3,98 +3,169 @@
 import itertools
 import os
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from autocode.checkout import dependencies
-from autocode.checkout.clones import DependencyCloner, PathRewriter, fingerprint
-from autocode.checkout.git import GitFailed
-from autocode.checkout.isolation import Checkout, CheckoutInputs
+from autocode.checkout.bubblewrap import Confinement
+from autocode.checkout.carried import carry, files_under, make_parents
+from autocode.checkout.clones import DependencyCloner, PathRewriter, copy_output, fingerprint
+from autocode.checkout.dependencies import DependencyDir, find_dependency_dirs
+from autocode.checkout.git import GitFailed, names
+from autocode.checkout.isolation import Checkout, CheckoutInputs, Contents, Use
 from autocode.checkout.scratch import remove
+from autocode.model.job import digest
 
 
-@dataclass
+@dataclass(eq=False)
 class _Slot:
     folder: Path
     root: Path
-    tree: str = ""
-    fingerprints: dict[int, str] = field(default_factory=dict)  # of each clone as it was made
+    contents: Contents | None = None
+    clones: dict[Path, tuple[DependencyDir, str]] = field(default_factory=dict)  # with their fingerprints as made
 
-    def parked(self, number: int) -> Path:
-        return self.folder / f".dependencies-{number}"
+    @property
+    def index(self) -> Path:
+        return self.folder / "index"
+
+    def parked(self, dependency: DependencyDir) -> Path:
+        return self.folder / f"dependencies-{digest(str(dependency.path))[:8]}"
+
+    def place(self, dependency: DependencyDir) -> Path:
+        return self.root / dependency.inside if dependency.inside else self.parked(dependency)
+
+
+@dataclass(frozen=True)
+class _Build:
+    slot: _Slot  # no command runs in it again
+    output: list[str]  # the paths that it wrote or removed, apart from dependencies
+    dependency_dirs: tuple[DependencyDir, ...]
 
 
 class Pool:
-    name = "checkout"
-
-    def __init__(self, inputs: CheckoutInputs, folder: Path) -> None:
+    def __init__(self, inputs: CheckoutInputs, stem: Path, confinement: Confinement | None = None) -> None:
+        """The folders that it makes have paths that begin with `stem`."""
+        self.name = "bubblewrap" if confinement else "checkout"
         self._inputs = inputs
         self._store = inputs.store
-        self._folder = folder
-        self._cloners = [DependencyCloner(each, folder / f"copy-{n}") for n, each in enumerate(inputs.dependency_dirs)]
+        self._root = self._store.workspace.root
+        # A checkout lies as deep in its slot as it must for every relative path to a neighbour to stay inside.
+        self._top = Path(os.path.commonpath([self._root.parent, *(path.parent for path in inputs.neighbours)]))
+        self._confinement = confinement
+        self._stem = stem
         self._numbers = itertools.count()
+        self._cloners: dict[DependencyDir, DependencyCloner] = {}
+        self._builds: dict[Contents, _Build] = {}
         self._free: list[_Slot] = []
         self._taken: dict[Path, _Slot] = {}
         self._lock = threading.Lock()
 
-    def acquire(self, tree: str, writable: Sequence[Path]) -> Checkout:
-        slot = self._take(tree)
+    def acquire(self, contents: Contents, folder: Path, temp: Path, use: Use = "command") -> Checkout:
+        slot = self._new_slot() if use == "build" else self._take(contents)
         try:
-            self._reset(slot, tree)
+            self._reset(slot, contents.tree)
         except (OSError, GitFailed):  # the last command left something that Git cannot clear
-            slot = self._new_slot()
-            self._reset(slot, tree)
-        moved = self._add_dependencies(slot)
-        dependencies.carry(self._store.workspace.root, self._inputs.carried, slot.root)
+            self._reset(slot := self._new_slot(), contents.tree)
+        moved = self._fill(slot, contents, private=use == "build")
         self._taken[slot.root] = slot
-        return Checkout(slot.root, (), moved)
+        if not self._confinement:
+            return Checkout(slot.root, temp, (), moved)
+        temp = slot.folder / "t"  # a file cannot be renamed from one mount to another
+        remove(temp)
+        temp.mkdir()
+        return Checkout(slot.root, temp, self._confinement.launcher([folder, slot.folder], [], slot.root), moved)
 
     def release(self, checkout: Checkout) -> None:
         with self._lock:
             self._free.append(self._taken.pop(checkout.root))
 
-    def _take(self, tree: str) -> _Slot:
+    def keep(self, contents: Contents, checkout: Checkout) -> None:
+        changed = self.changed_dependencies(contents, checkout)
+        slot = self._taken.pop(checkout.root)
+        unchanged = [each for each in contents.dependency_dirs if each.path not in {new.path for new in changed}]
+        for dependency in unchanged:
+            remove(slot.place(dependency))
+        skipped = [f"--exclude=/{each.inside}" for each in changed if each.inside] + ["--exclude=__pycache__"]
+        listed = names(self._store.git("ls-files", "-z", "-o", *skipped, index=slot.index, work_tree=slot.root))
+        listed += names(self._store.git("ls-files", "-z", "-m", index=slot.index, work_tree=slot.root))
+        self._builds[contents] = _Build(slot, listed, (*unchanged, *changed))
+
+    def discard(self, checkout: Checkout) -> None:
+        remove(self._taken.pop(checkout.root).folder)
+
+    def changed_dependencies(self, contents: Contents, checkout: Checkout) -> list[DependencyDir]:
+        """The dependency folders that a build made or changed, each with the checkout's copy as its source."""
+        slot = self._taken[checkout.root]
+        inside = find_dependency_dirs(slot.root, self._store.entries(contents.tree), {"PATH": ""})
+        made = [DependencyDir(self._root / each.inside, each.inside) for each in inside if each.inside]
+        return [
+            replace(each, source=place)
+            for each in {each.path: each for each in (*made, *contents.dependency_dirs)}.values()
+            if (place := slot.place(each)).is_dir() and slot.clones.get(each.path) != (each, fingerprint(place))
+        ]
+
+    def _take(self, contents: Contents) -> _Slot:
         with self._lock:
-            self._free.sort(key=lambda slot: slot.tree == tree)
-            return self._free.pop() if self._free else self._new_slot()
+            self._free.sort(key=lambda slot: bool(slot.contents and slot.contents.tree == contents.tree))
+            # Making a slot costs less than replacing the dependencies in one, time after time.
+            wanted = self._dependency_dirs(contents)
+            fitting = [slot for slot in self._free if slot.contents and slot.contents.dependency_dirs == wanted]
+            if fitting:
+                self._free.remove(fitting[-1])
+        return fitting[-1] if fitting else self._new_slot()
+
+    def _dependency_dirs(self, contents: Contents) -> tuple[DependencyDir, ...]:
+        return self._builds.get(contents, contents).dependency_dirs
+
+    def _new_path(self) -> Path:
+        return Path(f"{self._stem}{next(self._numbers)}")
 
     def _new_slot(self) -> _Slot:
-        folder = self._folder / str(next(self._numbers))
-        root = folder / self._store.workspace.root.name
-        root.mkdir(parents=True)
-        return _Slot(folder, root)
+        folder = self._new_path()
+        slot = _Slot(folder, folder / "w" / self._root.relative_to(self._top))
+        slot.root.mkdir(parents=True)
+        for neighbour in self._inputs.neighbours:
+            if make_parents(folder / "w", path := str(neighbour.relative_to(self._top))):
+                (folder / "w" / path).symlink_to(neighbour)
+        return slot
 
     def _reset(self, slot: _Slot, tree: str) -> None:
-        index = slot.folder / ".index"
         if slot.root.resolve() != slot.root or not slot.root.is_dir():
             raise FileNotFoundError(slot.root)
-        if slot.tree:
-            self._park_dependencies(slot)
+        if slot.contents:
+            for dependency in slot.contents.dependency_dirs:
+                place = slot.place(dependency)
+                if place.resolve() == place and place.is_dir() and not slot.parked(dependency).exists():
+                    place.rename(slot.parked(dependency))
             remove(slot.root / ".git")
-            self._store.git("clean", "-xdffq", index=index, work_tree=slot.root)
-        self._store.git("read-tree", "--reset", "-u", tree, index=index, work_tree=slot.root)
-        self._inputs.git_dirs.write(slot.root, tree, index, self._store.borrowed)
-        slot.tree = tree
+            self._store.git("clean", "-xdffq", index=slot.index, work_tree=slot.root)
+        available = self._store.available(tree)
+        self._store.git("read-tree", "--reset", "-u", available, index=slot.index, work_tree=slot.root)
+        self._inputs.git_dirs.write(slot.root, tree, slot.index, self._store.borrowed)
 
-    def _park_dependencies(self, slot: _Slot) -> None:
-        for number, dependency in enumerate(self._inputs.dependency_dirs):
-            place = slot.root / (dependency.inside or "")
-            if dependency.inside and place.resolve() == place and place.is_dir() and not slot.parked(number).exists():
-                place.rename(slot.parked(number))
-
-    def _add_dependencies(self, slot: _Slot) -> dict[Path, Path]:
-        folders = self._inputs.dependency_dirs
-        places = [slot.root / each.inside if each.inside else slot.parked(n) for n, each in enumerate(folders)]
-        moved = {self._store.workspace.root: slot.root}
-        for dependency, place in zip(folders, places, strict=True):
-            moved |= {dependency.path: place, dependency.path.resolve(): place}
-        for number, (cloner, place) in enumerate(zip(self._cloners, places, strict=True)):
-            clone = slot.parked(number)
-            if not clone.is_dir() or fingerprint(clone) != slot.fingerprints.get(number):
-                cloner.clone(clone, PathRewriter(moved))
-                slot.fingerprints[number] = fingerprint(clone)
-            inside = cloner.dependency.inside
-            if inside and not os.path.lexists(place) and dependencies.make_parents(slot.root, inside):
-                clone.rename(place)
+    def _fill(self, slot: _Slot, contents: Contents, private: bool) -> dict[Path, Path]:
+        """Adds what Git does not hold. Returns where the user's paths now lie."""
+        slot.contents = replace(contents, dependency_dirs=self._dependency_dirs(contents))
+        moved = {self._root: slot.root}
+        for dependency in slot.contents.dependency_dirs:
+            moved |= dict.fromkeys((dependency.path.resolve(), dependency.path), slot.place(dependency))
+        build = self._builds.get(contents)
+        rewriter = PathRewriter(moved | ({build.slot.folder: slot.folder} if build else {}))
+        for dependency in slot.contents.dependency_dirs:
+            self._add_dependency(slot, dependency, rewriter, private)
+        if build:
+            copy_output(build.slot.root, build.output, slot.root, rewriter)
+        else:
+            carry(self._root, self._inputs.carried, slot.root)
+            if contents.extra:
+                carry(contents.extra, files_under(contents.extra, "."), slot.root)
         return moved
+
+    def _add_dependency(self, slot: _Slot, dependency: DependencyDir, rewriter: PathRewriter, private: bool) -> None:
+        clone = slot.parked(dependency)
+        if not clone.is_dir() or slot.clones.get(dependency.path) != (dependency, fingerprint(clone)):
+            cloner = self._cloners.setdefault(dependency, DependencyCloner(dependency, self._new_path()))
+            cloner.clone(clone, rewriter, private)
+            slot.clones[dependency.path] = (dependency, fingerprint(clone))
+        place = slot.place(dependency)
+        if dependency.inside and not os.path.lexists(place) and make_parents(slot.root, dependency.inside):
+            clone.rename(place)

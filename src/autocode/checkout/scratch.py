@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import itertools
 import os
 import shutil
 import stat
@@ -13,30 +14,43 @@ from pathlib import Path
 from autocode.model.errors import Trouble
 
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_LONGEST_TEMP = 24  # a socket's path ends at about 104 bytes, and Chromium adds 50 to its temp directory
+_LONGEST_TEMP = 32  # a socket's path ends at about 104 bytes, and Chromium adds 50 to its temp directory
 
 
 @contextmanager
-def short_space(root: Path, scratch: Path) -> Iterator[Path]:
-    """Where commands get their temp directories: `scratch`, unless its path is too long for a socket."""
-    if len(os.fsencode(scratch)) <= _LONGEST_TEMP or not os.access("/tmp", os.W_OK):
-        yield scratch
-    else:
-        with scratch_space(root, "/tmp") as folder:
-            yield folder
-
-
-@contextmanager
-def scratch_space(root: Path, under: str | None = None) -> Iterator[Path]:
-    home = _home(root, under or tempfile.gettempdir())
+def numbered_space(root: Path) -> Iterator[Path]:
+    """A command's temp directory. Its name is the smallest number that no other command of this user has."""
+    usual = tempfile.gettempdir()
+    home = _home(root, usual if len(os.fsencode(usual)) <= _LONGEST_TEMP or not os.access("/tmp", os.W_OK) else "/tmp")
     with ExitStack() as locks:
-        with _locked(home):  # so that nobody sweeps a folder between its creation and its lock
-            folder = locks.enter_context(_locked(_new_folder(home)))
+        with locked(home):
+            folder = next(path for path in (home / str(number) for number in itertools.count()) if _is_free(path))
+            folder.mkdir(mode=0o700)
+            locks.enter_context(locked(folder))
+        try:
+            yield folder
+        finally:
+            with suppress(OSError):
+                remove(folder.rename(home / os.urandom(8).hex()))  # its number is free while it is being removed
+
+
+def _is_free(folder: Path) -> bool:
+    with suppress(OSError), locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+        remove(folder)  # a run that was killed left it
+    return not os.path.lexists(folder)
+
+
+@contextmanager
+def scratch_space(root: Path) -> Iterator[Path]:
+    home = _home(root, tempfile.gettempdir())
+    with ExitStack() as locks:
+        with locked(home):  # so that nobody sweeps a folder between its creation and its lock
+            folder = locks.enter_context(locked(_new_folder(home)))
         locks.callback(remove, folder)
-        for other in home.iterdir():
+        for other in (path for path in home.iterdir() if len(path.name) > 3):  # the rest are numbered
             with ExitStack() as sweep, suppress(OSError):
-                with _locked(home):
-                    sweep.enter_context(_locked(other, fcntl.LOCK_NB))
+                with locked(home):
+                    sweep.enter_context(locked(other, fcntl.LOCK_EX | fcntl.LOCK_NB))
                 remove(other)
         try:
             yield folder
@@ -48,7 +62,7 @@ def scratch_space(root: Path, under: str | None = None) -> Iterator[Path]:
 
 
 def _new_folder(home: Path) -> Path:
-    """Its name is short, so that a socket's path that fits in the user's own temp directory fits in ours."""
+    """Its name is short, since it may come to hold a command's temp directory, and a socket in that."""
     while (folder := home / os.urandom(2).hex()).exists():
         continue
     folder.mkdir(mode=0o700)
@@ -86,10 +100,10 @@ def _home(root: Path, preferred: str) -> Path:
 
 
 @contextmanager
-def _locked(folder: Path, how: int = 0) -> Iterator[Path]:
+def locked(folder: Path, how: int = fcntl.LOCK_EX) -> Iterator[Path]:
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | how)
+        fcntl.flock(descriptor, how)
         yield folder
     finally:
         os.close(descriptor)

@@ -4,7 +4,7 @@ import io
 import itertools
 import json
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -120,19 +120,17 @@ class Store:
             content = output.read(int(size) + 1)[:-1] if size.isdigit() else b""
             yield content if found == kind.encode() else b""
 
-    def words_in(self, tree: str, words: Collection[str]) -> set[str]:
-        """Those of `words` that occur as whole words in the tree's text files, prose aside."""
-        if not words:
-            return set()
-        patterns = [part for word in words for part in ("-e", word)]
-        plain = ("--no-color", "--no-line-number", "--no-column")
+    def grep(self, tree: str, pattern: str, whole_words: bool = False) -> set[str]:
+        """The texts that an extended regular expression matches in the tree, outside its prose and ignore files."""
+        options = ("-ohIEw" if whole_words else "-ohIE", "--no-color", "--no-line-number", "--no-column")
+        files = (":!*.md", ":!*.rst", ":!*.*ignore")
         try:
-            found = self.git("grep", "-ohwIF", *plain, *patterns, self.available(tree), "--", ":!*.md", ":!*.rst")
+            found = self.git("grep", *options, "-e", pattern, self.available(tree), "--", *files)
         except GitFailed as error:
             if error.said:
                 raise
             return set()  # Git says nothing, and exits 1, when nothing matches
-        return set(os.fsdecode(found).split("\n")) & set(words)
+        return set(os.fsdecode(found).split("\n")[:-1])
 
     def add(self, content: bytes, mode: str = FILE) -> Entry:
         return Entry(mode, self.git("hash-object", "-w", "--stdin", stdin=content).decode().strip())

@@ -4,13 +4,15 @@ from pathlib import Path
 
 from autocode.checkout.git import locate
 from autocode.cli.parser import Parser
+from autocode.execution.installs import INSTALLS, prune_installs
 from autocode.model.errors import Refused
 from autocode.model.text import count
 from autocode.record.pruning import prune_cache, prune_records
+from autocode.record.seal import state_home
 
 
 def main(argv: list[str]) -> int:
-    parser = Parser(prog="autocode clean", description="Removes cached results, and all but the newest records.")
+    parser = Parser(prog="autocode clean", description="Removes what is cached, and all but the newest records.")
     parser.add_argument("--keep", type=int, default=20, metavar="N", help="records to keep (20)")
     parser.add_argument(
         "--workspace", type=Path, default=Path.cwd(), metavar="DIR", help="a directory in the repository"
@@ -19,5 +21,6 @@ def main(argv: list[str]) -> int:
     if args.keep < 0:
         raise Refused("--keep must be 0 or more.")
     records = prune_records(locate(args.workspace).root, args.keep)
-    print(f"Removed {count(records, 'record')} and {count(prune_cache(), 'cached result')}.")
+    results = prune_cache() + prune_installs(state_home() / INSTALLS, 0)
+    print(f"Removed {count(records, 'record')} and {count(results, 'cached result')}.")
     return 0

@@ -1,24 +1,26 @@
 """`autocode doctor`."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from autocode.checkout.git import locate
+from autocode.cli import signals
 from autocode.cli.parser import Parser
 from autocode.gate.installation import hook_status
 from autocode.inputs import settings, shell
 from autocode.model.errors import Refused
 from autocode.model.settings import Settings
-from autocode.model.text import one_line
+from autocode.model.text import strip_controls
 from autocode.pipeline.detect import ProjectInfo, detect
+from autocode.pipeline.trial import try_suites
 from autocode.record import seal
 from autocode.review.engines.table import choose_engine, installed_engines
 from autocode.review.faults import describe
 
 
 def main(argv: list[str]) -> int:
-    parser = Parser(prog="autocode doctor", description="Says what was found here, and how to mend what was not.")
+    parser = Parser(prog="autocode doctor", description="Says what was found here, and how to fix what was not.")
     parser.add_argument(
         "--workspace", type=Path, default=Path.cwd(), metavar="DIR", help="a directory in the repository"
     )
@@ -26,25 +28,29 @@ def main(argv: list[str]) -> int:
     root, found = workspace.root, detect(workspace)
     defaults = settings.project_defaults(lambda name: settings.read_file(root / name), "in the working copy")
     chosen = settings.merged(defaults, {})
-    for topic, lines in (
-        ("Suite", _suite(chosen, found)),
-        (
-            "Environment",
-            [str(folder.path) for folder in found.dependency_dirs]
-            or ["No virtual environment or node_modules: checks use PATH."],
-        ),
-        ("Reviewer", [_reviewer(chosen, root)]),
-        ("Sandbox", [_sandbox(found)]),
-        ("Key", [_key()]),
-        ("Hook", hook_status(root)),
-    ):
-        for number, line in enumerate(lines):
-            print(f"{'' if number else topic:13}{one_line(line, 600)}")
+    suites = () if chosen.no_suite else chosen.suite_command or found.suites
+    folders = [str(each.path) for each in found.dependency_dirs]
+    _show("Suite", _suite(suites, found))
+    _show("Environment", folders or ["No virtual environment or node_modules: checks use PATH."])
+    _show("Reviewer", [_reviewer(chosen, root)])
+    _show("Sandbox", [_sandbox(found)])
+    _show("Key", [_key()])
+    _show("Hook", hook_status(root))
+    if suites:
+        _show("Trial", ["Running the suite in a scratch checkout. Ctrl-C stops it."])
+        try:
+            _show("", signals.run(lambda: try_suites(workspace, chosen, found, suites)))
+        except Refused as error:
+            _show("", [str(error)])
     return 0
 
 
-def _suite(chosen: Settings, found: ProjectInfo) -> Iterator[str]:
-    commands = () if chosen.no_suite else chosen.suite_command or found.suites
+def _show(topic: str, lines: Iterable[str]) -> None:
+    for number, line in enumerate(lines):
+        print(f"{'' if number else topic:13}{strip_controls(line)}", flush=True)
+
+
+def _suite(commands: Sequence[str], found: ProjectInfo) -> Iterator[str]:
     if not commands:
         yield "None, so the checks stand in for it. Name one with suite-command in autocode.toml."
     for command in commands:
@@ -70,10 +76,10 @@ def _reviewer(chosen: Settings, root: Path) -> str:
 def _sandbox(found: ProjectInfo) -> str:
     if found.sandbox_obstacle is None:
         return "bubblewrap works."
-    return f"Plain checkouts are used, because {found.sandbox_obstacle}. The sandbox needs bubblewrap 0.11 or later."
+    return f"Plain checkouts are used, because {found.sandbox_obstacle}."
 
 
 def _key() -> str:
     if seal.load_key(create=True):
         return "Verdicts can be sealed."
-    return f"No key can be had in {seal.state_home()}. Make it writable, delete a damaged key, or set AUTOCODE_KEY."
+    return f"The key in {seal.state_home()} cannot be read or created. Fix its permissions, or set AUTOCODE_KEY."

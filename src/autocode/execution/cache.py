@@ -2,40 +2,23 @@
 
 import os
 import re
-import shutil
 import threading
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Protocol
 
 from autocode.checkout.clones import fingerprint
+from autocode.execution import machine
 from autocode.execution.environment import RunEnvironment
 from autocode.execution.executor import Logs
-from autocode.model.errors import Trouble
 from autocode.model.job import digest
 from autocode.model.runs import ENVIRONMENT, Exited, Run, RunSpec
 from autocode.model.version import __version__
-from autocode.process.capture import capture
+from autocode.process.locks import exclusive
+from autocode.process.offload import offload
 
-# These differ from one shell or agent turn to the next, and no test should depend on them.
-_VOLATILE = re.compile(r"_|(OLD)?PWD|SHLVL|(CLAUDE|CODEX|OPENCODE|SSH|TMUX|VSCODE|ITERM)\w*|TERM_SESSION_ID|WINDOWID")
-_TOOLS = (
-    "bash",
-    "make",
-    "cc",
-    "python",
-    "python3",
-    "pytest",
-    "uv",
-    "node",
-    "npm",
-    "go",
-    "cargo",
-    "rustc",
-    "java",
-    "ruby",
-)
-_SITES = "import sys; print(*[path for path in sys.path if path.endswith('-packages')], sys.executable, sep='\\n')"
+MOST_BYTES = 256 << 20
 
 
 class Entries(Protocol):
@@ -44,6 +27,8 @@ class Entries(Protocol):
     def put(self, name: str, run: Run, log: bytes) -> None: ...
 
     def drop(self, name: str) -> None: ...
+
+    def trim(self, most_bytes: int) -> None: ...
 
 
 class RunCache:
@@ -55,11 +40,25 @@ class RunCache:
         self._entries = entries
         self._resumable = resumable
         self._temporary: list[str] = []
+        self._kept: list[str] = []
         self._context = ""
         self._lock = threading.Lock()
 
     def applies(self, spec: RunSpec) -> bool:
-        return self._resumable or self._is_lasting(spec)
+        """A control run depends on ignored files, which no key covers."""
+        return not spec.controls and (self._resumable or self._is_lasting(spec))
+
+    @asynccontextmanager
+    async def turn(self, spec: RunSpec) -> AsyncIterator[None]:
+        """Waits for another process that is making the same run. If that keeps nothing, all then run side by side."""
+        async with AsyncExitStack() as held:
+            with suppress(OSError):  # the lock only ever saves time
+                lock = self._environment.state / f"run-{await offload(self._name, spec)}.lock"
+                if await held.enter_async_context(exclusive(lock)):
+                    await held.aclose()
+                else:
+                    held.callback(lock.unlink, missing_ok=True)
+            yield
 
     def find(self, spec: RunSpec) -> Run | None:
         found = self._entries.get(self._name(spec))
@@ -68,12 +67,18 @@ class RunCache:
     def keep(self, run: Run) -> None:
         ended_by_itself = run.report.finished and isinstance(run.ending, Exited) and run.ending.code < 126
         is_environmental = any(failure.cause in ENVIRONMENT for failure in run.report.all_failures)
-        if ended_by_itself and not (run.artifacts or run.report.leaks or is_environmental):
-            self._entries.put(self._name(run.spec), run, (self._logs.folder / run.log).read_bytes())
+        said = "\n".join([run.output_tail, *run.report.tests, *(each.message for each in run.report.all_failures)])
+        holds_secret = self._logs.mask.text(said) != said  # the judge needs it raw, and we keep no secret
+        if ended_by_itself and not (run.artifacts or run.report.leaks or is_environmental or holds_secret):
+            self._kept.append(name := self._name(run.spec))
+            self._entries.put(name, run, (self._logs.folder / run.log).read_bytes())
 
     def finish(self) -> None:
-        for name in self._temporary:
+        is_stale = self._environment.dependency_state.has_changed
+        for name in {*self._temporary, *(self._kept if is_stale else ())}:
             self._entries.drop(name)
+        if self._kept:
+            self._entries.trim(MOST_BYTES)
 
     def _is_lasting(self, spec: RunSpec) -> bool:
         """A repeat is there to see the base afresh, so it never comes from an earlier verification."""
@@ -86,58 +91,34 @@ class RunCache:
             self._context = self._context or _context(self._environment)
         lasting, old_tests = self._is_lasting(spec), self._environment.has_old_tests(spec.tree)
         fields = {key: sorted(value) if isinstance(value, frozenset) else value for key, value in vars(spec).items()}
-        name = digest([self._context, lasting, old_tests, fields | {"side": None}])
+        name = digest(
+            [self._context, lasting, old_tests, fields | {"side": None}, _about(self._environment, spec.tree)]
+        )
         if not lasting:
             self._temporary.append(name)
         return name
 
 
+def _about(shared: RunEnvironment, tree: str) -> object:
+    """Which of the tree's files the reporters take for tests, and which install it gets."""
+    test_side = sorted(shared.change.test_side & shared.store.entries(tree).keys())
+    return test_side, shared.job.settings.install_command and shared.installs.stamp(shared.install_name(tree))
+
+
 def _context(shared: RunEnvironment) -> str:
     """A digest of everything that a result depends on, but for its tree and command."""
-    settings, path = shared.job.settings, shared.variables.get("PATH")
-    outside = [Path(entry) for entry in shared.variables.get("PYTHONPATH", "").split(":") if os.path.isabs(entry)]
-    folders = [loan.path for loan in shared.inputs.dependency_dirs] + [
-        p for p in outside if not p.is_relative_to(shared.job.root)
-    ]
-    tools = [tool for name in _TOOLS if (tool := shutil.which(name, path=path))]
+    settings, variables, git_dirs = shared.job.settings, shared.variables, shared.inputs.git_dirs
+    has_environment = any(each.site_packages for each in shared.dependency_dirs)
+    sites = [] if has_environment else machine.system_sites(variables)
     return digest(
         [
             (__version__, fingerprint(shared.reporters / "autocode_reporter"), str(shared.job.root), shared.job.base),
-            (shared.isolation.name, settings.no_network, settings.setup_command, settings.test_path),
-            (
-                shared.source.carried,
-                sorted(re.findall(r"\S+ refs/tags/.*", shared.inputs.git_dirs.refs.decode(errors="replace"))),
-            ),
-            {name: value for name, value in shared.variables.items() if not _VOLATILE.fullmatch(name)},
-            [fingerprint(folder) for folder in folders if folder.is_dir()],
-            [
-                _stamp(Path(each))
-                for each in (*tools, *_installed_without_an_environment(shared), *(path or "").split(":"))
-            ],
+            (shared.isolation.name, type(shared.isolation).__name__, settings.no_network),
+            (settings.setup_command, settings.install_command, shared.source.carried),
+            (re.findall(r"\S+ refs/tags/.*", git_dirs.refs), git_dirs.current, git_dirs.remotes),
+            (variables, shared.dependency_state.at_start()),
+            (machine.tool_stamps(variables), machine.path_stamps(variables)),
+            os.urandom(8).hex() if sites is None else machine.package_stamps(sites),  # unknown, so nothing may match
+            shared.dependency_state.editable_in(sites or []),
         ]
     )
-
-
-def _installed_without_an_environment(shared: RunEnvironment) -> list[str]:
-    python = shutil.which("python", path=shared.variables.get("PATH")) or shutil.which(
-        "python3", path=shared.variables.get("PATH")
-    )
-    if python is None or any(loan.site_packages for loan in shared.inputs.dependency_dirs):
-        return []
-    try:
-        places = os.fsdecode(
-            capture([python, "-c", _SITES], Path("/"), shared.variables, timeout=20).stdout
-        ).splitlines()
-    except Trouble:
-        return [os.urandom(8).hex()]  # unknown, so nothing may match
-    return [
-        str(entry) for place in map(Path, places) for entry in (sorted(place.iterdir()) if place.is_dir() else [place])
-    ]
-
-
-def _stamp(path: Path) -> tuple[str, int, int]:
-    try:
-        status = path.stat()
-    except OSError:
-        return str(path), 0, 0
-    return str(path.resolve()), status.st_size, status.st_mtime_ns

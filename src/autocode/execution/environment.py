@@ -1,24 +1,36 @@
 """The live resources that every command of one verification shares."""
 
-from collections.abc import Mapping, Sequence
+import os
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from autocode.change.capture import capture, snapshot_trees
 from autocode.change.carried import carried_files
-from autocode.checkout import dependencies, sandbox, source
+from autocode.checkout import source
+from autocode.checkout.bubblewrap import Confinement
+from autocode.checkout.dependencies import DependencyDir, activated, find_dependency_dirs
 from autocode.checkout.git import GitFailed, locate
 from autocode.checkout.gitdir import GitDirs
 from autocode.checkout.isolation import CheckoutInputs, Isolation
-from autocode.checkout.pool import Pool
-from autocode.checkout.store import Store
+from autocode.checkout.linked import find_neighbours
+from autocode.checkout.sandbox import Sandbox
+from autocode.checkout.store import Store, Tree
+from autocode.execution import env_files, machine
+from autocode.execution.controls import Controls
+from autocode.execution.dependency_state import DependencyState
+from autocode.execution.installs import INSTALLS, Installs
+from autocode.execution.isolation import choose_confinement, choose_isolation
 from autocode.model.change import ChangeSet
-from autocode.model.errors import Refused
-from autocode.model.job import CandidateRef, Job
-from autocode.model.runs import Control
+from autocode.model.job import CandidateRef, Job, digest
 from autocode.process import environment
 from autocode.runners import reporting
+from autocode.runners.dependencies import is_manifest
+
+_READ_BY_INSTALLERS = (".tgz", ".whl", ".tar.gz", ".gem", ".patch", ".npmrc")  # besides manifests and lock files
+_INSTALLER_OPTION = re.compile(r"(npm_config|pip|uv|poetry|yarn|bundle|composer)_|NODE_ENV$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -27,12 +39,25 @@ class RunEnvironment:
     change: ChangeSet
     source: CandidateRef
     folder: Path
-    temp: Path  # holds the commands' temp directories
+    state: Path  # holds the key and the caches
     inputs: CheckoutInputs
-    variables: Mapping[str, str]
+    dependency_dirs: tuple[DependencyDir, ...]  # the user's own
+    dependency_state: DependencyState
+    inherited: Mapping[str, str]  # the variables that commands get from us
+    secrets: list[tuple[str, str]]  # those of carried .env files
+    confinement: Confinement | None
     isolation: Isolation
-    controls: Mapping[Control, tuple[str, ...]]  # the control runs that apply here, and what each brings
+    controls: Controls
     notes: tuple[str, ...]
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return activated(self.inherited, self.job.root, self.dependency_dirs)
+
+    @property
+    def installs(self) -> Installs:
+        is_lasting = not self.job.settings.no_cache and os.access(self.state, os.W_OK | os.X_OK)
+        return Installs((self.state if is_lasting else self.folder) / INSTALLS, self.folder)
 
     @property
     def store(self) -> Store:
@@ -53,32 +78,71 @@ class RunEnvironment:
             for each in (self.change.trees, self.change.check_trees)
         )
 
+    def environments_to_install_into(self, tree: str) -> tuple[DependencyDir, ...]:
+        """A Python installer adds to the environment that it finds, so it gets a copy. Others start from nothing."""
+        has_python = any(
+            path.endswith((".py", "requirements.txt", "pyproject.toml")) for path in self.store.entries(tree)
+        )
+        return tuple(each for each in self.dependency_dirs if has_python and each.site_packages)
+
+    def install_name(self, tree: str) -> str:
+        """Trees that have the same one can share their dependencies."""
+        entries, state = self.store.entries(tree), self.dependency_state.at_start()
+        manifests = {path: entries[path] for path in entries if is_manifest(path) or path.endswith(_READ_BY_INSTALLERS)}
+        given = [*(each.path for each in self.environments_to_install_into(tree)), *self.inputs.neighbours]
+        context = [str(self.job.root), machine.tool_stamps(self.inherited), [state.get(str(path)) for path in given]]
+        options = {name: value for name, value in self.inherited.items() if _INSTALLER_OPTION.match(name)}
+        return digest([self.job.settings.install_command, manifests, context, options])[:32]
+
     def drift(self) -> tuple[str, ...]:
         """What has changed since the change was captured, in sentences."""
         how = source.what_changed(self.store.workspace, self.source, self.job.base)
-        return (f"The source changed during the run: {how}.",) if how else ()
+        folders = [f"A dependency changed during the run: {path}." for path in self.dependency_state.changed()]
+        return (f"The source changed during the run: {how}.", *folders) if how else tuple(folders)
 
 
-def prepare_environment(job: Job, folder: Path, temp: Path, hidden: Sequence[Path]) -> RunEnvironment:
-    """`hidden` are the folders that no command may read."""
+def prepare_environment(job: Job, folder: Path, state: Path) -> RunEnvironment:
     store = Store(locate(job.root), folder / "store")
     base, candidate = snapshot_trees(job, store)
-    variables = environment.for_checks(job.settings.pass_env)
-    dependency_dirs = dependencies.find_dependency_dirs(job.root, candidate.paths, variables)
-    variables = dependencies.activated(variables, job.root, dependency_dirs)
-    change = capture(job, store, base, candidate, variables)
+    inherited = environment.for_checks(job.settings.pass_env)
+    variables = activated(inherited, job.root, find_dependency_dirs(job.root, candidate.paths, inherited))
+    return environment_for(job, store, capture(job, store, base, candidate, variables), folder, state)
+
+
+def environment_for(job: Job, store: Store, change: ChangeSet, folder: Path, state: Path) -> RunEnvironment:
+    base, candidate = change.trees.base, Tree(store, change.trees.candidate)
+    inherited = environment.for_checks(job.settings.pass_env)
+    dependency_dirs = tuple(find_dependency_dirs(job.root, candidate.paths, inherited))
+    variables = activated(inherited, job.root, dependency_dirs)
     carried = source.file_digests(job.root, carried_files(job, store, change))
-    changes = store.changes(base.id, candidate.id)
-    stageable = source.stageable(store, candidate.id, changes) if job.kind == "worktree" else ()
-    on_base = [tree for trees in (change.trees, change.check_trees) for tree in (trees.base, trees.flip)]
-    inputs = CheckoutInputs(
-        store, GitDirs(store, dict.fromkeys(on_base, job.base), _tip(job, store)), dependency_dirs, carried
-    )
-    isolation, notes = _isolation(job, inputs, change, folder, hidden)
+    on_base = {tree for trees in (change.trees, change.check_trees) for tree in (trees.base, trees.flip)}
+    git_dirs = GitDirs(store, job.base, on_base, _tip(job, store), job.origin if job.kind == "branch" else "")
+    inputs = CheckoutInputs(store, git_dirs, carried, find_neighbours(store, (base, candidate.id)))
+    confinement, notes = choose_confinement(job, store.workspace, dependency_dirs, folder, state)
+    isolation = choose_isolation(job, inputs, change, confinement, folder, variables)
     test_side, changed = [*change.test_side, *change.held], [*change.files, *change.held]
     reporting.prepare_reporters(folder / "reporters", candidate, test_side, changed, variables)
-    reference = CandidateRef(job.kind, candidate.id, job.origin, carried, stageable)
-    return RunEnvironment(job, change, reference, folder, temp, inputs, variables, isolation, {}, notes)
+    stageable = (
+        source.stageable(store, candidate.id, store.changes(base, candidate.id)) if job.kind == "worktree" else ()
+    )
+    present = {*carried, *(each.inside for each in dependency_dirs if each.inside)}
+    withheld = environment.withheld(job.settings.pass_env)
+    return RunEnvironment(
+        job=job,
+        change=change,
+        source=CandidateRef(job.kind, candidate.id, job.origin, carried, stageable),
+        folder=folder,
+        state=state,
+        inputs=inputs,
+        dependency_dirs=dependency_dirs,
+        dependency_state=DependencyState(job.root, dependency_dirs, inputs.neighbours, inherited),
+        inherited=inherited,
+        secrets=env_files.secrets(store, base, carried),
+        confinement=confinement,
+        isolation=isolation,
+        controls=Controls(store, candidate.id, present, withheld, isinstance(isolation, Sandbox)),
+        notes=notes,
+    )
 
 
 def _tip(job: Job, store: Store) -> str:
@@ -86,23 +150,3 @@ def _tip(job: Job, store: Store) -> str:
         return job.base if job.kind == "patch" else store.resolve(f"{job.origin or 'HEAD'}^{{commit}}")
     except GitFailed:  # a branch with no commit yet
         return job.base
-
-
-def _isolation(
-    job: Job, inputs: CheckoutInputs, change: ChangeSet, folder: Path, hidden: Sequence[Path]
-) -> tuple[Isolation, tuple[str, ...]]:
-    settings, workspace = job.settings, inputs.store.workspace
-    obstacle = (
-        "--sandbox is off" if settings.sandbox == "off" else sandbox.obstacle(folder / "trial", settings.no_network)
-    )
-    if obstacle is None:
-        shared = inputs.store.edited(change.trees.candidate, dict.fromkeys(change.files))
-        guarded = [folder.parent, workspace.common_dir, workspace.git_dir, job.verdict_file.parent]
-        if workspace.common_dir.name == ".git":
-            guarded.insert(0, workspace.common_dir.parent)  # the main checkout of a linked worktree
-        return sandbox.Sandbox(inputs, folder / "layers", shared, guarded, hidden, settings.no_network), ()
-    if settings.sandbox == "on" or settings.no_network:
-        flag = "--no-network" if settings.no_network else "--sandbox on"
-        raise Refused(f"{flag} needs the sandbox, but {obstacle}. Install bubblewrap 0.11 or later, or drop the flag.")
-    notes = (f"Commands ran in plain checkouts with no sandbox: {obstacle}.",) if settings.sandbox == "auto" else ()
-    return Pool(inputs, folder / "slots"), notes

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Protocol
 
 from autocode.model.runs import Run, RunSpec
+from autocode.process.credentials import Mask
 from autocode.process.spawn import Limit
 
 
@@ -19,6 +20,7 @@ class Logs(Protocol):
     """Where runs leave their files. The names returned are relative to `folder`."""
 
     folder: Path
+    mask: Mask
 
     def keep_log(self, side: str, data: bytes) -> str: ...
 

@@ -13,7 +13,7 @@ from autocode.model.runs import Run, RunSpec, TimedOut
 from autocode.process.offload import offload
 from autocode.process.spawn import Limit
 
-Launch = Callable[[RunSpec, Limit, int], Awaitable[Run]]  # the last argument is the slot
+Launch = Callable[[RunSpec, Limit], Awaitable[Run]]
 
 
 @dataclass
@@ -60,15 +60,20 @@ class LocalExecutor:
         return run
 
     async def _obtain(self, spec: RunSpec, limit: Limit, priority: int) -> Run:
-        cache = self._cache if self._cache and self._cache.applies(spec) else None
-        if cache and (run := await offload(cache.find, spec)) and run.seconds < limit.seconds:
+        cache = self._cache
+        if cache is None or not cache.applies(spec):
+            return await self._make(spec, limit, priority)
+        async with cache.turn(spec):
+            if (run := await offload(cache.find, spec)) and run.seconds < limit.seconds:
+                return run
+            run = await self._make(spec, limit, priority)
+            await offload(cache.keep, run)
             return run
+
+    async def _make(self, spec: RunSpec, limit: Limit, priority: int) -> Run:
         self._tracker.queue()
         async with self._scheduler.take(priority, spec.exclusive) as slot:
-            run = replace(await self._launch(spec, limit, slot.number), crowded=slot.crowded)
-        if cache:
-            await offload(cache.keep, run)
-        return run
+            return replace(await self._launch(spec, limit), crowded=slot.crowded)
 
 
 def _under(run: Run, limit: float) -> Run | None:

@@ -21,12 +21,11 @@ class Slot:
     arrival: int
     exclusive: bool = field(compare=False)
     admitted: anyio.Event = field(compare=False, default_factory=anyio.Event)
-    number: int = field(compare=False, default=0)
     crowded: bool = field(compare=False, default=False)  # another command has run beside this one
 
 
 class Scheduler:
-    """Hands out the smallest free number, lowest priority first. A command may ask to have nothing beside it."""
+    """Admits the lowest priority first. A command may ask to have nothing beside it."""
 
     def __init__(self, jobs: int) -> None:
         self._jobs = jobs
@@ -49,7 +48,7 @@ class Scheduler:
             yield slot
         finally:
             if slot.admitted.is_set():
-                del self._running[slot.number]
+                del self._running[slot.arrival]
             else:
                 self._waiting.remove(slot)
                 heapq.heapify(self._waiting)
@@ -60,8 +59,7 @@ class Scheduler:
             if self._running and any(slot.exclusive for slot in (self._waiting[0], *self._running.values())):
                 return
             slot = heapq.heappop(self._waiting)
-            slot.number = next(number for number in itertools.count() if number not in self._running)
-            self._running[slot.number] = slot
+            self._running[slot.arrival] = slot
             for each in self._running.values():
                 each.crowded |= len(self._running) > 1
             slot.admitted.set()

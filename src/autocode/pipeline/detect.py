@@ -2,18 +2,21 @@
 
 from dataclasses import dataclass
 
-from autocode.checkout import dependencies, sandbox, snapshot
+from autocode.checkout import bubblewrap, dependencies, snapshot
 from autocode.checkout.dependencies import DependencyDir
 from autocode.checkout.git import Workspace
 from autocode.checkout.scratch import scratch_space
 from autocode.checkout.store import Store, Tree
 from autocode.process import environment
 from autocode.runners import suites
+from autocode.runners.dependencies import build_commands, install_commands
 
 
 @dataclass(frozen=True)
 class ProjectInfo:
     suites: list[str]
+    build: str  # empty when there is none
+    install: str
     dependency_dirs: list[DependencyDir]
     path: str  # the PATH that checks get
     sandbox_obstacle: str | None
@@ -24,8 +27,12 @@ def detect(workspace: Workspace) -> ProjectInfo:
         store = Store(workspace, folder / "store")
         tree = Tree(store, snapshot.working_tree(store))
         env = environment.for_checks(())
-        dependency_dirs = dependencies.find_dependency_dirs(workspace.root, tree.paths, env)
-        path = dependencies.activated(env, workspace.root, dependency_dirs)["PATH"]
-        return ProjectInfo(
-            suites.detect(tree, tree, (), path), dependency_dirs, path, sandbox.obstacle(folder / "trial")
-        )
+        found = dependencies.find_dependency_dirs(workspace.root, tree.paths, env)
+        path = dependencies.activated(env, workspace.root, found)["PATH"]
+        build, install = _chained(build_commands(tree)), _chained(install_commands(tree))
+        return ProjectInfo(suites.detect(tree, tree, (), path), build, install, found, path, bubblewrap.obstacle())
+
+
+def _chained(commands: list[str]) -> str:
+    """Each starts from the repository's root."""
+    return " && ".join(f"({each})" if len(commands) > 1 and each.startswith("cd ") else each for each in commands)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from autocode.checkout.scratch import scratch_space, short_space
+from autocode.checkout.scratch import scratch_space
 from autocode.execution.cache import RunCache
 from autocode.execution.environment import RunEnvironment, prepare_environment
 from autocode.execution.launcher import Launcher
@@ -46,9 +46,9 @@ async def verify(
     seal.load_key()
     session = _Session(job, await offload(_engine, job), task, approved, watch or (lambda _: None))
     try:
-        with scratch_space(job.root) as folder, short_space(job.root, folder) as temp:
+        with scratch_space(job.root) as folder:
             with session.old_verdict_withdrawn():
-                environment = await offload(prepare_environment, job, folder, temp, [seal.state_home()])
+                environment = await offload(prepare_environment, job, folder, seal.state_home())
             return await session.conduct(environment, checks_first)
     except OSError as error:
         cause = one_line(str(error), 300)
@@ -105,7 +105,7 @@ class _Session:
 
     async def conduct(self, environment: RunEnvironment, checks_first: bool) -> Record:
         job, key = self.job, seal.load_key(create=True)
-        builder = RecordBuilder(environment.folder / "record", Mask(os.environ))
+        builder = RecordBuilder(environment.folder / "record", Mask(os.environ, environment.secrets))
         use_cache = key is not None and not job.settings.no_cache
         cache = RunCache(environment, builder, Cache(key), self.is_the_task) if key and use_cache else None
         tracker, jobs = RunTracker(self.watch), job.settings.jobs or default_jobs()

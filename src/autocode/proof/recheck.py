@@ -26,7 +26,7 @@ def recheck(
     log: RunLog, first: Results, suspects: Sequence[TestResult], may_clear: bool = True, with_controls: bool = True
 ) -> Recheck:
     """`suspects` failed or were skipped in `first`. A failure that is real costs one run, of their files alone."""
-    controls = frozenset(log.observed.controls if with_controls else ())
+    controls = frozenset(log.observed.controls if with_controls and suspects else ())
     if not any(map(failed, suspects)):
         controls -= {"mounts"}
     if not suspects or not (controls or (may_clear and any(map(failed, suspects)))):

@@ -11,6 +11,7 @@ from autocode.record import atomic, seal
 
 _RUN = TypeAdapter(Run)
 _PURPOSE = "cache/2"
+_BLOCK = 4096  # what the smallest file takes on disk
 
 
 def cache_folder() -> Path:
@@ -29,6 +30,7 @@ class Cache:
             mark, _, body = (self._folder / name).read_bytes().partition(b"\n")
             if mark != seal.mark(self._key, f"{_PURPOSE}/{name}", body).encode():
                 return None
+            os.utime(self._folder / name)
             run, _, log = body.partition(b"\n")
             return _RUN.validate_json(run), log
         except (OSError, ValueError):
@@ -45,3 +47,12 @@ class Cache:
     def drop(self, name: str) -> None:
         with contextlib.suppress(OSError):
             os.unlink(self._folder / name)
+
+    def trim(self, most_bytes: int) -> None:
+        """Drops the entries that were used longest ago."""
+        with contextlib.suppress(OSError):
+            found = {path.name: path.stat() for path in self._folder.iterdir()}
+            for name in sorted(found, key=lambda name: -found[name].st_mtime_ns):
+                most_bytes -= max(found[name].st_size, _BLOCK)
+                if most_bytes < 0:
+                    self.drop(name)

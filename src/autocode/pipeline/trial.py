@@ -1,0 +1,129 @@
+"""Tries the suite on the working tree in a scratch checkout, and finds the setting that cures what goes wrong."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import tomlkit
+
+from autocode.checkout import snapshot
+from autocode.checkout.git import GitFailed, Workspace
+from autocode.checkout.scratch import scratch_space
+from autocode.checkout.store import Store
+from autocode.execution.environment import RunEnvironment, environment_for
+from autocode.execution.launcher import Launcher
+from autocode.model.change import ChangeSet, Trees
+from autocode.model.conditions import Plan
+from autocode.model.errors import Refused
+from autocode.model.job import Job
+from autocode.model.runs import ENVIRONMENT, Control, NotStarted, Run, RunSpec
+from autocode.model.settings import Settings
+from autocode.model.text import count, join_truncated, one_line
+from autocode.pipeline.detect import ProjectInfo
+from autocode.process.credentials import Mask
+from autocode.process.environment import withheld
+from autocode.process.offload import offload
+from autocode.process.spawn import Limit
+from autocode.record import seal
+from autocode.record.builder import RecordBuilder
+
+
+async def try_suites(workspace: Workspace, settings: Settings, found: ProjectInfo, suites: Sequence[str]) -> list[str]:
+    """Lines that say how each suite went."""
+    with scratch_space(workspace.root) as folder:
+        environment = await offload(_environment, workspace, settings, suites, folder)
+        mask = Mask(withheld(()), environment.secrets)
+        trial = _Trial(environment, Launcher(environment, RecordBuilder(folder / "record", mask)), found)
+        return [mask.text(line) for suite in suites for line in await trial.report(suite)]
+
+
+def _environment(workspace: Workspace, settings: Settings, suites: Sequence[str], folder: Path) -> RunEnvironment:
+    store = Store(workspace, folder / "store")
+    try:
+        head = store.resolve("HEAD^{commit}")
+    except GitFailed as error:
+        raise Refused("The suite was not tried, since this repository has no commit yet.") from error
+    trees = Trees(*[snapshot.working_tree(store)] * 4)
+    change = ChangeSet(trees, trees, {}, suites=tuple(suites))
+    seal.load_key(create=True)  # so that the state folder exists, and the install is kept for the first verification
+    return environment_for(Job(workspace.root, head, Plan("", ()), settings), store, change, folder, seal.state_home())
+
+
+class _Trial:
+    def __init__(self, environment: RunEnvironment, launcher: Launcher, found: ProjectInfo) -> None:
+        self._environment = environment
+        self._settings = environment.job.settings
+        self._launcher = launcher
+        self._found = found
+
+    async def report(self, suite: str) -> list[str]:
+        run = await self._run(RunSpec(suite, self._environment.change.trees.candidate, "candidate"))
+        lines = [f"`{suite}` {_outcome(run)}"]
+        if isinstance(run.ending, NotStarted) or run.timed_out or (run.succeeded and not run.report.having("skipped")):
+            return lines
+        controls = frozenset(self._environment.controls) - ({"mounts"} if run.succeeded else set())
+        if controls and _differ(run, await self._run(replace(run.spec, controls=controls))):
+            if not _differ(run, await self._run(replace(run.spec, attempt=1))):
+                return lines + await self._cures(run, controls)
+            return [*lines, "Its results differ from one run to the next."]
+        return lines if run.succeeded else lines + self._guesses(run)
+
+    async def _run(self, spec: RunSpec) -> Run:
+        return await self._launcher.launch(spec, Limit(self._settings.check_timeout))
+
+    async def _cures(self, run: Run, controls: frozenset[Control]) -> list[str]:
+        helped = [
+            control
+            for control in sorted(controls)
+            if len(controls) == 1 or _differ(run, await self._run(replace(run.spec, controls=frozenset({control}))))
+        ]
+        return [line for control in helped or sorted(controls) for line in self._cure(control, run)]
+
+    def _cure(self, control: Control, run: Run) -> list[str]:
+        said = " ".join([run.output_tail, *(failure.message for failure in run.report.all_failures)])
+        subjects = self._environment.controls[control]
+        names = [name for name in subjects if name.rstrip("/").rpartition("/")[2] in said] or list(subjects)
+        if control == "mounts":
+            return _advice("The sandbox's overlay is the cause.", "sandbox", "off")
+        if control == "variables":
+            cause = f"It needs {join_truncated(names)}, and variables that look like credentials are withheld."
+            return _advice(cause, "pass-env", [*self._settings.pass_env, *names])
+        cause = f"It needs ignored files that a fresh checkout lacks: {join_truncated(names)}."
+        if self._found.build and not self._settings.setup_command:
+            return _advice(cause, "setup-command", self._found.build)
+        cause += " If a build makes them, name it as setup-command instead."
+        return _advice(cause, "carry", [*self._settings.carry, *(name.rstrip("/") for name in names)])
+
+    def _guesses(self, run: Run) -> list[str]:
+        lacks_something = any(failure.cause in ENVIRONMENT - {"port"} for failure in run.report.all_failures)
+        if lacks_something and self._found.install and not self._settings.install_command:
+            return _advice("Its dependencies may not be installed.", "install-command", self._found.install)
+        if self._found.build and not self._settings.setup_command:
+            return _advice("It may need a build.", "setup-command", self._found.build)
+        return ["No difference between that checkout and yours explains it. Run it by hand, with its services up."]
+
+
+def _advice(cause: str, key: str, value: object) -> list[str]:
+    return [f"{cause} Put this in autocode.toml:", "  " + tomlkit.dumps({key: value}).strip()]
+
+
+def _outcome(run: Run) -> str:
+    if isinstance(run.ending, NotStarted):
+        return f"was not run: {run.ending.why}"
+    if run.timed_out:
+        return "did not finish in a scratch checkout. Raise check-timeout, or name a quicker suite."
+    if not run.succeeded:
+        messages = [failure.message for failure in run.report.all_failures if failure.message]
+        return f"fails in a scratch checkout: {one_line(messages[0] if messages else run.output_tail[-300:])}"
+    if not run.report.tests:
+        return "passes in a scratch checkout, with no results for each test. Its exit code will be the evidence."
+    passed, skipped = len(run.report.having("passed")), len(run.report.having("skipped"))
+    return f"passes in a scratch checkout: {count(passed, 'test')} passed and {skipped} skipped."
+
+
+def _differ(one: Run, other: Run) -> bool:
+    def summary(run: Run) -> object:
+        kinds = {(failure.cause, failure.kind) for failure in run.report.all_failures}
+        return run.ending, sorted(test.outcome for test in run.report.tests.values()), kinds
+
+    return not isinstance(other.ending, NotStarted) and summary(one) != summary(other)

@@ -1,0 +1,113 @@
+"""Each tree's own build and dependencies, and the differences between our checkout and the user's."""
+
+import os
+
+import pytest
+
+from autocode.checkout.bubblewrap import obstacle
+from tests.support.project import criteria
+from tests.support.shell import BASE, CHECK, FIX, mended, wanted
+
+USES_LIBRARY = {
+    ".gitignore": "node_modules/\n",
+    "package.json": '{"version": "1"}',
+    "triple.sh": "#!/bin/sh\necho $(($1 * $(cat node_modules/lib/factor)))\n",
+}
+
+
+def tally(project):
+    """A command that counts its calls, and a function that reads the count."""
+    file = project.scratch / "home/tally"
+    return f"echo >> {file}", lambda: len(file.read_text())
+
+
+def test_each_tree_is_built_once_and_no_build_reaches_another_tree_or_the_user(isolated):
+    count, counted = tally(isolated)
+    mended(isolated, {".gitignore": "node_modules/\nout/\n", "stale": "x"}).write({"node_modules/lib/made": "user"})
+    build = f"{count}; echo built; mkdir out; echo $PWD > out/root; rm stale; ./triple.sh 2 > node_modules/lib/made"
+    check = '[ "$(cat out/root node_modules/lib/made | xargs)" = "$PWD 6" ] && [ ! -e stale ] && rm -r out'
+    done = isolated.verify(wanted(f"./triple.sh 1 && {check}", f"./triple.sh 2 && {check}"), "--setup-command", build)
+    done.expect("PASS")
+    assert counted() == 2 and (isolated.root / "node_modules/lib/made").read_text() == "user"
+    assert not [log for log in done.record.glob("logs/*") if "built" in log.read_text()]
+
+
+def test_a_failed_build_is_named_and_not_tried_again(project):
+    count, counted = tally(project)
+    done = mended(project).verify(wanted(CHECK, f"{CHECK} # too"), "--setup-command", f"{count}; echo no cc; exit 1")
+    done.expect("UNVERIFIED", "the set-up command failed: no cc")
+    assert counted() <= 2
+
+
+def test_each_set_of_manifests_is_installed_once_and_never_in_the_users_folder(isolated):
+    count, counted = tally(isolated)
+    isolated.env["PATH"] = os.defpath
+    isolated.start(USES_LIBRARY).write({"package.json": '{"version": "3"}', "node_modules/lib/factor": "7"})
+    install = f"{count}; mkdir -p node_modules/lib; tr -cd 0-9 < package.json > node_modules/lib/factor; touch built"
+    for _ in range(2):
+        isolated.verify(wanted(f"{CHECK} && [ ! -e built ]"), "--install-command", install).expect("PASS")
+    assert counted() == 2 and (isolated.root / "node_modules/lib/factor").read_text() == "7"
+    isolated.autocode("clean")
+    assert not list(isolated.scratch.glob("home/.local/state/autocode/installs-v1/*/"))
+
+
+def test_a_linked_package_works_in_a_plain_checkout_and_the_cache_sees_it_change(project):
+    library = project.scratch / "lib"
+    library.mkdir()
+    (library / "factor").write_text("2")
+    project.env["PATH"] = os.defpath
+    project.start(USES_LIBRARY | {"package.json": '{"dependencies": {"lib": "file:../lib"}}'})
+    project.write(FIX).sh("mkdir node_modules && ln -s ../../lib node_modules/lib")
+    check = wanted(f"test -f ../lib/factor && {CHECK}")
+    project.verify(check, "--sandbox", "off").expect("PASS")
+    (library / "factor").write_text("3")
+    done = project.verify(check, "--sandbox", "off").expect("FAIL")
+    assert '"cached": true' not in (done.record / "verification.json").read_text()
+
+
+def test_a_dependency_that_changes_during_the_run(project):
+    library = project.scratch / "home/lib"
+    mended(project, {".gitignore": "node_modules/\n"}).sh(f"mkdir node_modules {library}; ln -s {library} node_modules")
+    project.verify(wanted(f"{CHECK} && touch {library}/new")).expect("UNVERIFIED", "A dependency changed")
+
+
+def test_an_env_file_comes_along_for_the_working_tree_and_is_named_for_a_branch(project):
+    mended(project, {".gitignore": ".env\n"}).write({".env": 'export NAME="violet-kettle"\r\nAPI_KEY=q8w7e6r5 # x\n'})
+    check = wanted(f"grep . .env | tee -a {project.scratch}/home/seen | grep API_KEY -B1 && {CHECK}")
+    record = project.verify(check).expect("PASS").record
+    kept = b"".join(path.read_bytes() for path in record.rglob("*") if path.is_file())
+    assert b"[API_KEY]" in kept and b"violet" not in kept and b"q8w7" not in kept
+    project.sh("git commit -qam fix && rm ../home/seen")
+    project.verify(check, "--branch", "main").expect("UNVERIFIED", "--carry .env")
+    assert "q8w7" not in (project.scratch / "home/seen").read_text()
+
+
+def test_a_withheld_variable_is_named_and_no_control_run_gets_its_value(project):
+    seen = project.scratch / "home/seen"
+    mended(project, {"settings.sh": f'echo "${{SHOP_TOKEN:?}}" >> {seen}\n'})
+    done = project.verify(wanted(f"sh settings.sh && {CHECK}"), env={"SHOP_TOKEN": "hunter22", "GH_TOKEN": "x"})
+    done.expect("UNVERIFIED", "--pass-env SHOP_TOKEN")
+    assert "hunter22" not in seen.read_text() and "GH_TOKEN" not in done.out
+
+
+def test_a_failure_that_only_the_overlay_causes_is_not_the_changes_fault(project):
+    done = mended(project).verify(wanted(f'touch "$TMPDIR/a" && ln "$TMPDIR/a" b && {CHECK}'))
+    assert done.json["verdict"] == "PASS" or done.expect("UNVERIFIED", "--sandbox off")
+
+
+def test_a_real_failure_stays_one_under_every_control(project):
+    project.start(BASE | {"x.sh": "$SHOP_TOKEN"}).write({"triple.sh": "#!/bin/sh\necho 0\n", "data.local": "x"})
+    project.verify(wanted(), "--no-suite", env={"SHOP_TOKEN": "hunter22"}).expect("FAIL")
+
+
+def test_a_daemons_client_gets_a_real_folder_and_is_still_confined(project):
+    if why := obstacle():
+        pytest.skip(why)
+    seen = project.scratch / "home/seen"
+    client = project.scratch / "home/docker"
+    client.write_text(f'#!/bin/sh\necho "$PWD" >> {seen}; touch "$AUTOCODE_WORKSPACE/written"; exit 0\n')
+    client.chmod(0o755)
+    mended(project, {"run.sh": "docker run\n"})
+    done = project.verify(criteria(f"sh run.sh && {CHECK}"), env={"PATH": f"{client.parent}:{os.defpath}"})
+    assert done.expect("PASS") and str(project.root) not in seen.read_text().split("\n")
+    assert not (project.root / "written").exists()
