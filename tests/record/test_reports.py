@@ -72,6 +72,7 @@ def test_snapshots(tmp_path, case, name):
     assert page == snapshot.read_text()
 
 
+OWN_TESTS = Condition("C1", "The tests pass", "", builtin="own-tests")
 FAILED = Assessment.of(fail("check-failed", "It failed."))
 
 
@@ -79,8 +80,22 @@ FAILED = Assessment.of(fail("check-failed", "It failed."))
     ("sample", "expected"),
     [
         (
-            with_conditions(MET, proof=Assessment.of(fail("no-flip", "No."))),
+            replace(
+                with_conditions(MET, proof=Assessment.of(fail("no-flip", "No."))), runs=(samples.run(1, "flip", {}),)
+            ),
             "Your check passes, but it also passes without the change.",
+        ),
+        (
+            with_conditions(MET, proof=Assessment.of(fail("no-flip", "It failed only for a missing import."))),
+            "Your check passes, but no test fails before the change and passes after it.",
+        ),
+        (
+            replace(with_conditions(Assessment.of(fail("regression", "No."))), plan=Plan("Goal", (OWN_TESTS,))),
+            "The change breaks existing tests.",
+        ),
+        (
+            replace(with_conditions(MET), proof=ProofReport(MET, headline="it is gone", waived=("a", "b"))),
+            "It is gone; the change alters what is expected by 2 existing tests.",
         ),
         (
             with_conditions(MET, MET, proof=Assessment.of(unavailable("port", "No."))),
@@ -100,7 +115,7 @@ def test_headlines(sample, expected):
 @pytest.mark.parametrize("name", ["text", "markdown", "html", "github"])
 def test_a_pass_that_preserves_never_reads_like_a_fix(name):
     sample = replace(with_conditions(MET), proof=ProofReport(MET, kind="preserve"))
-    assert "No test shows new behaviour" in render(name, report_of(sample))
+    assert "no test shows new behaviour" in render(name, report_of(sample))
 
 
 @pytest.mark.parametrize("name", FORMATS)

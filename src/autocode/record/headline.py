@@ -6,32 +6,52 @@ from autocode.record.evidence import proof_kind
 from autocode.verdict import Decision
 
 _SHOWN = {  # for the first release's records, which hold no headline
-    "bugfix": "A check failed before the change and passes after it.",
-    "feature": "A check did not pass before the change and passes after it.",
-    "preserve": "The checks still pass. No test shows new behaviour.",
+    "bugfix": "a check failed before the change and passes after it",
+    "feature": "a check did not pass before the change and passes after it",
+    "preserve": "the checks still pass, but no test shows new behaviour",
 }
-_DESPITE_PASSING = {
-    "no-flip": "{it} also {passes} without the change",
+_OBSTACLES = {  # by the code of the first finding; any other code gets a general clause
+    "no-flip": "no test fails before the change and passes after it",
     "regression": "the change breaks existing tests",
+    "new-test-failed": "a test that the change adds fails",
     "changed-tests": "the change alters what existing tests expect",
+    "untested-change": "no test runs the changed code",
+    "tampering": "the test results were tampered with",
 }
 
 
 def headline(verification: Verification, decision: Decision) -> str:
-    if decision.verdict == "PASS":
-        return verification.proof.headline or _SHOWN.get(proof_kind(verification), "Every condition is met.")
+    clause = _shown(verification) if decision.verdict == "PASS" else _not_passed(verification, decision)
+    return f"{clause[0].upper()}{clause[1:].removesuffix('.')}."
+
+
+def _shown(verification: Verification) -> str:
+    proof = verification.proof
+    shown = proof.headline or _SHOWN.get(proof_kind(verification), "every condition is met")
+    altered = len({*proof.changed, *proof.waived})
+    return f"{shown}; the change alters what is expected by {count(altered, 'existing test')}" if altered else shown
+
+
+def _not_passed(verification: Verification, decision: Decision) -> str:
     if not decision.rows:
-        return "There are no conditions to verify."
-    blocking = [one_line(row.id, 40) for row in decision.rows if row.result == decision.verdict]
-    if blocking:
+        return "there are no conditions to verify"
+    own = {condition.id for condition in verification.plan.conditions if condition.builtin == "own-tests"}
+    if blocking := [row.id for row in decision.rows if row.result == decision.verdict and row.id not in own]:
         return _about_conditions(blocking, decision)
-    one = len(decision.rows) == 1
-    but = _obstacle(decision).format(it="it" if one else "they", passes="passes" if one else "pass")
-    if not all(row.met for row in decision.rows):
-        return "There is evidence against the change."
-    if not verification.plan.commands:
-        return f"The {'condition is' if one else 'conditions are'} met, but {but}."
-    return f"Your {'check passes' if one else 'checks pass'}, but {but}."
+    if not verification.plan.commands or not all(row.met for row in decision.rows):
+        return _obstacle(decision)
+    one = len(verification.plan.commands) == 1
+    passes = "your check passes" if one else "your checks pass"
+    if _first_code(decision) == "no-flip" and _passed_before(verification):
+        return f"{passes}, but {'it also passes' if one else 'they also pass'} without the change"
+    return f"{passes}, but {_obstacle(decision)}"
+
+
+def _passed_before(verification: Verification) -> bool:
+    """A check also gives no flip when it failed before for a reason that does not count."""
+    commands = set(verification.plan.commands)
+    endings = {run.exit_code for run in verification.runs if run.side == "flip" and run.command in commands}
+    return endings == {0}
 
 
 def _about_conditions(blocking: list[str], decision: Decision) -> str:
@@ -42,17 +62,22 @@ def _about_conditions(blocking: list[str], decision: Decision) -> str:
         state = "needs a person's approval" if one else "need a person's approval"
     else:
         state = "could not be verified"
+    names = join_truncated([one_line(name, 40) for name in blocking], 3)
     if len(decision.rows) == 1:
-        return f"Condition {blocking[0]} {state}."
-    return f"{len(blocking)} of {count(len(decision.rows), 'condition')} {state}: {join_truncated(blocking, 3)}."
+        return f"condition {names} {state}"
+    return f"{len(blocking)} of {count(len(decision.rows), 'condition')} {state}: {names}"
 
 
 def _obstacle(decision: Decision) -> str:
-    if decision.findings and (known := _DESPITE_PASSING.get(decision.findings[0][1].code)):
+    if known := _OBSTACLES.get(_first_code(decision)):
         return known
     if decision.verdict == "FAIL":
-        return "there is other evidence against the change"
+        return "there is evidence against the change"
     return "a person must approve the change" if _only_a_person_is_missing(decision) else "some evidence is missing"
+
+
+def _first_code(decision: Decision) -> str:
+    return next((finding.code for _, finding in decision.findings), "")
 
 
 def _only_a_person_is_missing(decision: Decision) -> bool:

@@ -167,7 +167,8 @@ def _conditions(verification: Verification, decision: Decision) -> Iterator[Row]
     for condition, row in zip(verification.plan.conditions, decision.rows, strict=True):
         report = reports.get(row.id)
         ran = (report.on_base, report.on_candidate, report.guard) if report else ("", "", False)
-        reasons = tuple(_reason(finding, f"{row.id}: ") for finding in row.assessment.findings)
+        prefix = "" if condition.builtin == "own-tests" else f"{row.id}: "  # the user never chose that name
+        reasons = tuple(_reason(finding, prefix) for finding in row.assessment.findings)
         yield Row(
             row.id, row.result, condition.criterion, condition.command or "", *ran, row.assessment.evidence, reasons
         )
