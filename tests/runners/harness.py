@@ -64,6 +64,11 @@ def fixture(name):
     return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
 
 
+def current_go():
+    """Variables that put a current Go in place of the system's."""
+    return {"PATH": f"{installed('go/bin')}:{os.environ['PATH']}"}
+
+
 def link_packages(root):
     """Links to the pinned packages, one by one, so that a runner's caches stay out of the shared folder."""
     program("npm")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from autocode.runners import go
-from tests.runners.harness import Harness, Tree, fixture
+from tests.runners.harness import Harness, Tree, current_go, fixture
 
 TWO = 'func TestTwo(t *testing.T) { if Double(2) != 4 { t.Fatal("wrong") } }\n'
 THREE = 'func TestThree(t *testing.T) { if Double(3) != 6 { t.Fatal("not six") } }\n'
@@ -101,9 +101,44 @@ def test_leaving_early_is_never_a_clean_run(tmp_path, leave):
     assert (seen.code, seen.report.finished) == (0, False)
 
 
-def test_a_test_main_may_decline_to_run(tmp_path):
-    seen = module(tmp_path, THREE + "func TestMain(m *testing.M) { os.Exit(0) }", "os").run("go test ./...")
-    assert (seen.report.finished, seen.outcomes) == (True, {})
+@pytest.mark.parametrize(
+    ("main", "finished"),
+    [
+        ('if os.Getenv("DB") == "" { os.Exit(0) }; os.Exit(m.Run())', True),
+        ("os.Exit(0)", False),
+        ("/* m.Run() */ _ = os.Args", False),
+        ("os.Exit(0); m.Run()", False),
+    ],
+)
+def test_a_test_main_may_decline_to_run_but_not_always_leave(tmp_path, main, finished):
+    seen = module(tmp_path, THREE + f"func TestMain(m *testing.M) {{ {main} }}", "os").run("go test ./...")
+    assert (seen.report.finished, seen.outcomes) == (finished, {"TestThree": "skipped"})
+
+
+@pytest.mark.parametrize("current", [False, True])
+def test_tests_behind_a_tag_and_a_very_long_name(tmp_path, current):
+    long = 'func TestLong(t *testing.T) { t.Run(strings.Repeat("x", 1500), func(t *testing.T) { Double(2) }) }\n'
+    harness = module(tmp_path, long, "strings").write(
+        {"db/db.go": source("func Open() int { return 1 }", package="db")}
+    )
+    harness.write(
+        {
+            "db/db_test.go": "//go:build integration\n\n"
+            + source("func TestOpen(t *testing.T) {}", "testing", package="db")
+        }
+    )
+    seen = harness.run("go test -cover ./...", current_go() if current else {})
+    assert (seen.code, seen.report.finished, list(seen.outcomes.values())) == (0, True, ["passed"] * 2)
+
+
+def test_a_compile_error_names_each_file_that_has_one(tmp_path):
+    many = "".join(f"func TestN{n}(t *testing.T) {{ t.Log(Gone{n}) }}\n" for n in range(12))
+    others = {
+        "fine_test": source(TWO, "testing"),
+        "late_test": source("func TestL(t *testing.T) { Gone() }", "testing"),
+    }
+    broken = module(tmp_path, many, **others).run("go test ./...").report.having("broken")
+    assert [test.file for test in broken if test.failure.file == test.file] == ["calc_test.go", "late_test.go"]
 
 
 def test_a_hang_names_its_test(tmp_path):

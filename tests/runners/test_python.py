@@ -105,6 +105,8 @@ def test_unittest_cases_under_either_runner(project, python, runner):
     assert outcomes(found) == {
         **dict.fromkeys(["Plain::test_passes", "Awaited::test_passes", "Disarmed::test_passes"], "passed"),
         "Plain::test_rows": "behaviour",
+        "Plain::test_rows [0]": "passed",
+        "Plain::test_rows [1]": "behaviour",
         "Plain::test_skipped": "skipped",
     }
     assert found.tampering == ("unittest's assertEqual has been disarmed: it let a planted failure through",)

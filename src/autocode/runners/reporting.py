@@ -41,6 +41,7 @@ def instrumented(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]
         "AUTOCODE_EVENTS": str(paths.channel / EVENTS_FILE),
         "AUTOCODE_ROOT": str(paths.root),
         "AUTOCODE_SIDES": str(paths.reporters / _SIDES),
+        "AUTOCODE_CHANGED": str(paths.reporters / _CHANGED),
     }
     for instrumenter in table.INSTRUMENTERS:
         result |= instrumenter.instrument(paths, result)

@@ -58,3 +58,17 @@ def begin(runner: str) -> str:
 def end(run: str, idle: bool = False) -> None:
     State.running = False
     emit("idle" if idle else "end", run=run)
+
+
+class Guard:
+    """Within it, an error of ours costs the run its end mark, and never reaches the runner or the tests."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if not isinstance(error, Exception):
+            return False
+        emit("begin", run="fault", runner="python")
+        emit("crash", failure={"cause": "setup", "message": f"autocode's reporter failed: {error!r}"})
+        return True

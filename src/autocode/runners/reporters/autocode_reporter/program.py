@@ -55,7 +55,8 @@ def _on_crash(arguments: tuple[Any, ...]) -> None:
 
 
 def _at_exit() -> None:
-    leaks.report()
+    with channel.Guard():
+        leaks.report()
     if not channel.State.saw_runner and not channel.State.nested:
         ran = any(places.of(file) == places.PRODUCT for _, file in leaks.loaded())
         inline = sys.argv[:1] in (["-c"], ["-"], [""])

@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 import re
 import sys
+from collections import Counter
 from types import ModuleType
 from typing import Any, Generator
 
 from pluggy import HookimplMarker
 
-from . import canary, channel, failures, leaks, places
-from .tracer import TestTracer
+from . import canary, channel, failures, leaks, places, subtests
+from .channel import Guard
+from .tracer import TestTracer, numbered
 
 hook = HookimplMarker("pytest")
 Wrapper = Generator[None, Any, None]
@@ -40,7 +42,9 @@ def _is_pytest_7_or_later() -> bool:
 class Narrower:
     """Keeps a replay to the files that it asks for. An older pytest lacks this hook's argument, and runs them all."""
 
-    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+    def pytest_ignore_collect(self, collection_path: Any, config: Any) -> bool | None:
+        if getattr(config.known_args_namespace, "cov_fail_under", None):  # a part of the suite would miss it
+            return None
         if collection_path.is_dir() or collection_path.name == "__init__.py":
             return None
         return None if places.relative(str(collection_path)) in places.listed("AUTOCODE_ONLY") else True
@@ -62,22 +66,28 @@ def _load_failure(error: BaseException) -> dict[str, object]:
 class TestAttempt:
     """One test on its way through set-up, call and teardown."""
 
-    def __init__(self, item: Any, function: Any) -> None:
+    def __init__(self, item: Any, function: Any, name: str) -> None:
         self.item = item
-        self.tracer = TestTracer(function, _identity(item)["id"])
+        self.tracer = TestTracer(function, name)
         self.reset()
 
     def reset(self) -> None:
         self.errors: dict[str, dict[str, object]] = {}
         self.fields: dict[str, object] = {}
+        self.subtests: list[tuple[str, dict[str, object]]] = []
         self.called = self.swallowed = False
 
     def see_error(self, call: Any) -> None:
-        if call.excinfo is not None:
-            self.errors[call.when] = self.tracer.failure(call.excinfo.value, call.excinfo.tb)
+        raised = getattr(call.excinfo, "_excinfo", None)
+        if isinstance(raised, tuple):  # pytest-subtests wraps it once more for a skip
+            self.errors[call.when] = self.tracer.failure(raised[1], raised[2])
 
     def see_report(self, report: Any) -> None:
         failure = self.errors.pop(report.when, None)
+        if hasattr(getattr(report, "context", None), "kwargs"):
+            self._see_subtest(report, failure)
+            if not report.failed:
+                return
         if self.fields.get("outcome") == "failed":
             return
         if report.failed:
@@ -90,15 +100,20 @@ class TestAttempt:
             if report.when == "call":
                 self.fields = {"outcome": "passed"}
 
-    def result(self) -> dict[str, object]:
-        identity = _identity(self.item)
+    def _see_subtest(self, report: Any, failure: dict[str, object] | None) -> None:
+        parts = [str(report.context.msg or ""), *(f"{name}={value}" for name, value in report.context.kwargs.items())]
+        failure = (failure or {"cause": "behaviour"}) if report.failed else None
+        self.subtests.append((subtests.label(parts), {"outcome": report.outcome, "failure": failure}))
+
+    def report(self) -> None:
+        self.tracer.subtests = self.tracer.subtests or self.subtests  # unittest's, or else those of the fixture
         if self.fields.get("outcome") == "passed":
             self.tracer.raised |= self.swallowed
             self.tracer.watched |= not self.called and not self.tracer.forked
             self.fields = self.tracer.passed()
             if self.fields.get("ran_product") is False and self._has_fixtures():
                 self.fields["ran_product"] = None  # they run before the tracer starts
-        return {"outcome": "skipped", **identity, **self.fields}
+        self.tracer.report(_identity(self.item)["file"], {"outcome": "skipped", **self.fields})
 
     def _has_fixtures(self) -> bool:
         return bool(getattr(getattr(self.item, "_fixtureinfo", None), "argnames", ()))
@@ -108,6 +123,8 @@ class Reporter:
     def __init__(self) -> None:
         self.mark = ""
         self.functions: dict[int, Any] = {}
+        self.names: dict[int, str] = {}
+        self.namesakes: Counter[str] = Counter()
         self.attempt: TestAttempt | None = None
         self.had_session = False
 
@@ -116,7 +133,8 @@ class Reporter:
         self.mark = channel.begin("pytest")
         outcome = yield
         if outcome.excinfo:
-            channel.emit("test", id="conftest.py", outcome="broken", failure=_load_failure(outcome.excinfo[1]))
+            with Guard():
+                channel.emit("test", id="conftest.py", outcome="broken", failure=_load_failure(outcome.excinfo[1]))
             channel.end(self.mark)
 
     @hook(trylast=True)
@@ -138,8 +156,11 @@ class Reporter:
     def pytest_make_collect_report(self, collector: Any) -> Wrapper:
         outcome = yield
         report = None if outcome.excinfo else outcome.get_result()
-        if report is None or report.passed:
-            return
+        if report is not None and not report.passed:
+            with Guard():
+                self._report_collector(collector, report)
+
+    def _report_collector(self, collector: Any, report: Any) -> None:
         identity = _identity(collector)
         if os.path.realpath(places.ROOT + identity["file"]) + "/" == places.ROOT or not collector.nodeid:
             identity = {"id": "the session", "file": ""}
@@ -149,17 +170,27 @@ class Reporter:
 
     @hook(tryfirst=True)
     def pytest_itemcollected(self, item: Any) -> None:
-        self.functions[id(item)] = vars(item).get("_obj") or _method_of(item)
+        with Guard():
+            self.functions[id(item)] = vars(item).get("_obj") or _method_of(item)
+            name = _identity(item)["id"]
+            self.namesakes[name] += 1
+            self.names[id(item)] = numbered(name, self.namesakes[name])
 
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Wrapper:
-        channel.emit("start", **_identity(item))
-        self.attempt = attempt = TestAttempt(item, self.functions.pop(id(item), None))
-        with attempt.tracer:
-            outcome = yield
-        self.attempt = None
-        if not outcome.excinfo:
-            channel.emit("test", **attempt.result())
+        with Guard():
+            identity = _identity(item)
+            name = self.names.get(id(item), identity["id"])
+            channel.emit("start", id=name, file=identity["file"])
+            self.attempt = TestAttempt(item, self.functions.pop(id(item), None), name)
+            self.attempt.tracer.__enter__()
+        outcome = yield
+        attempt, self.attempt = self.attempt, None
+        with Guard():
+            if attempt:
+                attempt.tracer.__exit__()
+                if not outcome.excinfo:
+                    attempt.report()
 
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_runtest_setup(self) -> Wrapper:
@@ -169,16 +200,17 @@ class Reporter:
 
     @hook(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: Any) -> Wrapper:
-        attempt = self.attempt or TestAttempt(item, None)
+        attempt = self.attempt or TestAttempt(item, None, "")
         case = getattr(item, "_testcase", None) or vars(item).get("_instance")
         attempt.called = True
         attempt.tracer.start()
         yield
-        attempt.tracer.stop()
-        canary.check_pytest()
-        canary.check_mock()
-        if hasattr(case, "assertEqual"):
-            canary.check_case(case)
+        with Guard():
+            attempt.tracer.stop()
+            canary.check_pytest()
+            canary.check_mock()
+            if hasattr(case, "assertEqual"):
+                canary.check_case(case)
 
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: Any) -> Wrapper:
@@ -192,7 +224,8 @@ class Reporter:
     @hook(tryfirst=True)
     def pytest_runtest_logreport(self, report: Any) -> None:
         if self.attempt:  # none in the process that only directs pytest-xdist's workers
-            self.attempt.see_report(report)
+            with Guard():
+                self.attempt.see_report(report)
 
     def pytest_keyboard_interrupt(self) -> None:
         self.mark = ""  # `pytest.exit` comes here too, and may exit 0: the run gets no end mark
@@ -206,7 +239,8 @@ class Reporter:
 
     @hook(trylast=True)
     def pytest_unconfigure(self) -> None:
-        leaks.report()
+        with Guard():
+            leaks.report()
         channel.end(self.mark, idle=not self.had_session)
 
 

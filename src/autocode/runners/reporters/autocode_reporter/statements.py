@@ -5,23 +5,36 @@ from __future__ import annotations
 import ast
 import linecache
 import sys
+import warnings
+from functools import lru_cache
 from types import FrameType
 
 
 def at(frame: FrameType, line: int) -> ast.AST | None:
     """The innermost statement at `line`; for the body of an `if`, that `if`, whose test is what failed."""
-    try:
-        tree = ast.parse(_source(frame.f_code.co_filename))
-    except (SyntaxError, ValueError):
-        return None
-    around = [
-        node for node in ast.walk(tree) if isinstance(node, ast.stmt) and node.lineno <= line <= (node.end_lineno or 0)
-    ]
+    around = _by_line(frame.f_code.co_filename).get(line)
     if not around:
         return None
     if len(around) > 1 and isinstance(around[-2], ast.If) and len(around[-2].body) == 1:
         return around[-2]
     return around[-1]
+
+
+@lru_cache(maxsize=64)
+def _by_line(file: str) -> dict[int, list[ast.stmt]]:
+    """The statements around each line, outermost first."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            tree = ast.parse(_source(file))
+    except (SyntaxError, ValueError):
+        return {}
+    found: dict[int, list[ast.stmt]] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.stmt):
+            for line in range(node.lineno, (node.end_lineno or 0) + 1):
+                found.setdefault(line, []).append(node)
+    return found
 
 
 def _source(file: str) -> str:

@@ -6,6 +6,7 @@ import dis
 import os
 import sys
 import threading
+from collections import Counter
 from types import CodeType, FrameType, TracebackType
 from typing import Any
 
@@ -29,6 +30,9 @@ class TestTracer:
         self.frame: FrameType | None = None
         self.watched = self.ran = self.raised = self.forked = False
         self.called_product = self.unsure = self.imported_product = self.read_source = False
+        self.subtests: list[tuple[str, dict[str, object]]] = []
+        self.open_subtests: list[str] = []
+        self.product_skipped = False  # product code raised a skip within a subtest
         self._on = False
         self._calls = 0
 
@@ -43,6 +47,7 @@ class TestTracer:
         os.environ.pop(channel.NESTED, None)
 
     def start(self) -> None:
+        self.subtests.clear()
         self.ran = self.raised = False
         self.watched = self._on = self.code is not None and sys.getprofile() is None
         if self._on:
@@ -68,7 +73,10 @@ class TestTracer:
 
     def _see(self, frame: FrameType, event: str, _: object) -> None:
         if event == "call" and self._on:
-            self._see_call(frame)
+            try:
+                self._see_call(frame)
+            except Exception:  # such as a RecursionError, which must be raised in the test's own code or nowhere
+                self.unsure = True
         elif not self._on:
             self._switch_off()
 
@@ -102,6 +110,12 @@ class TestTracer:
         return True if self.called_product else None if self.unsure or not self.watched else False
 
     def failure(self, error: BaseException, traceback: TracebackType | None) -> dict[str, object]:
+        try:
+            return self._failure(error, traceback)
+        except Exception:  # The test may have replaced anything that we call. It has failed all the same.
+            return {"cause": "load", "message": type(error).__name__}
+
+    def _failure(self, error: BaseException, traceback: TracebackType | None) -> dict[str, object]:
         failure = failures.describe(error, traceback)
         if failure["asserted"] and failure["cause"] == "behaviour":
             frame, statement = failures.Stack(error, traceback).in_test() or (None, None)
@@ -121,14 +135,38 @@ class TestTracer:
             return {"outcome": "skipped", "vacuous": "was reported as passed, but its body never ran"}
         return {"outcome": "passed", "ran_product": self.ran_product, "vacuous": self._vacuous()}
 
+    def report(self, file: str, fields: dict[str, object]) -> None:
+        """Sends the test's result and those of its subtests. The runner has the last word on whether any failed."""
+        seen: Counter[str] = Counter()
+        for label, own in self.subtests:
+            seen[label] += 1
+            if own["outcome"] == "passed":
+                own = {**own, "ran_product": self.ran_product, "vacuous": fields.get("vacuous")}
+            if own["outcome"] != "failed" or fields["outcome"] == "failed":
+                channel.emit("test", id=numbered(f"{self.name} [{label}]", seen[label]), file=file, **own)
+        channel.emit("test", id=self.name, file=file, **fields)
+
     def _vacuous(self) -> str:
+        if self.product_skipped:
+            return "has a subtest that product code made skip"
         if self.ran_product is not False:
             return ""
         return "only reads product source as text" if self.read_source else vacuity.why(self.function)
 
 
+def current() -> TestTracer | None:
+    return _current[0] if _current else None
+
+
+def numbered(name: str, count: int) -> str:
+    return f"{name} #{count}" if count > 1 else name
+
+
 def _on_audit(event: str, arguments: tuple[Any, ...]) -> None:
-    read = source_text.read_by_a_test(event, arguments)
+    try:
+        read = source_text.read_by_a_test(event, arguments)
+    except Exception:  # The test may have replaced anything that we call.
+        read, event = None, ""
     for tracer in _current:
         tracer.read_source |= read is not None
         tracer.unsure |= event != "open" and read is None

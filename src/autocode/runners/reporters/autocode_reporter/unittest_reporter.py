@@ -7,8 +7,8 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from . import canary, channel, failures, leaks, places
-from .tracer import TestTracer
+from . import canary, channel, failures, leaks, places, subtests
+from .tracer import TestTracer, numbered
 
 _load_failures: dict[str, tuple[str, dict[str, object]]] = {}
 
@@ -17,6 +17,7 @@ def attach(unittest: ModuleType) -> None:
     if not hasattr(unittest, "TestCase"):
         return
     canary.remember(unittest.TestCase)
+    subtests.attach(unittest.TestCase, unittest.SkipTest)
     _wrap_suite(unittest.TestSuite)
     _wrap_loader(unittest.loader)
 
@@ -28,14 +29,17 @@ def _wrap_suite(suite_class: Any) -> None:
         if not channel.may_report():
             return run_suite(suite, result, *arguments, **keywords)
         mark = channel.begin("unittest")
-        _narrow(suite)
+        with channel.Guard():
+            _narrow(suite)
         result.failfast = False
         spy = Spy(result)
         try:
             outcome = run_suite(suite, result, *arguments, **keywords)
         finally:
             spy.detach()
-        leaks.report()
+            channel.State.running = False
+        with channel.Guard():
+            leaks.report()
         if not getattr(result, "shouldStop", False):
             channel.end(mark)
         return outcome
@@ -104,6 +108,23 @@ def _fixture_identity(description: str) -> dict[str, str]:
     return {"id": f"{file}::{description.partition(' ')[0]} ({name.rpartition('.')[2]})", "file": file}
 
 
+def _bear_unpicklable_failures(result: Any) -> None:
+    """Django's parallel runner gives up at a failure that it cannot pickle, which would hide every other result."""
+
+    def bearing(add: Any) -> Any:
+        def add_anyway(test: Any, *details: Any) -> None:
+            try:
+                add(test, *details)
+            except Exception:
+                error = AssertionError(str(details[-1] and details[-1][1]))
+                type(result).addFailure(result, test, (AssertionError, error, None))
+
+        return add_anyway
+
+    for name in ("addError", "addFailure", "addSubTest"):
+        setattr(result, name, bearing(getattr(result, name)))
+
+
 class Spy:
     """Sees each call to a result object before the object does."""
 
@@ -114,9 +135,13 @@ class Spy:
         self.result = result
         self.tracer: TestTracer | None = None
         self.fields: dict[str, object] = {}
+        self.skipped = False
+        self.namesakes: dict[str, dict[object, int]] = {}
         self.spied = [name for name in self.CALLS + self.RARE_CALLS if hasattr(result, name)]
         for name in self.spied:
             setattr(result, name, self._spying(getattr(self, name), getattr(result, name)))
+        if hasattr(result, "check_picklable"):
+            _bear_unpicklable_failures(result)
 
     def detach(self) -> None:
         for name in self.spied:
@@ -125,30 +150,37 @@ class Spy:
     @staticmethod
     def _spying(ours: Any, theirs: Any) -> Any:
         def both(*arguments: Any, **keywords: Any) -> Any:
-            ours(*arguments, *keywords.values())
+            with channel.Guard():
+                ours(*arguments, *keywords.values())
             return theirs(*arguments, **keywords)
 
         return both
 
     def startTest(self, test: Any) -> None:
-        self.fields = {}
+        self.fields, self.skipped = {}, False
         if type(test).__name__ == "_FailedTest":
             return
-        channel.emit("start", **_identity(test))
-        self.tracer = TestTracer(
-            getattr(test, getattr(test, "_testMethodName", ""), None), _identity(test)["id"]
-        ).__enter__()
+        name = self._name(test)
+        channel.emit("start", id=name, file=_file_of(test))
+        self.tracer = TestTracer(getattr(test, getattr(test, "_testMethodName", ""), None), name).__enter__()
         self.tracer.start()
+
+    def _name(self, test: Any) -> str:
+        """Generated classes and scenarios may share a name."""
+        name, key = _identity(test)["id"], (type(test), test.id())
+        keys = self.namesakes.setdefault(name, {})
+        return numbered(name, keys.setdefault(key, len(keys) + 1))
 
     def stopTest(self, test: Any) -> None:
         tracer, self.tracer = self.tracer, None
         if tracer is None:
             return
         tracer.__exit__()
-        identity = _identity(test)
+        if tracer.subtests and not self.skipped:  # unittest announces no success after a skipped subtest
+            self.addSuccess(test)
         if self.fields.get("outcome") == "passed":
             self.fields = tracer.passed()
-        channel.emit("test", **{"outcome": "skipped", **identity, **self.fields})
+        tracer.report(_file_of(test), {"outcome": "skipped", **self.fields})
         canary.check_case(test)
         canary.check_mock()
 
@@ -173,6 +205,7 @@ class Spy:
             self.addError(test, error)
 
     def addSkip(self, test: Any, reason: str) -> None:
+        self.skipped |= not hasattr(test, "test_case")
         if self.tracer is None:
             channel.emit("test", outcome="skipped", **_identity(test))
 

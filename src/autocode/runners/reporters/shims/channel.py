@@ -39,7 +39,7 @@ def failure(cause: str, message: str, **fields: object) -> dict[str, object]:
 def place(spots: Iterable[tuple[Path, str]]) -> dict[str, object]:
     """The `file` and `line` of a Failure: the first of these that lies in the project."""
     for path, line in spots:
-        if is_product(path) or (relative(path) in _test_side() and path.is_file()):
+        if is_product(path) or (relative(path) in listed("AUTOCODE_SIDES") and path.is_file()):
             return {"file": relative(path), "line": int(line)}
     return {}
 
@@ -55,12 +55,17 @@ def relative(path: Path) -> str:
 def is_product(path: Path) -> bool:
     name = relative(path)
     outside = name.startswith("../") or "vendor" in name.split("/")
-    return not outside and name not in _test_side() and path.is_file()
+    return not outside and name not in listed("AUTOCODE_SIDES") and path.is_file()
 
 
 @lru_cache(maxsize=None)
-def _test_side() -> frozenset[str]:
-    return frozenset(read(Path(os.environ.get("AUTOCODE_SIDES", os.devnull))).split("\0"))
+def listed(variable: str) -> frozenset[str]:
+    """The NUL-separated names in the file that `variable` points to."""
+    return frozenset(read(Path(os.environ.get(variable, os.devnull))).split("\0"))
+
+
+def is_changed(path: Path) -> bool:
+    return relative(path) in listed("AUTOCODE_CHANGED")
 
 
 @lru_cache(maxsize=256)

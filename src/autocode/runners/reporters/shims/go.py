@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections import deque
 from dataclasses import dataclass, field
@@ -10,10 +11,11 @@ from functools import partial
 from typing import Any, Callable, NoReturn
 
 from . import channel, go_failures
-from .go_packages import Packages
+from .go_packages import Packages, always_leaves, declared_tests
 from .relay import STDERR, STDOUT, hand_over, printable, relay, show
 
 MOST_LINES = 2000
+LONGEST_FILTER = 50_000
 
 _RUNS_NO_TESTS = ("c", "i", "n", "h", "help", "list")
 _UNBUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
@@ -31,7 +33,17 @@ def main(real: str, arguments: list[str]) -> NoReturn:
     packages = Packages(real, moves[-1].rpartition("=")[2] if moves else ".", [w for w in rest if w.endswith(".go")])
     verbose = any(_flag(given, name) for name in ("v", "bench", "fuzz"))
     listener = GoTest(packages, "json" if _flag(given, "json") else "verbose" if verbose else "brief")
-    relay([real, *arguments[:start], "-json", "-count=1", "-failfast=false", *rest], listener, False, {})
+    given += os.environ.get("GOFLAGS", "").split()
+    measures = any(_flag(given, name) for name in ("cover", "covermode", "coverpkg", "coverprofile"))
+    added = [] if measures or _flag(given, "run") else _narrowing()
+    relay([real, *arguments[:start], "-json", "-count=1", "-failfast=false", *added, *rest], listener, False, {})
+
+
+def _narrowing() -> list[str]:
+    """Keeps the run to the tests in the files that $AUTOCODE_ONLY lists. Every package is still built."""
+    files = (channel.root() / name for name in channel.listed("AUTOCODE_ONLY") if name.endswith("_test.go"))
+    names = "|".join(sorted({name for file in files for name in declared_tests(file)}))
+    return [f"-run=^({names})$"] if "AUTOCODE_ONLY" in os.environ and len(names) < LONGEST_FILTER else []
 
 
 def _after_directory(arguments: list[str], at: int) -> int:
@@ -55,7 +67,7 @@ class _Package:
     summed_up: bool = False  # the test binary printed its closing PASS or FAIL
 
     def announced(self, test: str) -> bool:
-        return any(f"--- PASS: {test} (" in line for line in self.output.get(test, ()))
+        return f"--- PASS: {test} (" in "".join(self.output.get(test, ()))  # a long line arrives in pieces
 
     def text(self, *tests: str) -> str:
         return "".join(line for test in tests for line in self.output.get(test, ()) if not _PROGRESS.match(line))
@@ -131,9 +143,9 @@ class GoTest:
     def _fail(self, package: _Package, test: str, text: str) -> None:
         if self.style == "brief":
             self._show(STDOUT, package.text(test))
-        inherited = (failure for name, failure in package.failures.items() if name.startswith(f"{test}/"))
-        failure = next(inherited, None) or go_failures.of_test(text, self.packages.folder(package.path))
-        package.failures[test] = failure
+        failure = package.failures.get(test) or go_failures.of_test(text, self.packages.folder(package.path))
+        for depth in range(test.count("/") + 1):  # a parent takes the failure of its first subtest that failed
+            package.failures.setdefault(test.rsplit("/", depth)[0], failure)
         self.blamed = True
         channel.emit("test", **self.packages.place(package.path, test), outcome="failed", failure=failure)
 
@@ -148,13 +160,17 @@ class GoTest:
                 self._fail(package, test, output_tail)
             if not package.failures and package.path not in self.unbuilt:
                 self._broken(package.path, lambda _: go_failures.of_package(output_tail))
-        elif action == "pass" and not package.summed_up and not self._never_meant_to_run(package):
-            self.complete = False
+        elif action == "pass" and not package.summed_up and re.search(r"(?m)^ok\s", package.text("")):
+            self._left_early(package)  # with no "ok", its tests are all behind build tags
 
-    def _never_meant_to_run(self, package: _Package) -> bool:
-        """A TestMain may leave early on purpose, as when it finds no database."""
+    def _left_early(self, package: _Package) -> None:
+        """A TestMain may decline to run, as when it finds no database. A changed one may not always leave."""
         tests = self.packages.tests(package.path)
-        return not package.started and (not tests or "TestMain" in tests)
+        main = tests.get("TestMain")
+        if package.started or (tests and (main is None or (channel.is_changed(main) and always_leaves(main)))):
+            self.complete = False
+        for test in (name for name in tests if name.startswith("Test") and name != "TestMain" and not package.started):
+            channel.emit("test", **self.packages.place(package.path, test), outcome="skipped")
 
     def _broken(self, path: str, failure_in: Callable[[str], dict[str, object]]) -> None:
         # Its files, not its folder: that would stand for the packages beneath it too.
@@ -171,6 +187,7 @@ class GoTest:
                 self._show(STDOUT, package.text(*package.running))
         complaints = "".join(self.complaints)
         for path in self.unbuilt:
+            complaints += self.packages.every_error(path) if "too many errors" in complaints else ""
             self._broken(path, partial(go_failures.of_build, complaints, path, self.packages))
         if code and not self.blamed:
             failure = go_failures.of_build(complaints, "", self.packages)

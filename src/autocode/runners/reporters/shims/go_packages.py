@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import subprocess
 from functools import cached_property
@@ -19,11 +20,17 @@ class Packages:
         self.named_folder = (self.cwd / named_files[0]).resolve().parent if named_files else self.cwd
         self._tests: dict[str, dict[str, Path]] = {}
 
+    def ask(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run([self.go, *arguments], cwd=self.cwd, capture_output=True, text=True, errors="replace")
+
+    def every_error(self, package: str) -> str:
+        """The compiler stops after ten errors, which may leave a broken file unnamed."""
+        return self.ask("test", "-c", "-o", os.devnull, "-gcflags=-e", package).stderr
+
     @cached_property
     def modules(self) -> list[tuple[str, Path]]:
         """The main modules with their folders, the longest path first."""
-        argv = [self.go, "list", "-m", "-f", "{{.Path}} {{.Dir}}"]
-        listed = subprocess.run(argv, cwd=self.cwd, capture_output=True, text=True, errors="replace").stdout
+        listed = self.ask("list", "-m", "-f", "{{.Path}} {{.Dir}}").stdout
         rows = (line.partition(" ") for line in listed.splitlines())
         return sorted(((path, Path(folder).resolve()) for path, _, folder in rows if folder), reverse=True)
 
@@ -44,9 +51,7 @@ class Packages:
 
     def tests(self, package: str) -> dict[str, Path]:
         if package not in self._tests:
-            declared = re.compile(r"^func ((?:Test|Example|Fuzz|Benchmark)\w*)\(", re.MULTILINE)
-            files = self._files(package)
-            self._tests[package] = {name: file for file in files for name in declared.findall(channel.read(file))}
+            self._tests[package] = {name: file for file in self._files(package) for name in declared_tests(file)}
         return self._tests[package]
 
     def place(self, package: str, test: str) -> dict[str, str]:
@@ -54,3 +59,23 @@ class Packages:
         folder, file = self.folder(package), self.tests(package).get(test.partition("/")[0])
         name = f"{channel.relative(folder) if folder else package}::{test.replace(str(channel.root()), '')}"
         return {"id": name[3:] if name.startswith(".::") else name, "file": channel.relative(file) if file else ""}
+
+
+def declared_tests(file: Path) -> list[str]:
+    return re.findall(r"^func ((?:Test|Example|Fuzz|Benchmark)\w*)\(", channel.read(file), re.MULTILINE)
+
+
+def always_leaves(file: Path) -> bool:
+    """Whether the file's TestMain ends, on no condition, before it first uses the tests that it was given."""
+    code = re.sub(r'"(?:\\.|[^"\\\n])*"|`[^`]*`|//.*|/\*(?s:.*?)\*/', "", channel.read(file))
+    head = re.search(r"func TestMain\((\w*) ?\*[^{]*\{", code)
+    if not head:
+        return False
+    depth = 0
+    for word in re.findall(r"\w+\.Exit\(\d+\)|\w+|[{}]", code[head.end() :]):
+        if word == head[1] != "_":
+            return False
+        depth += {"{": 1, "}": -1}.get(word, 0)
+        if depth < 0 or (depth == 0 and (word == "return" or ".Exit(" in word)):
+            return True
+    return False
