@@ -17,7 +17,7 @@ with atheris.instrument_imports(include=["autocode"]):
     from autocode.review import reply
     from autocode.review.engines import claude, codex, engine, opencode
     from autocode.runners import events, logs, sides, table
-    from autocode.runners.ecosystem import ReporterPaths
+    from autocode.runners.ecosystem import EndedCommand, ReporterPaths
 
 ROOT = Path(__file__).parents[1]
 KEY = b"k" * 32
@@ -27,8 +27,10 @@ def runner_output(data, folder):
     (folder / events.EVENTS_FILE).write_bytes(data)
     (folder / "junit.xml").write_bytes(data)
     events.fold(events.read_events(folder / events.EVENTS_FILE))
+    tree = SimpleNamespace(paths=(), read={}.get)
+    ended = EndedCommand(ReporterPaths(folder, folder, folder), tree, output=data.decode(errors="replace"))
     for reader in table.READERS:
-        events.fold(reader.events(ReporterPaths(folder, folder, folder), SimpleNamespace(paths=(), read={}.get)))
+        events.fold(reader.events(ended, ()))
     logs.faults(data.decode(errors="replace"))
 
 

@@ -79,7 +79,8 @@ def link_packages(root):
 
 
 class Harness:
-    def __init__(self, scratch):
+    def __init__(self, scratch, reads_log=False):
+        self.reads_log = reads_log
         self.scratch = scratch.resolve()
         self.root = self.scratch / "my café"
         self.reporters = self.scratch / "the reporters é"
@@ -105,6 +106,9 @@ class Harness:
         channel.mkdir()
         return ReporterPaths(self.reporters, channel, self.root)
 
+    def only(self, *files):
+        return {"AUTOCODE_ONLY": reporting.write_list(self.scratch / "only", files)}
+
     def run(self, command, env=None, stop_at=None):
         """With `stop_at`, the command is ended once a test of that name has been running for a moment."""
         paths = self.paths()
@@ -112,7 +116,7 @@ class Harness:
         pipe = subprocess.PIPE
         how = {"cwd": self.root, "env": self.environment(paths, env or {}), "start_new_session": True, "text": True}
         with subprocess.Popen(
-            ["bash", "-c", command], stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, **how
+            ["bash", "-c", reporting.wrapped(command, paths)], stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, **how
         ) as child:
             try:
                 if stop_at:
@@ -122,7 +126,12 @@ class Harness:
             finally:
                 if child.returncode is None:
                     os.killpg(child.pid, signal.SIGKILL)
-        return Seen(child.returncode, out, err, reporting.read_report(paths, "", self.tree))
+        return Seen(
+            child.returncode,
+            out,
+            err,
+            reporting.read_report(paths, out + err if self.reads_log else "", self.tree, child.returncode == 0),
+        )
 
     def environment(self, paths, extra):
         env = {name: value for name, value in os.environ.items() if not name.startswith("AUTOCODE_")} | extra

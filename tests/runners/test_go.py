@@ -162,3 +162,8 @@ def test_a_suite_for_each_module_with_tests():
     names = ["go.mod", "a/go.mod", "a/x_test.go", "my tool/go.mod", "my tool/b/x_test.go", "testdata/go.mod"]
     found = go.suites(Tree(dict.fromkeys(names, "")), "")
     assert found == ["cd a && go test ./...", "cd 'my tool' && go test ./..."]
+
+
+def test_a_run_is_narrowed_to_the_tests_of_the_files_that_are_asked_for(tmp_path):
+    harness = module(tmp_path, TWO, other_test=source(THREE, "testing"))
+    assert harness.run("go test ./...", harness.only("calc_test.go")).outcomes == {"TestTwo": "passed"}

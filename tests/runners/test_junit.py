@@ -9,16 +9,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autocode.runners import junit
-from autocode.runners.ecosystem import ReporterPaths
-from autocode.runners.events import EVENTS_FILE, fold
+from autocode.runners.ecosystem import EndedCommand, ReporterPaths
+from autocode.runners.events import Event, fold
 from tests.runners.harness import Harness, Tree, fixture
 
 PASSING = '<testsuite name="calc"><testcase name="two"/></testsuite>'
 
 
-def read(folder, xml):
-    (folder / junit.REPORT).write_bytes(xml if isinstance(xml, bytes) else xml.encode())
-    return fold(junit.events(ReporterPaths(folder, folder, folder / "root"), Tree({})))
+def read(folder, xml, heard=(), succeeded=False):
+    if xml is not None:
+        (folder / junit.REPORT).write_bytes(xml if isinstance(xml, bytes) else xml.encode())
+    paths = ReporterPaths(folder, folder, folder / "root")
+    return fold(junit.events(EndedCommand(paths, Tree({}), succeeded=succeeded), heard))
 
 
 @pytest.mark.parametrize(
@@ -71,7 +73,7 @@ def test_a_report_that_cannot_be_read_never_ends(tmp_path, xml):
 
 def test_a_pipe_is_not_waited_for(tmp_path):
     os.mkfifo(tmp_path / junit.REPORT)
-    assert not fold(junit.events(ReporterPaths(tmp_path, tmp_path, tmp_path), Tree({}))).finished
+    assert not read(tmp_path, None).finished
 
 
 def test_a_folder_of_reports(tmp_path):
@@ -97,8 +99,22 @@ def test_a_runner_that_we_hear_is_not_counted_twice(tmp_path):
 
 
 def test_a_failure_is_kept_though_another_runner_has_a_test_of_that_name(tmp_path):
-    (tmp_path / EVENTS_FILE).write_text('{"kind": "test", "id": "a.py::two", "outcome": "passed"}\n')
-    assert read(tmp_path, PASSING.replace("/>", "><failure/></testcase>")).having("failed")
+    heard = [Event("test", id="a.py::two", outcome="passed")]
+    assert read(tmp_path, PASSING.replace("/>", "><failure/></testcase>"), heard).having("failed")
+
+
+def test_a_name_listed_twice_was_retried_only_if_the_build_succeeded(tmp_path):
+    xml = '<testsuite failures="1"><testcase name="a"><failure/></testcase><testcase name="a"/></testsuite>'
+    outcomes = [{n: t.outcome for n, t in read(tmp_path, xml, succeeded=ok).tests.items()} for ok in (True, False)]
+    assert outcomes == [{"a": "passed"}, {"a": "failed", "a #2": "passed"}]
+
+
+def test_other_xml_in_a_folder_of_reports_is_passed_over(tmp_path):
+    (tmp_path / junit.REPORT).mkdir()
+    for name, xml in {"a.xml": PASSING, "testng-results.xml": "<testng-results/>"}.items():
+        (tmp_path / junit.REPORT / name).write_text(xml)
+    report = read(tmp_path, None)
+    assert (list(report.tests), report.finished) == (["calc::two"], True)
 
 
 @given(st.dictionaries(st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1), st.booleans()), st.data())

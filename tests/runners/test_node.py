@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.runners.harness import NODE_RUNNERS, Harness, fixture
+from tests.support.tools import installed
 
 HEADERS = {
     "node-test": "const { describe, it, before: beforeAll } = require('node:test');\n",
@@ -335,3 +336,20 @@ def test_a_program_outside_any_runner(tmp_path, program, cause):
 def test_the_users_own_node_options_stay(tmp_path):
     seen = Harness(tmp_path).run("node -p process.title", {"NODE_OPTIONS": "--title=theirs"})
     assert seen.out == "theirs\n"
+
+
+def test_a_run_is_narrowed_to_the_files_that_are_asked_for(js):
+    js.tests(TWO).tests(THREE, "test/other.test.js")
+    seen = js.run(js.program, js.only(FILE))
+    assert (seen.code, seen.outcomes, seen.report.finished) == (0, {f"{FILE}::two": "passed"}, True)
+    nothing = js.run(js.program, js.only("test_a.py"))
+    assert (nothing.code, nothing.outcomes, nothing.report.finished) == (0, {}, True)
+
+
+def test_behind_turborepo_in_its_strict_mode(tmp_path):
+    manifest = {"name": "all", "packageManager": "npm@10.0.0", "workspaces": ["calc"]}
+    files = {f"calc/{name}": text for name, text in fixture("node-test").items()}
+    files |= {"package.json": json.dumps(manifest), "turbo.json": '{"tasks": {"test": {}}}'}
+    quiet = {"TURBO_TELEMETRY_DISABLED": "1", "TURBO_NO_UPDATE_NOTIFIER": "1"}
+    seen = Harness(tmp_path).write(files).run(f"{installed('turbo/node_modules/.bin/turbo')} run test", quiet)
+    assert (seen.test("calc > fails").outcome, seen.report.finished) == ("failed", True)

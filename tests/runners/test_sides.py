@@ -28,6 +28,8 @@ TREE = Files(
     ("path", "expected"),
     [
         *((path, True) for path in ("pkg/tests/data/a.json", "tests/helper.py", "conftest.py", "web/__snapshots__/a")),
+        *((path, True) for path in ("app/src/test/resources/a.sql", "it/CalcTests.java", "it/CalcIT.java")),
+        *((path, False) for path in ("src/main/java/TestRunner.java", "src/main/kotlin/ApiSpec.kt", "AUDIT.java")),
         *((path, False) for path in ("pkg/test/client.py", "pkg/testing.py", "pkg/testing/tools.py", "latest/a.py")),
     ],
 )

@@ -1,7 +1,10 @@
 """The jobs that an ecosystem's module may take on. table.py lists which modules do each."""
 
-from collections.abc import Collection, Iterator, Mapping
+import posixpath
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -24,6 +27,28 @@ class ReporterPaths:
     reporters: Path  # a copy of runners/reporters/, shared and read-only
     channel: Path  # an empty directory for this command alone, which holds the events file
     root: Path  # the checkout, as the command sees it; it may be gone by the time events are read
+
+
+@dataclass(frozen=True)
+class EndedCommand:
+    paths: ReporterPaths
+    files: Files  # the tree that it ran on
+    test_side: Collection[str] = ()
+    output: str = ""
+    succeeded: bool = False
+
+    def locate(self, name: str) -> str:
+        """The project's file that a tool means by a full path or by the end of one. Otherwise ""."""
+        name = re.sub(r"^(\.\.?/)+", "", name.removeprefix(f"{self.paths.root}/"))
+        found = [path for path in self._by_name.get(posixpath.basename(name), ()) if f"/{path}".endswith(f"/{name}")]
+        return min(found, key=len, default="")
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        by_name: dict[str, list[str]] = {}
+        for path in self.files.paths:
+            by_name.setdefault(posixpath.basename(path), []).append(path)
+        return by_name
 
 
 class FileClassifier(Protocol):
@@ -57,8 +82,8 @@ class Instrumenter(Protocol):
 
 
 class ReportReader(Protocol):
-    def events(self, paths: ReporterPaths, files: Files) -> Iterator[Event]:
-        """Events parsed from what the command left in the channel. `files` is the tree that ran."""
+    def events(self, ended: EndedCommand, heard: Sequence[Event]) -> Iterator[Event]:
+        """Events parsed from what a command printed or wrote. `heard` has those that are known already."""
 
 
 class Builder(Protocol):

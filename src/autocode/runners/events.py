@@ -1,5 +1,6 @@
 """The channel from reporters to us: one JSON object a line, appended to the file that $AUTOCODE_EVENTS names."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -74,6 +75,14 @@ def read_events(path: Path) -> Iterator[Event]:
                 # A last line may be cut short by a timeout; the missing end mark already tells of that.
                 if line.endswith(b"\n"):
                     yield _GARBLED
+
+
+def numbered(tests: Iterable[Event]) -> Iterator[Event]:
+    """Keeps tests of one name apart, as the reporters do: the second ends in " #2"."""
+    seen: Counter[str] = Counter()
+    for test in tests:
+        seen[test.id] += 1
+        yield replace(test, id=f"{test.id} #{seen[test.id]}") if seen[test.id] > 1 else test
 
 
 def fold(events: Iterable[Event]) -> TestReport:

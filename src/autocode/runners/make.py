@@ -8,10 +8,9 @@ from autocode.runners.ecosystem import Files
 TEST_FILES: tuple[str, ...] = ()
 SUPPORT_FILES: tuple[str, ...] = (
     *("test.sh", "tests.sh", "test[-_]*.sh", "*[-_.]test.sh", "*[-_.]tests.sh", "runtests.sh", "*.bats"),
-    *("*.snap", "*.golden", "test_*.c", "*_test.c", "*_test.cc", "*_test.cpp", "*Test.java", "*Test.kt"),
-    *("*Test.php", "*_spec.rb", "*_test.rb", "*_test.exs"),
+    *("*.t", "*.snap", "*.golden", "*_test.exs"),
 )
-MANIFESTS: tuple[str, ...] = ("pom.xml", "Gemfile", "Gemfile.lock", "composer.json", "composer.lock")
+MANIFESTS: tuple[str, ...] = ("cpanfile", "mix.lock")
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 TWO_SIDED: tuple[str, ...] = (*_MAKEFILES, "*.mk")
 _SCRIPTS = ("test.sh", "run_tests.sh", "run-tests.sh", "runtests.sh", "tests/run.sh", "test/run.sh")

@@ -1,19 +1,20 @@
 """Sets the reporters up for a command, and gathers what they said."""
 
-import itertools
 import os
+import shlex
 import shutil
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from autocode.model.runs import TestReport
-from autocode.runners import logs, table
-from autocode.runners.ecosystem import Files, ReporterPaths
+from autocode.runners import jvm, logs, table
+from autocode.runners.ecosystem import EndedCommand, Files, ReporterPaths
 from autocode.runners.events import EVENTS_FILE, fold, read_events
 from autocode.runners.refine import refined
 
 _SIDES, _CHANGED = "test-side.list", "changed.list"
+_READ_FOR_FAULTS = 64 << 10
 
 
 def write_list(path: Path, entries: Iterable[str]) -> str:
@@ -48,12 +49,21 @@ def instrumented(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]
     return result
 
 
-def read_report(paths: ReporterPaths, output: str, files: Files) -> TestReport:
-    """`output` is the end of the command's log, and `files` the tree that ran. Nothing in the report is masked."""
-    parsed = (reader.events(paths, files) for reader in table.READERS)
+def wrapped(command: str, paths: ReporterPaths) -> str:
+    """The command to run in place of `command`, in a project whose runner leaves its reports in the checkout."""
+    wrapper = paths.reporters / jvm.WRAPPER
+    return shlex.join(["exec", "bash", str(wrapper), command]) if wrapper.exists() else command
+
+
+def read_report(paths: ReporterPaths, output: str, files: Files, succeeded: bool = False) -> TestReport:
+    """`output` is the command's whole log, and `files` the tree that ran. Nothing in the report is masked."""
     test_side, changed = (_read_list(paths.reporters / name) for name in (_SIDES, _CHANGED))
-    heard = refined(read_events(paths.channel / EVENTS_FILE), files, test_side, changed)
-    report = fold(itertools.chain(heard, *parsed))
+    ended = EndedCommand(paths, files, test_side, output, succeeded)
+    events = list(refined(read_events(paths.channel / EVENTS_FILE), files, test_side, changed))
+    for reader in table.READERS:
+        events += list(reader.events(ended, events))
+    report = fold(events)
+    faults = logs.faults(output[-_READ_FOR_FAULTS:], ended.locate)
     # A reporter's account of a crash is exact, so the log's traceback is not read a second time.
-    faults = [fault for fault in logs.faults(output) if not (report.failures and fault.cause == "missing-name")]
+    faults = [fault for fault in faults if not (report.failures and fault.cause == "missing-name")]
     return replace(report, failures=(*report.failures, *faults))

@@ -12,6 +12,8 @@ from autocode.runners.python import settings as python_settings
 _ALWAYS = {"__tests__", "__snapshots__", "__mocks__", "__fixtures__", "testdata", "test_data", "test-data"}
 _AT_THE_TOP = {"tests", "test", "e2e", "fixtures", "expected", "golden", "snapshots", "testsuite"}
 _WITH_TESTS = re.compile(r"(\w+[-_])?(unit|integration)?tests?([-_]\w+)?|specs?|testing|e2e|t", re.IGNORECASE)
+_TEST_SOURCE_SET = re.compile(r"(^|/)src/(test|testFixtures|[a-z]+Test)/")
+_MAIN_SOURCE_SET = re.compile(r"(^|/)src/main/(java|kotlin|scala|groovy)/")
 _PLAINLY_A_TEST = re.compile(
     rb"^class \w+\([\w., ]*TestCase\):(?s:.*?)^\s+(async )?def test|^(async )?def test_\w*\((?s:.*?)^\s+assert ",
     re.MULTILINE,
@@ -59,7 +61,7 @@ class Sides:
         self._settled |= dict.fromkeys(paths, False)
 
     def holds_tests(self, path: str) -> bool:
-        return bool(self._tests.match(posixpath.basename(path)))
+        return bool(self._tests.match(posixpath.basename(path))) and not _MAIN_SOURCE_SET.search(path)
 
     def is_test_side(self, path: str) -> bool:
         corrected = self._correction(path)
@@ -79,13 +81,13 @@ class Sides:
 
     def _named_as_test_side(self, path: str) -> bool:
         name = path.rpartition("/")[2]
-        return bool(self._tests.match(name) or self._support.match(name))
+        return self.holds_tests(path) or bool(self._support.match(name))
 
     def _in_a_test_folder(self, path: str) -> bool:
         *folders, _ = path.split("/")
         if not folders:
             return False
-        if folders[0].lower() in _AT_THE_TOP or not _ALWAYS.isdisjoint(folders):
+        if folders[0].lower() in _AT_THE_TOP or not _ALWAYS.isdisjoint(folders) or _TEST_SOURCE_SET.search(path):
             return True
         return any("/".join(folders[: depth + 1]) in self._folders for depth in range(len(folders)))
 

@@ -25,7 +25,7 @@ MANIFESTS: tuple[str, ...] = (
     *("bun.lock", "bun.lockb"),
 )
 TWO_SIDED: tuple[str, ...] = ("package.json", "vite.config.[jt]s", "vite.config.[cm][jt]s")
-RUNNER_CALL = r"\b(jest|vitest|mocha|node .*--test|(p?npm|yarn) (.* )?test)\b"
+RUNNER_CALL = r"\b(jest|vitest|mocha|node .*--test|(p?npm|yarn|turbo) (.* )?test)\b"
 
 _LOCKS = {"pnpm-lock.yaml": "pnpm", "pnpm-workspace.yaml": "pnpm", "yarn.lock": "yarn", "package-lock.json": "npm"}
 _EVERY_WORKSPACE = {
@@ -34,8 +34,11 @@ _EVERY_WORKSPACE = {
     "pnpm": "pnpm --recursive --no-bail --if-present {}",
 }
 _MOST_FILES_READ = 20
+_NO_TASK_CACHE = {"TURBO_FORCE": "true", "NX_SKIP_NX_CACHE": "true"}  # a replayed log runs no test
 # Scripts often replace the variable, as in `NODE_OPTIONS=--experimental-vm-modules jest`.
-_KEEP_PRELOAD = """case "${{AUTOCODE_NESTED+nested}} ${{NODE_OPTIONS-}}" in
+# Turborepo drops the variables that a task does not declare.
+_KEEP_PRELOAD = """[ -z "${{TURBO_HASH-}}" ] || [ -n "${{AUTOCODE_EVENTS-}}" ] || export {variables}
+case "${{AUTOCODE_NESTED+nested}} ${{NODE_OPTIONS-}}" in
   nested* | *{option}*) ;;
   *) export NODE_OPTIONS={option}" ${{NODE_OPTIONS-}}" ;;
 esac"""
@@ -129,5 +132,6 @@ def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
 def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
     preload = re.sub(r'["\\]', r"\\\g<0>", str(paths.reporters / "node" / "preload.cjs"))
     option = f'--require "{preload}"'
-    stand_in = shim.install("node", paths, env, _KEEP_PRELOAD.format(option=shlex.quote(option)))
-    return stand_in | {"NODE_OPTIONS": f"{option} {env.get('NODE_OPTIONS', '')}".strip()}
+    ours = shlex.join(f"{name}={value}" for name, value in env.items() if name.startswith("AUTOCODE_"))
+    stand_in = shim.install("node", paths, env, _KEEP_PRELOAD.format(option=shlex.quote(option), variables=ours))
+    return stand_in | _NO_TASK_CACHE | {"NODE_OPTIONS": f"{option} {env.get('NODE_OPTIONS', '')}".strip()}

@@ -3,6 +3,7 @@
 
 const channel = require('./channel.cjs');
 const canary = require('./canary.cjs');
+const places = require('./places.cjs');
 const { TestRegistry, broken, watchStartUp } = require('./results.cjs');
 
 const WORKER = channel.isWorkerOf('jest');
@@ -49,6 +50,17 @@ function begin(options) {
   return { started, end: () => end(idle ? 'idle' : 'end') };
 }
 
+/** A part of the suite would miss a coverage threshold, so such a run stays whole. */
+function narrowed(all) {
+  const { globalConfig, configs } = all;
+  const names = [...places.unwanted()].map((file) => file.replace(/[^\w/]/g, '\\$&'));
+  if (!names.length || (globalConfig.collectCoverage && globalConfig.coverageThreshold)) return all;
+  const without = (config) => {
+    return Object.freeze({ ...config, testPathIgnorePatterns: [...config.testPathIgnorePatterns, `^(${names.join('|')})$`] });
+  };
+  return { ...all, globalConfig: Object.freeze({ ...globalConfig, passWithNoTests: true }), configs: configs.map(without) };
+}
+
 function patchConfig(module) {
   const original = module.exports;
   if (WORKER || typeof original.readConfigs !== 'function') return;
@@ -58,7 +70,7 @@ function patchConfig(module) {
     const configs = await original.readConfigs(...arguments);
     const reporters = [...(configs.globalConfig.reporters || [['default', {}]]), [__filename, {}]];
     const globalConfig = Object.freeze({ ...configs.globalConfig, reporters, bail: 0, updateSnapshot: 'none' });
-    return { ...configs, globalConfig };
+    return narrowed({ ...configs, globalConfig });
   }
   const properties = Object.getOwnPropertyDescriptors(original);
   module.exports = Object.create(Object.prototype, { ...properties, readConfigs: { value: readConfigs, enumerable: true } });

@@ -93,6 +93,13 @@ function neverBail(suite) {
   suite.suites.forEach(neverBail);
 }
 
+/** Every file is still loaded, since any may hold hooks for all tests. */
+function narrow(suite, unwanted) {
+  if (!unwanted.size) return;
+  suite.tests = suite.tests.filter((test) => !test.file || !unwanted.has(places.real(path.resolve(test.file))));
+  for (const inner of suite.suites) narrow(inner, unwanted);
+}
+
 /** Mocha gives up at the first file that cannot load. We go on to the others, and the run still fails. */
 async function loadEach(mocha, run, load) {
   const { files } = mocha;
@@ -123,6 +130,7 @@ function patch(Mocha) {
     if (!run) return start.apply(this, arguments);
     this.options.bail = false;
     neverBail(this.suite);
+    narrow(this.suite, places.unwanted());
     const finish = (failures) => {
       run.end(); // An old version with no tests to run is done before we can listen.
       return done?.(failures + run.brokenFiles);

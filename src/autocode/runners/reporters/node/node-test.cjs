@@ -163,8 +163,10 @@ function observe() {
       onConstructed(this);
     },
   });
-  if (process.env.NODE_TEST_CONTEXT) session = new Session();
-  else if (hasFlag(/^--test$/)) {
+  if (process.env.NODE_TEST_CONTEXT) {
+    if (places.unwanted().has(places.real(process.argv[1] || ''))) process.exit(0);
+    session = new Session();
+  } else if (hasFlag(/^--test$/)) {
     const end = channel.begin(RUNNER, false);
     channel.onProcess('exit', () => end());
   }

@@ -5,9 +5,8 @@ const { readFileSync, realpathSync, statSync } = require('fs');
 const path = require('path');
 const { fileURLToPath } = require('url');
 
-const { AUTOCODE_ROOT, AUTOCODE_SIDES } = process.env;
+const { AUTOCODE_ONLY, AUTOCODE_ROOT, AUTOCODE_SIDES } = process.env;
 const SOURCE = /\.([cm]?[jt]s|[jt]sx|vue|svelte)$/;
-const ENDINGS = ['', '.js', '.ts', '.cjs', '.mjs', '.jsx', '.tsx', '/index.js', '/index.ts'];
 
 function real(file) {
   try {
@@ -60,14 +59,15 @@ function markAsTest(file) {
   if (sideOf(file) === 'product') sides.add(relative(file));
 }
 
-/** The product's source file that `specifier` names from `folder`, if any. */
-function productSource(folder, specifier) {
-  const stem = path.resolve(folder, specifier);
-  const files = [...ENDINGS.map((ending) => stem + ending), stem.replace(/\.js$/, '.ts')];
-  return files.find((file) => SOURCE.test(file) && isFile(file) && sideOf(file) === 'product');
+/** The files that a narrowed run may leave out. One that the tree does not have, such as a compiled test, always runs. */
+function unwanted() {
+  if (!AUTOCODE_ONLY) return new Set();
+  const wanted = new Set(read(AUTOCODE_ONLY).split('\0'));
+  const others = read(AUTOCODE_SIDES).split('\0').filter((name) => SOURCE.test(name) && !wanted.has(name));
+  return new Set(others.map((name) => `${ROOT}/${name}`));
 }
 
 /** Text that reads the same in every checkout. */
 const portable = (text) => String(text).split(`${ROOT}/`).join('').split(ROOT).join('.');
 
-module.exports = { ROOT, SOURCE, absolute, isFile, markAsTest, portable, productSource, read, real, relative, sideOf };
+module.exports = { ROOT, SOURCE, absolute, isFile, markAsTest, portable, read, real, relative, sideOf, unwanted };

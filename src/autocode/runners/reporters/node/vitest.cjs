@@ -68,12 +68,21 @@ async function configuredReporters(vitest) {
   return built.filter(({ value }) => value).map(({ value }) => value);
 }
 
+function narrow(config) {
+  const names = [...places.unwanted()].map((file) => path.relative(config.dir || config.root, file));
+  if (!names.length) return;
+  // A name that reads as a pattern stays in the run.
+  config.exclude = [...config.exclude, ...names.filter((name) => /^[\w/ .-]+$/.test(name))];
+  config.passWithNoTests = true;
+}
+
 function reporterClass(run) {
   return class Reporter {
     async onInit(vitest) {
       this.vitest = vitest;
       for (const { config } of [vitest, ...vitest.projects]) {
         config.bail = 0;
+        if (!vitest.config.coverage?.enabled) narrow(config);
         if (config.snapshotOptions) config.snapshotOptions.updateSnapshot = 'none';
       }
       for (const reporter of run.displaced ? await configuredReporters(vitest) : []) {
