@@ -28,7 +28,10 @@ Kind = Literal[
     "leak",  # project code was loaded from `file`, outside the checkout
     "activity",  # a program outside any runner ended; `ran_product` says whether it ran product code
     "reached",  # the product function `id` in `file` ran; sent only under $AUTOCODE_TRACE
+    "ran",  # the `spans` of the changed `file` ran; sent only under $AUTOCODE_COVERAGE
+    "unmeasured",  # more of `file` may have run than is told, unless a `ran` for it follows with the same `run`
 ]
+Span = tuple[int, int, int, int]  # from a line and column to another; lines count from 1, and columns are bytes from 0
 _WORST_FIRST: tuple[Outcome, ...] = ("broken", "failed", "passed", "xfailed", "skipped")
 
 
@@ -53,6 +56,7 @@ class Event:
     file: str = ""
     outcome: Outcome = "failed"
     failure: Failure | None = None
+    spans: tuple[Span, ...] = ()
     clue: Clue | None = None
     ran_product: bool | None = None
     vacuous: str = ""
@@ -123,7 +127,7 @@ class _Tally:
         elif event.kind == "crash":
             if event.failure and len(self.crashes) < MOST_REMARKS:
                 self.crashes[_shortened(event.failure)] = None
-        elif len(self.remarks[event.kind]) < MOST_REMARKS:
+        elif event.kind in self.remarks and len(self.remarks[event.kind]) < MOST_REMARKS:
             self.remarks[event.kind][event.message[:LONGEST_MESSAGE] or event.file] = None
 
     def _add_test(self, event: Event) -> None:

@@ -9,11 +9,13 @@ from pathlib import Path
 
 from autocode.model.runs import TestReport
 from autocode.runners import jvm, logs, table
+from autocode.runners.coverage import line_coverage
 from autocode.runners.ecosystem import EndedCommand, Files, ReporterPaths
 from autocode.runners.events import EVENTS_FILE, fold, read_events
 from autocode.runners.refine import refined
 
 _SIDES, _CHANGED = "test-side.list", "changed.list"
+_MEASURED = "measured"  # in the channel of a command that was asked for coverage
 _READ_FOR_FAULTS = 64 << 10
 
 
@@ -44,6 +46,8 @@ def instrumented(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]
         "AUTOCODE_SIDES": str(paths.reporters / _SIDES),
         "AUTOCODE_CHANGED": str(paths.reporters / _CHANGED),
     }
+    if env.get("AUTOCODE_COVERAGE"):
+        (paths.channel / _MEASURED).touch()
     for instrumenter in table.INSTRUMENTERS:
         result |= instrumenter.instrument(paths, result)
     return result
@@ -60,10 +64,12 @@ def read_report(paths: ReporterPaths, output: str, files: Files, succeeded: bool
     test_side, changed = (_read_list(paths.reporters / name) for name in (_SIDES, _CHANGED))
     ended = EndedCommand(paths, files, test_side, output, succeeded)
     events = list(refined(read_events(paths.channel / EVENTS_FILE), files, test_side, changed))
+    measured = (paths.channel / _MEASURED).exists()
+    coverage = line_coverage(events, files, changed - test_side) if measured else {}
     for reader in table.READERS:
         events += list(reader.events(ended, events))
     report = fold(events)
     faults = logs.faults(output[-_READ_FOR_FAULTS:], ended.locate)
     # A reporter's account of a crash is exact, so the log's traceback is not read a second time.
     faults = [fault for fault in faults if not (report.failures and fault.cause == "missing-name")]
-    return replace(report, failures=(*report.failures, *faults))
+    return replace(report, failures=(*report.failures, *faults), coverage=coverage)

@@ -34,6 +34,8 @@ def emit(kind: str, **fields: object) -> None:
 def _encoded(value: object) -> str:
     if isinstance(value, dict):
         return "{" + ",".join(f'"{key}":{_encoded(item)}' for key, item in value.items() if item is not None) + "}"
+    if isinstance(value, list):  # of numbers
+        return str(value)
     if isinstance(value, bool):
         return "true" if value else "false"
     return encode_basestring_ascii(plain(str(value)))

@@ -19,6 +19,10 @@ _started_others: list[bool] = []
 
 def observe() -> None:
     atexit.register(_at_exit)
+    if places.setting("AUTOCODE_COVERAGE"):
+        from . import lines
+
+        _EVENTS["exec"] = lines.on_exec
     sys.addaudithook(_audit)
 
 
@@ -28,7 +32,7 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
             listeners[0](event, arguments)
     elif event in _EVENTS:
         _EVENTS[event](arguments)
-        if listeners:
+        if listeners and event != "exec":
             listeners[0](event, arguments)
 
 
@@ -64,7 +68,7 @@ def _at_exit() -> None:
 
 
 listeners: list[Any] = []  # one audit hook serves the whole reporter, since each costs a call per event
-_EVENTS = {
+_EVENTS: dict[str, Any] = {
     "subprocess.Popen": _on_start_of_another,
     "os.system": _on_start_of_another,
     "os.fork": _on_start_of_another,

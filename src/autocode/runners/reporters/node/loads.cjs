@@ -7,11 +7,13 @@ const places = require('./places.cjs');
 
 const WORKSPACE = process.env.AUTOCODE_WORKSPACE && `${places.real(process.env.AUTOCODE_WORKSPACE)}/`;
 const product = new Set();
+const coverage = process.env.AUTOCODE_COVERAGE ? require('./coverage.cjs') : undefined;
 
 const note = quietly((name) => {
   const location = typeof name === 'string' ? name : name && name.href;
   if (typeof location !== 'string' || !places.SOURCE.test(location) || location.includes('/node_modules/')) return;
   const file = places.absolute(location);
+  coverage?.noteLoad(file);
   if (places.sideOf(file) === 'product') product.add(file);
   else if (isLeak(file)) emit('leak', { file });
 });
@@ -37,4 +39,4 @@ function observe() {
 /** The product files that this process has read so far. */
 const productFiles = () => [...product].filter((file) => places.sideOf(file) === 'product');
 
-module.exports = { observe, productFiles };
+module.exports = { coverage, observe, productFiles };

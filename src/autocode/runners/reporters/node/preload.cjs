@@ -26,7 +26,9 @@ function main() {
   const entry = process.argv[1] || '';
   if (PACKAGE_MANAGER.test(entry)) return;
   const channel = require('./channel.cjs');
-  require('./loads.cjs').observe();
+  const loads = require('./loads.cjs');
+  loads.observe();
+  if (channel.isWorkerOf('vitest') || (isMainThread && !VITEST.test(entry))) loads.coverage?.start();
   if (channel.isWorkerOf('vitest')) return require('./vitest.cjs').observeWorker();
   if (channel.isWorkerOf('jest')) return patchOnLoad();
   if (!isMainThread) return;

@@ -6,6 +6,7 @@ const { createRequire } = require('module');
 const { pathToFileURL } = require('url');
 const { parentPort } = require('worker_threads');
 const channel = require('./channel.cjs');
+const loads = require('./loads.cjs');
 const places = require('./places.cjs');
 const { TestRegistry, Test, broken, watchStartUp } = require('./results.cjs');
 
@@ -141,7 +142,9 @@ function followCurrentTest(state, canary) {
       started.delete(test);
       reportResult(entryOf(test), test);
       canary.checkAssert();
-      if (test === testsIn(test.file).findLast(willRun)) canary.checkExpect(globalThis[Symbol.for('expect-global')]);
+      if (test !== lastTestOf(test.file)) continue;
+      canary.checkExpect(globalThis[Symbol.for('expect-global')]);
+      loads.coverage?.report(); // Vitest ends a worker with no warning.
     }
     if (task?.type !== 'test' || !willRun(task)) return;
     started.add(task);
@@ -153,6 +156,12 @@ function followCurrentTest(state, canary) {
 }
 
 const willRun = (test) => ['run', 'queued'].includes(test.mode);
+const lastTests = new WeakMap();
+
+function lastTestOf(file) {
+  if (!lastTests.get(file) || !willRun(lastTests.get(file))) lastTests.set(file, testsIn(file).findLast(willRun));
+  return lastTests.get(file);
+}
 
 function observeWorker() {
   const canary = require('./canary.cjs');

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any, Callable, NoReturn
 
 from . import channel, go_failures
+from .go_coverage import Coverage
 from .go_packages import Packages, always_leaves, declared_tests
 from .relay import STDERR, STDOUT, hand_over, printable, relay, show
 
@@ -36,6 +37,7 @@ def main(real: str, arguments: list[str]) -> NoReturn:
     given += os.environ.get("GOFLAGS", "").split()
     measures = any(_flag(given, name) for name in ("cover", "covermode", "coverpkg", "coverprofile"))
     added = [] if measures or _flag(given, "run") else _narrowing()
+    added += [] if measures or _flag(given, "fuzz") else listener.coverage.flags()
     relay([real, *arguments[:start], "-json", "-count=1", "-failfast=false", *added, *rest], listener, False, {})
 
 
@@ -83,6 +85,7 @@ class GoTest:
         self.complete = True
         self.blamed = False  # some test or package has been reported as failing
         self.run = channel.begin("go test")
+        self.coverage = Coverage(packages, self.run)
 
     def line(self, stream: int, text: str) -> None:
         event = _parsed(text) if stream == STDOUT else None
@@ -185,6 +188,7 @@ class GoTest:
         for package in self.open.values():
             if self.style == "brief":
                 self._show(STDOUT, package.text(*package.running))
+        self.coverage.report(succeeded=code == 0)
         complaints = "".join(self.complaints)
         for path in self.unbuilt:
             complaints += self.packages.every_error(path) if "too many errors" in complaints else ""

@@ -1,0 +1,77 @@
+"""Turns the spans that ran into the executable lines of each changed file that ran, and those that did not."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
+from itertools import accumulate
+
+from tree_sitter import Node
+
+from autocode import languages
+from autocode.languages.nodes import lines
+from autocode.model.runs import LineCoverage
+from autocode.runners.ecosystem import Files
+from autocode.runners.events import Event, Span
+
+# Python and Node report from every process. A Go program is measured only under `go test`.
+_ALWAYS_MEASURED = ("Python", "JavaScript", "TypeScript")
+
+
+def line_coverage(heard: Sequence[Event], files: Files, changed: Collection[str]) -> dict[str, LineCoverage]:
+    """`heard` is what our own reporters said. With nothing from them, as from a container, nothing is known."""
+    spans: dict[str, set[Span]] = defaultdict(set)
+    doubts: dict[str, set[str]] = defaultdict(set)
+    for event in heard:
+        if event.kind == "ran":
+            spans[event.file].update(event.spans)
+            doubts[event.file].discard(event.run)
+        elif event.kind == "unmeasured":
+            doubts[event.file].add(event.run)
+    measured = {*_ALWAYS_MEASURED, *("Go" for event in heard if event.runner == "go test")} if heard else set()
+    found = {}
+    for path in sorted(changed):
+        language = languages.language_of(path)
+        source = files.read(path) if language and language.name in measured else None
+        coverage = None if source is None else _of_file(path, source, frozenset(spans[path]))
+        if coverage and not (doubts[path] and coverage.missed):
+            found[path] = coverage
+    return found
+
+
+@lru_cache(maxsize=128)
+def _of_file(path: str, source: bytes, spans: frozenset[Span]) -> LineCoverage | None:
+    syntax = languages.parse(path, source)
+    if syntax is None or syntax.has_error:
+        return None
+    ordered = sorted(spans)
+    starts, furthest = [span[:2] for span in ordered], list(accumulate((span[2:] for span in ordered), max))
+    ran: set[Node] = set()
+    on_line: dict[int, list[tuple[int, Node]]] = defaultdict(list)
+    for token, statement, depth in _tokens(syntax):
+        (row, column), (end_row, end_column) = token.start_point, token.end_point
+        before = bisect_left(starts, (end_row + 1, end_column))
+        if before and furthest[before - 1] > (row + 1, column):
+            ran.add(statement)
+        for line in lines(token):
+            on_line[line].append((depth, statement))
+    # On a line that defines a function and holds its body too, the body decides.
+    verdicts = {line: max((depth, each in ran) for depth, each in held)[1] for line, held in sorted(on_line.items())}
+    return LineCoverage(*(tuple(line for line in verdicts if verdicts[line] is wanted) for wanted in (True, False)))
+
+
+def _tokens(syntax: languages.Syntax) -> Iterator[tuple[Node, Node, int]]:
+    """Each statement's first token and its own names and values, with the number of functions around it."""
+    executable, outline = set(syntax.statements), syntax.outline
+    stack: list[tuple[Node, Node | None, int]] = [(syntax.root, None, 0)]
+    while stack:
+        node, statement, depth = stack.pop()
+        if node in outline["statement"]:
+            statement = node if node in executable else None
+        if node in outline["function"]:
+            statement, depth = None, depth + 1
+        if node in outline["comment"]:
+            continue
+        if statement and not node.child_count and (node.is_named or node.start_byte == statement.start_byte):
+            yield node, statement, depth
+        stack += [(child, statement, depth) for child in node.children]

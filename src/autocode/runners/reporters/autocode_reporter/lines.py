@@ -1,0 +1,110 @@
+"""Reports the lines of changed files that run. It does nothing until such a file is loaded."""
+
+from __future__ import annotations
+
+import atexit
+import sys
+from io import FileIO
+from types import CodeType, FrameType
+
+from . import channel, places
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MOST_EVENTS = 20_000_000  # before Python 3.12 each call costs time, so past this many we give up
+_FREE_TOOL_IDS = (4, 3)
+_monitoring: Any = getattr(sys, "monitoring", None)
+
+
+class _File:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.seen: set[int] = set()
+        with FileIO(places.ROOT + path) as file:
+            self.lines = file.readall().splitlines()
+
+    def see(self, code: CodeType, line: int) -> None:
+        text = b"".join(self.lines[line - 1 : line]).lstrip()
+        if text.startswith((b"def ", b"async def ")) and f"def {code.co_name}(".encode() not in text:
+            return  # Defining a function does not run a body on the same line.
+        self.seen.add(line)
+        channel.emit("ran", file=self.path, spans=[[line, 0, line + 1, 0]])
+
+
+class _State:
+    tool: int | None = None
+    tracing = False
+    events = 0
+
+
+_files: dict[str, _File] = {}
+
+
+def on_exec(arguments: tuple[Any, ...]) -> None:
+    """Hears of each module and script just before it runs."""
+    code = arguments[0]
+    path = _changed_path(code.co_filename) if isinstance(code, CodeType) else ""
+    if not path:
+        return
+    try:
+        _files.setdefault(code.co_filename, _File(path))
+        measuring = _monitor(code) if _monitoring else _trace()
+    except Exception:  # The test may have replaced anything that we call.
+        measuring = False
+    if not measuring:
+        channel.emit("unmeasured", file=path, run="python")
+
+
+def _changed_path(file: str) -> str:
+    if places.of(file) != places.PRODUCT:
+        return ""
+    installed = [file.rpartition(marker)[2] for marker in places.INSTALLED if marker in file]
+    path = places.changed_modules().get(installed[0], "") if installed else places.relative(file)
+    return path if path in places.listed("AUTOCODE_CHANGED") else ""
+
+
+def _monitor(code: CodeType) -> bool:
+    if _State.tool is None:
+        _State.tool = next(tool for tool in _FREE_TOOL_IDS if _monitoring.get_tool(tool) is None)
+        _monitoring.use_tool_id(_State.tool, "autocode")
+        _monitoring.register_callback(_State.tool, _monitoring.events.LINE, _on_monitored_line)
+    _monitoring.set_local_events(_State.tool, code, _monitoring.events.LINE)
+    return all(_monitor(inner) for inner in code.co_consts if isinstance(inner, CodeType))
+
+
+def _on_monitored_line(code: CodeType, line: int) -> Any:
+    if code.co_filename in _files:
+        _files[code.co_filename].see(code, line)
+    return _monitoring.DISABLE
+
+
+def _trace() -> bool:
+    """There is one trace function, and the project's own coverage or debugger has the first claim to it."""
+    if not _State.tracing and sys.gettrace() is None:
+        import threading
+
+        _State.tracing = True
+        atexit.register(_check_still_tracing)
+        threading.settrace(_on_event)
+        sys.settrace(_on_event)
+    return sys.gettrace() is _on_event
+
+
+def _on_event(frame: FrameType, event: str, _: object) -> Any:
+    _State.events += 1
+    if _State.events > MOST_EVENTS and sys.gettrace() is _on_event:
+        sys.settrace(None)
+        _check_still_tracing()
+    file = _files.get(frame.f_code.co_filename)
+    if file is None:
+        return None
+    if event == "line" and frame.f_lineno not in file.seen:
+        file.see(frame.f_code, frame.f_lineno)
+    return _on_event
+
+
+def _check_still_tracing() -> None:
+    for file in list(_files.values()) if sys.gettrace() is not _on_event else ():
+        channel.emit("unmeasured", file=file.path, run="python")
