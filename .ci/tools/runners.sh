@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the test runners that tests/runners/ drives: Node packages under .tools/node, Go and cargo on PATH.
+# Installs the test runners that tests/runners/ drives: some on PATH, and the rest under .tools.
 set -euo pipefail
 tools=${AUTOCODE_TEST_TOOLS:-$(cd "$(dirname "$0")/../.." && pwd)/.tools}
 
@@ -20,6 +20,13 @@ command -v go >/dev/null || wanted+=(golang-go)
 command -v cargo >/dev/null || wanted+=(cargo)
 command -v cc >/dev/null || wanted+=(gcc)
 command -v npm >/dev/null || wanted+=(nodejs npm)
+for pair in ctest:cmake prove:perl bats:bats rspec:ruby-rspec phpunit:phpunit javac:default-jdk-headless mvn:maven; do
+  command -v "${pair%:*}" >/dev/null || wanted+=("${pair#*:}")
+done
+# With these, Maven needs no network.
+for package in junit4 libsurefire-java libmaven-compiler-plugin-java libmaven-resources-plugin-java; do
+  [[ -d /usr/share/doc/$package ]] || wanted+=("$package")
+done
 if ((${#wanted[@]})); then
   sudo=()
   ((EUID == 0)) || sudo=(sudo)
@@ -33,4 +40,14 @@ if [[ $(cat "$stamp" 2>/dev/null) != "${packages[*]}" ]]; then
   echo '{"private": true}' >"$tools/node/package.json"
   npm install --prefix "$tools/node" --save-exact --no-package-lock --no-audit --no-fund "${packages[@]}"
   echo "${packages[*]}" >"$stamp"
+fi
+
+[[ -x $tools/turbo/node_modules/.bin/turbo ]] ||
+  npm install --prefix "$tools/turbo" --no-audit --no-fund --loglevel error turbo@2
+
+# A current Go beside the system's, and the last pytest that needs a plugin for subtests.
+[[ -x $tools/go/bin/go ]] || micromamba create -qy -p "$tools/go" -c conda-forge --override-channels go-nocgo >/dev/null
+if [[ ! -x $tools/pytest8/bin/django-admin ]]; then
+  python3 -m venv --clear "$tools/pytest8"
+  "$tools/pytest8/bin/pip" install -q 'pytest<9' pytest-subtests pytest-cov pyfakefs django
 fi

@@ -1,12 +1,13 @@
 """ctest, prove, Bats, Maven, RSpec and PHPUnit, each run for real with no recipe."""
 
 import os
+from pathlib import Path
 
 import pytest
 
 from autocode.runners import suites
 from tests.runners.harness import Harness
-from tests.support.tools import program
+from tests.support.tools import missing, program
 
 pytestmark = pytest.mark.runners
 
@@ -95,3 +96,44 @@ def test_phpunit(tmp_path, command):
         "testThree": "behaviour",
         **dict.fromkeys(["testClass", "testParameter"], "missing-name"),
     }
+
+
+JAVA = {
+    "src/main/java/shop/Calc.java": "package shop;\nclass Calc { static int share(int n) { return 4 / n; } }",
+    "src/test/java/shop/CalcTest.java": """package shop;
+public class CalcTest {
+  @org.junit.Test public void two() { org.junit.Assert.assertEquals(2, Calc.share(2)); }
+  @org.junit.Test public void three() { org.junit.Assert.assertEquals(3, Calc.share(1)); }
+  @org.junit.Test public void crash() { Calc.share(0); }
+}
+""",
+}
+DEBIAN_REPOSITORY = Path("/usr/share/maven-repo")
+
+
+def debian_pom():
+    """A project that builds with no network, from the plugins that Debian packages."""
+    plugins = ""
+    for name in (f"maven-{name}-plugin" for name in ("resources", "compiler", "surefire")):
+        jars = sorted(DEBIAN_REPOSITORY.glob(f"org/apache/maven/plugins/{name}/*/*.jar")) or missing(name)
+        plugins += f"<plugin><artifactId>{name}</artifactId><version>{jars[0].parent.name}</version></plugin>"
+    return f"""<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId>
+      <version>1</version><build><plugins>{plugins}</plugins></build>
+      <properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target>
+      </properties><dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId>
+      <version>4.x</version></dependency></dependencies></project>"""
+
+
+def test_the_reports_that_maven_leaves(tmp_path):
+    command = f"mvn -o -B -Dmaven.repo.local={DEBIAN_REPOSITORY} -DtrimStackTrace=false test"
+    stale = {"old/surefire-reports/TEST-Old.xml": '<testsuite><testcase name="old"/></testsuite>'}
+    seen = run(tmp_path, "mvn", JAVA | stale | {"pom.xml": debian_pom()}, command)
+    assert causes(seen) == {"two": "passed", "three": "behaviour", "crash": "behaviour"}
+    crash, (product, test) = seen.test("crash"), JAVA
+    assert (crash.file, crash.failure.file, crash.failure.in_product, seen.code) == (test, product, True, 1)
+
+
+def test_reports_in_the_place_where_gradle_leaves_them(tmp_path):
+    report = '<testsuite><testcase classname="shop.CalcTest" name="two"/></testsuite>'
+    command = f"sleep 0.05; mkdir -p app/build/test-results/test && echo '{report}' > $_/TEST-shop.CalcTest.xml"
+    assert causes(run(tmp_path, "bash", JAVA | {"app/build.gradle": ""}, command)) == {"two": "passed"}

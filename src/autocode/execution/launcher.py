@@ -18,7 +18,6 @@ from autocode.process.offload import offload
 from autocode.process.spawn import Limit
 from autocode.runners import reporting
 
-_READ_FOR_FAULTS = 64 << 10
 _TAIL = 600
 
 
@@ -60,15 +59,16 @@ class Launcher:
         return stand_ins | {name: "1" for name, is_on in switches.items() if is_on}
 
     def _read(self, spec: RunSpec, tree: str, finished: Finished) -> Run:
-        log, tail = self._logs.keep_log(spec.side, finished.output), decode_output(finished.output[-_READ_FOR_FAULTS:])
+        log, text = self._logs.keep_log(spec.side, finished.output), decode_output(finished.output)
         report = TestReport()
         if not isinstance(finished.ending, NotStarted):
-            report = reporting.read_report(finished.paths, tail, Tree(self._environment.store, tree))
+            files = Tree(self._environment.store, tree)
+            report = reporting.read_report(finished.paths, text, files, finished.ending == Exited(0))
         if finished.ending in (Exited(126), Exited(127)) and not report.tests and not report.failures:
             report = replace(report, failures=(_unnamed_missing_program(spec.command),))
         artifacts = self._logs.keep_artifacts(log, finished.artifacts)
         printed = bool(spec.expect) and spec.expect.encode() in finished.output
-        return Run(spec, finished.ending, finished.seconds, report, log, artifacts, tail[-_TAIL:], printed)
+        return Run(spec, finished.ending, finished.seconds, report, log, artifacts, text[-_TAIL:], printed)
 
 
 def _unnamed_missing_program(command: str) -> Failure:

@@ -94,7 +94,7 @@ class Shell:
         if script.spec.only is not None:
             env["AUTOCODE_ONLY"] = reporting.write_list(folder / "only.list", script.spec.only)
         paths = ReporterPaths(shared.reporters, folder / "channel", checkout.root)
-        text = restored_for_macos(env) + move(script.spec.command)
+        text = reporting.wrapped(restored_for_macos(env) + move(script.spec.command), paths)
         argv = [*checkout.launcher, "bash", "-c", _START, "bash", text, str(folder / "began")]
         cwd = Path("/") if checkout.launcher else checkout.root
         return checkout, paths, Command(argv, cwd, reporting.instrumented(paths, env), log)

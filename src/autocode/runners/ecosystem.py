@@ -27,6 +27,7 @@ class ReporterPaths:
     reporters: Path  # a copy of runners/reporters/, shared and read-only
     channel: Path  # an empty directory for this command alone, which holds the events file
     root: Path  # the checkout, as the command sees it; it may be gone by the time events are read
+    added_tests: frozenset[str] = frozenset()  # test files that were laid over the tree for this command alone
 
 
 @dataclass(frozen=True)

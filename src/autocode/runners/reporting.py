@@ -24,8 +24,8 @@ def write_list(path: Path, entries: Iterable[str]) -> str:
     return str(path)
 
 
-def _read_list(path: Path) -> frozenset[str]:
-    return frozenset(os.fsdecode(path.read_bytes()).split("\0"))
+def _read_list(paths: ReporterPaths, name: str) -> frozenset[str]:
+    return paths.added_tests.union(os.fsdecode((paths.reporters / name).read_bytes()).split("\0"))
 
 
 def prepare_reporters(
@@ -46,6 +46,8 @@ def instrumented(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]
         "AUTOCODE_SIDES": str(paths.reporters / _SIDES),
         "AUTOCODE_CHANGED": str(paths.reporters / _CHANGED),
     }
+    if paths.added_tests:
+        result["AUTOCODE_SIDES"] = write_list(paths.channel / _SIDES, _read_list(paths, _SIDES))
     if env.get("AUTOCODE_COVERAGE"):
         (paths.channel / _MEASURED).touch()
     for instrumenter in table.INSTRUMENTERS:
@@ -61,7 +63,7 @@ def wrapped(command: str, paths: ReporterPaths) -> str:
 
 def read_report(paths: ReporterPaths, output: str, files: Files, succeeded: bool = False) -> TestReport:
     """`output` is the command's whole log, and `files` the tree that ran. Nothing in the report is masked."""
-    test_side, changed = (_read_list(paths.reporters / name) for name in (_SIDES, _CHANGED))
+    test_side, changed = (_read_list(paths, name) for name in (_SIDES, _CHANGED))
     ended = EndedCommand(paths, files, test_side, output, succeeded)
     events = list(refined(read_events(paths.channel / EVENTS_FILE), files, test_side, changed))
     measured = (paths.channel / _MEASURED).exists()

@@ -70,7 +70,12 @@ def _monitor(code: CodeType) -> bool:
         _State.tool = next(tool for tool in _FREE_TOOL_IDS if _monitoring.get_tool(tool) is None)
         _monitoring.use_tool_id(_State.tool, "autocode")
         _monitoring.register_callback(_State.tool, _monitoring.events.LINE, _on_monitored_line)
-    _monitoring.set_local_events(_State.tool, code, _monitoring.events.LINE)
+        _monitoring.register_callback(_State.tool, _monitoring.events.PY_START, _on_monitored_start)
+    # Python 3.13 sends no line event for a function that is all on one line.
+    is_one_line = len({line for _, _, line in code.co_lines() if line}) == 1 and code.co_name != "<module>"
+    _monitoring.set_local_events(
+        _State.tool, code, _monitoring.events.PY_START if is_one_line else _monitoring.events.LINE
+    )
     return all(_monitor(inner) for inner in code.co_consts if isinstance(inner, CodeType))
 
 
@@ -78,6 +83,10 @@ def _on_monitored_line(code: CodeType, line: int) -> Any:
     if code.co_filename in _files:
         _files[code.co_filename].see(code, line)
     return _monitoring.DISABLE
+
+
+def _on_monitored_start(code: CodeType, _: int) -> Any:
+    return _on_monitored_line(code, code.co_firstlineno)
 
 
 def _trace() -> bool:
