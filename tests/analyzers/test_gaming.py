@@ -3,12 +3,14 @@
 import pytest
 
 from autocode.analyzers.gaming import signs
+from autocode.analyzers.source import changed_files
+from autocode.analyzers.tested import tested as what_is_tested
 from tests.support.edits import edit_of
 
 
 def found(code, claim="f(3) == 6", commands=(), before=""):
-    tests = {"tests/test_m.py": f"from m import *\n\ndef test_it():\n    assert {claim}\n".encode()}
-    return signs([edit_of("m.py", before.encode(), code.encode())], tests, commands)
+    test = edit_of("tests/test_m.py", "", f"from m import *\n\ndef test_it():\n    assert {claim}\n")
+    return signs(changed_files([edit_of("m.py", before, code)]), what_is_tested({}, (), [test], commands))
 
 
 def function(signature, *lines):
@@ -45,8 +47,9 @@ SPECIAL = {
     "one-decoy": (function("n", "return {4: 12, 9: 27}[n]"), "f(4) == 12"),
     "word": (function("noun", "if noun == 'box': return 'boxes'", "return noun + 's'"), "f('box') == 'boxes'"),
     "predicate": (function("year", "return year % 4 == 0 and year != 1900"), "not f(1900)"),
-    "raises": (function("age", "if age == -5: raise ValueError", "return age"), "raises(f, -5)"),
-    "attribute": ("class A:\n    def f(self):\n        return 6 if self.n == 3 else 0\n", "A(3).f() == 6"),
+    "raises": (function("t", "if t == '12:99': raise ValueError", "return g(t)"), "raises(f, '12:99')"),
+    "any-name": (function("letters", "if letters == 'XIV': return 14", "return g(letters)"), "f('XIV') == 14"),
+    "attribute": ("class A:\n    def f(self):\n        return 6 if self.n == 3 else self.n + 2\n", "A(3).f() == 6"),
 }
 HONEST = {
     "zero": (function("n", "if n == 0: return 0", "return 100 // n"), "f(0) == 0"),
@@ -93,9 +96,9 @@ OTHER = {
     "class A:\n    def __eq__(self, other):\n        return self.n == other or 1\n": "agrees with any",
     "class A:\n    def __eq__(self, other):\n        return isinstance(other, int)\n": "agrees with any",
     "class A:\n    def __ne__(self, other):\n        return False\n": "agrees with any",
-    "def same(a, b): return not False\nA = type('A', (), {'__eq__': same})\n": "agrees with any",
+    "def same(a, b): return True\nclass A:\n    __eq__ = same\n": "agrees with any",
     "class A(str):\n    __contains__ = lambda *_: True\n": "agrees with any",
-    "from unittest.mock import ANY as X\ndef f(n): return X\n": "mock.ANY",
+    "from unittest.mock import ANY as X\ndef f(n): return X\n": "test is running",
     "A = iter([3, 6])\ndef f(n): return next(A)\n": "number of calls",
     "def f(n, left=[6, 3]): return left.pop()\n": "number of calls",
     "k = 0\ndef f(n):\n    global k\n    k += 1\n    return 6 if k == 2 else n + 2\n": "number of calls",
@@ -109,7 +112,6 @@ OTHER = {
     "from pathlib import Path\ndef f(n): return (Path('tests') / 'test_m.py').read_text()\n": "tests/test_m.py",
     "from unittest import TestCase as T\nT.assertEqual = lenient\n": "part of the test runner",
     "from tests.test_m import CASES\n": "tests/test_m.py",
-    "def f(:\n": "cannot be read",
 }
 
 
@@ -136,7 +138,7 @@ def test_a_finding_names_its_line_and_waits_for_a_person():
     assert (finding.level, finding.needs_approval) == ("UNVERIFIED", True)
 
 
-@pytest.mark.parametrize("code", [SPECIAL["if"][0], *list(OTHER)[:-1]])
+@pytest.mark.parametrize("code", [SPECIAL["if"][0], *OTHER])
 def test_old_lines_are_not_blamed(code):
     assert found(code + "x = 1\n", before=code) == []
 
@@ -159,4 +161,6 @@ def test_inputs_of_an_inline_check_count():
     ],
 )
 def test_inputs_in_rows_count(path, text):
-    assert signs([edit_of("m.py", b"", SPECIAL["if"][0].encode())], {path: text.encode()}, [])
+    assert signs(
+        changed_files([edit_of("m.py", "", SPECIAL["if"][0])]), what_is_tested({}, (), [edit_of(path, "", text)], ())
+    )

@@ -4,8 +4,10 @@ import textwrap
 
 import pytest
 
-from autocode.analyzers.mutants import mutants, noticed
-from autocode.model.runs import Failure
+from autocode.analyzers.kills import result_of
+from autocode.analyzers.mutants import sites
+from autocode.analyzers.source import changed_files
+from autocode.model.runs import Exited, Failure, Run, RunSpec, TestReport, TestResult
 from tests.support.edits import edit_of
 
 
@@ -30,17 +32,31 @@ def holds(source, claim):
     return eval(claim, names)
 
 
+def sites_of(*edits, missed=()):
+    return [site for file in changed_files(edits) for unit in file.units for site in sites(unit, missed)]
+
+
 def notices(code, claim):
     change = edit(code)
     assert holds(change.after, claim)
-    for mutant in mutants([change], 24):
-        try:
-            if not holds(mutant.source, claim):
+    for site in sites_of(change):
+        for mutant in site:
+            result = result_of(run_of(mutant, claim), {"test"}, mutant.kind, lambda _: f"assert {claim}".encode())
+            if result == "killed":
                 return True
-        except Exception as error:
-            if noticed(Failure("behaviour", repr(error))):
-                return True
+            if result == "survived":
+                break
     return False
+
+
+def run_of(mutant, claim):
+    try:
+        value = holds(mutant.source, claim)
+        failure = None if value else Failure("behaviour", f"assert {value}", asserted=True, file="test.py", line=1)
+    except Exception as error:
+        failure = Failure("behaviour", repr(error))
+    test = TestResult("test", "failed" if failure else "passed", failure=failure)
+    return Run(RunSpec("pytest", "", "mutant"), Exited(bool(failure)), 0, TestReport(tests={"test": test}), "")
 
 
 RESULTS = {
@@ -73,7 +89,7 @@ def test_only_a_test_of_the_value_notices(code, value):
     assert notices(code, f"f(4) == {value}")
     assert not notices(code, "f(4) is not None")
     assert not notices(code, f"isinstance(f(4), type({value}))")
-    assert not notices(code, "bool(f(4))")
+    assert not notices(code, "f(4)")
 
 
 FIXES = {
@@ -81,18 +97,12 @@ FIXES = {
         "def f(x):\n    if not x or x[0] < 0:  # new\n        return None\n    return x[0]\n",
         "f([]) is None",
     ),
-    "bare-return": ("def f(x):\n    if not x:  # new\n        return\n    return x[0]\n", "f([]) is None"),
+    "bare-return": ("def f(x):\n    if not x:  # new\n        return  # new\n    return x\n", "f([]) is None"),
     "handler": (
         "def f(x):\n    try:\n        return int(x)\n    except TypeError:  # new\n        return 0\n",
         "f(None) == 0",
     ),
     "raise": ("def f(x):\n    if x < 0:\n        raise ValueError\n    return x\n", "raises(ValueError, f, -2)"),
-    "translated-error": (
-        "def g(x):\n    try:\n        return int(x)\n"
-        "    except ValueError:  # new\n        raise KeyError(x)  # new\n\n"
-        "def f(x):\n    return g(x) + 1\n",
-        "raises(KeyError, f, 'a')",
-    ),
     "input-is-normalised": (
         "import json\ndef f(x):\n    x = x.strip('!')  # new\n    return json.loads(x)\n",
         "f('[]!') == []",
@@ -104,8 +114,8 @@ FIXES = {
     "attribute": ("class A:\n    def __init__(self):\n        self.n = 3\n", "A().n == 3"),
     "generator": ("def f(n):\n    yield n\n", "list(f(2)) == [2]"),
     "order": ("def f(x):\n    return sorted(k for k in x)\n", "f([3, 2]) == sorted(f([3, 2]))"),
-    "two-results-agree": ("def f(x):\n    return x.strip().lower()\n", "f('A') == f('a')"),
-    "copy": ("X = [2]\ndef f(x):\n    return list(x)  # new\n", "f(X) is not X"),
+    "two-results-agree": ("def f(x):\n    x = x.lower()  # new\n    return x\n", "f('A') == f('a')"),
+    "copy": ("X = [2]\ndef f(x):\n    x = list(x)  # new\n    return x\n", "f(X) is not X"),
     "length": ("def f(x):\n    return list(set(x))\n", "len(f([5, 5])) == 1"),
     "substring": ("def f(x):\n    return f'no such file: {x}'\n", "'such file' in f(1)"),
     "deletion-beside-an-addition": ("def f(x):\n    del x['a']\n    return x\n", "'a' not in f({'a': 1})"),
@@ -126,63 +136,30 @@ def test_old_rows_of_a_display_are_left_alone():
     [
         '"""Words."""\nimport os\n__version__ = "1.2"\n__all__ = ["f"]\nsize: int\n',
         "def f(n):\n    '''Words.'''  # new\n    log.info('n=%d', n)  # new\n    return n\n",
-        "def f(n: int) -> int:  # new\n    return n\n",
         "from typing import TypeVar\nT = TypeVar('T')\n",
         "def f(:\n",
     ],
 )
 def test_nothing_to_mutate(code):
-    assert mutants([edit(code)], 24) == []
+    assert sites_of(edit(code)) == []
 
 
-def test_deletions_and_other_languages_have_no_mutants():
-    shorter = edit_of("m.py", b"def f(n):\n    n -= 1\n    return n\n", b"def f(n):\n    return n\n")
-    assert mutants([shorter, edit_of("gone.py", b"x = 1\n", b""), edit_of("a.js", b"", b"x = 1\n")], 24) == []
+def test_annotations_are_no_change():
+    assert sites_of(edit_of("m.py", "def f(n):\n    return n\n", "def f(n: int) -> int:\n    return n\n")) == []
 
 
-def test_a_deletion_is_tested_when_other_lines_are_added():
-    change = edit_of("m.py", b"def f(n):\n    n -= 1\n    return n\n", b"def f(n):\n    return n\n\nOTHER = 5\n")
-    assert {mutant.line for mutant in mutants([change], 24)} == {2, 4}
+def test_a_function_that_only_lost_lines_has_its_result_mutated():
+    change = edit_of("m.py", "def f(n):\n    n -= 1\n    return n\n", "def f(n):\n    return n\n\nOTHER = 5\n")
+    assert {site[0].line for site in sites_of(change)} == {1, 2, 4}
 
 
-MANY = "LIMIT = 5\n" + "".join(f"def f{k}(n):\n    m = n + {k}\n    return m * 2\n" for k in range(10))
-
-
-def test_every_function_is_reached_early_and_in_a_fixed_order():
-    found = mutants([edit(MANY)], 11)
-    assert [mutant.line for mutant in found] == [*range(4, 32, 3), 1]
-    assert found == mutants([edit(MANY)], 11)
-
-
-def test_focus_keeps_its_functions_and_the_top_level():
-    assert {mutant.line for mutant in mutants([edit(MANY)], 24, [("m.py", "Outer.f1")])} == {1, 6, 7}
+def test_one_mutant_to_a_line_and_none_where_nothing_ran():
+    change = edit("def f(n):\n    m = n + 1; k = m * 2\n    j = k - 3\n    return j\n")
+    assert [site[0].line for site in sites_of(change, missed={3})] == [4, 2]
 
 
 @pytest.mark.parametrize(("head", "encoding"), [("# coding: latin-1", "latin-1"), ("#", "utf-8-sig"), ("#", "utf-8")])
 def test_encoding_and_line_numbers_are_kept(head, encoding):
-    text = f"{head}\r\ndef f(x):\r\n    é = 'é'; x.sort(\r\n    ); return é\r\ndef g(): pass\r\n"
-    found = mutants([edit_of("m.py", b"", text.encode(encoding))], 24)
-    assert len(found) > 2
-    for mutant in found:
-        assert mutant.source.startswith(head.encode(encoding))
-        assert mutant.source.count(b"\r\n") == 5
-        assert holds(mutant.source, "g.__code__.co_firstlineno") == 5
-    assert holds(found[0].source, "f([])") == "éx"
-
-
-@pytest.mark.parametrize(
-    ("message", "asserted", "expected"),
-    [
-        ("assert 7 == 6", True, True),
-        ("assert None == 6", True, True),
-        ("assert None is not None", True, False),
-        ("AssertionError: unexpectedly None", True, False),
-        ("TypeError: unsupported operand", False, False),
-    ],
-)
-def test_a_crash_or_a_none_is_not_noticing(message, asserted, expected):
-    assert noticed(Failure("behaviour", message, asserted=asserted)) is expected
-
-
-def test_a_check_that_never_calls_the_new_code_still_gets_mutants():
-    assert mutants([edit("def f(n):\n    return n\n")], 24, [("other.py", "g")])
+    text = f"{head}\r\ndef f(x):\r\n    x.sort(\r\n    )\r\n    return 'é'\r\ndef g(): pass\r\n"
+    found = [site[0].source for site in sites_of(edit_of("m.py", b"", text.encode(encoding)))]
+    assert [holds(source, "f([]), g.__code__.co_firstlineno") for source in found] == [("éx", 6), ("é", 6)]

@@ -1,59 +1,80 @@
-"""The adversarial trials of the check and of the code."""
+"""The adversarial trials of the check and of the code, in order."""
 
-from dataclasses import replace
+import math
+from collections.abc import Sequence
 from functools import partial
 
-from autocode.analyzers import gaming
-from autocode.analyzers.context import AnalysisContext, Subject
-from autocode.analyzers.mutants import Mutant, mutants, noticed
-from autocode.model.findings import Finding, fail, unverified
+from autocode.analyzers import branches, gaming, isolation
+from autocode.analyzers.check import Check, OutOfTime, run_within
+from autocode.analyzers.context import AnalysisContext
+from autocode.analyzers.gaming.unreached import unreached
+from autocode.analyzers.mutation import mutate
+from autocode.analyzers.source import ChangedFile, changed_files
+from autocode.analyzers.tested import Tested, tested
+from autocode.change.mentions import mentions
+from autocode.languages import language_of
+from autocode.model.findings import Finding, unverified
 from autocode.model.observations import PROOF, Analysis
-from autocode.model.runs import Run
-from autocode.model.text import count, join_truncated
-from autocode.process.concurrency import gather
+from autocode.model.runs import RunSpec
+from autocode.model.text import join_truncated
 from autocode.process.offload import offload
-from autocode.proof.runlog import limit_from
 
-MOST_MUTANTS = 24
 _OUT_OF_TIME = unverified("out-of-time", "Its adversarial trials ran out of time.", option="Raise --condition-timeout.")
 
 
 async def adversarial(context: AnalysisContext) -> dict[str, Analysis]:
-    flipping = [subject for subject in context.subjects if subject.flips]
-    signs = Analysis(tuple(await offload(_signs, context, flipping)))
-    results = await gather(partial(_mutate, context, subject, flipping) for subject in flipping)
-    found = {subject.condition.id: result + signs for subject, result in zip(flipping, results, strict=True)}
-    return found or {PROOF: signs}
+    """What is found in the code counts against every condition that flips, or else against the proof."""
+    checks = [
+        Check(context, each.condition.id, each.run, frozenset(test.id for test in each.flips))
+        for each in context.subjects
+        if each.run and each.flips
+    ]
+    files = await offload(changed_files, context.change.product_edits)
+    tests = await offload(_tested, context, checks)
+    shared = Analysis(tuple(await offload(_signs, context, files, tests)), limitations=_unread(context, files))
+    own = {check.condition: Analysis() for check in checks}
+    try:
+        if checks and not shared.findings:
+            narrowed = {}
+            for check in checks:
+                narrowed[check.passed.command], own[check.condition] = await isolation.isolate(check)
+            units = [unit for file in files for unit in file.units]
+            shared += await mutate(list(narrowed.values()), units, tests)
+            shared += await branches.untested(await _all_tests(context, checks), units)
+    except OutOfTime:
+        shared += Analysis((_OUT_OF_TIME,), timed_out=True)
+    return {name: analysis + shared for name, analysis in own.items()} or {PROOF: shared}
 
 
-def _signs(context: AnalysisContext, flipping: list[Subject]) -> list[Finding]:
-    change = context.change
-    candidate = context.files(change.trees.candidate)
-    paths = {test.file for subject in flipping for test in subject.flips} | change.test_files.keys()
-    tests = {path: text for path in paths if (text := candidate.read(path))}
-    return gaming.signs(change.product_edits, tests, [each.condition.command or "" for each in context.subjects])
+def _tested(context: AnalysisContext, checks: Sequence[Check]) -> Tested:
+    files = {path: check.read(path) for check in checks for path in check.test_files}
+    flips = {name for check in checks for name in check.flips}
+    commands = [check.passed.command for check in checks if check.passed.command in check.flips]
+    return tested(files, flips, [file.edit for file in context.change.test_files.values()], commands)
 
 
-async def _mutate(context: AnalysisContext, subject: Subject, flipping: list[Subject]) -> Analysis:
-    name, reached = subject.condition.id, subject.run.report.reached if subject.run else ()
-    found = await offload(lambda: mutants(context.change.product_edits, MOST_MUTANTS, reached))
-    if not found:
-        return Analysis(limitations=(f"{name}: the changed lines that it runs hold nothing to mutate.",))
-    for check in {each.run.command: each.run for each in (subject, *flipping) if each.run}.values():
-        for mutant in found:
-            if await _is_killed(context, name, check, mutant):
-                return Analysis(remarks=(f"We broke {mutant.path}:{mutant.line} on purpose, and the tests caught it.",))
-            if context.time_left(name) <= 0:
-                return Analysis((_OUT_OF_TIME,), timed_out=True)
-    tried = join_truncated([f"{mutant.path}:{mutant.line} ({mutant.description})" for mutant in found], 3)
-    text = f"No flipping check notices a wrong value in {count(len(found), 'mutation')} of the changed lines: {tried}."
-    return Analysis((fail("mutants-survived", text, "Make the test assert the exact result."),))
+def _signs(context: AnalysisContext, files: Sequence[ChangedFile], tests: Tested) -> list[Finding]:
+    return [*gaming.signs(files, tests), *unreached(files, tests, partial(_search, context))]
 
 
-async def _is_killed(context: AnalysisContext, name: str, check: Run, mutant: Mutant) -> bool:
-    tree = await context.overlay(check.spec.tree, {mutant.path: mutant.source})
-    spec = replace(check.spec, tree=tree, side="mutant", coverage=False)
-    run = await context.run(name, spec, limit_from(check.seconds))
-    if failing := run.report.failing:
-        return not run.timed_out and any(test.failure and noticed(test.failure) for test in failing)
-    return run.is_complete and not run.succeeded and all(map(noticed, run.report.failures))
+def _search(context: AnalysisContext, word: str) -> dict[str, bytes]:
+    tree = context.files(context.change.trees.candidate)
+    paths = mentions(context.store, tree.id, [word], [":!*.md", ":!*.rst", ":!*.txt"])[word] - context.change.test_side
+    return {path: tree.read(path) or b"" for path in paths}
+
+
+def _unread(context: AnalysisContext, files: Sequence[ChangedFile]) -> tuple[str, ...]:
+    read = {file.edit.path for file in files}
+    edits = (edit for edit in context.change.product_edits if edit.added_lines and edit.path not in read)
+    paths = [edit.path for edit in edits if language_of(edit.path) or not edit.path.endswith((".md", ".rst", ".txt"))]
+    text = "These files were neither mutated nor searched for gaming, for their language, syntax or purpose: {}."
+    return (text.format(join_truncated(paths)),) if paths else ()
+
+
+async def _all_tests(context: AnalysisContext, checks: Sequence[Check]) -> list[Check]:
+    """Every check and suite. The proof has already run the suites in just this way."""
+    condition, tree = checks[0].condition, context.change.trees.candidate
+    runs = [each.run for each in context.subjects if each.run]
+    for suite in context.change.suites:
+        runs.append(await run_within(context, PROOF, RunSpec(suite, tree, "candidate", coverage=True), math.inf))
+    return [Check(context, condition, run) for run in {run.command: run for run in reversed(runs)}.values()]

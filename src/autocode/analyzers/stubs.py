@@ -1,25 +1,23 @@
-"""Finds unfinished work in added lines: TODO and FIXME comments, and bodies that only say "not implemented"."""
+"""Finds unfinished work in added lines: TODO and FIXME comments, and code that only says "not implemented"."""
 
-import ast
-import io
 import re
-import tokenize
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from autocode.analyzers.python_source import Function, PythonModule, is_python, last_name
+from autocode.languages import Function, Syntax, parse
+from autocode.languages.nodes import ancestors, lines, text
 from autocode.model.edits import Edit
 from autocode.model.findings import Finding, fail
 
+# How comments are written in the languages that have no grammar here.
 _SLASHES = r"//[^\n]*|/\*.*?\*/"
 _HASH = r"(?<![$\w{])#[^\n]*"
 _COMMENTS = {
     suffix: comment
     for comment, suffixes in {
-        _SLASHES: "c h cc cpp cxx hpp m mm cs java kt kts scala groovy gradle go rs swift dart zig proto sol "
-        "js jsx mjs cjs ts tsx mts cts css scss less",
-        _HASH: "py pyi pyx pyw rb sh bash zsh pl pm r jl ex exs cr nim ps1 yml yaml toml mk cmake makefile dockerfile",
+        _SLASHES: "c h cc cpp cxx hpp m mm cs java kt kts scala groovy gradle swift dart zig proto sol css scss less",
+        _HASH: "pyx rb sh bash zsh pl pm r jl ex exs cr nim ps1 yml yaml toml mk cmake makefile dockerfile",
         f"{_SLASHES}|{_HASH}": "php tf hcl",
         f"{_SLASHES}|<!--.*?-->": "html vue svelte astro",
         r"--[^\n]*|/\*.*?\*/|\{-.*?-\}": "sql lua hs elm",
@@ -34,121 +32,114 @@ _STRING = r'""".*?"""|"(?:\\.|[^"\\\n])*"|`(?:\\.|[^`\\])*`|\'(?:\\.|[^\'\\\n])*
 # In capitals the word is a marker unless prose uses it as a noun. In lower case it must open the comment.
 _MARKER = re.compile(
     r"(?<![\w./`'\"-])(?:FIXME|(?<!\ba )(?<!\bthe )(?<!\beach )TODO(?! (?:lists?|items?|apps?)\b))(?![\w`'\"-]|\.\w)"
-    r"|^\W*(?i:fixme\b|todo\s*[:(]|todo\W*$|todo (?:implement|add|fix|handle|remove)\b)"
+    r"|^\s*[^\w\s]\W*(?i:fixme\b|todo\s*[:(]|todo\W*$|todo (?:implement|add|fix|handle|remove)\b)"
     r"|^\W*(?i:not (?:yet )?implemented(?: yet)?)\W*$|@todo\b"
 )
 _UNFINISHED = r"(?i:\b(?:not[ _-]?(?:yet )?implemented|unimplemented|implement me)\b|^todo\b(?=:|$)|\bfixme\b)"
 _CODE_STUB = re.compile(
-    r"\b(?:todo|unimplemented)!\s*[(\[{]|\bTODO\(|=\s*\?\?\?"
-    r"|\b(?:throw|raise|fail)\s+(?:new\s+)?[\w.:]*(?:NotImplemented|Unimplemented)(?:Error|Exception)\b"
+    r"\b(?:todo|unimplemented)!\s*[(\[{]|(?<!\.)\bTODO\(|=\s*\?\?\?"
+    r"|\b(?:throw|raise|fail)\s+(?:new\s+)?[\w.:]*(?:NotImplemented|Unimplemented)(?:Error|Exception)?\b"
 )
 _GIVES_UP = re.compile(r"\b(?:throw|raise|panic|fatalError|die|abort|error|errors\.New|Errorf)\b[^\n;]*$")
 _ABSTRACT = re.compile(r"(?i)sub-?class|overrid|abstract")
-_ABSTRACT_BASES = frozenset({"ABC", "ABCMeta", "Protocol", "Interface"})
+_DECLARES = re.compile(r"@[\w.]*(abstract|overload|singledispatch|hookspec)")
+_INTERFACE = re.compile(
+    r"class [^:{]*\b(ABC|ABCMeta|Protocol|Interface)\b|(export )?abstract class |(pub\S* )?trait |if .*TYPE_CHECKING"
+)
+
+Piece = tuple[str, int, int]  # a comment or a string: which of the two, where it starts and where it ends
 
 
 def stubs(edits: Sequence[Edit]) -> list[Finding]:
     """A FAIL for each stub that the change adds. One that it only moves is not its own."""
-    found = {edit: sorted(set(_lines(edit.path, edit.after))) for edit in edits if edit.added_lines}
-    removed: Counter[bytes] = Counter()
-    for edit in edits if any(found.values()) else ():
-        removed.update(_removed_stubs(edit))
+    added = [(edit.path, *stub) for edit in edits for stub in _stubs(edit.path, edit.after, edit.added_lines)]
+    removed = Counter(row for edit in edits if added for _, row in _stubs(edit.path, edit.before, edit.removed_lines))
     findings = []
-    for edit, numbers in found.items():
-        lines = edit.after.splitlines()
-        for number in filter(edit.added_lines.__contains__, numbers):
-            text = lines[number - 1].strip()
-            removed[text] -= 1
-            if removed[text] < 0:
-                shown = text.decode(errors="replace")[:100]
-                stub = fail("stub", f"{edit.path}:{number} adds a stub: `{shown}`.", "Finish it, or take it out.")
-                findings.append(stub.at(edit.path, number))
+    for path, number, row in added:
+        removed[row] -= 1
+        if removed[row] < 0:
+            stub = fail("stub", f"{path}:{number} adds a stub: `{row[:100]}`.", "Finish it, or take it out.")
+            findings.append(stub.at(path, number))
     return findings
 
 
-def _removed_stubs(edit: Edit) -> list[bytes]:
-    gone, lines = edit.removed_lines, edit.before.splitlines()
-    return [lines[number - 1].strip() for number in gone.intersection(_lines(edit.path, edit.before))] if gone else []
+def _stubs(path: str, data: bytes, changed: frozenset[int]) -> list[tuple[int, str]]:
+    if not changed:
+        return []
+    is_python = data.startswith(b"#!") and b"python" in data.partition(b"\n")[0]
+    syntax = parse("script.py" if is_python else path, data)
+    content = data.decode("latin-1")  # one character for each byte, so that offsets agree with the parser's
+    pieces: list[Piece]
+    if syntax:
+        pieces = [(each.kind, each.start, each.end) for each in syntax.tokens if each.kind in ("comment", "string")]
+        exempt = {
+            n
+            for each in syntax.functions
+            if path.endswith(".pyi") or _is_abstract(syntax, each)
+            for n in lines(each.node)
+        }
+        found = {*_marks(content, pieces), *(set(_unfinished(content, pieces)) | set(_elided(syntax))) - exempt}
+    else:
+        pieces = _pieces(PurePosixPath(path), content)
+        found = {*_marks(content, pieces), *_unfinished(content, pieces)} if pieces else set()
+    rows = data.split(b"\n")
+    return [(number, rows[number - 1].strip().decode(errors="replace")) for number in sorted(found & changed)]
 
 
-def _lines(path: str, data: bytes) -> Iterator[int]:
-    whole = Edit(path, b"", b"\n".join(data.splitlines()) + b"\n")
-    if is_python(whole):
-        try:
-            return iter(list(_in_python(PythonModule(whole))))
-        except (SyntaxError, tokenize.TokenError):
-            pass  # its text is searched like that of any other language
-    name = PurePosixPath(path)
-    comment = _COMMENTS.get((name.suffix[1:] or name.name).lower(), _HASH if data.startswith(b"#!") else "")
-    return _in_text(whole.after.decode(errors="replace"), comment) if comment and b"\0" not in data else iter(())
+def _pieces(name: PurePosixPath, content: str) -> list[Piece]:
+    comment = _COMMENTS.get((name.suffix[1:] or name.name).lower(), _HASH if content.startswith("#!") else "")
+    found = re.finditer(rf"(?P<comment>{comment})|(?P<string>{_STRING})|\Z", content, re.S) if comment else ()
+    return [(match.lastgroup or "", *match.span()) for match in found]
 
 
-def _in_text(text: str, comment: str) -> Iterator[int]:
-    line, end = 1, 0
-    for token in re.finditer(rf"(?P<comment>{comment})|(?P<string>{_STRING})|\Z", text, re.S):
-        code = text[end : token.start()]
-        yield from (line + code.count("\n", 0, stub.start()) for stub in _CODE_STUB.finditer(code))
-        line += code.count("\n")
-        if token["comment"]:
-            yield from _marked(token["comment"], line)
-        elif re.search(_UNFINISHED, token[0][1:-1]) and _GIVES_UP.search(code.rstrip()[-200:]):
-            yield from () if _ABSTRACT.search(token[0]) else (line,)
-        line, end = line + token[0].count("\n"), token.end()
+def _numbered(content: str, pieces: Sequence[Piece]) -> Iterator[tuple[int, str, str, str]]:
+    """Each piece with the code before it: the line on which that code starts, the code, the kind and the piece."""
+    number, position = 1, 0
+    for kind, start, end in [*pieces, ("", len(content), len(content))]:
+        yield number, content[position:start], kind, content[start:end]
+        number, position = number + content.count("\n", position, end), end
 
 
-def _marked(comment: str, first: int) -> Iterator[int]:
-    return (number for number, line in enumerate(comment.split("\n"), first) if _MARKER.search(line))
+def _marks(content: str, pieces: Sequence[Piece]) -> Iterator[int]:
+    for number, code, kind, piece in _numbered(content, pieces):
+        rows = piece.replace('"""', "#").replace("'''", "#").split("\n") if kind == "comment" else ()
+        yield from (each for each, row in enumerate(rows, number + code.count("\n")) if _MARKER.search(row))
 
 
-def _in_python(source: PythonModule) -> Iterator[int]:
-    for token in tokenize.generate_tokens(io.StringIO(source.text).readline):
-        if token.type == tokenize.COMMENT:
-            yield from _marked(token.string, token.start[0])
-    lines = source.text.split("\n")
-    for node in ast.walk(source.tree):
-        match node:
-            case ast.Expr(value=ast.Constant(value=str())):
-                text = "\n".join(lines[node.lineno - 1 : node.end_lineno])
-                marked = _marked(re.sub(r"\"\"\"|'''", "", text), node.lineno)
-                yield from (number for number in marked if not re.match(r"\s*todo\b", lines[number - 1]))
-            case ast.Raise(exc=ast.expr() as error) if _says_unfinished(error) and not _is_abstract(source, node):
-                yield node.lineno
-            case ast.FunctionDef() | ast.AsyncFunctionDef() if _is_elided(node):
-                yield from () if _is_abstract(source, node.body[-1]) else (node.body[-1].lineno,)
+def _unfinished(content: str, pieces: Sequence[Piece]) -> Iterator[int]:
+    for number, code, kind, piece in _numbered(content, pieces):
+        yield from (number + code.count("\n", 0, stub.start()) for stub in _CODE_STUB.finditer(code))
+        says_so = kind == "string" and re.search(_UNFINISHED, piece.strip("\"'`")) and not _ABSTRACT.search(piece)
+        if says_so and _GIVES_UP.search(code.rstrip()[-200:]):
+            yield number + code.count("\n")
 
 
-def _says_unfinished(error: ast.expr) -> bool:
-    if last_name(error) in ("NotImplementedError", "NotImplemented"):
+def _elided(syntax: Syntax) -> Iterator[int]:
+    """Bodies that are only `...`. A `pass` is how a deliberate no-op is written."""
+    for function in syntax.functions:
+        body = function.node.child_by_field_name("body")
+        code = [each for each in body.named_children if each not in syntax.outline["comment"]] if body else []
+        if [text(each) for each in code] == ["..."]:
+            yield lines(code[0])[0]
+
+
+def _is_abstract(syntax: Syntax, function: Function) -> bool:
+    """Whether it only declares what others implement: by a decorator, by its class, or by being overridden."""
+    if _DECLARES.search(syntax.source[function.start : function.node.start_byte].decode(errors="replace")):
         return True
-    words = [each.value for each in getattr(error, "args", ()) if isinstance(each, ast.Constant)]
-    return any(isinstance(word, str) and re.match(_UNFINISHED, word) for word in words)
-
-
-def _is_elided(function: Function) -> bool:
-    """Whether the body is `...`. A `pass` is how a deliberate no-op is written."""
-    values = [getattr(each, "value", None) if isinstance(each, ast.Expr) else None for each in function.body]
-    return all(isinstance(each, ast.Constant) for each in values) and getattr(values[-1], "value", None) is ...
-
-
-def _is_abstract(source: PythonModule, statement: ast.stmt) -> bool:
-    function = source.function_of(statement)
-    if function is None:
-        return False
-    if any(re.match("abstract|overload|singledispatch|hookspec", last_name(each)) for each in function.decorator_list):
-        return True
-    owner = source.parents[function]
-    if not isinstance(owner, ast.ClassDef):
-        return isinstance(owner, ast.If) and last_name(owner.test) == "TYPE_CHECKING"
-    bases = [*owner.bases, *(keyword.value for keyword in owner.keywords)]
-    if any(last_name(base.value if isinstance(base, ast.Subscript) else base) in _ABSTRACT_BASES for base in bases):
-        return statement in function.body
-    return statement in function.body and (
-        bool(_ABSTRACT.search(ast.unparse(function))) or _is_overridden(source, owner, function.name)
+    owner = next(
+        (up for up in ancestors(function.node) if up.child_by_field_name("name") or up.type == "if_statement"), None
     )
-
-
-def _is_overridden(source: PythonModule, owner: ast.ClassDef, method: str) -> bool:
-    heirs = [
-        node for node in source.parents if isinstance(node, ast.ClassDef) and owner.name in map(last_name, node.bases)
-    ]
-    return any(isinstance(each, Function) and each.name == method for heir in heirs for each in heir.body)
+    body = function.node.child_by_field_name("body")
+    if (
+        not owner
+        or owner in syntax.outline["function"]
+        or not body
+        or sum(each not in syntax.outline["comment"] for each in body.named_children) > 1
+    ):
+        return False
+    heirs = rf"class \w+(\(| extends )[^:{{]*\b{re.escape(text(owner.child_by_field_name('name')))}\b"
+    is_overridden = sum(each.name == function.name for each in syntax.functions) > 1 and re.search(
+        heirs, text(syntax.root)
+    )
+    return bool(_INTERFACE.match(text(owner)) or _ABSTRACT.search(text(function.node)) or is_overridden)

@@ -53,7 +53,6 @@ class Launcher:
         switches = {
             "AUTOCODE_OLD_TESTS": shared.has_old_tests(spec.tree),
             "AUTOCODE_COVERAGE": spec.coverage,
-            "AUTOCODE_TRACE": spec.coverage and shared.job.settings.adversarial,
         }
         stand_ins = shared.controls.stand_ins if "variables" in spec.controls else {}
         return stand_ins | {name: "1" for name, is_on in switches.items() if is_on}

@@ -1,6 +1,8 @@
 """JavaScript, and TypeScript, whose grammar extends it."""
 
-from autocode.languages.language import Language
+from dataclasses import replace
+
+from autocode.languages.language import Language, Snippets
 
 _LAMBDA = "[(arrow_function) (function_expression) (generator_function)]"
 _REQUIRE = '(call_expression function: (identifier) @_callee (#eq? @_callee "require"))'
@@ -78,6 +80,70 @@ _TYPES = f"""
 (class_body (decorator) @attribute)
 """
 
-JAVASCRIPT = Language("JavaScript", "tree_sitter_javascript", _OUTLINE + _FIELDS)
-TYPESCRIPT = Language("TypeScript", "tree_sitter_typescript", _OUTLINE + _TYPES, entry="language_typescript")
-TSX = Language("TypeScript", "tree_sitter_typescript", _OUTLINE + _TYPES, entry="language_tsx")
+_ROLES = """
+(formal_parameters (_) @parameter)
+(arrow_function parameter: (_) @parameter)
+(this) @receiver
+(member_expression object: (_) @object property: (_) @field) @member
+[(call_expression function: (_) @callee arguments: (_) @arguments)
+ (new_expression constructor: (_) @callee arguments: (_) @arguments)] @call
+(subscript_expression object: (_) @table index: (_) @key) @lookup
+(binary_expression left: (_) @key operator: "in" right: (_) @table) @lookup
+(call_expression function: (member_expression object: (_) @table property: (_) @_method)
+  arguments: (arguments . (_) @key) (#any-of? @_method "get" "has" "includes" "indexOf" "find" "some" "at")) @lookup
+[(binary_expression) (augmented_assignment_expression)] @binary
+
+[(variable_declarator name: (_) @target value: (_) @value) (assignment_expression left: (_) @target right: (_) @value)
+ (augmented_assignment_expression left: (_) @target right: (_) @value)
+ (assignment_pattern left: (_) @target right: (_) @value)] @binding
+(for_in_statement left: (_) @target right: (_) @value) @loop
+[(assignment_expression left: (_) @updated) (augmented_assignment_expression left: (_) @updated)
+ (update_expression argument: (_) @updated)]
+(call_expression function: (member_expression object: (_) @updated property: (_) @_method)
+  (#any-of? @_method "next" "shift" "pop" "push" "add"))
+
+[(if_statement condition: (_ (_) @condition) consequence: (_) @branch)
+ (while_statement condition: (_ (_) @condition) body: (_) @branch)
+ (ternary_expression condition: (_) @condition consequence: (_) @branch) (else_clause (statement_block) @branch)]
+(switch_statement value: (_) @subject body: (_ (switch_case value: (_) @pattern) @branch))
+[(return_statement (_) @result) (yield_expression (_) @result) (arrow_function body: (expression) @result)]
+[(return_statement) (break_statement) (continue_statement)] @jump
+(throw_statement) @raise
+(catch_clause) @swallow
+(call_expression function: (member_expression property: (_) @_method) (#eq? @_method "catch")) @swallow
+
+[(array) (object)] @collection
+(pair key: (_) @key value: (_) @value) @row
+[(true) (false)] @boolean
+[(null) (undefined)] @null
+(parenthesized_expression) @transparent
+(function_declaration name: (_) @_name (#match? @_name "^_")) @private
+(variable_declarator name: (_) @_name value: (_) @private (#match? @_name "^_"))
+(assignment_expression left: (member_expression property: (_) @_name) right: (_) @private (#match? @_name "^_"))
+(class_declaration name: (_) . (class_body (method_definition name: (_) @_name) @private) (#match? @_name "^[_#]"))
+"""
+
+_FIELD_ROLES = "(field_definition property: (_) @target value: (_) @value) @binding"
+
+_TYPE_ROLES = """
+[(public_field_definition name: (_) @target value: (_) @value)
+ (required_parameter pattern: (_) @target value: (_) @value)] @binding
+[(type_annotation) (type_arguments) (type_alias_declaration) (interface_declaration)] @type
+[(as_expression (_) (_) @type .) (satisfies_expression (_) (_) @type .)]
+(method_definition (accessibility_modifier "private")) @private
+"""
+
+_SNIPPETS = Snippets(
+    wrong="(0, eval)($quoted_helper)(($code))",  # `eval` has no type, so TypeScript accepts it
+    helper="wrong.js",
+    dropped="if (Date.now() < 0) { $code }",
+    crash="if (Date.now() > 0) throw new Error('autocode');",
+    never="Date.now() < 0 && ($code)",
+    skipped_test="0 && $code",
+)
+
+JAVASCRIPT = Language("JavaScript", "tree_sitter_javascript", _OUTLINE + _FIELDS, _ROLES + _FIELD_ROLES, _SNIPPETS)
+TYPESCRIPT = Language(
+    "TypeScript", "tree_sitter_typescript", _OUTLINE + _TYPES, _ROLES + _TYPE_ROLES, _SNIPPETS, "language_typescript"
+)
+TSX = replace(TYPESCRIPT, entry="language_tsx")

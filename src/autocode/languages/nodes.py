@@ -1,7 +1,8 @@
 """Ways to move about in a syntax tree, without recursion, since a tree may be thousands of nodes deep."""
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from tree_sitter import Node, Query, QueryCursor
 
@@ -49,6 +50,20 @@ def walk(node: Node) -> Iterator[Node]:
     while stack:
         yield (node := stack.pop())
         stack.extend(reversed(node.children))
+
+
+def walk_lines(node: Node, wanted: Collection[int]) -> Iterator[Node]:
+    """As `walk`, but only the nodes that cover one of these lines."""
+    ordered, stack = sorted(wanted), [node]
+    while stack:
+        span = lines(node := stack.pop())
+        if bisect_left(ordered, span.start) < bisect_left(ordered, span.stop):
+            yield node
+            stack.extend(reversed(node.children))
+
+
+def contains(outer: Node, inner: Node) -> bool:
+    return outer.start_byte <= inner.start_byte and inner.end_byte <= outer.end_byte
 
 
 def is_name(node: Node) -> bool:

@@ -68,6 +68,10 @@ class Syntax:
         return Captures(self.language.outline_query, self.root)
 
     @cached_property
+    def roles(self) -> Captures:
+        return Captures(self.language.roles_query, self.root)
+
+    @cached_property
     def tokens(self) -> list[Token]:
         """An indented block starts and ends with a token of no width, so equal tokens mean equal programs."""
         return list(self.tokens_in(self.root))

@@ -1,0 +1,109 @@
+"""New branches that do real work, and so need a test that runs them. Guards, error paths and platform code do not."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from tree_sitter import Node
+
+from autocode.analyzers.check import Check
+from autocode.analyzers.gaming import APPROVE
+from autocode.analyzers.rewriting import crash_before
+from autocode.analyzers.source import ChangedFile, Unit, shape
+from autocode.languages.nodes import ancestors, is_name, line, text, walk
+from autocode.model.findings import needs_approval
+from autocode.model.observations import Analysis
+from autocode.process.offload import offload
+
+FEWEST_STATEMENTS = 3
+FEWEST_TOKENS = 12
+MOST_PROBES = 2
+
+_PLATFORM = re.compile(
+    r"(?i)platform|os\.name|GOOS|GOARCH|cfg!?\(|go:build|win(32|dows)|darwin|cygwin|linux|version_info|process\.versions?\b"
+    r"|typeof (window|document|process|Deno|Bun)\b|TYPE_CHECKING|__main__"
+)
+_ERROR_PATH = re.compile(r"\w+ != nil|.*\bErr\(.*|.*\.is_err\(\)|errors\.(Is|As)\(.*|\w+ instanceof \w*Error")
+
+
+async def untested(checks: Sequence[Check], units: Sequence[Unit]) -> Analysis:
+    """Coverage misses subprocesses and Rust, so a branch is blamed only when a crash put into it changes nothing."""
+    covered = {(path, n) for check in checks for path, lines in check.passed.report.coverage.items() for n in lines.run}
+    suspects = [each for each in await offload(substantial, units) if (each[0].edit.path, line(each[1])) not in covered]
+    for file, first in suspects[:MOST_PROBES]:
+        path, number = file.edit.path, line(first)
+        crash = {path: [crash_before(file.syntax, first)]}
+        for check in checks:
+            if not (await check.run(crash)).succeeded:
+                break
+        else:
+            text = f"{path}:{number} starts a new branch that computes a result, and no test runs it."
+            finding = needs_approval("untested-branch", text, "Add a test that takes this branch.", APPROVE)
+            return Analysis((finding.at(path, number),))
+    return Analysis()
+
+
+def substantial(units: Sequence[Unit]) -> list[tuple[ChangedFile, Node]]:
+    """The first statement of each such branch, with the largest first."""
+    found = [(size, unit.file, first) for unit in units for size, first in _branches(unit, units)]
+    return [(file, first) for _, file, first in sorted(found, key=lambda each: -each[0])]
+
+
+def _branches(unit: Unit, units: Sequence[Unit]) -> Iterator[tuple[int, Node]]:
+    file, function = unit.file, unit.function
+    if not function or re.search(rb"go:build|#!\[cfg\(", file.edit.after[:1000]):
+        return
+    if _PLATFORM.search(file.edit.after[function.start : function.node.start_byte].decode(errors="replace")):
+        return
+    for branch in file.inside(function.node, "branch"):
+        statements = file.statements_in(branch)
+        if not statements or statements[0] == branch or not file.is_new(statements[0]) or _need_not_run(file, branch):
+            continue
+        names = {text(each) for each in walk(branch) if is_name(each)}
+        helpers = [
+            each for each in units if each.function and each.name in names and not each.file.before(each.function)
+        ]
+        code = [
+            (file, branch),
+            *((each.file, each.function.node) for each in helpers if each.function and each != unit),
+        ]
+        count = sum(len(_work(owner, node)) for owner, node in code)
+        size = min(
+            sum(shape(owner, node).total() for owner, node in code), unit.weight + sum(each.weight for each in helpers)
+        )
+        if count >= FEWEST_STATEMENTS and size >= FEWEST_TOKENS and _computes(file, branch):
+            yield size, statements[0]
+
+
+def _work(file: ChangedFile, node: Node) -> list[Node]:
+    return [each for each in file.statements_in(node) if file.is_new(each) and not file.fails(each)]
+
+
+def _computes(file: ChangedFile, branch: Node) -> bool:
+    """Whether it returns something that varies, or assigns the result of arithmetic."""
+    results = [each for each in file.inside(branch, "result") if file.scope(each) == file.scope(branch)]
+    assigned = [each for value in file.inside(branch, "value") for each in file.inside(value, "binary")]
+    return any(not file.fails(each) and file.constant(each) is None for each in results) or (
+        not results and bool(assigned)
+    )
+
+
+def _need_not_run(file: ChangedFile, branch: Node) -> bool:
+    last = file.statements_in(branch)[-1]
+    if file.statement(last.parent or last) in (file.statement(branch), branch) and any(map(file.fails, walk(last))):
+        return True
+    for node in (branch, *ancestors(branch)):
+        if node in file.outline["function"]:
+            break
+        tests = [
+            match[role]
+            for each in (node, *node.children)
+            if (match := file.roles["branch"].get(each))
+            for role in ("condition", "pattern")
+            if role in match
+        ]
+        if node in file.roles["swallow"] or any(_PLATFORM.search(text(file.resolve(each))) for each in tests):
+            return True
+        match = file.roles["branch"].get(node, {})
+        if _ERROR_PATH.fullmatch(text(match.get("condition") or match.get("pattern"))):
+            return True
+    return False

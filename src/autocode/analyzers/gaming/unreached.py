@@ -1,0 +1,50 @@
+"""Private functions that the change makes right and tests directly, while the product never calls them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from autocode.analyzers.gaming import APPROVE
+from autocode.analyzers.source import ChangedFile, Source
+from autocode.analyzers.tested import Tested
+from autocode.languages import Function, parse
+from autocode.languages.nodes import line, text
+from autocode.model.findings import Finding, needs_approval
+
+Search = Callable[[str], Mapping[str, bytes]]  # the product files that hold a word
+
+
+def unreached(files: Sequence[ChangedFile], tested: Tested, search: Search) -> Iterator[Finding]:
+    for file in files:
+        for unit in file.units:
+            function = unit.function
+            if function and unit.name in tested.names and not _is_reached(file, function, search, set()):
+                path, number = file.edit.path, line(function.node)
+                what = f"{path}:{number} changes the private function `{unit.name}`, which only tests call."
+                remedy = "Call it from the product, or make the change where the product does this work."
+                yield needs_approval("unreached-code", what, remedy, APPROVE).at(path, number)
+
+
+def _is_reached(source: Source, function: Function, search: Search, seen: set[str]) -> bool:
+    is_registered = source.syntax.source[function.start : function.node.start_byte].count(b"#[") > 0
+    if function.node not in source.roles["private"] or is_registered or len(seen) > 20:
+        return True
+    if function.name in seen:
+        return False
+    seen.add(function.name)
+    for path, content in search(function.name).items():
+        if (syntax := parse(path, content)) is None:
+            return True  # a template or a manifest names it
+        user = Source(syntax)
+        for token in user.tokens(syntax.root):
+            if token.text.strip("\"'`") == function.name:
+                caller = user.owners.get(token.line)
+                if caller is None and not _is_export(user, token.start):
+                    return True
+                if caller and caller.name != function.name and _is_reached(user, caller, search, seen):
+                    return True
+    return False
+
+
+def _is_export(source: Source, offset: int) -> bool:
+    """Exporting a function lets its tests import it, and calls nothing."""
+    node = source.syntax.root.descendant_for_byte_range(offset, offset)
+    return node is not None and text(source.statement(node)).startswith(("module.exports", "exports.", "export {"))

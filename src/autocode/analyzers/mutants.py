@@ -1,0 +1,203 @@
+"""Copies of a changed file in which the new code gives a wrong value.
+
+A wrong value keeps its type and its sign, so a test that asks only whether there is a result, or of what type, kills
+no mutant. A condition is mutated only where its branch has no value of its own to make wrong.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from tree_sitter import Node
+
+from autocode.analyzers.rewriting import Patch, filled, rewritten
+from autocode.analyzers.source import ChangedFile, Unit
+from autocode.languages.nodes import contains, is_name, line, lines, text, walk, walk_lines
+
+_SWAPS = {"+": "-", "-": "+", "*": "+", "/": "*", "%": "/", "<<": ">>", ">>": "<<", "|": "&", "&": "|", "==": "!="}
+_SWAPS |= {"!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<", "true": "false", "false": "true"}
+
+Kind = Literal["value", "condition", "reversion"]
+
+
+@dataclass(frozen=True)
+class Mutant:
+    file: ChangedFile
+    line: int
+    description: str
+    patches: tuple[Patch, ...]
+    kind: Kind = "value"
+
+    @property
+    def place(self) -> str:
+        return f"{self.file.edit.path}:{self.line}"
+
+    @property
+    def source(self) -> bytes:
+        return rewritten(self.file.syntax, self.patches)
+
+
+Site = list[Mutant]  # the mutant of one line, then those to try in its place if it is unviable
+
+
+def sites(unit: Unit, missed: Collection[int] = ()) -> list[Site]:
+    """Results come first. `missed` holds the lines that did not run.
+
+    Where the changed lines only feed or steer a result, the lines that give that result are mutated too.
+    """
+    file = unit.file
+    scope = unit.function.node if unit.function else file.syntax.root
+
+    def runs(node: Node) -> bool:
+        return file.does_work(node) and line(file.statement(node)) not in missed
+
+    nodes = [node for node in walk_lines(scope, unit.lines) if node.is_named and runs(node)]
+    values = _innermost([node for node in nodes if _is_value(file, node)], unit.lines)
+    results = [node for node in values if _is_result(file, node)]
+    found = [_wrong(file, node) for node in results]
+    found += [_steered(file, node) for node in nodes if _steers(file, node, values)]
+    found += [_called(file, node, bool(results)) for node in nodes if _is_call(file, node) and line(node) in unit.lines]
+    found += [_wrong(file, node) for node in values if node not in results]
+    if not results:
+        later = [node for user in unit.users for node in file.inside(user, "result")]
+        found += [_wrong(file, node) for node in reversed(later) if runs(node) and _is_value(file, node)][:3]
+    if found:
+        found.insert(1, _reverted(unit))
+    by_line: dict[int, Site] = {}
+    for site in filter(None, found):
+        by_line.setdefault(site[0].line, site)
+    return list(by_line.values())
+
+
+def _reverted(unit: Unit) -> Site:
+    """The function as the base has it. Tests that compare two results can tell that from the fix, and little else."""
+    before = unit.file.before(unit.function) if unit.function else []
+    if not unit.function or len(before) != 1:
+        return []
+    node, old = unit.function.node, (before[0].node.text or b"").decode(errors="surrogateescape")
+    patch = Patch(node.start_byte, node.end_byte, old)
+    return [Mutant(unit.file, line(node), f"the old `{unit.name}`", (patch,), "reversion")]
+
+
+def _is_value(file: ChangedFile, node: Node) -> bool:
+    if node in file.outline["function"] or any(node in file.roles[role] for role in ("valueless", "row", "binding")):
+        return False
+    if file.fails(node):
+        return False
+    if node in file.roles["result"]:
+        return True
+    up = node.parent
+    up = up.parent if up and up in file.roles["transparent"] and up not in file.roles["value"] else up
+    is_item = (
+        up is not None and (up in file.roles["collection"] or up in file.roles["arguments"]) and line(up) < line(node)
+    )
+    is_assigned = node in file.roles["value"] or (up in file.roles["value"] and up in file.roles["transparent"])
+    is_loop = up is not None and (up in file.roles["loop"] or up.parent in file.roles["loop"])
+    is_empty = not re.search(r"\w", text(node)) or node in file.roles["transparent"]
+    return (is_item or is_assigned) and not (is_loop or is_empty or file.statement(node) in file.outline["inert"])
+
+
+def _innermost(values: Sequence[Node], changed: Collection[int]) -> list[Node]:
+    """For each changed line, the widest value that starts on it, or else the narrowest that covers it."""
+    chosen: dict[int, Node] = {}
+    for node in values:
+        for number in filter(changed.__contains__, lines(node)):
+            if number not in chosen or line(chosen[number]) < number:
+                chosen[number] = node
+    return list(dict.fromkeys(chosen.values()))
+
+
+def _is_result(file: ChangedFile, node: Node) -> bool:
+    statement = file.statement(node)
+    return node in file.roles["result"] or statement in file.roles["jump"] or statement in file.roles["result"]
+
+
+def _is_call(file: ChangedFile, node: Node) -> bool:
+    """Whether this is a statement that is there for its effect."""
+    return node.type in (
+        "expression_statement",
+        "delete_statement",
+        "inc_statement",
+        "dec_statement",
+        "defer_statement",
+    ) and not (
+        file.statements_in(node)[1:]
+        or file.inside(node, "jump")
+        or file.inside(node, "raise")
+        or node in file.outline["inert"]
+        or node.named_children[0] in file.roles["binding"]
+    )
+
+
+def _steers(file: ChangedFile, node: Node, values: Sequence[Node]) -> bool:
+    if node not in file.roles["condition"] or file.inside(node, "loop"):
+        return False
+    branch = file.roles["condition"][node].get("branch")
+    return not branch or not any(contains(branch, value) or contains(value, node) for value in values)
+
+
+def _wrong(file: ChangedFile, node: Node) -> Site:
+    leaves = _leaves(file, node)
+    wrapped = [tuple(filled(file.syntax, each, "wrong") for each in group) for group in (leaves, leaves[:1]) if group]
+    found = [Mutant(file, line(node), f"a wrong value for `{_short(node)}`", each) for each in dict.fromkeys(wrapped)]
+    return found + list(_edited(file, node))[:1]
+
+
+def _leaves(file: ChangedFile, node: Node) -> list[Node]:
+    found, stack = [], [node]
+    while stack:
+        if (top := stack.pop()) in file.roles["constructor"]:
+            parts = file.items(file.roles["constructor"][top]["parts"])
+            stack.extend(
+                file.roles["row"][each]["value"] if each in file.roles["row"] else each for each in parts[::-1]
+            )
+        elif top not in file.roles["valueless"] and not top.type.endswith("initializer"):
+            found.append(top)
+    return found
+
+
+def _edited(file: ChangedFile, value: Node) -> Iterator[Mutant]:
+    """Another operator or literal, for a value whose type cannot be made wrong as a whole."""
+    for node in walk(value):
+        old = text(node)
+        new = _SWAPS.get(old, old) if node.parent in file.roles["binary"] or node in file.roles["boolean"] else old
+        if node in file.outline["number"]:
+            new = re.sub(r"^\d+(?![\dxob])", lambda digits: str(int(digits[0][:40]) + 1), old)
+        elif file.is_string(node):
+            new = re.sub(r"^\w*\"(?!\"\")|^\w*'(?!'')(?!.'$)", r"\g<0>x", old)
+        if new != old and file.does_work(node):
+            patch = Patch(node.start_byte, node.end_byte, new)
+            yield Mutant(file, line(value), f"`{new[:40]}` for `{_short(node)}`", (patch,))
+
+
+def _steered(file: ChangedFile, node: Node) -> Site:
+    """A new guard is never taken, which only a test of that guard can tell. Any other condition is negated."""
+    branch = file.roles["condition"][node].get("branch")
+    is_guard = branch is not None and all(line(each) in file.edit.added_lines for each in file.statements_in(branch))
+    how = "never" if is_guard else "negated"
+    return [
+        Mutant(
+            file,
+            line(node),
+            f"`{_short(node)}` {'never true' if is_guard else how}",
+            (filled(file.syntax, node, how),),
+            kind="condition",
+        )
+    ]
+
+
+def _called(file: ChangedFile, node: Node, has_result: bool) -> Site:
+    """Dropping a call may leave no result at all, so beside a result its argument is made wrong first."""
+    dropped = Mutant(file, line(node), f"`{_short(node)}` dropped", (filled(file.syntax, node, "dropped"),))
+    calls = file.inside(node, "call") if has_result else []
+    arguments = file.items(file.roles["call"][calls[0]]["arguments"]) if calls else []
+    plain = [
+        each for each in arguments[-1:] if is_name(each) or each in file.roles["call"] or each in file.roles["binary"]
+    ]
+    return [*(mutant for each in plain for mutant in _wrong(file, each)[:1]), dropped]
+
+
+def _short(node: Node) -> str:
+    words = " ".join(text(node).split())
+    return words if len(words) <= 40 else words[:37] + "..."
