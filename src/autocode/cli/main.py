@@ -28,8 +28,10 @@ COMMANDS = {
 _HELP = """\
 Settles with evidence whether a code change meets its acceptance criteria.
 
-Example:
-  autocode verify --base main --criteria-file criteria.json --engine none
+Examples:
+  autocode verify --auto --engine none       check your change by its own tests
+  autocode verify --base main --criteria-file criteria.json
+  autocode show --format html > ../report.html
 
 Commands:
 {commands}

@@ -19,8 +19,9 @@ from autocode.record.reader import Record
 from autocode.record.render import render
 
 _ABOUT = """\
-Example:
-  autocode verify --base main --criteria-file criteria.json --engine none
+Examples:
+  autocode verify --auto --engine none
+  autocode verify --base main --criteria-file criteria.json
 
 Verifies the working tree. With no conditions named, it uses the open task's.
 Exit codes: 0 PASS, 2 FAIL or UNVERIFIED, 4 refused."""
@@ -46,7 +47,7 @@ def main(argv: list[str]) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = Parser(
-        prog="autocode verify", usage="%(prog)s --base REV --criteria-file FILE [flags]", description=_ABOUT
+        prog="autocode verify", usage="%(prog)s (--auto | --base REV --criteria-file FILE) [flags]", description=_ABOUT
     )
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
     add_verify_flags(parser)
