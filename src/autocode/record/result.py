@@ -31,7 +31,7 @@ def stale(folder: Path, why: str, record: Record | None) -> Result:
 def _what_it_was(folder: Path, why: str, record: Record | None) -> str:
     if record:
         was = _VERDICT_NOUNS[decide(record.verification).verdict]
-        return f"This was {was}. The source has changed since, so the record is stale: {why}."
+        return f"This was {was}. The source has changed since ({why}), so the record is stale."
     try:
         claimed = decide(load_unchecked(folder).verification).verdict
     except Damaged:

@@ -33,8 +33,14 @@ def _rows(report: Report) -> Iterator[str]:
         yield from (" " * _MARGIN + one_line(line, 400) for line in _what_ran(row))
     yield from _rest(rows, _MOST_ROWS, " " * _MARGIN)
     yield f"{report.proof.result:{_MARGIN}}Proof ({report.proof.criterion})"
-    others = [line for line in report.proof.evidence if not report.flips or report.flips[0] not in line]
-    yield from (" " * _MARGIN + one_line(line, 400) for line in others[:_MOST_LISTED])  # the flips have a list
+    yield from (" " * _MARGIN + one_line(line, 400) for line in _about_the_proof(report)[:_MOST_LISTED])
+
+
+def _about_the_proof(report: Report) -> list[str]:
+    """Leaves out what a condition's row or the list of flips says too."""
+    proof, said = report.proof, {line for row in report.conditions if not row.command for line in row.evidence}
+    lines = [line for line in proof.evidence if line not in said and not (report.flips and report.flips[0] in line)]
+    return lines if proof.reasons or proof.result == "PASS" else [*lines, "It is settled once the conditions are met."]
 
 
 def _what_ran(row: Row) -> Sequence[str]:
