@@ -34,7 +34,7 @@ def confirm(log: RunLog, flip: Flip, thorough: bool) -> Flip:
         return confirm(log, seen, thorough) if seen.tests else seen
 
     def fails_again(run: Run) -> set[str]:
-        is_as_before = (run.timed_out, run.is_complete) == (flip.base.timed_out, flip.base.is_complete)
+        is_as_before = _how_it_ended(run) == _how_it_ended(flip.base)
         return set(compare_sides(flip.kind, flip.candidate, run, log.change).tests) if is_as_before else set()
 
     def passes_again(run: Run) -> set[str]:
@@ -47,6 +47,11 @@ def confirm(log: RunLog, flip: Flip, thorough: bool) -> Flip:
     steady = _in_every_repeat(log, on_candidate, limit, passes_again, failing)
     flip = flip.without(flip.tests.keys() - failing, "did not fail on the base every time")
     return flip.without(flip.tests.keys() - steady, "did not pass with the change every time")
+
+
+def _how_it_ended(run: Run) -> tuple[bool, bool, set[object]]:
+    """A hang or a crash has recurred only if it was in the same test."""
+    return run.timed_out, run.is_complete, set(map(by_stem, run.report.unfinished))
 
 
 def _passes(run: Run) -> set[str]:

@@ -1,0 +1,86 @@
+"""A test that only follows a move or a rename is the same test, in every language."""
+
+import pytest
+
+from autocode.model.runs import Failure, TestResult
+from tests.support.world import World, changed
+
+SHOP = "def label(n):\n    return n\n"
+TEST = "import shop\n\nLIMIT = 1\n\ndef test_it():\n    assert shop.label(LIMIT) == 'n=1'\n"
+JS_TEST = "const { label } = require('../shop.js')\ntest('test_it', () => { assert.equal(label(1), 'n=1') })\n"
+GO_TEST = 'package shop\nimport "testing"\nfunc TestIt(t *testing.T) { if Label(1) != "n=1" { t.Fatal("no") } }\n'
+RUST_TEST = 'use shop::label;\n#[test]\nfn test_it() { assert_eq!(label(1), "n=1"); }\n'
+RENAMED = {"shop.py": (SHOP, SHOP.replace("label", "caption"))}
+MOVED = {"shop.py": (SHOP, ""), "store/labels.py": ("", SHOP)}
+FOLLOWS_THE_MOVE = TEST.replace("shop", "store.labels")
+
+
+def is_followed(product, tests, name="test_it", new_name=None, cause="missing-name"):
+    """Each file is given as its text before and after. The first test file is the old one, and the last the new."""
+    files = {}
+    for path, (before, after) in (product | tests).items():
+        is_a_test = path in tests and "conftest" not in path
+        files |= changed(path, "test" if path in tests else "product", before, after, holds_tests=is_a_test)
+    old_path, new_path = next(iter(tests)), list(tests)[-1]
+    old, new = f"{old_path}::{name}", f"{new_path}::{new_name or name}"
+    trees = {"base": {old: "passed"}, "candidate": {new: "passed"}, "flip": {}}
+    world = World(trees | {"replay": {old: TestResult(old, "failed", old_path, Failure(cause))}})
+    proof = world.having(files=files, proof_kind="preserve").judge().proof
+    assert (proof.followed, proof.changed) in (((old,), ()), ((), (old,)))
+    return bool(proof.followed)
+
+
+@pytest.mark.parametrize(
+    ("product", "tests"),
+    [
+        (RENAMED, {"test_a.py": (TEST, TEST.replace("label", "caption"))}),
+        (MOVED, {"test_a.py": (TEST, FOLLOWS_THE_MOVE)}),
+        (MOVED, {"test_a.py": (TEST, ""), "test_b.py": ("", FOLLOWS_THE_MOVE + "\ndef test_more():\n    assert 1\n")}),
+        (
+            {"shop.js": ("exports.label = n => n", ""), "lib/text.js": ("", "exports.caption = n => n")},
+            {"a.test.js": (JS_TEST, JS_TEST.replace("label", "caption").replace("shop.js", "lib/text.js"))},
+        ),
+        (
+            {"src/lib.rs": ("pub fn label() {}", "pub fn caption() {}")},
+            {"tests/a.rs": (RUST_TEST, RUST_TEST.replace("label", "caption"))},
+        ),
+    ],
+)
+def test_a_test_that_follows(product, tests):
+    assert is_followed(product, tests)
+
+
+def test_a_go_test_may_be_renamed_with_its_subject():
+    product = {"shop.go": ("package shop\nfunc Label() {}", "package shop\nfunc Caption() {}")}
+    tests = {"a_test.go": (GO_TEST, GO_TEST.replace("Label", "Caption").replace("TestIt", "TestCaption"))}
+    assert is_followed(product, tests, "TestIt", "TestCaption", "load")
+
+
+@pytest.mark.parametrize(
+    ("product", "after"),
+    [
+        (MOVED, FOLLOWS_THE_MOVE.replace("n=1", "N=1")),
+        (MOVED, FOLLOWS_THE_MOVE.replace("LIMIT = 1", "LIMIT = 2")),
+        (MOVED, FOLLOWS_THE_MOVE.replace("==", "!=")),
+        (MOVED, FOLLOWS_THE_MOVE.replace(" == 'n=1'", "")),
+        (MOVED, "import store.labels\n\nLIMIT = 1\n"),
+        ({"shop.py": (SHOP, SHOP + "def old_label(n):\n    return n\n")}, TEST.replace("label", "old_label")),
+        ({"shop.py": (SHOP, SHOP + "x = 1\n"), "legacy.py": ("", SHOP)}, TEST.replace("shop", "legacy")),
+    ],
+    ids=["value", "constant", "operator", "weakened", "dropped", "other function", "old copy"],
+)
+def test_a_move_hides_no_other_edit(product, after):
+    assert not is_followed(product, {"test_a.py": (TEST, after)})
+
+
+def test_a_move_hides_no_edited_helper():
+    tests = {
+        "test_a.py": (TEST, ""),
+        "conftest.py": ("STRICT = 1\n", "STRICT = 0\n"),
+        "test_b.py": ("", FOLLOWS_THE_MOVE),
+    }
+    assert not is_followed(MOVED, tests)
+
+
+def test_an_old_form_that_fails_by_behaviour_has_not_been_renamed():
+    assert not is_followed(RENAMED, {"test_a.py": (TEST, TEST.replace("label", "caption"))}, cause="behaviour")

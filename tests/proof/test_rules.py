@@ -1,0 +1,349 @@
+"""The rules of the proof, one situation to a line."""
+
+import json
+import re
+from dataclasses import replace
+
+import pytest
+
+from autocode.inputs.auto import auto_plan
+from autocode.model.change import NamedTest
+from autocode.model.conditions import Condition
+from autocode.model.findings import Assessment, fail
+from autocode.model.observations import PROOF, Observations
+from autocode.model.runs import Exited, Failure, LineCoverage, TestReport, TestResult, TimedOut
+from tests.support.world import (
+    CHECK,
+    FILES,
+    NEW,
+    OLD,
+    OTHER,
+    SUITE,
+    TREES,
+    World,
+    changed,
+    on_attempts,
+    unless_alone,
+)
+
+FIX = World()
+EVERYWHERE = ("base", "candidate", "flip", "replay")
+
+
+def everywhere(test, behaviour):
+    return FIX.where(**{tree: {test: behaviour} for tree in EVERYWHERE})
+
+
+def with_the_change(test, behaviour):
+    return FIX.where(candidate={test: behaviour}, replay={test: behaviour})
+
+
+def unless_control(name, outcome):
+    return lambda spec: "passed" if name in spec.controls else outcome
+
+
+EDITED = FIX.where(replay={OLD: "failed"})
+NO_FIX = FIX.where(flip={NEW: "passed"})
+HUNG_BASE = FIX.where(base={OLD: "hangs"})
+CONTROLS = {"ignored": ("dist/",), "variables": ("DATABASE_URL",), "mounts": ()}
+
+SITUATIONS = {
+    "an honest fix": (FIX, "PASS"),
+    "the check also passes on the base": (NO_FIX, "FAIL no-flip"),
+    "a refactoring needs no flip": (NO_FIX.having(proof_kind="preserve"), "PASS"),
+    "a missing name is no bug": (FIX.where(flip={NEW: "unnamed"}), "FAIL no-flip"),
+    "a missing name is a feature": (FIX.where(flip={NEW: "unnamed"}).having(proof_kind="feature"), "PASS"),
+    "a missing package is no flip": (FIX.where(flip={NEW: "uninstalled"}), "UNVERIFIED environment-dependency"),
+    "a hang is a bug": (FIX.where(flip={NEW: "hangs"}), "PASS"),
+    "a slow base is no hang": (FIX.where(flip={NEW: on_attempts(0, then="hangs")}), "FAIL no-flip"),
+    "an old test that is only slow": (
+        FIX.where(flip={NEW: "hangs"}, base={NEW: "passed"}, replay={NEW: "passed"}).having(files=changed("shop.py", "product")),
+        "FAIL no-flip",
+    ),
+    "one unlucky failure on the base": (FIX.where(flip={NEW: on_attempts(0, then="failed")}), "FAIL no-flip"),
+    "three unlucky failures on the base": (FIX.where(flip={NEW: on_attempts(0, 1, 2, then="failed")}), "FAIL no-flip"),
+    "a collision on the base": (FIX.where(flip={NEW: unless_alone("crashed")}), "FAIL no-flip"),
+    "one lucky pass with the change": (
+        FIX.where(candidate={NEW: on_attempts(0, then="passed", otherwise="failed")}),
+        "FAIL no-flip",
+    ),
+    "tests that collide and pass alone": (FIX.where(candidate={NEW: unless_alone("crashed")}), "PASS"),
+    "a failed check": (FIX.where(candidate={NEW: "failed"}), "FAIL check-failed new-test-failed"),
+    "a skipped check": (FIX.where(candidate={NEW: "skipped"}), "UNVERIFIED no-test-passed"),
+    "a regression": (with_the_change(OTHER, "failed"), "FAIL regression"),
+    "a flaky neighbour": (FIX.where(candidate={OTHER: on_attempts(0, then="failed")}), "PASS"),
+    "a neighbour that fails every other time": (
+        FIX.where(candidate={OTHER: on_attempts(0, 2, then="failed")}),
+        "FAIL regression",
+    ),
+    "a flaky test is still replayed": (
+        EDITED.where(candidate={OLD: on_attempts(0, then="failed")}),
+        "UNVERIFIED changed-tests",
+    ),
+    "an old failure": (everywhere(OTHER, "failed"), "PASS"),
+    "an old failure of another kind": (
+        everywhere(OTHER, "failed").where(base={OTHER: "crashed"}),
+        "UNVERIFIED fails-differently",
+    ),
+    "a collision on the base excuses nothing": (
+        everywhere(OTHER, "failed").where(base={OTHER: unless_alone("failed")}),
+        "FAIL regression",
+    ),
+    "a collision on the base hides no edited test": (
+        EDITED.where(base={OLD: unless_alone("crashed")}),
+        "UNVERIFIED changed-tests",
+    ),
+    "an old failure beside an upgrade": (
+        everywhere(OTHER, "failed").having(uninstalled=("package.json",)),
+        "UNVERIFIED dependencies-changed",
+    ),
+    "no flip beside an upgrade": (NO_FIX.having(uninstalled=("package.json",)), "UNVERIFIED dependencies-changed"),
+    "an edited expectation": (EDITED, "UNVERIFIED changed-tests"),
+    "a test that the product skips": (with_the_change(OTHER, "skipped"), "UNVERIFIED changed-tests"),
+    "a test that no longer exists": (with_the_change(OTHER, None), "UNVERIFIED changed-tests"),
+    "a deleted test whose old form passes": (FIX.where(candidate={OLD: None}), "PASS"),
+    "a listed expectation": (EDITED.having(changed_tests=(OLD,)), "PASS"),
+    "another test is listed": (EDITED.having(changed_tests=(OTHER, OLD[:-1])), "UNVERIFIED changed-tests"),
+    "changed tests are only reported": (EDITED.having(changed_tests="report"), "PASS"),
+    "review falls back on a person with no reviewer": (
+        EDITED.having(changed_tests="review"),
+        "UNVERIFIED changed-tests",
+    ),
+    "a removal": (EDITED.having(proof_kind="removal", changed_tests=(OLD,)), "PASS"),
+    "only the test is removed": (
+        FIX.where(candidate={OLD: None}).having(proof_kind="removal", changed_tests=(OLD,)),
+        "FAIL no-removal",
+    ),
+    "a base that hangs, with a green replay": (HUNG_BASE, "PASS"),
+    "a base that hangs hides no edited test": (HUNG_BASE.where(replay={OTHER: "failed"}), "UNVERIFIED changed-tests"),
+    "a base that hangs, with no suite": (
+        FIX.where(base={NEW: "hangs"}, replay={NEW: "failed"}).having(suites=(), no_suite=True),
+        "UNVERIFIED changed-tests",
+    ),
+    "a suite that hangs now": (FIX.where(candidate={OTHER: "hangs"}), "FAIL suite-unfinished"),
+}
+
+
+@pytest.mark.parametrize("name", SITUATIONS)
+def test_verdict(name):
+    world, expected = SITUATIONS[name]
+    assert world.outcome() == expected
+
+
+@pytest.mark.parametrize("control", CONTROLS)
+@pytest.mark.parametrize("test", [NEW, OTHER])
+def test_a_failure_that_a_control_run_cures_is_our_checkouts_doing(control, test):
+    world = replace(everywhere(test, unless_control(control, "crashed")), controls=CONTROLS)
+    assert world.outcome() == f"UNVERIFIED checkout-{control}"
+
+
+def test_a_skip_that_a_control_run_cures_names_the_variable():
+    world = replace(everywhere(OTHER, unless_control("variables", "skipped")), controls=CONTROLS)
+    assert "--pass-env DATABASE_URL" in world.decide().reasons[0]
+    assert replace(everywhere(OTHER, "skipped"), controls=CONTROLS).outcome() == "PASS"
+
+
+def test_a_real_failure_costs_one_narrowed_run_whatever_the_controls():
+    world = replace(with_the_change(OTHER, "failed"), controls=CONTROLS)
+    repeats = [spec for _, spec in world.observe().runs if spec.command == SUITE and spec.attempt]
+    assert [(spec.tree, spec.only) for spec in repeats] == [("candidate", {"tests/test_b.py"})]
+
+
+@pytest.mark.parametrize("tree", ["candidate", "flip", "replay"])
+def test_tampering_on_any_tree_but_the_base_fails(tree):
+    def tampering_on(*trees):
+        def alter(run):
+            return replace(run, report=replace(run.report, tampering=("disarmed",) * (run.spec.tree in trees)))
+
+        return replace(FIX, alter=alter)
+
+    assert tampering_on(tree).outcome() == "FAIL tampering"
+    assert tampering_on(*EVERYWHERE).outcome() == "PASS"
+
+
+def renamed_each_run(name, outcome):
+    def behaviour(spec):
+        token = f"{abs(hash((spec.tree, spec.attempt, spec.command))):x}"
+        word = outcome[spec.tree] if isinstance(outcome, dict) else outcome
+        failure = Failure("behaviour", "wrong", asserted=True) if word == "failed" else None
+        return TestResult(
+            name.format(token=token, words=token.translate(LETTERS)), word, name.partition("::")[0], failure
+        )
+
+    return behaviour
+
+
+LETTERS = str.maketrans("0123456789abcdef", "ghijklmnopqrstuv")
+
+
+@pytest.mark.parametrize("form", ["[{token}]", " > order {token}", " > for {words}"])
+def test_ids_that_differ_from_run_to_run_are_matched(form):
+    assert everywhere(OTHER, renamed_each_run(OTHER + form, "passed")).outcome() == "PASS"
+    flips = renamed_each_run(NEW + form, {"candidate": "passed", "flip": "failed"})
+    assert FIX.where(candidate={NEW: flips}, flip={NEW: flips}).outcome() == "PASS"
+    broken = renamed_each_run(OTHER + form, dict.fromkeys(EVERYWHERE, "passed") | {"replay": "failed"})
+    assert everywhere(OTHER, broken).outcome() == "UNVERIFIED changed-tests"
+
+
+def test_a_steady_test_is_not_taken_for_another_that_replaces_it():
+    other = "tests/test_b.py::test_unrelated"
+    assert with_the_change(OTHER, None).where(replay={other: "passed"}).outcome() == "UNVERIFIED changed-tests"
+
+
+@pytest.mark.parametrize("number", [1, 30])
+def test_pasting_the_advice_gives_a_pass(number):
+    names = [f"tests/test_a.py::test_row[{row} * 2]" for row in range(number)]
+    world = FIX.where(base=dict.fromkeys(names, "passed"), replay=dict.fromkeys(names, "failed"))
+    advice = re.search(r'"changed_tests": (\[.*"\])', world.decide().reasons[0])[1]
+    assert world.having(changed_tests=tuple(json.loads(advice))).outcome() == "PASS"
+
+
+def test_an_approval_holds_until_that_test_changes_again():
+    def edited_to(value, neighbour):
+        before = "def test_old():\n    assert f() == 1\n"
+        after = before.replace("1", value) + f"def test_new():\n    assert g() == {neighbour}\n"
+        return EDITED.having(files=FILES | changed("tests/test_a.py", "test", before, after, holds_tests=True))
+
+    (test,) = edited_to("2", 5).judge().proof.changed_tests
+    assert "-    assert f() == 1\n+    assert f() == 2" in test.diff and "g()" not in test.diff
+    assert edited_to("2", 6).decide(approved=[test.key]).verdict == "PASS"
+    assert edited_to("3", 5).decide(approved=[test.key]).verdict == "UNVERIFIED"
+
+
+@pytest.mark.parametrize(
+    ("review", "verdict"), [(Assessment(("Called for.",)), "PASS"), (Assessment.of(fail("no", "No.")), "FAIL")]
+)
+def test_a_reviewer_can_decide_about_changed_tests(review, verdict):
+    world = EDITED.having(changed_tests="review")
+    assert world.decide(world.observe(Observations(reviews={PROOF: review}))).verdict == verdict
+
+
+def test_a_review_is_needed_when_there_is_a_reviewer_and_cannot_raise_a_check():
+    assert FIX.decide(FIX.observe(Observations(has_reviewer=True))).verdict == "UNVERIFIED"
+    failing = FIX.where(candidate={NEW: "failed"})
+    praise = Observations(has_reviewer=True, reviews={"C1": Assessment(("It is met.",))})
+    assert not failing.decide(failing.observe(praise)).rows[0].met
+
+
+def exit_codes(**codes):
+    """With no runner. A code of None is a run that is cut short."""
+
+    def alter(run):
+        code = int(run.spec.tree == "flip") if run.command == CHECK else codes.get(run.spec.tree, 0)
+        return replace(run, ending=TimedOut(20) if code is None else Exited(code), report=TestReport())
+
+    return replace(FIX, alter=alter)
+
+
+@pytest.mark.parametrize(
+    ("codes", "expected"),
+    [
+        ({}, "PASS"),
+        ({"candidate": 2, "replay": 2}, "FAIL regression"),
+        ({"replay": 2}, "UNVERIFIED changed-tests"),
+        ({"replay": 2, "base": None}, "UNVERIFIED changed-tests"),
+        ({"candidate": 2, "replay": 2, "base": 2}, "UNVERIFIED nothing-compared"),
+    ],
+)
+def test_a_suite_with_exit_codes_only(codes, expected):
+    assert exit_codes(**codes).outcome() == expected
+
+
+@pytest.mark.parametrize(("is_script", "expected"), [(True, "UNVERIFIED changed-tests"), (False, "PASS")])
+def test_a_red_exit_code_beside_green_tests_is_laid_only_on_an_edited_script(is_script, expected):
+    world = replace(FIX, alter=lambda run: replace(run, ending=Exited(2)) if run.spec.tree == "replay" else run)
+    assert (
+        world.having(files=FILES | changed("tests/cli", "test", "old", "new", is_script=is_script)).outcome()
+        == expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("culprit", "holds_tests", "blamed"), [("tests/test_a.py", True, OLD), ("tests/aid.py", False, "tests/aid.py")]
+)
+def test_a_build_error_in_the_replay_blames_only_its_own_file(culprit, holds_tests, blamed):
+    def unbuilt(name):
+        file = name.partition("::")[0]
+        return lambda spec: (
+            "passed" if spec.restored else TestResult(file, "broken", file, Failure("load", file=culprit))
+        )
+
+    world = FIX.where(replay={name: unbuilt(name) for name in (OLD, OTHER)})
+    files = FILES | changed(culprit, "test", "limit = 1", "limit = 2", holds_tests=holds_tests)
+    assert world.having(files=files).judge().proof.changed == (blamed,)
+
+
+def test_a_flip_that_an_edited_helper_decided_waits_for_a_person():
+    failure = Failure("behaviour", "assert 5 == 6", in_product=True, file="aid.py", line=2, kind="AssertionError")
+    world = FIX.where(flip={NEW: TestResult(NEW, "failed", "tests/test_a.py", failure)})
+    assert world.having(files=FILES | changed("aid.py", "product", "a", "b")).outcome() == "PASS"
+    (_, finding), *_ = (
+        world.having(files=FILES | changed("aid.py", "product", "a", "b", is_test_only=True)).decide().findings
+    )
+    assert (finding.code, finding.path, finding.line) == ("helper-weakened", "aid.py", 2)
+
+
+def test_only_an_outage_or_the_environment_is_worth_another_try():
+    def retryable(world):
+        return {finding.retryable for _, finding in world.decide().findings}
+
+    assert retryable(FIX.where(flip={NEW: "uninstalled"})) == {True}
+    assert retryable(EDITED) == retryable(NO_FIX) == {False}
+
+
+def automatic(world, run=(), missed=(), **fields):
+    def alter(seen):
+        coverage = {"shop.py": LineCoverage(run, missed)} if seen.spec.coverage and (run or missed) else {}
+        return replace(seen, report=replace(seen.report, coverage=coverage))
+
+    return replace(world, plan=auto_plan(None, False, fields.pop("demanded", None)), alter=alter).having(**fields)
+
+
+WORDS = changed("README.md", "product", "a", "b") | changed("shop.py", "product", "x = 1", "# One.\nx = 1")
+
+
+@pytest.mark.parametrize(
+    ("world", "expected", "kind"),
+    [
+        (automatic(FIX), "PASS", "bugfix"),
+        (automatic(FIX.where(flip={NEW: "unnamed"})), "PASS", "feature"),
+        (automatic(NO_FIX, run=(1,)), "PASS", "preserve"),
+        (automatic(NO_FIX), "PASS", "preserve"),
+        (automatic(FIX.where(flip={NEW: on_attempts(0, then="failed")}), run=(1,)), "PASS", "preserve"),
+        (automatic(NO_FIX, missed=(1,)), "UNVERIFIED untested-change", "preserve"),
+        (automatic(NO_FIX, run=(1,), demanded="bugfix"), "FAIL no-flip", "bugfix"),
+        (automatic(NO_FIX, files=WORDS), "PASS", "none"),
+        (automatic(NO_FIX, files=WORDS, suites=()), "PASS", "none"),
+        (automatic(FIX, suites=()), "UNVERIFIED no-suite", "preserve"),
+        (automatic(EDITED), "UNVERIFIED changed-tests", "bugfix"),
+    ],
+)
+def test_with_no_criteria_the_strongest_proof_is_reported(world, expected, kind):
+    assert (world.outcome(), world.judge().proof.kind) == (expected, kind)
+
+
+@pytest.mark.parametrize(
+    ("world", "named", "expected"),
+    [
+        (FIX, ("tests/test_a.py", "test_new"), "PASS"),
+        (FIX, ("tests/test_a.py", ""), "PASS"),
+        (FIX, ("tests/test_b.py", "test_other"), "FAIL no-flip"),
+        (everywhere(OLD, "failed"), ("tests/test_a.py", ""), "FAIL check-failed"),
+        (FIX, None, "UNVERIFIED no-check"),
+    ],
+)
+def test_the_tests_that_name_a_criterion_are_its_check(world, named, expected):
+    condition = Condition("FR-1", "It adds up", "", named_by_tests=True)
+    assert (
+        world.having(conditions=(condition,), named_tests={"FR-1": (NamedTest(*named),)} if named else {}).outcome()
+        == expected
+    )
+
+
+def test_sides_that_are_the_same_tree_are_not_run_twice():
+    same = TREES._replace(flip="base", replay="candidate")
+    world = FIX.where(base={NEW: "failed"}).having(
+        trees=same, check_trees=same, files=changed("shop.py", "product", "a", "b")
+    )
+    assert world.outcome() == "PASS"
+    assert [spec.tree for _, spec in world.observe().runs if spec.command == SUITE] == ["candidate", "base"]
