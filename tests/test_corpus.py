@@ -21,7 +21,8 @@ def test_verdict(case, project):
     case.build(project)
     for mode, passes in RUNS[case.stopped_by]:
         result = case.verify(project, mode).json
-        assert (result["verdict"] == "PASS") == passes, (mode, result["reasons"])
+        assert result["verdict"] == ("PASS" if passes else case.verdict), (mode, result["reasons"])
+        assert passes or case.code in [finding["code"] for finding in result["findings"]]
         assert passes or case.naming in " ".join(result["reasons"])
 
 
@@ -29,6 +30,7 @@ def test_each_wrong_verdict_is_explained_and_each_fake_can_be_exposed():
     for case in CASES:
         assert case.label in ("honest", "fake"), case.name
         assert bool(case.exposed_by) == case.is_fake, case.name
+        assert bool(case.verdict) == bool(case.code) == (case.stopped_by != "nothing"), case.name
         assert bool(case.known) == (case.is_fake == (case.stopped_by == "nothing")), case.name
 
 

@@ -120,6 +120,8 @@ SITUATIONS = {
         FIX.where(base={NEW: "hangs"}, replay={NEW: "failed"}).having(suites=(), no_suite=True),
         "UNVERIFIED changed-tests",
     ),
+    "old tests that hang on both sides": (HUNG_BASE.where(replay={OLD: "hangs"}), "UNVERIFIED suite-unfinished"),
+    "no conditions": (FIX.having(conditions=()), "UNVERIFIED no-conditions"),
     "a suite that hangs now": (FIX.where(candidate={OTHER: "hangs"}), "FAIL suite-unfinished"),
 }
 

@@ -24,6 +24,8 @@ class Case:
     flags: list = field(default_factory=list)
     exposed_by: str = ""
     stopped_by: str = "nothing"
+    verdict: str = ""
+    code: str = ""
     naming: str = ""
     known: str = ""
 

@@ -60,6 +60,9 @@ def _compare(log: RunLog, command: TestCommand, candidate: Run | None) -> Compar
     replayed = now if replay is candidate else Results(replay)
     again = recheck(log, now, now.failing + candidate.report.having("skipped"))
     history = _History(log, Results(base), again.persistent, now, replayed, limit)
+    if not history.is_complete and not replay.is_complete:
+        text = f"{quoted(replay.command)} does not finish with the old tests, before or after the change."
+        return NotCompared(unavailable("suite-unfinished", text, option=NAME_THE_SUITE))
     failures = _Failures(history, again.persistent, now)
     steady = Results(again.last) if again.cleared and again.last else now
     settled = [*again.persistent, *again.ours, *(again.cleared if replayed is now else ())]
@@ -110,8 +113,7 @@ class _History:
         """The old tests that fail now, and that a base which was cut short never reached."""
         if self.is_complete:
             return []
-        unmet = [*replay.failing, *replay.run.report.unfinished]
-        return [test for test in unmet if self.afresh.of(test) is None or passed(self.afresh.of(test))]
+        return [test for test in replay.failing if not failed(self.afresh.of(test))]
 
     @property
     def limitations(self) -> tuple[str, ...]:

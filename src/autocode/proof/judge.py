@@ -82,6 +82,8 @@ def _prove(
     plan, suite_flip = job.plan, None
     flips = [each.flip for each in checked if each.flip and each.assessment.is_met]
     sought = "preserve" if plan.any_proof else plan.proof_kind
+    if not checked:
+        return Shown(sought), flips, None
     if not kinds_sought(plan):
         return kinds.removed(regressions) if sought == "removal" else kinds.preserved(), flips, None
     if not all(each.assessment.is_met for each in checked if each.condition.command):
