@@ -87,16 +87,15 @@ class _History:
         self, log: RunLog, first: Results, failing: Sequence[TestResult], now: Results, replay: Results, limit: float
     ) -> None:
         self.first = self.afresh = first
-        # Results that only the base shows signs of interference in may have lost a line.
-        is_sound = first.run.is_complete and set(replay.run.report.tampering).issuperset(first.run.report.tampering)
+        is_sound = _is_whole(first.run, replay.run)
         doubtful = [*self._excuses(failing, now), *self._excuses(replay.failing, replay)]
         doubtful += [test for test in first.failing if not passed(replay.of(test))]
         if doubtful or not is_sound:
             self.afresh = Results(log.get(alone(first.run.spec, tests=doubtful if is_sound else ()), limit))
-        if is_sound and not self.afresh.run.is_complete:
-            text = f"{quoted(first.run.command)} {messages.ending(self.afresh.run)} when it was repeated on the base."
+        self.is_complete = _is_whole(self.afresh.run, replay.run)
+        if is_sound and not self.is_complete:
+            text = f"{quoted(first.run.command)} gave no whole result when it was repeated on the base."
             raise NoEvidence(unavailable("repeat-unfinished", text, messages.AGAIN))
-        self.is_complete = self.afresh.run.is_complete
 
     def _excuses(self, tests: Sequence[TestResult], source: Results) -> list[TestResult]:
         old = self.first.matching(tests, source, (by_stem, by_name))
@@ -119,6 +118,11 @@ class _History:
     def limitations(self) -> tuple[str, ...]:
         text = f"{quoted(self.first.run.command)} did not finish on the base, so some tests have no old result."
         return () if self.is_complete else (text,)
+
+
+def _is_whole(base: Run, replay: Run) -> bool:
+    """A sign of interference that only the base shows may be a result that was lost."""
+    return base.is_complete and set(replay.report.tampering).issuperset(base.report.tampering)
 
 
 class _Failures:
