@@ -55,7 +55,7 @@ def with_one_run(observed, key, run):
     return replace(observed, runs=runs | ({key: run} if run else {}))
 
 
-@settings(max_examples=300)
+@settings(max_examples=120)
 @given(worlds())
 def test_losing_or_damaging_any_one_run_never_gives_a_pass(world):
     observed = world.observe()

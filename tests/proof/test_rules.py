@@ -45,6 +45,7 @@ def unless_control(name, outcome):
 EDITED = FIX.where(replay={OLD: "failed"})
 NO_FIX = FIX.where(flip={NEW: "passed"})
 HUNG_BASE = FIX.where(base={OLD: "hangs"})
+SLOW = FIX.where(flip={NEW: "hangs"}, base={NEW: "passed"}, replay={NEW: "passed"})
 CONTROLS = {"ignored": ("dist/",), "variables": ("DATABASE_URL",), "mounts": ()}
 
 SITUATIONS = {
@@ -57,7 +58,7 @@ SITUATIONS = {
     "a hang is a bug": (FIX.where(flip={NEW: "hangs"}), "PASS"),
     "a slow base is no hang": (FIX.where(flip={NEW: on_attempts(0, then="hangs")}), "FAIL no-flip"),
     "an old test that is only slow": (
-        FIX.where(flip={NEW: "hangs"}, base={NEW: "passed"}, replay={NEW: "passed"}).having(files=changed("shop.py", "product")),
+        SLOW.having(files=changed("shop.py", "product")),
         "FAIL no-flip",
     ),
     "one unlucky failure on the base": (FIX.where(flip={NEW: on_attempts(0, then="failed")}), "FAIL no-flip"),
@@ -68,7 +69,7 @@ SITUATIONS = {
         "FAIL no-flip",
     ),
     "tests that collide and pass alone": (FIX.where(candidate={NEW: unless_alone("crashed")}), "PASS"),
-    "a failed check": (FIX.where(candidate={NEW: "failed"}), "FAIL check-failed new-test-failed"),
+    "a failed check": (FIX.where(candidate={NEW: "failed"}), "FAIL check-failed"),
     "a skipped check": (FIX.where(candidate={NEW: "skipped"}), "UNVERIFIED no-test-passed"),
     "a regression": (with_the_change(OTHER, "failed"), "FAIL regression"),
     "a flaky neighbour": (FIX.where(candidate={OTHER: on_attempts(0, then="failed")}), "PASS"),

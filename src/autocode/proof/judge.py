@@ -54,9 +54,7 @@ def judge_log(log: RunLog, job: Job) -> Judgement:
     reports = tuple(_report(job, log, each) for each in checked)
     # Evidence for one half of the proof must not stand in for the other.
     proof = Assessment(shown.assessment.evidence + held.evidence if shown.assessment.evidence else ())
-    proof += Assessment.of(
-        *shown.assessment.findings, *(() if job.plan.auto else held.findings), *_doubts(job, observed)
-    )
+    proof += Assessment.of(*shown.assessment.findings, *_unsaid(held.findings, reports), *_doubts(job, observed))
     return Judgement(
         met=[each for each, report in zip(checked, reports, strict=True) if _may_be_tried(each, report)],
         conditions=reports,
@@ -204,6 +202,17 @@ def _trials(assessment: Assessment, observed: Observations, name: str) -> Trials
     return Trials(
         seen.rejection_rate if seen else None, seen.isomorphic_stable if seen else None, not assessment.is_met
     )
+
+
+def _unsaid(findings: Sequence[Finding], reports: Sequence[ConditionReport]) -> list[Finding]:
+    """Without those that a condition has too, as when its check and the suite meet the same failing test."""
+
+    def gist(finding: Finding) -> tuple[str, str]:
+        tests = finding.text.partition("\n")[2]
+        return finding.level, tests if tests and finding.code in ("check-failed", "new-test-failed") else finding.text
+
+    said = {gist(finding) for report in reports for finding in report.assessment.findings}
+    return [finding for finding in findings if gist(finding) not in said]
 
 
 def _doubts(job: Job, observed: Observations) -> list[Finding]:
