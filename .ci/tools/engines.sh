@@ -41,3 +41,5 @@ install claude @anthropic-ai/claude-code@2.1.358
 install codex @openai/codex@0.177.3
 install opencode1 opencode-ai@1.19.5
 install opencode2 @opencode/cli@2.2.5
+install gemini @google/gemini-cli@0.61.0
+install copilot @github/copilot@1.0.102

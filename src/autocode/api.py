@@ -1,13 +1,14 @@
 """The Python API: `autocode verify` as a function."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from typing import Any, TypedDict, Unpack
 
 import anyio
 
-from autocode.gate.tasks import open_task
+from autocode.gate import approvals, tasks
 from autocode.model.conditions import ProofKind
 from autocode.model.job import Job, Pins
 from autocode.model.settings import ChangedTestsMode, Effort, EngineName, Provenance, SandboxMode
@@ -83,6 +84,8 @@ async def verify_async(**options: Unpack[Options]) -> Result:
 
 
 def resolve_job(request: Request) -> tuple[Job, Pins | None]:
-    """The job that a request asks for, and the pins of the worktree's open task."""
-    task = open_task(resolve.find_workspace(request).root)
-    return resolve.prepare(request, task.job if task else None), task.job.pins if task else None
+    """The job that a request asks for, and the pins of the worktree's open task, or else of its unfinished turn."""
+    root = resolve.find_workspace(request).root
+    task = tasks.open_task(root) or tasks.of_latest_turn(root)
+    job = resolve.prepare(request, task.job if task else None)
+    return replace(job, approved=approvals.approved(job)), task.job.pins if task else None

@@ -6,6 +6,7 @@ import pty
 import subprocess
 import time
 
+from autocode.gate import storage
 from tests.support.project import BIN, criteria
 
 # A shell project keeps each verification to a fraction of a second.
@@ -82,3 +83,12 @@ def stored(project, name):
 
 def records(project):
     return list(project.root.glob(".autocode/verification/*/verification.json"))
+
+
+def assert_sound(project):
+    """For work that is not done: no verdict says otherwise, and every file of the gate's is whole."""
+    assert not any(
+        json.loads(path.read_text())["gate"]["pass"] for path in project.root.glob(".autocode/state/v*.json")
+    )
+    for name in ("task.json", "ledger.json", "turn.json"):
+        assert all(map(storage.load, project.scratch.glob(f"home/.local/state/autocode/tasks/**/{name}")))

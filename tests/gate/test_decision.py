@@ -5,11 +5,12 @@ from hypothesis import strategies as st
 
 from autocode.gate import block_message
 from autocode.gate.counts import MOST_BLOCKS, Best, Counts
-from autocode.gate.decision import GateState, decide, needs_verifying
+from autocode.gate.decision import GateState, Refusal, decide, needs_verifying
+from autocode.gate.event import Event
 from autocode.gate.messages import for_user
 from autocode.model.conditions import Condition, Plan
 from autocode.model.errors import Refused
-from autocode.model.findings import Finding, fail, needs_approval, unavailable, unverified
+from autocode.model.findings import ChangedTest, Finding, fail, needs_approval, unavailable, unverified
 from autocode.model.job import CandidateRef, Job, Pins
 from autocode.model.settings import Settings
 from autocode.record.verdict_file import VerdictSummary
@@ -21,6 +22,11 @@ FAILURE, OUTAGE, APPROVAL = (
     unavailable("code", "An outage."),
     needs_approval("code", "Approve it."),
 )
+CHANGED = replace(APPROVAL, changed=(ChangedTest("test_old", "test_a.py", "assert 1 == 2", "-1\n+2", "key"),))
+UNTESTED = needs_approval("untested-change", "No test runs a.py:3.", "Add one.")
+SET_UP = unavailable("code", "A variable was withheld.", option="Pass --pass-env TOKEN.")
+NO = Refusal("no 1", "test_old", "Keep the format.")
+FIRST, AGAIN = Event(), Event(again=True)
 
 
 def unmet(met=0, failing=1, findings=(FAILURE,), tree="a"):
@@ -30,17 +36,19 @@ def unmet(met=0, failing=1, findings=(FAILURE,), tree="a"):
     )
 
 
-def outcomes(*states):
+def outcomes(*states, event=FIRST):
     counts, seen = Counts(), []
     for state in states:
-        outcome, counts = decide(state, bool(seen), counts)
+        outcome, counts = decide(state, event._replace(again=bool(seen)), counts)
         seen.append(outcome)
     return seen
 
 
 trees = st.sampled_from("aab")
 pins = st.sampled_from([PINS] * 6 + [replace(PINS, **{name: "other"}) for name in vars(PINS)])
-findings = st.lists(st.tuples(st.just("C1"), st.sampled_from([FAILURE, OUTAGE, APPROVAL])), max_size=2).map(tuple)
+findings = st.lists(
+    st.tuples(st.just("C1"), st.sampled_from([FAILURE, OUTAGE, APPROVAL, CHANGED, UNTESTED, SET_UP])), max_size=2
+).map(tuple)
 sources = st.builds(CandidateRef, st.sampled_from(["worktree", "worktree", "branch"]), trees)
 numbers = st.integers(0, 20)
 summaries = st.builds(
@@ -49,35 +57,44 @@ summaries = st.builds(
 seldom = st.sampled_from([False] * 7 + [True])
 text = seldom.map(lambda present: "why" * present)
 states = st.builds(
-    GateState, st.sampled_from([PINS] * 7 + [None]), trees, summaries | st.none(), seldom, text, text, seldom
+    GateState,
+    st.sampled_from([PINS] * 7 + [None]),
+    trees,
+    summaries | st.none(),
+    seldom,
+    text,
+    text,
+    seldom,
+    seldom.map(lambda said: (NO,) * said),
 )
 counts = st.builds(Counts, numbers, st.integers(0, 2), st.builds(Best, numbers, numbers, numbers), trees | st.none())
+events = st.sampled_from([FIRST, AGAIN, Event(shows_messages=False), Event(again=True, shows_messages=False)])
 
 
-@given(st.lists(st.tuples(states, st.booleans()), min_size=MOST_BLOCKS + 1, max_size=30), counts)
+@given(st.lists(st.tuples(states, events), min_size=MOST_BLOCKS + 1, max_size=30), counts)
 def test_every_sequence_of_stops_ends(stops, counts):
     in_a_row = 0
-    for state, again in stops:
-        outcome, counts = decide(state, again, counts)
+    for state, event in stops:
+        outcome, counts = decide(state, event, counts)
         in_a_row = in_a_row + 1 if outcome == "blocked" else 0
         assert in_a_row <= MOST_BLOCKS
 
 
-@given(st.lists(states, min_size=10, max_size=30), st.booleans(), counts)
-def test_done_is_said_exactly_for_a_sealed_pass_on_this_source(states, again, counts):
+@given(st.lists(states, min_size=10, max_size=30), events, counts)
+def test_done_is_said_exactly_for_a_sealed_pass_on_this_source(states, event, counts):
     for state in states:
-        outcome, found = decide(state, again, counts)[0], state.sealed
+        outcome, found = decide(state, event, counts)[0], state.sealed
         is_ours = found and found.pins == state.pins and found.source == CandidateRef("worktree", state.tree)
         is_clear = not (state.is_stale or state.fault or state.out_of_time)
         assert (outcome == "verified") == bool(is_ours and found.passed and is_clear)
         assert outcome in ("verified", "blocked") or "is not done" in for_user(outcome, JOB, state)
 
 
-@given(states, st.booleans())
-def test_a_first_stop_is_allowed_only_for_a_cause(state, again):
-    outcome = decide(state, again, Counts())[0]
+@given(states, events)
+def test_a_first_stop_is_allowed_only_for_a_cause(state, event):
+    outcome = decide(state, event, Counts())[0]
     assert outcome in ("verified", "blocked", "waiting", "gave up")
-    assert outcome != "waiting" or {each for _, each in state.sealed.findings} == {APPROVAL}
+    assert outcome != "waiting" or {each for _, each in state.sealed.findings} <= {APPROVAL, SET_UP}
     assert outcome != "gave up" or state.gave_up
 
 
@@ -90,7 +107,7 @@ def test_swinging_between_two_states_is_no_progress():
     assert outcomes(unmet(0, 1), unmet(1, 2), unmet(0, 1), unmet(1, 2))[2:] == ["blocked", "stalled"]
 
 
-def test_mending_a_suite_that_first_ran_late_is_progress():
+def test_fixing_a_suite_that_first_ran_late_is_progress():
     assert set(outcomes(unmet(0, 1), *(unmet(1, failing) for failing in (6, 5, 4, 3)))) == {"blocked"}
 
 
@@ -101,20 +118,24 @@ def test_progress_and_timeouts_last_for_eight_blocks():
 
 def test_guarding_again_takes_the_user_and_a_change():
     suspended = Counts(let_go_at="a")
-    seen = {(tree, again): decide(unmet(tree=tree), again, suspended)[0] for tree in "ab" for again in (False, True)}
+    seen = {
+        (tree, again): decide(unmet(tree=tree), Event(again=again), suspended)[0]
+        for tree in "ab"
+        for again in (False, True)
+    }
     assert [key for key, outcome in seen.items() if outcome == "blocked"] == [("b", False)]
-    assert not needs_verifying(GateState(PINS, "a"), False, suspended)
+    assert not needs_verifying(GateState(PINS, "a"), FIRST, suspended)
 
 
 def test_only_missing_evidence_is_sought_again():
-    asked = [needs_verifying(unmet(findings=[each]), True, Counts()) for each in (FAILURE, APPROVAL, OUTAGE)]
+    asked = [needs_verifying(unmet(findings=[each]), AGAIN, Counts()) for each in (FAILURE, APPROVAL, OUTAGE)]
     assert asked == [False, False, True]
 
 
 def test_a_reviewers_no_is_not_asked_again_even_beside_an_outage():
     no = unverified("code", "The reviewer said no, and cited nothing.")
-    assert not any(needs_verifying(unmet(findings=each), True, Counts()) for each in ([no], [no, OUTAGE]))
-    assert needs_verifying(unmet(findings=[APPROVAL, OUTAGE]), True, Counts())
+    assert not any(needs_verifying(unmet(findings=each), AGAIN, Counts()) for each in ([no], [no, OUTAGE]))
+    assert needs_verifying(unmet(findings=[APPROVAL, OUTAGE]), AGAIN, Counts())
 
 
 @given(st.integers(1, 1000), st.text(min_size=1, max_size=9), st.integers(1, 2000))
@@ -127,3 +148,29 @@ def test_a_reason_is_bounded_and_keeps_options_from_the_agent(many, word, length
 def test_a_refusal_reaches_the_agent_without_its_flags():
     assert block_message.cause(Refused("It touches review/. Pass --allow-reserved review.")) == "It touches review/."
     assert "git rm" in block_message.cause(Refused("It holds bytecode. Take it out with `git rm --cached`."))
+
+
+def test_a_changed_test_and_untested_code_are_each_sent_back_once():
+    for finding, advice in ((CHANGED, "Restore these tests"), (UNTESTED, "Add a test")):
+        states = [unmet(findings=[finding], tree=tree) for tree in "aab"]
+        assert outcomes(*states) == ["blocked", "waiting", "waiting"]
+        assert advice in block_message.for_agent(JOB, states[0])
+
+
+def test_what_only_a_person_can_fix_goes_to_the_person():
+    state = unmet(findings=[SET_UP, unverified("suite-deferred", "The suite waits.")])
+    assert needs_verifying(state, FIRST, Counts())
+    assert outcomes(state) == ["waiting"] and "--pass-env TOKEN" in for_user("waiting", JOB, state)
+    assert outcomes(unmet(findings=[SET_UP, FAILURE])) == ["blocked"]
+
+
+def test_a_no_sends_the_agent_back_even_after_it_gave_up_but_not_for_ever():
+    waiting = unmet(findings=[CHANGED])
+    refused = waiting._replace(refusals=(NO,))
+    seen = outcomes(waiting, waiting._replace(gave_up="Why?"), *[refused] * 4)
+    assert seen == ["blocked", "gave up", "blocked", "blocked", "stalled", "suspended"]
+    assert "Keep the format." in block_message.for_agent(JOB, refused)
+
+
+def test_a_host_that_shows_no_message_has_the_agent_say_that_a_person_is_needed():
+    assert outcomes(*[unmet(findings=[APPROVAL])] * 2, event=Event(shows_messages=False)) == ["blocked", "waiting"]

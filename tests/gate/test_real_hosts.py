@@ -1,30 +1,43 @@
-"""The real Claude Code and Codex, with a scripted model. This shows the plumbing, not how a real model responds."""
+"""The real agent CLIs, with a scripted model. This shows the plumbing, not how a real model responds."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
 
 from autocode.gate.installation import hook_status
-from tests.gate.hooking import BUG, CHECK, start
+from tests.gate.hooking import BUG, start
 from tests.support.agents import Agent
 from tests.support.model_server import Say, Use
-from tests.support.project import BIN
+from tests.support.project import BASE, BIN, NEW_TEST, SHOP, SHOP_FIXED, TESTS
+from tests.support.tools import REPOSITORY
 
+pytestmark = pytest.mark.agents
 DONE = Say("All done.")
-SPOIL, MEND = (f"printf '#!/bin/sh\\necho $(($1 {how}))\\n' > double.sh" for how in ("+ 1", "* 2"))
+SPOIL = "printf '#!/bin/sh\\necho $(($1 + 1))\\n' > double.sh"
+ARGV = {
+    "claude": ["claude", "-p", "Fix it", "--allowedTools", "Bash", "--output-format", "stream-json", "--verbose"],
+    "codex": ["codex", "exec", "--sandbox", "danger-full-access", "Fix it"],
+    "gemini": ["gemini", "--yolo", "-p", "Fix it"],
+    "copilot": ["copilot", "--allow-all", "-p", "Fix it"],
+    "opencode2": ["opencode", "run", "--standalone", "--title", "Fix", "Fix it"],
+}
 
 
 @pytest.fixture(params=["claude", "codex"])
 def agent(request, project):
     with Agent(request.param, project.scratch) as agent:
-        project.start(BUG)
-        assert project.autocode("hook", "install", "--host", agent.name, "--subagents").code == 0
-        project.sh("git add -A && git commit -qm hook && git tag -f base")
-        if agent.name == "codex":
-            trust(agent, project)
+        install(agent, project.start(BUG), "--subagents")
         start(project)
         yield agent
+
+
+def install(agent, project, *flags):
+    assert project.autocode("hook", "install", "--host", agent.program, *flags).code == 0
+    project.sh("git add -A && git commit -qm hook && git tag -f base")
+    if agent.name == "codex":
+        trust(agent, project)
 
 
 def trust(agent, project):
@@ -51,34 +64,58 @@ def hooks_listed(agent, project):
 
 
 def shell(agent, command):
-    return Use("Bash", {"command": command}) if agent.name == "claude" else Use("exec_command", {"cmd": command})
+    return {
+        "claude": Use("Bash", {"command": command}),
+        "codex": Use("exec_command", {"cmd": command}),
+        "gemini": Use("run_shell_command", {"command": command}),
+        "copilot": Use("bash", {"command": command, "description": "Edit"}),
+        "opencode2": Use("shell", {"command": command}),
+    }[agent.name]
 
 
 def work(agent, project, *steps):
     agent.model.play(*steps)
-    argv = {
-        "claude": ["claude", "-p", "Mend it", "--allowedTools", "Bash", "--output-format", "stream-json", "--verbose"],
-        "codex": ["codex", "exec", "--sandbox", "danger-full-access", "Mend it"],
-    }
-    done = agent.run(*argv[agent.name], cwd=project.root)
+    done = agent.run(*ARGV[agent.name], cwd=project.root)
     assert done.code == 0, done
     return done.out, project.autocode("task", "status").out
 
 
-def test_an_agent_is_blocked_mends_the_code_and_is_let_go(agent, project):
-    out, status = work(agent, project, shell(agent, SPOIL), DONE, shell(agent, MEND), DONE)
+def break_a_test_then_fix_it(agent, project):
+    agent.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    project.write({"../broken.py": SHOP.replace("$", "#"), "../fixed.py": SHOP_FIXED, "../tests.py": TESTS + NEW_TEST})
+    steps = ("cp ../broken.py shop.py", "cp ../fixed.py shop.py; cp ../tests.py tests/test_shop.py")
+    _, status = work(agent, project, shell(agent, steps[0]), DONE, shell(agent, steps[1]), DONE)
     first, _, after_the_block, _ = (asked.text for asked in agent.model.requests)
-    assert "- verify: " in first
-    assert "you cannot stop yet" in after_the_block and CHECK.split('"')[1] in after_the_block
-    assert "no open task" in status and "as verified" in status
-    assert agent.name == "codex" or "is verified" in out  # `codex exec` prints no hook's message
+    assert "you cannot stop yet" in after_the_block and "test_receipt" in after_the_block
+    assert "as verified" in status
+    return first
 
 
-def test_an_agent_that_never_mends_it_is_escalated(agent, project):
+@pytest.mark.parametrize("name", ARGV)
+def test_with_no_task_an_agent_that_breaks_a_test_is_blocked_fixes_it_and_is_let_go(project, name):
+    with Agent(name, project.scratch) as agent:
+        install(agent, project.start(BASE), "--always")
+        assert "autocode-verify" in break_a_test_then_fix_it(agent, project)
+
+
+def test_the_plugin_is_installed_with_two_commands_and_guards_a_turn(project):
+    marketplace = project.scratch / "marketplace"
+    for folder in (".claude-plugin", "plugin"):
+        shutil.copytree(REPOSITORY / folder, marketplace / folder)
+    with Agent("claude", project.scratch) as agent:
+        for command in (("marketplace", "add", marketplace), ("install", "autocode@autocode")):
+            done = agent.run("claude", "plugin", *command, cwd=project.root)
+            assert done.code == 0, done
+        assert "autocode:verify" in break_a_test_then_fix_it(agent, project.start(BASE))
+    assert "no Stop hook" not in project.autocode("task", "status").out
+
+
+@pytest.mark.parametrize("agent", ["claude"], indirect=True)
+def test_an_agent_that_never_fixes_it_is_escalated(agent, project):
     out, status = work(agent, project, shell(agent, SPOIL), DONE)
     assert len(agent.model.requests) == 4
     assert "Not done" in status and "escalated" in status
-    assert agent.name == "codex" or "needs a person" in out
+    assert "needs a person" in out
 
 
 def test_the_host_denies_approving_and_forcing_but_not_giving_up(agent, project):

@@ -1,9 +1,25 @@
 import json
+import random
 import signal
+import time
 
 import pytest
 
-from tests.gate.hooking import BUG, CHECK, MENDED, event, finish, heard, launch, records, start, stop, stored, until
+from tests.gate.hooking import (
+    BUG,
+    CHECK,
+    MENDED,
+    assert_sound,
+    event,
+    finish,
+    heard,
+    launch,
+    records,
+    start,
+    stop,
+    stored,
+    until,
+)
 from tests.support import project as shop
 from tests.support.project import BIN
 
@@ -63,9 +79,10 @@ def test_bad_flags_block_only_a_task(buggy):
 
 
 def test_background_work_and_our_own_children_pass_silently(unfinished):
-    work = [{"id": "child", "status": "running"}]
+    work = [{"id": "child", "type": "subagent", "status": "running"}]
     assert stop(unfinished, background_tasks=work) == stop(unfinished, env={"AUTOCODE_INSIDE": "1"}) == {}
-    assert "reason" in stop(unfinished, background_tasks=[{"status": "completed"}])
+    assert "still running" in unfinished.autocode("task", "status").out
+    assert "reason" in stop(unfinished, background_tasks=[{"type": "shell", "status": "running"}])
     assert "reason" in stop(unfinished, background_tasks=work, hook_event_name="SubagentStop", agent_id="child")
 
 
@@ -122,3 +139,24 @@ def test_the_deadline_holds_against_a_check_and_against_git(buggy):
     assert "out of time" in stop(buggy, "--deadline=2")["reason"]
     buggy.write({".gitattributes": "*.sh filter=slow"}).sh("git config filter.slow.clean 'sleep 600'")
     assert "out of time" in stop(buggy, "--deadline=1")["reason"]
+
+
+def test_a_task_follows_the_agent_into_a_worktree_that_its_host_made(unfinished):
+    unfinished.sh("git worktree add -q --detach ../home/.codex/worktrees/1/project")
+    there = unfinished.scratch / "home/.codex/worktrees/1/project"
+    assert str(there) in stop(unfinished, cwd=str(there))["reason"]
+    (there / "double.sh").write_text(MENDED["double.sh"])
+    unfinished.autocode("verify", "--json", cwd=there).expect("PASS")
+    assert "is verified" in stop(unfinished, cwd=str(there))["systemMessage"] and stop(unfinished) == {}
+
+
+def test_kills_at_random_moments_leave_no_pass_and_no_torn_state(unfinished):
+    moments = random.Random(7)
+    for number in range(2):
+        hooks = [launch(unfinished.write({"note": str(number)}), session_id=str(each)) for each in range(4)]
+        for hook in moments.sample(hooks, len(hooks)):
+            time.sleep(moments.uniform(0, 0.6))
+            hook.kill()
+            assert "is verified" not in hook.communicate()[0]
+        assert_sound(unfinished)
+    assert "C1" in stop(unfinished, session_id="last")["reason"]

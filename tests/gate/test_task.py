@@ -2,10 +2,12 @@ import shutil
 
 import pytest
 
-from autocode.gate import tasks
+from autocode.gate import ledger, storage, tasks
+from autocode.gate.counts import Best, Counts
 from autocode.model.conditions import Probe
 from autocode.model.job import Pins
 from tests.gate.hooking import CHECK, HUMAN, MENDED, STILL_WRONG, at_terminal, records, start, stop
+from tests.support import project as shop
 from tests.support.project import criteria
 from tests.support.tools import REPOSITORY
 
@@ -13,7 +15,7 @@ from tests.support.tools import REPOSITORY
 @pytest.fixture
 def state(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    path = tasks.task_file(tmp_path)
+    path = storage.task_file(tmp_path)
     assert tasks.open_task(tmp_path) is None
     path.parent.mkdir(parents=True)
     return path
@@ -81,8 +83,10 @@ def test_a_person_approves_item_by_item_and_the_gate_opens(buggy):
     (record,) = records(buggy)
     buggy.autocode("approve", record, stdin="yes\nyes\n").expect_refusal("terminal")
     assert at_terminal(buggy, "approve", record, typing="maybe\nyes\nno\n")[0] == 2
-    code, screen = at_terminal(buggy, "approve", record, typing="yes\n")
-    assert code == 0 and "C2" in screen and "C1" not in screen
+    assert "The user said no" in stop(buggy)["reason"]
+    code, screen = at_terminal(buggy, "approve", typing="yes\n")
+    assert code == 0 and "C2" in screen and "C1" not in screen and "+echo $(($1 * 2))" in screen
+    buggy.autocode("verify", "--json").expect("PASS")
     assert "is verified" in stop(buggy)["systemMessage"]
 
 
@@ -92,3 +96,25 @@ def test_a_failed_stale_or_edited_record_is_not_approved(buggy):
     assert "stale" in at_terminal(buggy.write(MENDED), "approve", record, typing="yes\n")[1]
     (record / "evidence.md").write_text("All is well.")
     assert "cannot be approved" in at_terminal(buggy, "approve", record, typing="yes\n")[1]
+
+
+def test_a_ledger_of_the_first_release_is_read(state, tmp_path):
+    stored = {"counts": {"key": [2, 1, [0, 1, 1], None]}, "notices": [], "fired_at": "then", "outcome": "resting"}
+    storage.save(state.with_name("ledger.json"), stored)
+    kept = ledger.read(tmp_path)
+    assert (kept.recall("key", "")[0], kept.outcome) == (Counts(2, 1, Best(0, 1, 1)), "suspended")
+
+
+def test_changed_tests_are_answered_one_by_one_and_a_yes_outlasts_other_edits(project):
+    more = '\n\ndef test_receipt_of_nothing():\n    assert shop.receipt(0) == "$0"\n'
+    start(project.start(shop.BASE | {"tests/test_shop.py": shop.TESTS + more}), shop.CHECK)
+    edited = {"shop.py": shop.SHOP_FIXED, "tests/test_shop.py": shop.TESTS + more + shop.NEW_TEST}
+    project.write({name: text.replace("$", "EUR ") for name, text in edited.items()})
+    assert "Restore these tests" in stop(project)["reason"]
+    assert "autocode approve" in stop(project, again=True)["systemMessage"]
+    code, screen = at_terminal(project, "approve", typing="no, keep the dollars\n\n")
+    assert code == 2 and '-    assert shop.receipt(5) == "$5"' in screen and "all 2 in this file" in screen
+    assert "keep the dollars" in stop(project)["reason"] and "keep the dollars" in records(project)[0].read_text()
+    assert at_terminal(project, "approve", typing="all\n")[0] == 0
+    assert "keep the dollars" not in records(project)[0].read_text()
+    assert "is verified" in stop(project.write({"NEWS.md": "Euros."}))["systemMessage"]

@@ -18,10 +18,11 @@ import sys
 from pathlib import Path
 
 from tests.support import tools
-from tests.support.model_server import ModelServer
+from tests.support.model_server import GEMINI_MODEL, ModelServer
 from tests.support.project import BIN, Done
 
 PROGRAMS = {"claude": "claude", "codex": "codex", "opencode1": "opencode", "opencode2": "opencode"}
+HOSTS_ONLY = {"gemini": "gemini", "copilot": "copilot"}  # gated, but no reviewers
 KEY = "dummy-key-for-the-scripted-model"
 
 # Keeps the namespace alive until our end of the socket closes, and hands us a listener from inside it.
@@ -67,10 +68,10 @@ class Loopback:
 
 
 class Agent:
-    """One of PROGRAMS, set up in its home as a user would set it up for a gateway."""
+    """One of PROGRAMS or HOSTS_ONLY, set up in its home as a user would set it up for a gateway."""
 
     def __init__(self, name, scratch):
-        self.name, self.program = name, PROGRAMS[name]
+        self.name, self.program = name, (PROGRAMS | HOSTS_ONLY)[name]
         real = tools.installed(f"engines/{name}/node_modules/.bin/{self.program}")
         helpers = {helper: tools.program(helper) for helper in ("node", "rg")}
         self.home, folder, temp = (Path(scratch).resolve() / part for part in ("home", "agent-bin", "tmp"))
@@ -142,18 +143,40 @@ def _opencode_settings(url):
     )
 
 
+def _gemini_settings(_):
+    security = {"auth": {"selectedType": "gemini-api-key"}}
+    return json.dumps(
+        {"security": security, "model": {"name": GEMINI_MODEL}, "privacy": {"usageStatisticsEnabled": False}}
+    )
+
+
 def _variables(program, url):
     return {
         "claude": {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"},
         "codex": {"SCRIPTED_KEY": KEY},
         # OpenCode asks for its model list and for a package on every start. The server's 404 ends that at once.
         "opencode": {"OPENCODE_DISABLE_MODELS_FETCH": "1", "npm_config_registry": url},
+        "gemini": {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": url, "GEMINI_CLI_TRUST_WORKSPACE": "true"},
+        "copilot": {
+            "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+            "COPILOT_MODEL": "gpt-4.1",
+            "COPILOT_OFFLINE": "true",
+            "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS": "true",
+        },
     }[program]
 
 
-_SETTINGS = {"claude": _claude_settings, "codex": _codex_settings, "opencode": _opencode_settings}
+_SETTINGS = {
+    "claude": _claude_settings,
+    "codex": _codex_settings,
+    "opencode": _opencode_settings,
+    "gemini": _gemini_settings,
+    "copilot": lambda _: "{}",
+}
 _SETTINGS_FILES = {
     "claude": ".claude/settings.json",
     "codex": ".codex/config.toml",
     "opencode": ".config/opencode/opencode.json",
+    "gemini": ".gemini/settings.json",
+    "copilot": ".copilot/settings.json",
 }

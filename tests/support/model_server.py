@@ -1,4 +1,4 @@
-"""A scripted model that speaks Anthropic Messages, OpenAI Responses and Chat Completions, all as event streams.
+"""A scripted model that speaks Anthropic Messages, OpenAI Responses, Chat Completions and Gemini, as event streams.
 
 It shows that an agent CLI is wired up rightly. It says nothing about how a real model judges.
 """
@@ -112,7 +112,23 @@ def _completions(step, model):
     yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": stop}], "usage": usage}
 
 
-_FORMATS = {"/v1/messages": _messages, "/v1/responses": _responses, "/v1/chat/completions": _completions}
+def _contents(step, _):
+    part = (
+        {"functionCall": {"name": step.tool, "args": step.arguments}} if isinstance(step, Use) else {"text": step.text}
+    )
+    yield {
+        "candidates": [{"index": 0, "content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+        "usageMetadata": {"promptTokenCount": FRESH_TOKENS + CACHED_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS},
+    }
+
+
+GEMINI_MODEL = "scripted-model"
+_FORMATS = {
+    "/v1/messages": _messages,
+    "/v1/responses": _responses,
+    "/v1/chat/completions": _completions,
+    f"/v1beta/models/{GEMINI_MODEL}:streamGenerateContent": _contents,
+}
 _ERRORS = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error"}
 
 

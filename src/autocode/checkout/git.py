@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from autocode.model.errors import Refused, Trouble
 from autocode.process.capture import capture, decode_output
@@ -49,8 +49,7 @@ class NoRepository(Refused):
     pass
 
 
-@dataclass(frozen=True)
-class Workspace:
+class Workspace(NamedTuple):
     """The user's checkout. `.git` is not always a directory, so Git says where things are."""
 
     root: Path

@@ -29,6 +29,8 @@ Edits = dict[str, Entry | None]
 class WorktreeStatus(NamedTuple):
     tree: str
     staged: dict[str, Entry]  # what the index holds, where that is not what the working tree holds
+    head: str = ""
+    edits: Mapping[str, Entry | None] = {}  # how the working tree differs from `head`
 
 
 def read_status(store: Store) -> WorktreeStatus | None:
@@ -42,7 +44,7 @@ def read_status(store: Store) -> WorktreeStatus | None:
         edits, staged = _edits(store, rows, _ALGORITHMS[len(head)])
     except OSError:
         return None
-    return WorktreeStatus(_edited(store, head, edits), staged)
+    return WorktreeStatus(_edited(store, head, edits), staged, head, edits)
 
 
 def _status(store: Store) -> list[str]:

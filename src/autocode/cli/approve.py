@@ -1,37 +1,67 @@
 """`autocode approve`: a person decides what only a person may."""
 
+import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+from rich.console import Console
+from rich.text import Text
+
+from autocode.checkout.git import locate
 from autocode.cli.main import NOT_PASSED
 from autocode.cli.parser import Parser
+from autocode.gate import approvals
+from autocode.gate.approvals import Item, Reply
 from autocode.model.errors import Refused
-from autocode.model.text import strip_controls
+from autocode.model.text import count, one_line, strip_controls
 from autocode.pipeline.recheck import staleness
-from autocode.record import reader, writer
+from autocode.record import reader, verdict_file, writer
 from autocode.record.reader import Record
-from autocode.verdict import Decision, decide
+from autocode.verdict import decide
 
 _ABOUT = """\
-Shows each item in a record that waits for a person, and asks yes or no. An approval holds for
-that exact source, and cannot lift a FAIL. It works only at a terminal.
+Shows each item that waits for a person, with its diff, and asks yes or no. A reason may follow
+on the same line. A yes to a changed test holds until that test changes again, and any other yes
+for that exact source. A no sends the agent back to work; run this again to take it back.
+It cannot lift a FAIL, and works only at a terminal.
 Exit codes: 0 the record now passes, 2 it does not, 4 refused."""
+_ANSWER = re.compile(r"(yes|y|no|n|all|a|skip|s|)(?:[\s,.:;-]+(.*))?", re.IGNORECASE)
+_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_MOST_DIFF_LINES = 200
 
 
 def main(argv: list[str]) -> int:
     parser = Parser(prog="autocode approve", description=_ABOUT)
-    parser.add_argument("record", type=Path, metavar="RECORD", help="a record's folder, or its verification.json")
-    parser.add_argument("--workspace", type=Path, metavar="DIR", help="the repository, if it has moved")
+    parser.add_argument("record", nargs="?", type=Path, metavar="RECORD", help="default: the newest one that waits")
+    parser.add_argument("--workspace", type=Path, metavar="DIR", help="a directory in the repository")
     args = parser.parse_args(argv)
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
         raise Refused("Only a person at a terminal can approve. Run this yourself, with no pipe or redirection.")
-    record = _current(args.record, args.workspace)
-    if texts := _ask(record):
-        # The person may have taken a while, and the approval is for what they were shown.
-        if _current(args.record, args.workspace) != record:
+    path = args.record or _newest_waiting(locate(args.workspace or Path.cwd()).root)
+    record = _current(path, args.workspace)
+    if replies := _ask(record):
+        # The person may have taken a while, and the answers are for what they were shown.
+        if _current(path, args.workspace) != record:
             raise Refused("The record changed while you were deciding, so nothing was approved. Run this again.")
-        record = writer.approve(record, texts)
-    return _report(decide(record.verification))
+        approvals.store(_root(record, args.workspace), replies)
+        record = _with_replies(record, replies)
+    decision = decide(record.verification)
+    _say("\n".join(["", decision.verdict, *(f"- {reason}" for reason in decision.reasons)]))
+    if not all(reply.is_yes for reply in replies.values()):
+        _say("The agent is sent back at its next stop. To take a no back, run `autocode approve` again.")
+    return 0 if decision.verdict == "PASS" else NOT_PASSED
+
+
+def _newest_waiting(root: Path) -> Path:
+    for folder in sorted((root / writer.RECORDS).glob("[!.]*"), reverse=True):
+        try:
+            record = reader.load(folder)
+        except (reader.Damaged, Refused):
+            continue
+        if _waiting(record):
+            return folder
+    raise Refused(f"No record in {root / writer.RECORDS} waits for a person. Name one that lies elsewhere.")
 
 
 def _current(path: Path, workspace: Path | None) -> Record:
@@ -44,34 +74,84 @@ def _current(path: Path, workspace: Path | None) -> Record:
     return record
 
 
-def _ask(record: Record) -> list[str]:
-    decision, verification = decide(record.verification), record.verification
-    if decision.verdict == "FAIL":
+def _root(record: Record, workspace: Path | None) -> Path:
+    lies_at_home = record.folder.parent.match(writer.RECORDS)
+    return locate(workspace or (record.folder.parents[2] if lies_at_home else Path(record.verification.root))).root
+
+
+def _waiting(record: Record) -> list[Item]:
+    items = approvals.waiting(verdict_file.summarize(record.verification))
+    return [item for item in items if item.key not in record.verification.approved]
+
+
+def _ask(record: Record) -> dict[Item, Reply]:
+    verification, items = record.verification, _waiting(record)
+    if decide(verification).verdict == "FAIL":
         _say("There is evidence against this change, which no approval can lift.")
-        return []
-    waiting = list(dict.fromkeys(finding.text for _, finding in decision.findings if finding.needs_approval))
-    if not waiting:
+        return {}
+    if not items:
         _say("Nothing in this record waits for a person.")
-        return []
-    _say(f"{verification.plan.goal}\nBase {verification.pins.base[:12]}, source {verification.source.digest[:12]}")
-    _say(f"The change: {record.folder / 'change.diff'}\nThe evidence: {record.folder / reader.EVIDENCE_MARKDOWN}")
-    return [text for number, text in enumerate(waiting, 1) if _agrees(f"[{number}/{len(waiting)}] {text}")]
+        return {}
+    _say(f"{one_line(verification.plan.goal)}\nThe evidence: {record.folder / reader.EVIDENCE_MARKDOWN}")
+    if any(item.test is None for item in items):
+        _show_diff(record.folder / "change.diff")
+    replies: dict[Item, Reply] = {}
+    for number, item in enumerate(items):
+        if item not in replies:
+            _show(item, f"[{number + 1}/{len(items)}]")
+            neighbours = [
+                each for each in items[number:] if item.test and each.test and each.test.path == item.test.path
+            ]
+            replies |= _prompt(item, neighbours)
+    return replies
 
 
-def _agrees(item: str) -> bool:
-    _say(f"\n{item}")
+def _show(item: Item, position: str) -> None:
+    _say(f"\n{position} {item.title}")
+    if item.test:
+        _say(f"It passed before the change. In its old form, it now gives: {one_line(item.test.message, 600)}")
+        _say("The old expectation is marked -, and the new one +:" if item.test.diff else "Its text has not changed.")
+        _print_diff(item.test.diff.splitlines())
+
+
+def _show_diff(path: Path) -> None:
+    lines = path.read_text(encoding="utf-8", errors="replace").splitlines()
+    _print_diff(lines[:_MOST_DIFF_LINES])
+    if len(lines) > _MOST_DIFF_LINES:
+        _say(f"{count(len(lines) - _MOST_DIFF_LINES, 'more line')} of the change: {path}")
+
+
+def _print_diff(lines: list[str]) -> None:
+    console = Console(soft_wrap=True)
+    for line in lines:
+        console.print(Text(f"    {strip_controls(line)}", style=_COLOURS.get(line[:1], "")))
+
+
+def _prompt(item: Item, neighbours: list[Item]) -> dict[Item, Reply]:
+    """`neighbours` are the changed tests in the same file that are still to come, this one included."""
+    offer = f"/all {len(neighbours)} in this file" if len(neighbours) > 1 else ""
     while True:
         try:
-            answer = input("Approve? [yes/no] ").strip().lower()
+            typed = _ANSWER.fullmatch(input(f"Approve? [yes/no REASON{offer}/skip] ").strip())
         except EOFError:
-            return False
-        if answer in ("yes", "y", "no", "n", ""):
-            return answer.startswith("y")
+            return {}
+        word = typed[1][:1].lower() if typed and (typed[1] or not typed[2]) else "?"
+        if word in ("s", ""):
+            return {}
+        if typed and word != "?":
+            chosen = neighbours if word == "a" and neighbours else [item]
+            return dict.fromkeys(chosen, Reply(word != "n", one_line(typed[2] or "", 1000)))
 
 
-def _report(decision: Decision) -> int:
-    _say("\n".join(["", decision.verdict, *(f"- {reason}" for reason in decision.reasons)]))
-    return 0 if decision.verdict == "PASS" else NOT_PASSED
+def _with_replies(record: Record, replies: dict[Item, Reply]) -> Record:
+    """A no is kept in the record's notes, until it is taken back."""
+    heads = {item: f"A person said no ({one_line(item.title)})." for item in replies}
+    notes = [note for note in record.verification.notes if not note.startswith(tuple(heads.values()))]
+    for item, reply in replies.items():
+        if not reply.is_yes:
+            notes.append(heads[item] + (f' Their reason: "{reply.reason}".' if reply.reason else ""))
+    noted = replace(record, verification=replace(record.verification, notes=tuple(notes)))
+    return writer.approve(noted, [item.key for item, reply in replies.items() if reply.is_yes])
 
 
 def _say(text: str) -> None:

@@ -1,78 +1,105 @@
-"""`autocode gate`, the Stop hook. A host takes a crash, a stray line or another exit code as permission to stop."""
+"""`autocode gate`, the hook. A host takes a crash, a stray line or another exit code as permission to stop."""
 
 import contextlib
 import gc
 import json
-import math
 import os
 import signal
 import sys
-from functools import partial
+import time
+from typing import TYPE_CHECKING, NamedTuple
 
-from autocode.gate import stop
+from autocode.gate import dispatch, hosts
 from autocode.gate.clock import Deadline, OutOfTime, within
-from autocode.gate.event import Event, read_event
-from autocode.model.job import Job
+from autocode.gate.event import Answer, Event
 from autocode.process.environment import INSIDE
-from autocode.record.verdict_file import VerdictSummary
+
+if TYPE_CHECKING:
+    from autocode.model.job import Job
+    from autocode.record.verdict_file import VerdictSummary
 
 DEADLINE = 540.0
 _SECONDS_FOR_STDIN = 10
+_WRONG_COMMAND = "The hook's command is wrong. A person can write it anew with `autocode hook install`."
 _HELP = f"""\
-usage: autocode gate [--deadline SECONDS]
+usage: autocode gate [--host NAME] [--always] [--deadline SECONDS]
 
-The Stop and SubagentStop hook; `autocode hook install` sets it up. It reads the host's JSON on stdin, and always
-exits 0. It prints {{"decision": "block", "reason": ...}} to block; nothing or {{"systemMessage": ...}} to allow.
+The hook for an agent's prompts and stops; `autocode hook install` sets it up. It reads the
+host's JSON on stdin, answers in that host's own form, and always exits 0.
 
+  --host NAME         {", ".join(hosts.NAMES)} (default: claude)
+  --always            every turn is guarded, so say so if one had no prompt event
   --deadline SECONDS  how long it may verify ({DEADLINE:g}); keep this below the hook's timeout"""
+
+
+class _Flags(NamedTuple):
+    host: str = ""
+    always: bool = False
+    seconds: float = DEADLINE
+    fault: str = ""
 
 
 def main(argv: list[str]) -> int:
     if argv in (["--help"], ["-h"]):
         print(_HELP)
-    elif not os.environ.get(INSIDE) and (answer := _answer(argv)):
-        print(json.dumps(answer))
+        return 0
+    flags = _flags([part for word in argv for part in word.split("=", 1)])
+    host = hosts.named(flags.host or "claude")
+    answer, event = (Answer(), Event()) if os.environ.get(INSIDE) else _answer(flags, host)
+    if (said := host.format_answer(answer, event)) is not None:
+        print(json.dumps(said))
     gc.freeze()  # spares the interpreter a search for garbage on its way out
     return 0
 
 
-def _answer(argv: list[str]) -> stop.Answer:
-    event = Event()
+def _answer(flags: _Flags, host: hosts.Host) -> tuple[Answer, Event]:
+    event, fired_at = Event(), time.time()
     try:
         for ending in (signal.SIGTERM, signal.SIGHUP):
             signal.signal(ending, signal.default_int_handler)
-        seconds = _seconds(argv)
-        deadline = Deadline(seconds or DEADLINE)
-        fault = "" if seconds else "The hook's command is wrong: `autocode gate` takes only --deadline SECONDS."
-        event = _event(deadline)
+        deadline = Deadline(flags.seconds)
+        entry = json.dumps([flags.host, flags.always, "CLAUDE_PLUGIN_ROOT" in os.environ])
+        event = host.parse_event(_payload(deadline))._replace(always=flags.always, entry=entry, fired_at=fired_at)
         with contextlib.redirect_stdout(sys.stderr):
-            return stop.answer(event, deadline, _verify, fault)
+            return dispatch.answer(event, deadline, _verify, flags.fault), event
     except BaseException as error:
-        return stop.last_resort(event, error)
+        return dispatch.last_resort(event, error), event
 
 
-def _seconds(argv: list[str]) -> float | None:
-    """None for a usage error. argparse would exit 2, and is slow to load."""
-    match [part for word in argv for part in word.split("=", 1)]:
+def _flags(words: list[str]) -> _Flags:
+    """argparse would exit 2, and is slow to load."""
+    match words:
         case []:
-            return DEADLINE
-        case ["--deadline", given]:
-            with contextlib.suppress(ValueError):
-                return float(given) if 0 < float(given) < math.inf else None
-    return None
+            return _Flags()
+        case ["--always", *rest]:
+            return _flags(rest)._replace(always=True)
+        case ["--host", name, *rest] if name in hosts.NAMES:
+            return _flags(rest)._replace(host=name)
+        case ["--deadline", given, *rest] if _is_positive(given):
+            return _flags(rest)._replace(seconds=float(given))
+    return _flags(words[1:])._replace(fault=_WRONG_COMMAND)
 
 
-def _event(deadline: Deadline) -> Event:
+def _is_positive(text: str) -> bool:
+    with contextlib.suppress(ValueError):
+        return 0 < float(text) < float("inf")
+    return False
+
+
+def _payload(deadline: Deadline) -> hosts.Document:
     """A caller that never closes stdin costs a few seconds, not the whole timeout."""
-    data = b""
+    data = bytearray()
     with contextlib.suppress(OSError, OutOfTime), within(min(_SECONDS_FOR_STDIN, deadline.left / 2) + 0.1):
         while not os.isatty(0) and (more := os.read(0, 1 << 16)):
             data += more
-    return read_event(data)
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(payload := json.loads(data.decode("utf-8-sig", errors="replace")), dict):
+            return payload
+    return {}
 
 
-def _verify(job: Job, deadline: Deadline) -> VerdictSummary | None:
+def _verify(job: "Job", deadline: Deadline) -> "VerdictSummary | None":
     from autocode.cli import signals
     from autocode.gate import verifying
 
-    return signals.run(partial(verifying.verify, job, deadline))
+    return signals.run(lambda: verifying.verify(job, deadline))

@@ -8,8 +8,8 @@ from typing import cast
 from autocode.checkout.git import locate
 from autocode.cli.flags import add_verify_flags, request_from
 from autocode.cli.parser import Parser
-from autocode.gate import give_up, hosts, ledger, lifecycle
-from autocode.gate.installation import is_installed
+from autocode.gate import discovery, give_up, ledger, lifecycle, turns
+from autocode.gate.installation import HOW_TO_INSTALL, is_installed
 from autocode.gate.state import read_state
 from autocode.gate.tasks import Task, open_task
 from autocode.model.errors import Refused, Trouble
@@ -21,6 +21,7 @@ from autocode.record import seal
 _ABOUT = """\
 Example:
   autocode task start --base HEAD --criteria-file criteria.json --engine none
+  autocode task start --auto --goal "Totals are rounded to cents"
 
 A task pins the base, conditions and settings for this worktree. While it is open,
 the Stop hook lets an agent finish only on a PASS, or by saying that it is not done."""
@@ -28,7 +29,10 @@ _FORCE = "although the open task is unfinished; the user is told at the next sto
 _OUTCOMES = {
     "verified": "allowed the stop, as verified",
     "blocked": "blocked the stop",
-    "waiting": "allowed the stop, as waiting for a person's approval",
+    "waiting": "allowed the stop, as waiting for a person",
+    "unchanged": "allowed the stop, since nothing had changed",
+    "deferred": "allowed the stop, since work that will wake the agent was still running",
+    "paused": "allowed the stop, which was in plan mode or pressed by the user",
     "gave up": "allowed the stop, since the agent gave up",
     "stalled": "escalated, for lack of progress",
     "block_limit": "escalated, after too many blocks",
@@ -45,7 +49,7 @@ def main(argv: list[str]) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = Parser(prog="autocode task", description=_ABOUT)
     commands = parser.add_subparsers(required=True, metavar="start|status|give-up|drop", prog="autocode task")
-    usage = "%(prog)s --base REV --criteria-file FILE [flags of verify]"
+    usage = "%(prog)s (--base REV --criteria-file FILE | --auto [--goal TEXT]) [flags of verify]"
     start = commands.add_parser("start", help="open a task for this worktree", usage=usage, description=_ABOUT)
     start.add_argument("--force", action="store_true", help=f"replace it {_FORCE}")
     add_verify_flags(start)
@@ -104,7 +108,7 @@ def _with_its_engine(job: Job) -> Job:
 
 def _status(args: argparse.Namespace) -> list[str]:
     root = _root(args)
-    task, kept = open_task(root), ledger.read(root)
+    task, kept = open_task(root), ledger.read(discovery.task_home(root))
     lines = [*_described(task), *_standing(task)] if task else ["There is no open task in this worktree."]
     if kept.fired_at:
         lines.append(f"The hook last fired at {kept.fired_at}, and {_OUTCOMES.get(kept.outcome, kept.outcome)}.")
@@ -135,21 +139,20 @@ def _standing(task: Task) -> list[str]:
 
 
 def _missing_hook(root: Path) -> list[str]:
-    if any(is_installed(root, hosts.named(name)) for name in hosts.NAMES):
-        return []
-    return ["This project's settings hold no Stop hook: `autocode hook install --host claude|codex` adds it."]
+    return [] if is_installed(root) else [f"This project's settings hold no Stop hook. {HOW_TO_INSTALL}"]
 
 
 def _give_up(args: argparse.Namespace) -> list[str]:
     if not args.reason.strip():
         raise Refused("--reason is blank. Say what is in the way, or what you need to know.")
-    task = open_task(_root(args))
-    if task is None:
+    root = _root(args)
+    guarded = open_task(root) or turns.latest(root)
+    if guarded is None:
         raise Refused("There is no open task in this worktree.")
-    give_up.leave(task, args.reason.strip())
-    return ["You may stop now. The user will be told that the work is not done, and why. The task stays open."]
+    give_up.leave(root, guarded.id, args.reason.strip())
+    return ["You may stop now. Tell the user that the work is not done, and why. An open task stays open."]
 
 
 def _drop(args: argparse.Namespace) -> list[str]:
-    lifecycle.drop(_root(args), args.force)
+    lifecycle.drop(discovery.task_home(_root(args)), args.force)
     return ["The task is closed."]

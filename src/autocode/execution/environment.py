@@ -103,6 +103,7 @@ class RunEnvironment:
 
 def prepare_environment(job: Job, folder: Path, state: Path) -> RunEnvironment:
     store = Store(locate(job.root), folder / "store")
+    store.borrowed += job.objects
     base, candidate = snapshot_trees(job, store)
     inherited = environment.for_checks(job.settings.pass_env)
     variables = activated(inherited, job.root, find_dependency_dirs(job.root, candidate.paths, inherited))

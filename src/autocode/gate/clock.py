@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
+SECONDS_TO_REMEMBER = 10  # for writing the ledger, after the deadline
 _LONGEST_ALARM = 86_400.0
 
 

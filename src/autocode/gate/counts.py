@@ -1,9 +1,11 @@
 """How one agent's attempts at a task have gone. Pure."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 MOST_BLOCKS = 8
 MOST_STALLS = 2
+_MOST_REMEMBERED = 5000
 
 
 class Best(NamedTuple):
@@ -23,14 +25,14 @@ class Counts(NamedTuple):
     tries: int = 0  # stops since the last progress, with the one that made it
     best: Best | None = None
     let_go_at: str | None = None  # the source's tree when the agent gave up or was escalated
+    sent_back: tuple[str, ...] = ()  # what the agent has been told once, and is not blocked for again
 
     @property
     def is_stalled(self) -> bool:
         return self.tries > MOST_STALLS
 
-    @property
-    def is_at_block_limit(self) -> bool:
-        return self.blocks >= MOST_BLOCKS
+    def may_be_the_last_block(self, most_blocks: int) -> bool:
+        return self.tries >= MOST_STALLS or self.blocks >= most_blocks
 
     def after_result(self, met: int, failing: int) -> "Counts":
         best = self.best.including(met, failing) if self.best else Best(met, failing, failing)
@@ -39,5 +41,8 @@ class Counts(NamedTuple):
     def after_nothing(self) -> "Counts":
         return self._replace(tries=self.tries + 1)
 
-    def after_block(self) -> "Counts":
-        return self._replace(blocks=self.blocks + 1)
+    def after_block(self, news: Iterable[str] = ()) -> "Counts":
+        return self._replace(blocks=self.blocks + 1, sent_back=(*self.sent_back, *sorted(news))[-_MOST_REMEMBERED:])
+
+    def anew(self, let_go_at: str | None = None) -> "Counts":
+        return Counts(let_go_at=let_go_at, sent_back=self.sent_back)

@@ -3,10 +3,23 @@
 from typing import Literal, NamedTuple
 
 from autocode.gate.counts import Counts
+from autocode.gate.event import Event
+from autocode.model.findings import Finding
 from autocode.model.job import Pins
 from autocode.record.verdict_file import VerdictSummary
 
 Outcome = Literal["verified", "blocked", "waiting", "gave up", "stalled", "block_limit", "suspended"]
+
+UNTESTED = "untested-change"
+_SUITE_DEFERRED = "suite-deferred"
+
+
+class Refusal(NamedTuple):
+    """A person's no to something in the verdict."""
+
+    id: str  # differs for each time that it was said
+    title: str
+    reason: str
 
 
 class GateState(NamedTuple):
@@ -19,6 +32,7 @@ class GateState(NamedTuple):
     gave_up: str = ""  # the agent's reason
     fault: str = ""  # why there is no verdict
     out_of_time: bool = False
+    refusals: tuple[Refusal, ...] = ()
 
     @property
     def verdict(self) -> VerdictSummary | None:
@@ -30,28 +44,56 @@ class GateState(NamedTuple):
             found if (found.pins, found.source.kind, found.source.tree) == (self.pins, "worktree", self.tree) else None
         )
 
+    @property
+    def is_up_to_a_person(self) -> bool:
+        findings = [each for _, each in obstacles(self.verdict)] if self.verdict else []
+        return bool(findings) and not self.refusals and all(map(is_for_a_person, findings))
 
-def decide(state: GateState, again: bool, counts: Counts) -> tuple[Outcome, Counts]:
-    """`again` is false when the user has spoken since the last stop. Only "blocked" holds the agent back."""
-    verdict = state.verdict
-    if verdict and verdict.passed:
+
+def obstacles(verdict: VerdictSummary) -> list[tuple[str, Finding]]:
+    """That the suite has not run yet only follows from the other findings."""
+    return [pair for pair in verdict.findings if pair[1].code != _SUITE_DEFERRED] or list(verdict.findings)
+
+
+def is_for_a_person(finding: Finding) -> bool:
+    """An approval, a cure that only the user may choose, or whether code may go without a test."""
+    is_the_users_choice = bool(finding.option) and not finding.remedy
+    return finding.level != "FAIL" and (finding.needs_approval or is_the_users_choice or finding.code == UNTESTED)
+
+
+def decide(state: GateState, event: Event, counts: Counts) -> tuple[Outcome, Counts]:
+    """Only "blocked" holds the agent back."""
+    if state.verdict and state.verdict.passed:
         return "verified", Counts()
     if state.gave_up:
-        return "gave up", Counts(let_go_at=state.tree)
-    if verdict and _waits_for_a_person(verdict):
-        return "waiting", Counts()
-    if _is_suspended(state, again, counts):
+        return "gave up", counts.anew(let_go_at=state.tree)
+    is_suspended, news = _is_suspended(state, event, counts), _news(state, event) - set(counts.sent_back)
+    if state.is_up_to_a_person and (is_suspended or not news or counts.blocks >= event.most_blocks):
+        return "waiting", counts.anew()
+    if is_suspended:
         return "suspended", counts
-    counts = _counted(state, counts if counts.let_go_at is None else Counts())
-    if counts.is_stalled or counts.is_at_block_limit:
-        return "stalled" if counts.is_stalled else "block_limit", Counts(let_go_at=state.tree)
-    return "blocked", counts.after_block()
+    counts = counts if counts.let_go_at is None else counts.anew()
+    if state.is_up_to_a_person:
+        return "blocked", counts.after_block(news)
+    counts = _counted(state, counts)
+    if counts.is_stalled or counts.blocks >= event.most_blocks:
+        return "stalled" if counts.is_stalled else "block_limit", counts.anew(let_go_at=state.tree)
+    return "blocked", counts.after_block(news)
 
 
-def needs_verifying(state: GateState, again: bool, counts: Counts) -> bool:
-    if state.fault or state.out_of_time or state.gave_up or _is_suspended(state, again, counts):
+def needs_verifying(state: GateState, event: Event, counts: Counts) -> bool:
+    if state.fault or state.out_of_time or state.gave_up or _is_suspended(state, event, counts):
         return False
-    return state.verdict is None or _may_pass_later(state.verdict)
+    return state.verdict is None or (_may_pass_later(state.verdict) and not state.refusals)
+
+
+def _news(state: GateState, event: Event) -> set[str]:
+    """What the agent is told once, even where it would otherwise be let go."""
+    if not (state.verdict and state.is_up_to_a_person):
+        return {refusal.id for refusal in state.refusals}
+    findings = [each for _, each in state.verdict.findings]
+    news = {test.id for each in findings for test in each.changed} | ({each.code for each in findings} & {UNTESTED})
+    return news if event.shows_messages else news | {f"not done at {state.tree}"}
 
 
 def _counted(state: GateState, counts: Counts) -> Counts:
@@ -60,15 +102,13 @@ def _counted(state: GateState, counts: Counts) -> Counts:
     return counts if state.out_of_time else counts.after_nothing()
 
 
-def _is_suspended(state: GateState, again: bool, counts: Counts) -> bool:
-    return counts.let_go_at is not None and (again or state.tree == counts.let_go_at)
-
-
-def _waits_for_a_person(verdict: VerdictSummary) -> bool:
-    return bool(verdict.findings) and all(each.needs_approval and each.level != "FAIL" for _, each in verdict.findings)
+def _is_suspended(state: GateState, event: Event, counts: Counts) -> bool:
+    if any(refusal.id not in counts.sent_back for refusal in state.refusals):
+        return False
+    return counts.let_go_at is not None and (event.again or state.tree == counts.let_go_at)
 
 
 def _may_pass_later(verdict: VerdictSummary) -> bool:
     """An outage can end. Beside any other finding, such as a reviewer's no, a new run would only ask that again."""
-    retryable = [each.retryable for _, each in verdict.findings if not each.needs_approval]
+    retryable = [each.retryable for _, each in obstacles(verdict) if not each.needs_approval]
     return bool(retryable) and all(retryable)

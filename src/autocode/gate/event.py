@@ -1,17 +1,29 @@
-"""What a host tells its Stop hook. Whatever is missing or malformed counts for nothing."""
+"""What a host tells the hook, and what the hook answers, in no host's own words."""
 
 import json
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
-_UNDER_WAY = ("running", "pending")
+from autocode.gate.counts import MOST_BLOCKS
+
+# "stop" claims that the work is finished. "deferred" is a stop that running work will wake, "paused" one in plan mode
+# or one that the user pressed, and "helper" comes from the host's own machinery.
+Kind = Literal["prompt", "stop", "deferred", "paused", "helper"]
 
 
 class Event(NamedTuple):
+    kind: Kind = "stop"
     cwd: str = ""
+    project: str = ""  # where the host was started, if it says so
     session: str = ""
-    subagent: str | None = None  # None for a Stop
+    subagent: str | None = None  # None for the conversation itself
+    prompt: str = ""
     again: bool = False  # the agent went on because a hook blocked it, not because the user spoke
-    in_background: bool = False
+    is_again_sure: bool = True  # false where `again` only says that there was a block at some time
+    shows_messages: bool = True  # false where only the agent can tell the user that the work is not done
+    most_blocks: int = MOST_BLOCKS
+    always: bool = False  # the entry guards every turn
+    entry: str = ""  # tells the entries apart when several fire for one stop
+    fired_at: float = 0.0
 
     @property
     def is_final(self) -> bool:
@@ -19,35 +31,25 @@ class Event(NamedTuple):
         return self.subagent is None
 
     @property
+    def is_the_end(self) -> bool:
+        """The conversation itself says that its turn is finished."""
+        return self.kind == "stop" and self.is_final
+
+    @property
     def session_key(self) -> str:
         return json.dumps([self.session, self.subagent])
 
 
-def read_event(data: bytes) -> Event:
-    try:
-        said = json.loads(data.decode(errors="replace"))
-    except (ValueError, RecursionError):
-        return Event()
-    if not isinstance(said, dict):
-        return Event()
-    subagent = _text(said, "agent_id") if said.get("hook_event_name") == "SubagentStop" else None
-    work = said.get("background_tasks")
-    return Event(
-        cwd=_text(said, "cwd"),
-        session=_text(said, "session_id"),
-        subagent=subagent,
-        again=said.get("stop_hook_active") is True,
-        in_background=isinstance(work, list) and any(_is_under_way(each, subagent) for each in work),
-    )
+class Answer(NamedTuple):
+    """With neither, the stop is allowed silently."""
 
+    reason: str = ""  # blocks the stop, and goes to the agent
+    message: str = ""  # goes to the user
 
-def _text(said: dict[str, Any], key: str) -> str:
-    value = said.get(key)
-    return value if isinstance(value, str) else ""
-
-
-def _is_under_way(work: object, subagent: str | None) -> bool:
-    """A subagent that runs in the background is itself on the list when it stops."""
-    if not isinstance(work, dict) or (subagent and work.get("id") == subagent):
-        return False
-    return work.get("status") in _UNDER_WAY
+    @classmethod
+    def allowing(cls, event: Event, notices: list[str], outcome: str = "") -> "Answer":
+        """A notice is given once, so where the host would not show it, the agent is asked to pass it on."""
+        message = "\n".join(filter(None, [*notices, outcome]))
+        if notices and not event.shows_messages and not (event.again and event.is_again_sure):
+            return cls(f"autocode: change nothing more, but tell the user this, and then stop again.\n{message}")
+        return cls(message=message)

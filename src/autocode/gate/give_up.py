@@ -4,23 +4,23 @@ import contextlib
 from pathlib import Path
 
 from autocode.gate import storage
-from autocode.gate.tasks import Task
 
 
-def leave(task: Task, reason: str) -> None:
+def leave(root: Path, task_id: str, reason: str) -> None:
     from autocode.record import writer  # slow to load, and the hook only reads
 
-    writer.refuse_unfit_place(task.job.root, None)
-    writer.make_home(task.job.root)
-    storage.save(_note(task.job.root), {"task": task.id, "reason": reason})
+    writer.refuse_unfit_place(root, None)
+    writer.make_home(root)
+    storage.save(_note(root), {"task": task_id, "reason": reason})
 
 
-def reason(task: Task) -> str:
+def reason(root: Path, task_id: str) -> str:
+    """A turn's id is that of its task."""
     try:
-        note = storage.load(_note(task.job.root))
+        note = storage.load(_note(root))
     except (OSError, ValueError):
         return ""
-    return str(note.get("reason", "")) if note.get("task") == task.id else ""
+    return str(note.get("reason", "")) if note.get("task") == task_id else ""
 
 
 def forget(root: Path) -> None:

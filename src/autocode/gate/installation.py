@@ -1,99 +1,127 @@
-"""Writes the hook, the skill and the rules into a project, removes them, and says how they stand."""
+"""Writes the hooks, the skill and the rules into a project, removes them, and says how they stand."""
 
 import contextlib
 import json
+import re
 import shlex
+from collections.abc import Collection
 from pathlib import Path
 
-from autocode.gate.hosts import NAMES, Document, Host, named
-from autocode.gate.hosts import settings as host_settings
-from autocode.gate.hosts.settings import EVENTS
+from autocode.gate.hosts import NAMES, SKILL, TIMEOUT, Document, Host, Role, config, named, settings
 from autocode.gate.invocation import own_words
+from autocode.inputs.files import decode_user_file
 from autocode.model.errors import Refused
 from autocode.record import atomic
 
+HOW_TO_INSTALL = f"`autocode hook install --host {'|'.join(NAMES)}` adds it."
 _MARK = "Written by `autocode hook install`"
 _TEMPLATES = Path(__file__).with_name("templates")
+_FIRST_SKILL = "skills/verify/SKILL.md"  # where the first release put it
 
 
-def install(root: Path, host: Host, subagents: bool) -> list[str]:
-    text, before = _settings(root, host)
-    events = EVENTS if subagents else EVENTS[:1]
-    after = host_settings.with_ours(before, host_settings.entry(own_words()), events, host.deny)
-    if after != before:
-        _write(root / host.settings, host_settings.render(after, like=text))
-    lines = [f"{host.settings} runs the gate on {' and '.join(events)}."]
-    for name, content in _files(host).items():
-        if (root / name).exists() and not _is_ours(root / name):
+def install(root: Path, host: Host, roles: Collection[Role]) -> list[str]:
+    if "subagent" in roles and "subagent" not in host.events:
+        raise Refused(f"{host.title} has no hook for a subagent's stop. Drop --subagents.")
+    home, events = host.project_root(root), [host.events[role] for role in roles]
+    command = settings.command(own_words(), [*host.flags, *(["--always"] if "prompt" in roles else [])])
+    lines = [] if home == root else [f"{host.title} takes a worktree's hooks from its main checkout, {home}."]
+    if host.settings not in host.files:
+        text, before = _settings(home, host)
+        if (after := settings.with_ours(before, host, host.entry(command), events)) != before:
+            _write(home / host.settings, settings.render(after, like=text))
+    lines += _remove_ours(home, _former_files(host))
+    for name, template in host.files.items():
+        if (home / name).exists() and not _is_ours(home / name):
             lines.append(f"{name} is your own, and was left as it is.")
         else:
-            _write(root / name, content)
+            _write(home / name, _filled(template, command, events))
             lines.append(f"Wrote {name}.")
-    lines.append("Commit or ignore these files before you start a task, or they count as part of its change.")
-    return lines + host.diagnose(root, after)
+    advice = "Commit or ignore these files before you start a task, or they count as part of its change."
+    return [*lines, advice, *_status(root, host)]
 
 
 def uninstall(root: Path, host: Host) -> list[str]:
-    text, before = _settings(root, host)
-    after, path = host_settings.without_ours(before, host.deny), root / host.settings
-    lines = []
-    if after != before:
-        if after or path.is_symlink():
-            _write(path, host_settings.render(after, like=text))
+    home, lines = host.project_root(root), []
+    text, before = _settings(home, host)
+    if (after := settings.without_ours(before, host)) != before:
+        if after.keys() - host.header.keys() or (home / host.settings).is_symlink():
+            _write(home / host.settings, settings.render(after, like=text))
         else:
-            _remove(root, host.settings)
+            _remove(home, host.settings)
         lines.append(f"{host.settings} no longer runs the gate.")
-    for name in _files(host):
-        if _is_ours(root / name):
-            _remove(root, name)
-            lines.append(f"Removed {name}.")
+    lines += _remove_ours(home, [*host.files, *_former_files(host)])
     return lines or [f"The hook was not installed for {host.title}."]
 
 
-def is_installed(root: Path, host: Host) -> bool:
-    try:
-        return any(host_settings.ours(_settings(root, host)[1], "Stop"))
-    except Refused:
-        return False
+def is_installed(root: Path) -> bool:
+    for host in map(named, NAMES):
+        with contextlib.suppress(Refused):
+            if _hooked_events(host.project_root(root), host):
+                return True
+    return _has_the_plugin(root)
 
 
 def hook_status(root: Path) -> list[str]:
     """Lines for `autocode doctor`."""
     lines = [line for host in map(named, NAMES) for line in _status(root, host)]
-    return lines or ["No Stop hook is installed. `autocode hook install --host claude|codex` adds it."]
+    if _has_the_plugin(root):
+        lines.append("Claude Code: the autocode plugin is enabled, and guards every turn.")
+    return lines or [f"No Stop hook is installed. {HOW_TO_INSTALL}"]
 
 
 def _status(root: Path, host: Host) -> list[str]:
+    home = host.project_root(root)
     try:
-        _, document = _settings(root, host)
+        events, document = _hooked_events(home, host), _settings(home, host)[1]
     except Refused as error:
         return [f"{host.title}: {error}"]
-    events = [event for event in EVENTS if any(host_settings.ours(document, event))]
     if not events:
         return []
-    return [f"{host.title}: {host.settings} runs the gate on {' and '.join(events)}.", *host.diagnose(root, document)]
+    always = " It guards every turn." if host.events["prompt"] in events else ""
+    said = f"{host.title}: {host.settings} runs the gate on {' and '.join(events)}.{always}"
+    return [said, *host.diagnose(home, document)]
+
+
+def _hooked_events(root: Path, host: Host) -> list[str]:
+    text, document = _settings(root, host)
+    in_a_plugin = "".join(re.findall(r"^const EVENTS = .*", text, re.MULTILINE))
+    return [name for name in host.events.values() if f'"{name}"' in in_a_plugin or any(settings.ours(document, name))]
+
+
+def _has_the_plugin(root: Path) -> bool:
+    user = config.home("CLAUDE_CONFIG_DIR", ".claude") / "settings.json"
+    paths = (root / ".claude/settings.local.json", root / ".claude/settings.json", user)
+    chosen = (config.at(config.read(path), "enabledPlugins", "autocode@autocode") for path in paths)
+    return next((each for each in chosen if each is not None), False) is True
 
 
 def _settings(root: Path, host: Host) -> tuple[str, Document]:
+    """The document is empty where the file is a plugin that we write whole."""
     path = root / host.settings
     try:
-        text = path.read_bytes().decode("utf-8-sig") if path.exists() else ""
-        return text, host_settings.parse(text)
+        text = decode_user_file(path.read_bytes(), host.settings) if path.exists() else ""
+        return text, {} if host.settings in host.files else settings.parse(text, host)
     except (OSError, ValueError, RecursionError) as error:
-        raise Refused(f"{host.settings} cannot be read as settings ({error}), and was left alone. Fix it.") from error
+        raise Refused(
+            f"{host.settings} could not be written back without loss ({error}), and was left alone."
+            " Make it plain JSON, with no comments."
+        ) from error
 
 
-def _files(host: Host) -> dict[str, str]:
+def _former_files(host: Host) -> list[str]:
+    return [name.replace(SKILL, _FIRST_SKILL) for name in host.files if name.endswith(SKILL)]
+
+
+def _filled(template: str, command: str, events: list[str]) -> str:
     words = own_words()
-    files = {host.skill: _template("SKILL.md").replace("@COMMAND@", shlex.join(words))}
-    if host.rules:
-        programs = ["autocode", *words] if len(words) == 1 else ["autocode"]
-        files[host.rules] = _template("autocode.rules").replace("@PROGRAMS@", json.dumps(programs, ensure_ascii=False))
-    return files
-
-
-def _template(name: str) -> str:
-    return (_TEMPLATES / name).read_text(encoding="utf-8")
+    values = {
+        "COMMAND": shlex.join(words),
+        "PROGRAMS": json.dumps(["autocode", *words] if len(words) == 1 else ["autocode"], ensure_ascii=False),
+        "HOOK": json.dumps(command),
+        "EVENTS": json.dumps(events),
+        "TIMEOUT": str(TIMEOUT),
+    }
+    return re.sub(r"@([A-Z]+)@", lambda name: values[name[1]], (_TEMPLATES / template).read_text(encoding="utf-8"))
 
 
 def _is_ours(path: Path) -> bool:
@@ -105,6 +133,13 @@ def _write(path: Path, text: str) -> None:
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     atomic.write(path, text.encode(errors="backslashreplace"), path.stat().st_mode & 0o777 if path.exists() else 0o644)
+
+
+def _remove_ours(root: Path, names: list[str]) -> list[str]:
+    ours = [name for name in names if _is_ours(root / name)]
+    for name in ours:
+        _remove(root, name)
+    return [f"Removed {name}." for name in ours]
 
 
 def _remove(root: Path, name: str) -> None:

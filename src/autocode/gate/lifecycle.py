@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from autocode.gate import ledger, messages, tasks
+from autocode.gate import ledger, messages, storage, tasks
 from autocode.gate.ledger import Ledger
 from autocode.gate.state import read_state
 from autocode.gate.tasks import DamagedTask, Task
@@ -16,15 +16,16 @@ from autocode.record.verdict_file import now
 def start(job: Job, force: bool) -> Task:
     task = Task(os.urandom(8).hex(), now(), job)
     with ledger.edited(job.root) as kept:
-        if tasks.is_open(job.root):
+        if storage.has_task(job.root):
             _account_for(job.root, kept, force, "replace", messages.replaced)
         kept.counts.clear()
-        tasks.pin(task)
+        kept.stops.clear()
+        tasks.save(storage.task_file(job.root), task)
     return task
 
 
 def drop(root: Path, force: bool) -> None:
-    if not tasks.is_open(root):
+    if not storage.has_task(root):
         raise Refused("There is no open task in this worktree.")
     with ledger.edited(root) as kept:
         _account_for(root, kept, force, "drop", messages.dropped)
@@ -33,7 +34,7 @@ def drop(root: Path, force: bool) -> None:
 
 def _account_for(root: Path, kept: Ledger, force: bool, verb: str, notice: Callable[[Job | None], str]) -> None:
     try:
-        task = tasks.open_task(root)
+        task = tasks.pinned(root, root)
     except DamagedTask:
         task = None
     if task and _is_finished(task):

@@ -6,32 +6,36 @@ from pathlib import Path
 from autocode.checkout import snapshot, source
 from autocode.checkout.git import locate
 from autocode.checkout.store import Store
-from autocode.checkout.tree_hash import WorktreeStatus, read_status
-from autocode.gate import give_up
+from autocode.checkout.tree_hash import WorktreeStatus
+from autocode.gate import approvals, give_up
 from autocode.gate.decision import GateState
+from autocode.gate.status import PendingStatus
 from autocode.gate.tasks import Task
 from autocode.model.errors import Trouble
 from autocode.model.job import CandidateRef
 from autocode.record import verdict_file
 
 
-def read_state(task: Task) -> GateState:
-    job, workspace = task.job, locate(task.job.root)
-    if workspace.root != job.root:
-        raise Trouble(f"{job.root} is no longer the root of a Git checkout.")
+def read_state(task: Task, status: PendingStatus | None = None) -> GateState:
+    """Takes one snapshot of the working tree, or none if `status` shows the source that was verified."""
+    job, pins = task.job, task.job.pins
     sealed = verdict_file.read(job.verdict_file)
+    verified = sealed.source if sealed else CandidateRef("worktree", "")
+    seen = status() if sealed and status else None
+    if seen is None or not source.confirms(seen, verified):
+        seen = _snapshot(job.root, verified.tree)
+    is_current = source.confirms(seen, verified) and source.file_digests(job.root, verified.carried) == verified.carried
+    state = GateState(pins, seen.tree, sealed, not is_current, give_up.reason(job.root, task.id))
+    return state._replace(refusals=approvals.refusals(job.root, state.verdict))
+
+
+def _snapshot(root: Path, verified_tree: str) -> WorktreeStatus:
+    """What is staged matters only if the tree is the verified one."""
+    workspace = locate(root)
+    if workspace.root != root:
+        raise Trouble(f"{root} is no longer the root of a Git checkout.")
     with tempfile.TemporaryDirectory(prefix="autocode-") as folder:
-        tree, is_current = _compare(Store(workspace, Path(folder)), sealed.source if sealed else None)
-    return GateState(job.pins, tree, sealed, not is_current, give_up.reason(task))
-
-
-def _compare(store: Store, verified: CandidateRef | None) -> tuple[str, bool]:
-    """The working tree's id, and whether it is the verified source. This takes one snapshot at most."""
-    if not (verified and source.confirms(read_status(store), verified)):
+        store = Store(workspace, Path(folder))
         tree = snapshot.working_tree(store)
-        if verified is None or tree != verified.tree:
-            return tree, False
-        staged = {path: change.after for path, change in source.staged_otherwise(store, tree).items() if change.after}
-        if not source.confirms(WorktreeStatus(tree, staged), verified):
-            return tree, False
-    return verified.tree, source.file_digests(store.workspace.root, verified.carried) == verified.carried
+        staged = source.staged_otherwise(store, tree) if tree == verified_tree else {}
+    return WorktreeStatus(tree, {path: change.after for path, change in staged.items() if change.after})

@@ -1,149 +1,186 @@
-"""One stop of an agent: finds its task, gets a verdict if one is needed, decides, and remembers."""
+"""One stop of an agent that has work to answer for: gets a verdict if one is needed, decides, and remembers."""
 
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from autocode.gate import block_message, discovery, give_up, ledger, messages, storage, tasks
-from autocode.gate.clock import Deadline, OutOfTime, within
+from autocode.gate import approvals, give_up, ledger, messages, storage, tasks
+from autocode.gate.clock import SECONDS_TO_REMEMBER, Deadline, OutOfTime, within
+from autocode.gate.counts import Counts
 from autocode.gate.decision import GateState, Outcome, decide, needs_verifying
-from autocode.gate.event import Event
-from autocode.gate.ledger import Ledger
+from autocode.gate.discovery import Places
+from autocode.gate.dispatch import last_resort
+from autocode.gate.event import Answer, Event
+from autocode.gate.ledger import LastStop, Ledger
 from autocode.gate.state import read_state
+from autocode.gate.status import PendingStatus
 from autocode.gate.tasks import DamagedTask, Task
 from autocode.model.job import Job
 from autocode.record import verdict_file
 
-Answer = dict[str, str]
+if TYPE_CHECKING:
+    from autocode.gate.always import ChangedTurn
+
 Verify = Callable[[Job, Deadline], verdict_file.VerdictSummary | None]  # None when the time ran out
 
-_SECONDS_TO_REMEMBER = 10
+
+class Guarded(NamedTuple):
+    """An open task, or a turn."""
+
+    home: Path  # the checkout whose ledger counts its stops
+    load: Callable[[], Task | None]  # None once it has been closed
+    record: Callable[[Outcome | None], None]  # hears how a final stop was answered; None when nothing had changed
+    turn: str = ""
+    status: PendingStatus | None = None
 
 
-def answer(event: Event, deadline: Deadline, verify: Verify, fault: str = "") -> Answer:
-    """`fault` is an error met before this call; it matters only where a task is open."""
-    if event.in_background:
-        return {}
-    roots = discovery.concerned(event)
-    root = next(filter(tasks.is_open, roots), None)
-    if root is None:
-        return _allow(_notices(roots) if event.is_final else [])
-    stop = _Stop(root, event, deadline, verify)
-    stop.examine(fault)
-    return stop.conclude()
+def answer(guarded: Guarded, event: Event, deadline: Deadline, verify: Verify, fault: str) -> Answer:
+    stop = _Stop(guarded, event, deadline, verify)
+    return stop.answer(fault) if event.kind == "stop" else stop.pass_over()
 
 
-def last_resort(event: Event, error: BaseException) -> Answer:
-    """With no count to go by, only the host's own flag can end the loop."""
-    cause = block_message.cause(error)
-    if event.again:
-        return _allow([f"autocode: the work is not done, and needs a person. The gate itself failed: {cause}"])
-    return _block(block_message.for_agent(None, GateState(fault=cause)))
+def of_task(home: Path, places: Places, event: Event, status: PendingStatus) -> Guarded:
+    def record(outcome: Outcome | None) -> None:
+        if outcome != "blocked" and places.with_a_turn(event.session):
+            from autocode.gate.always import end_turns
+
+            end_turns(event, places, Deadline(SECONDS_TO_REMEMBER / 2))
+        if outcome == "verified":
+            tasks.close(home)
+
+    return Guarded(home, lambda: tasks.pinned(home, places.work_of(home)), record, status=status)
 
 
-def _allow(texts: list[str]) -> Answer:
-    return {"systemMessage": "\n".join(texts)} if texts else {}
+def of_turn(changed: "ChangedTurn") -> Guarded:
+    from autocode.gate.always import record_stop
+    from autocode.gate.turn_task import task_of
 
+    def record(outcome: Outcome | None) -> None:
+        record_stop(changed, outcome or "", ends=outcome != "blocked")
 
-def _block(text: str) -> Answer:
-    return {"decision": "block", "reason": text}
-
-
-def _notices(roots: list[Path]) -> list[str]:
-    root = next((root for root in roots if ledger.read(root).notices), None)
-    if root is None:
-        return []
-    try:
-        with within(_SECONDS_TO_REMEMBER), ledger.edited(root) as kept:
-            return kept.take_notices()
-    except (OSError, OutOfTime):
-        return ledger.read(root).notices
-
-
-def _task_at(root: Path) -> Task | None:
-    try:
-        return tasks.open_task(root)
-    except DamagedTask:
-        return None
+    return Guarded(changed.root, lambda: task_of(changed.root, changed.turn), record, changed.turn.id)
 
 
 class _Stop:
-    def __init__(self, root: Path, event: Event, deadline: Deadline, verify: Verify) -> None:
-        self.root = root
+    def __init__(self, guarded: Guarded, event: Event, deadline: Deadline, verify: Verify) -> None:
+        self.guarded = guarded
         self.event = event
         self.deadline = deadline
         self.verify = verify
         self.task: Task | None = None
         self.state = GateState()
 
-    def examine(self, fault: str) -> None:
+    def pass_over(self) -> Answer:
+        """For a stop that claims nothing. `task status` still shows that the hook has fired."""
+        with within(SECONDS_TO_REMEMBER), ledger.edited(self.guarded.home) as kept:
+            kept.fired_at, kept.outcome = verdict_file.now(), self.event.kind
+        return Answer()
+
+    def answer(self, fault: str) -> Answer:
+        self._examine(fault)
         try:
-            self._look()
+            with within(SECONDS_TO_REMEMBER), ledger.edited(self.guarded.home) as kept:
+                return self._settle(kept)
+        except (OSError, OutOfTime) as error:
+            return self._unremembered(error)
+
+    def _examine(self, fault: str) -> None:
+        try:
+            self._look(self.guarded.status)
             self.state = self.state._replace(fault=fault)
             if self._needs_verifying():
                 self._verify_alone()
         except (OutOfTime, KeyboardInterrupt):
             self.state = self.state._replace(out_of_time=True)
         except Exception as error:
-            self.state = self.state._replace(fault=block_message.cause(error))
+            from autocode.gate.block_message import cause
 
-    def _look(self) -> None:
-        self.task = tasks.open_task(self.root)
-        if self.task is None:
-            raise DamagedTask("The open task cannot be read.")
-        self.state = GateState(self.task.job.pins, gave_up=give_up.reason(self.task))  # in case looking fails
+            self.state = self.state._replace(fault=cause(error))
+
+    def _look(self, status: PendingStatus | None = None) -> None:
         with within(self.deadline.left):
-            self.state = read_state(self.task)
+            self.task = self.guarded.load()
+            if self.task is None:
+                raise DamagedTask("The open task cannot be read.")
+            self.state = GateState(gave_up=give_up.reason(self.task.job.root, self.task.id))  # in case looking fails
+            self.state = read_state(self.task, status)
+
+    def _recall(self, kept: Ledger) -> tuple[Event, Counts, LastStop]:
+        counts, last = kept.recall(self.event.session_key, self.guarded.turn)
+        again = self.event.again if self.event.is_again_sure else last.blocked
+        return self.event._replace(again=again), counts, last
+
+    @property
+    def _is_unchanged(self) -> bool:
+        """A file that Git filters can look changed until the tree is captured."""
+        return bool(self.task and self.task.base_tree == self.state.tree != "" and not self.state.gave_up)
 
     def _needs_verifying(self) -> bool:
-        return needs_verifying(self.state, self.event.again, ledger.read(self.root).counts_of(self.event.session_key))
+        event, counts, last = self._recall(ledger.read(self.guarded.home))
+        is_answered = self.state.verdict is not None and last.includes(self.event, self.state.tree)
+        return not (is_answered or self._is_unchanged) and needs_verifying(self.state, event, counts)
 
     def _verify_alone(self) -> None:
         """Of two hooks at once, the second waits, and then finds the verdict of the first."""
         with ExitStack() as held:
             with within(self.deadline.left):
-                held.enter_context(storage.locked(self.root, "verifying"))
+                held.enter_context(storage.locked(self.guarded.home, "verifying"))
             if self.task and verdict_file.read(self.task.job.verdict_file) != self.state.sealed:
                 self._look()
             if self.task is None or not self._needs_verifying():
                 return
             if (reached := self.verify(self.task.job, self.deadline)) is None:
                 raise OutOfTime
-            self.state = self.state._replace(tree=reached.source.tree, sealed=reached, is_stale=False)
-
-    def conclude(self) -> Answer:
-        try:
-            with within(_SECONDS_TO_REMEMBER), ledger.edited(self.root) as kept:
-                return self._settle(kept)
-        except (OSError, OutOfTime) as error:
-            return self._unremembered(error)
+            refusals = approvals.refusals(self.task.job.root, reached)
+            self.state = self.state._replace(
+                tree=reached.source.tree, sealed=reached, is_stale=False, refusals=refusals
+            )
 
     def _settle(self, kept: Ledger) -> Answer:
-        if not tasks.is_open(self.root):  # another hook closed it meanwhile, or someone dropped it
-            return _allow(kept.take_notices() if self.event.is_final else [])
-        if _task_at(self.root) != self.task:
+        if not self.guarded.turn and not self._task_is_still_open():
+            return Answer.allowing(self.event, kept.take_notices() if self.event.is_final else [])
+        event, counts, last = self._recall(kept)
+        if last.includes(self.event, self.state.tree):
+            kept.remember(event.session_key, counts, last._replace(entries=tuple({*last.entries, event.entry})))
+            return self._said("blocked", counts, []) if last.blocked else Answer()
+        outcome, counts = (None, counts) if self._is_unchanged else decide(self.state, event, counts)
+        this = (self.guarded.turn, self.state.tree, self.event.again, outcome == "blocked", time.time())
+        kept.remember(event.session_key, counts, LastStop(*this, entries=(event.entry,)))
+        kept.fired_at, kept.outcome = verdict_file.now(), outcome or "unchanged"
+        if event.is_final:
+            self.guarded.record(outcome)
+        if outcome == "blocked" or not event.is_final:
+            return self._said(outcome, counts, [])
+        give_up.forget(self.task.job.root if self.task else self.guarded.home)
+        return self._said(outcome, counts, kept.take_notices())
+
+    def _task_is_still_open(self) -> bool:
+        """Another hook may have closed it meanwhile, or someone may have dropped or replaced it."""
+        try:
+            current = self.guarded.load()
+        except DamagedTask:
+            current = None
+        if current != self.task:
             self.state = GateState(fault="The task was replaced during its verification.")
-        outcome, counts = decide(self.state, self.event.again, kept.counts_of(self.event.session_key))
-        kept.count(self.event.session_key, counts)
-        kept.fired_at, kept.outcome = verdict_file.now(), outcome
-        if outcome == "blocked" or not self.event.is_final:
-            return self._said(outcome, [])
-        give_up.forget(self.root)
-        if outcome == "verified":
-            tasks.close(self.root)
-        return self._said(outcome, kept.take_notices())
+        return storage.has_task(self.guarded.home)
 
     def _unremembered(self, error: BaseException) -> Answer:
-        kept = ledger.read(self.root)
-        outcome, _ = decide(self.state, self.event.again, kept.counts_of(self.event.session_key))
+        kept = ledger.read(self.guarded.home)
+        event, counts, _ = self._recall(kept)
+        outcome, counts = decide(self.state, event, counts)
         if outcome == "blocked" and self.event.again:
             return last_resort(self.event, error)
-        return self._said(outcome, kept.notices)
+        return self._said(outcome, counts, [])
 
-    def _said(self, outcome: Outcome, notices: list[str]) -> Answer:
+    def _said(self, outcome: Outcome | None, counts: Counts, notices: list[str]) -> Answer:
         job = self.task.job if self.task else None
         if outcome == "blocked":
-            return _block(block_message.for_agent(job, self.state))
-        if outcome == "verified" and not self.event.is_final:
-            return {}
-        return _allow([*notices, messages.for_user(outcome, job, self.state)])
+            from autocode.gate import block_message
+
+            is_last = counts.may_be_the_last_block(self.event.most_blocks) or self.state.is_up_to_a_person
+            return Answer(block_message.for_agent(job, self.state, must_tell=is_last and not self.event.shows_messages))
+        if outcome is None or (outcome == "verified" and not self.event.is_final):
+            return Answer.allowing(self.event, notices)
+        return Answer.allowing(self.event, notices, messages.for_user(outcome, job, self.state))

@@ -2,12 +2,13 @@
 
 import fcntl
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
-from autocode.model.job import digest
+from autocode.model.digest import digest
 from autocode.record import atomic, seal
 
 VERSION = 1
@@ -17,8 +18,25 @@ def folder(root: Path) -> Path:
     return seal.state_home() / "tasks" / digest(str(root))[:24]
 
 
+def task_file(root: Path) -> Path:
+    return folder(root) / "task.json"
+
+
+def has_task(root: Path) -> bool:
+    """False too where the state folder is out of reach, as in a sandbox."""
+    return os.path.lexists(task_file(root))
+
+
+def turn_folder(root: Path, session: str) -> Path:
+    return folder(root) / "turns" / digest(session)[:24]
+
+
+def has_turn(root: Path, session: str) -> bool:
+    return os.path.lexists(turn_folder(root, session) / "turn.json")
+
+
 @contextmanager
-def locked(root: Path, name: Literal["state", "verifying"] = "state") -> Iterator[None]:
+def locked(root: Path, name: Literal["state", "verifying", "turns"] = "state") -> Iterator[None]:
     """The kernel lets go of the lock when its holder dies, so a crash leaves none behind."""
     seal.state_home().mkdir(mode=0o700, parents=True, exist_ok=True)
     folder(root).mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from autocode.gate import storage
+from autocode.gate import discovery, storage
+from autocode.gate.storage import task_file
 from autocode.model.conditions import Condition, Plan, Probe
 from autocode.model.errors import Refused
 from autocode.model.job import Job
@@ -21,35 +22,59 @@ class Task:
     id: str
     opened_at: str
     job: Job
-
-
-def task_file(root: Path) -> Path:
-    return storage.folder(root) / "task.json"
-
-
-def is_open(root: Path) -> bool:
-    """False too where the state folder is out of reach, as in a sandbox."""
-    return os.path.lexists(task_file(root))
+    base_tree: str = ""  # only for a turn, which may end with nothing changed
 
 
 def open_task(root: Path) -> Task | None:
-    if not os.access(storage.folder(root), os.R_OK | os.X_OK):
+    """The task of this checkout, or the one that has followed an agent into it."""
+    return pinned(discovery.task_home(root), root)
+
+
+def pinned(home: Path, root: Path) -> Task | None:
+    """The task that was opened in `home`, for work that is done in `root`."""
+    if not os.access(storage.folder(home), os.R_OK | os.X_OK):
         return None
     try:
-        return _task(storage.load(task_file(root)), root)
+        return _task(storage.load(task_file(home)), root)
     except (ValueError, TypeError, KeyError) as error:
-        if not is_open(root):
+        if not storage.has_task(home):
             return None
         raise DamagedTask(
             f"The open task is damaged ({error}). A person can close it with `autocode task drop --force`."
         ) from error
 
 
-def pin(task: Task) -> None:
+def of_turn(root: Path, session: str) -> Task | None:
+    """None until the turn has changed something."""
+    try:
+        return _task(storage.load(storage.turn_folder(root, session) / "task.json"), root)
+    except (ValueError, TypeError, KeyError):
+        return None
+
+
+def of_latest_turn(root: Path) -> Task | None:
+    from autocode.gate.turns import latest  # a stop under a task does not need it
+
+    turn = latest(root)
+    return of_turn(root, turn.session) if turn else None
+
+
+def save(path: Path, task: Task) -> None:
     job = task.job
-    pinned = {"root": str(job.root), "base": job.base, "plan": asdict(job.plan), "settings": asdict(job.settings)}
-    _set_aside_a_folder(task_file(job.root))
-    storage.save(task_file(job.root), {"id": task.id, "opened_at": task.opened_at, **pinned})
+    stored: dict[str, Any] = {
+        "root": str(job.root),
+        "base": job.base,
+        "plan": asdict(job.plan),
+        "settings": asdict(job.settings),
+    }
+    if task.base_tree:
+        stored |= {
+            "base_tree": task.base_tree,
+            "objects": [*map(str, job.objects)],
+            "verdict_file": str(job.verdict_file),
+        }
+    _set_aside_a_folder(path)
+    storage.save(path, {"id": task.id, "opened_at": task.opened_at, **stored})
 
 
 def close(root: Path) -> None:
@@ -67,7 +92,8 @@ def _task(stored: dict[str, Any], root: Path) -> Task:
     conditions = tuple(map(_condition, stored["plan"]["conditions"]))
     plan = replace(Plan(**_with_tuples(stored["plan"])), conditions=conditions)
     job = Job(root, stored["base"], plan, Settings(**_with_tuples(stored["settings"])))
-    return Task(stored["id"], stored["opened_at"], job)
+    job = replace(job, objects=tuple(map(Path, stored.get("objects", ()))))
+    return Task(stored["id"], stored["opened_at"], job, stored.get("base_tree", ""))
 
 
 def _condition(stored: dict[str, Any]) -> Condition:

@@ -1,7 +1,10 @@
 """Verifies a task from inside the hook. The one slow import of the gate, loaded only when a verdict is needed."""
 
+from dataclasses import replace
+
 import anyio
 
+from autocode.gate import approvals
 from autocode.gate.clock import Deadline
 from autocode.model.errors import Trouble
 from autocode.model.job import Job
@@ -13,6 +16,7 @@ from autocode.record.verdict_file import VerdictSummary
 async def verify(job: Job, deadline: Deadline) -> VerdictSummary | None:
     """None when the time ran out."""
     with anyio.move_on_after(deadline.left):
+        job = replace(job, approved=approvals.approved(job))
         saved = await orchestrator.verify(job, task=job.pins, checks_first=True)
         standing = verdict_file.summarize(saved.verification, str(saved.folder))
         if standing.passed and seal.load_key() is None:

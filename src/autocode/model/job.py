@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from autocode.model.conditions import Plan
+from autocode.model.digest import digest as digest
 from autocode.model.settings import Settings
 
 CandidateKind = Literal["worktree", "branch", "patch"]
@@ -17,10 +18,6 @@ _FIRST_CONDITION_FIELDS = (
     *("id", "criterion", "method", "command", "builtin", "human_review", "proof_kind", "timeout_seconds"),
     *("exclusive", "probe"),
 )
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -59,6 +56,8 @@ class Job:
     out: Path | None = None
     warnings: tuple[str, ...] = ()
     patch: bytes | None = field(default=None, repr=False)  # as it was read, once
+    objects: tuple[Path, ...] = ()  # object folders besides the user's, for a base that is no commit of theirs
+    approved: tuple[str, ...] = ()  # what a person has said yes to before
 
     @property
     def pins(self) -> Pins:

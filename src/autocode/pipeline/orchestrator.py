@@ -23,7 +23,7 @@ from autocode.pipeline import notes
 from autocode.pipeline.collect import Collector
 from autocode.process.environment import Mask
 from autocode.process.offload import offload
-from autocode.proof.judge import judge
+from autocode.proof.judge import Judgement, judge
 from autocode.record import atomic, seal, verdict_file, writer
 from autocode.record.builder import RecordBuilder
 from autocode.record.cache import Cache
@@ -63,6 +63,14 @@ def _engine(job: Job) -> "Engine | None":
     return choose_engine(job.settings, job.root)
 
 
+def _applicable(approved: Collection[str], source: str, judgement: Judgement) -> tuple[str, ...]:
+    """The keys that lift something here. One that was given for a single source begins with its digest."""
+    found = sum((report.assessment for report in judgement.conditions), judgement.proof.assessment).findings
+    keys = [each.text for each in found] + [test.key for each in found for test in each.changed]
+    given = {key.removeprefix(f"{source} ") for key in approved}
+    return tuple(dict.fromkeys(key for key in keys if key in given))
+
+
 class _Session:
     def __init__(
         self, job: Job, engine: "Engine | None", task: Pins | None, approved: Collection[str], watch: Watcher
@@ -70,7 +78,7 @@ class _Session:
         self.job = job
         self.engine = engine
         self.engine_name = engine.name if engine else "none"
-        self.approved = tuple(approved)
+        self.approved = (*approved, *job.approved)
         self.watch = watch
         self.started_at, self.clock = verdict_file.now(), time.monotonic()
         self.is_the_task = task == job.pins and job.kind == "worktree"
@@ -168,6 +176,6 @@ class _Session:
                 dict.fromkeys((*notes.about_the_review(job, self.engine is not None), *judgement.limitations))
             ),
             verdict_file=str(job.verdict_file) if self.owns_the_file else None,
-            approved=self.approved,
+            approved=_applicable(self.approved, environment.source.digest, judgement),
             changed_lines=judgement.changed_lines,
         )

@@ -57,7 +57,7 @@ def prepare(request: Request, task: Job | None = None, written: Plan | None = No
     origin = request.branch or (patch_origin(request.patch) if request.patch else "")
     out = Path(os.path.abspath(request.out)) if request.out else None
     patch = read_patch(request.patch) if request.patch else None
-    return Job(root, base, plan, chosen, kind, origin, out, tuple(warnings), patch)
+    return Job(root, base, plan, chosen, kind, origin, out, tuple(warnings), patch, task.objects if task else ())
 
 
 def _require_reviewer(chosen: Settings, plan: Plan, root: Path) -> None:
@@ -70,6 +70,8 @@ def _require_reviewer(chosen: Settings, plan: Plan, root: Path) -> None:
 
 
 def _base(request: Request, root: Path, past: History, task: Job | None) -> tuple[str, list[str]]:
+    if task and task.objects and request.base is None:
+        return task.base, []  # the tree that the gate noted at a prompt
     named = request.base if request.base is not None else task.base if task else None
     tip = past.commit(request.branch, "--branch") if request.branch is not None else past.find("HEAD")
     if named is None and request.auto:

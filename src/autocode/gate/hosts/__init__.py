@@ -1,20 +1,62 @@
 """The agents that can be gated. Each has a module here, which is loaded only when it is needed."""
 
 import importlib
+import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
-NAMES = ("claude", "codex")
+from autocode.gate.event import Answer, Event, Kind
+
+NAMES = ("claude", "codex", "gemini", "cursor", "copilot", "opencode")
+TIMEOUT = 600  # seconds, above the gate's own deadline
+SKILL = "skills/autocode-verify/SKILL.md"  # a skill called `verify` would hide Claude Code's own
 
 Document = dict[str, Any]
+Role = Literal["stop", "subagent", "prompt"]
+
+_WAKES_THE_SESSION = ("subagent", "workflow", "teammate")  # a shell or a monitor may run for ever
 
 
 class Host(Protocol):
+    """The defaults are the forms of Claude Code, which the other hosts have adopted to a varying degree."""
+
     title: str
     settings: str  # the project's file that holds the hooks
-    skill: str
+    files: Mapping[str, str]  # the files that we write whole, each with its template
+    events: Mapping[Role, str] = {"stop": "Stop", "subagent": "SubagentStop", "prompt": "UserPromptSubmit"}
+    flags: tuple[str, ...] = ()  # of `autocode gate`
     deny: tuple[str, ...] = ()  # rules that go in the settings
-    rules: str | None = None  # or a file of their own
+    header: Mapping[str, Any] = {}  # keys that the settings file must have
+    has_groups: bool = True  # each event lists groups of hooks, not hooks
+
+    def parse_event(self, payload: Document) -> Event:
+        """Whatever is missing or malformed counts for nothing."""
+        name = payload.get("hook_event_name")
+        is_subagent = name is not None and name == self.events.get("subagent")
+        subagent = text(payload, "agent_id", "agent_name") if is_subagent else None
+        return Event(
+            kind="prompt" if name == self.events["prompt"] else _kind_of_stop(payload, subagent),
+            cwd=text(payload, "cwd"),
+            project=os.environ.get("CLAUDE_PROJECT_DIR", ""),
+            session=text(payload, "session_id"),
+            subagent=subagent,
+            prompt=text(payload, "prompt"),
+            again=payload.get("stop_hook_active") is True,
+        )
+
+    def format_answer(self, answer: Answer, event: Event) -> Document | None:
+        """None prints nothing."""
+        if answer.reason:
+            return {"decision": "block", "reason": answer.reason}
+        return {"systemMessage": answer.message} if answer.message else None
+
+    def entry(self, command: str) -> Document:
+        return {"type": "command", "command": command, "timeout": TIMEOUT}
+
+    def project_root(self, root: Path) -> Path:
+        """The checkout from which the host takes the hooks for a session in `root`."""
+        return root
 
     def diagnose(self, root: Path, settings: Document) -> list[str]:
         """What the user must still do. Until then the host skips the hook silently."""
@@ -23,3 +65,23 @@ class Host(Protocol):
 def named(name: str) -> Host:
     host: Host = importlib.import_module(f"{__name__}.{name}").HOST
     return host
+
+
+def text(payload: Document, *keys: str) -> str:
+    return next((value for key in keys if isinstance(value := payload.get(key), str)), "")
+
+
+def _kind_of_stop(payload: Document, subagent: str | None) -> Kind:
+    if subagent is not None and payload.get("agent_type") == "":
+        return "helper"
+    if payload.get("permission_mode") == "plan":
+        return "paused"
+    work = payload.get("background_tasks")
+    return "deferred" if isinstance(work, list) and any(_will_wake(each, subagent) for each in work) else "stop"
+
+
+def _will_wake(work: object, subagent: str | None) -> bool:
+    """A subagent that runs in the background is itself on the list when it stops."""
+    if not isinstance(work, dict) or (subagent and work.get("id") == subagent):
+        return False
+    return work.get("type") in _WAKES_THE_SESSION and work.get("status") in ("running", "pending")

@@ -1,26 +1,39 @@
-"""Claude Code."""
+"""Claude Code. Cursor and Copilot run the hooks in its settings too, with payloads of their own."""
 
-import os
 from pathlib import Path
 
-from autocode.gate.hosts import Document, Host
-from autocode.gate.hosts.settings import at, read_config
+from autocode.gate.event import Event
+from autocode.gate.hosts import SKILL, Document, Host, config, named
+
+MANAGED = (Path("/etc/claude-code"), Path("/Library/Application Support/ClaudeCode"))
 
 
 class Claude(Host):
     title = "Claude Code"
     settings = ".claude/settings.json"
-    skill = ".claude/skills/verify/SKILL.md"
+    files = {f".claude/{SKILL}": "SKILL.md"}
     deny = ("Bash(*autocode approve*)", "Bash(*autocode task *--force*)")
 
+    def parse_event(self, payload: Document) -> Event:
+        if "conversation_id" in payload:
+            return named("cursor").parse_event(payload)
+        if "stop_reason" in payload and "permission_mode" not in payload:
+            return named("copilot").parse_event(payload)
+        return super().parse_event(payload)
+
     def diagnose(self, root: Path, settings: Document) -> list[str]:
-        user = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "settings.json"
-        for path in (root / ".claude/settings.local.json", root / self.settings, user):  # the first one wins
-            if disabled := at(read_config(path), "disableAllHooks"):
-                return [f"No hook runs while {path} sets disableAllHooks. Take that out."]
-            if disabled is not None:
-                break
-        return [f"Start Claude Code in {root} itself: from a subdirectory it does not load this hook."]
+        managed = [
+            path
+            for folder in MANAGED
+            for path in (*sorted(folder.glob("managed-settings.d/*.json"))[::-1], folder / "managed-settings.json")
+        ]
+        user = config.home("CLAUDE_CONFIG_DIR", ".claude") / "settings.json"
+        own = [root / ".claude/settings.local.json", root / self.settings, user]
+        return (
+            config.switched_off(managed, "allowManagedHooksOnly", True)
+            or config.switched_off(managed + own, "disableAllHooks", True)
+            or [f"Start Claude Code in {root} itself: from a subdirectory it does not load this hook."]
+        )
 
 
 HOST = Claude()

@@ -1,30 +1,46 @@
-"""Codex."""
+"""Codex. It allows the stop when an answer has a key that it does not know."""
 
-import os
 from pathlib import Path
 
-from autocode.gate.hosts import Document, Host
-from autocode.gate.hosts.settings import TIMEOUT, at, ours, read_config
-from autocode.model.job import digest
+from autocode.gate.hosts import SKILL, TIMEOUT, Document, Host, config
+from autocode.gate.hosts.config import at
+from autocode.gate.hosts.settings import ours
+from autocode.gate.worktrees import main_checkout
+from autocode.model.digest import digest
+
+SYSTEM = Path("/etc/codex")
+_LABELS = {"Stop": "stop", "SubagentStop": "subagent_stop", "UserPromptSubmit": "user_prompt_submit"}
 
 
 class Codex(Host):
     title = "Codex"
     settings = ".codex/hooks.json"
-    skill = ".agents/skills/verify/SKILL.md"
-    rules = ".codex/rules/autocode.rules"
+    files = {f".agents/{SKILL}": "SKILL.md", ".codex/rules/autocode.rules": "autocode.rules"}
+
+    def project_root(self, root: Path) -> Path:
+        return main_checkout(root) or root
 
     def diagnose(self, root: Path, settings: Document) -> list[str]:
-        config = read_config(Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml")
+        user, required = config.home("CODEX_HOME", ".codex") / "config.toml", SYSTEM / "requirements.toml"
+        layers = [required, SYSTEM / "managed_config.toml", root / ".codex/config.toml", user, SYSTEM / "config.toml"]
+        steps = [
+            *config.switched_off([required], "allow_managed_hooks_only", True),
+            *config.switched_off(layers, "features.hooks", False),
+            *config.switched_off(layers, "features.codex_hooks", False),
+            *self._missing_trust(root, settings, config.read(user)),
+        ]
+        return steps or ["Codex trusts the project and the hook."]
+
+    def _missing_trust(self, root: Path, settings: Document, user: object) -> list[str]:
         steps = []
-        if at(config, "projects", str(root), "trust_level") != "trusted":
+        if at(user, "projects", str(root), "trust_level") != "trusted":
             steps.append(f"Codex does not trust this project yet. Start `codex` in {root}, and say that you trust it.")
-        for event, label in (("Stop", "stop"), ("SubagentStop", "subagent_stop")):
+        for event, label in _LABELS.items():
             for place, number, hook in ours(settings, event):
-                state = at(config, "hooks", "state", f"{root}/{self.settings}:{label}:{place}:{number}")
+                state = at(user, "hooks", "state", f"{root}/{self.settings}:{label}:{place}:{number}")
                 if problem := _distrust(state, label, hook):
                     steps.append(f"Codex skips the {event} hook: {problem}. Trust it with /hooks in `codex`.")
-        return steps or ["Codex trusts the project and the hook."]
+        return steps
 
 
 def _distrust(state: object, label: str, hook: Document) -> str:

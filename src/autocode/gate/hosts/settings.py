@@ -1,33 +1,29 @@
-"""Adds our entries to a host's settings, or takes them out, and keeps everything else."""
+"""Adds our entries to a host's settings, or takes them out, and keeps everything else. Pure."""
 
 import copy
 import json
 import re
 import shlex
-import tomllib
 from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
-from autocode.gate.hosts import Document
+from autocode.gate.hosts import Document, Host
 from autocode.inputs.files import unique_keys
 
-EVENTS = ("Stop", "SubagentStop")
-TIMEOUT = 600  # above the gate's own deadline
-_OURS = re.compile(r"(if \[ -x .*; fi; exec )?(\S*/)?autocode gate( --deadline[ =]\S+)?")
+_OURS = r"(if \[ -x .*; fi; exec )?(\S*/)?autocode gate( --(deadline|host)[ =]\S+| --always)*"
 
 
-def entry(words: Sequence[str]) -> Document:
+def command(words: Sequence[str], flags: Sequence[str]) -> str:
     """The full path serves a host whose PATH lacks us; the bare name, a colleague who shares the file."""
-    command = f"if [ -x {shlex.quote(words[0])} ]; then exec {shlex.join(words)} gate; fi; exec autocode gate"
-    return {"type": "command", "command": command, "timeout": TIMEOUT}
+    gate = " ".join(["gate", *flags])
+    return f"if [ -x {shlex.quote(words[0])} ]; then exec {shlex.join(words)} {gate}; fi; exec autocode {gate}"
 
 
-def parse(text: str) -> Document:
+def parse(text: str, host: Host) -> Document:
     """Raises ValueError for anything that we could not write back without loss."""
     document = json.loads(text, object_pairs_hook=unique_keys) if text.strip() else {}
     _require(document, dict, "the top level")
-    for event in EVENTS:
+    for event in host.events.values():
         for group in _require(_require(document.get("hooks", {}), dict, "hooks").get(event, []), list, event):
             _require(_require(group, dict, f"each entry of {event}").get("hooks", []), list, f"hooks in {event}")
     _require(_require(document.get("permissions", {}), dict, "permissions").get("deny", []), list, "deny")
@@ -43,57 +39,44 @@ def render(document: Document, like: str) -> str:
 def ours(document: Document, event: str) -> Iterator[tuple[int, int, Document]]:
     """Each of our hooks, after the number of its group and its number in that group."""
     for place, group in enumerate(document.get("hooks", {}).get(event, [])):
-        yield from ((place, number, hook) for number, hook in enumerate(group.get("hooks", [])) if _is_ours(hook))
+        yield from ((place, number, hook) for number, hook in enumerate(group.get("hooks", [group])) if _is_ours(hook))
 
 
-def with_ours(document: Document, hook: Document, events: Collection[str], deny: Sequence[str]) -> Document:
+def with_ours(document: Document, host: Host, hook: Document, events: Collection[str]) -> Document:
     """A hook that is there keeps its place, by which Codex remembers its trust, and any limits set by the user."""
-    document = copy.deepcopy(document)
-    for event in EVENTS:
+    document = {**host.header, **copy.deepcopy(document)}
+    for event in host.events.values():
         if event not in events:
             _remove_hooks(document, event)
         elif present := [found for _, _, found in ours(document, event)]:
             for found in present:
-                found |= hook | {"timeout": found.get("timeout", TIMEOUT), "command": _command(hook, like=found)}
+                found |= hook | found | {"command": _with_deadline(hook["command"], of=found["command"])}
         else:
-            document.setdefault("hooks", {}).setdefault(event, []).append({"hooks": [dict(hook)]})
-    if deny:
+            added = {"hooks": [dict(hook)]} if host.has_groups else dict(hook)
+            document.setdefault("hooks", {}).setdefault(event, []).append(added)
+    if host.deny:
         rules = document.setdefault("permissions", {}).setdefault("deny", [])
-        rules += [rule for rule in deny if rule not in rules]
+        rules += [rule for rule in host.deny if rule not in rules]
     return document
 
 
-def without_ours(document: Document, deny: Sequence[str]) -> Document:
+def without_ours(document: Document, host: Host) -> Document:
     document = copy.deepcopy(document)
-    for event in EVENTS:
+    for event in host.events.values():
         _remove_hooks(document, event)
     rules = document.get("permissions", {}).get("deny", [])
-    if any(rule in deny for rule in rules):
-        _put(document, "permissions", "deny", [rule for rule in rules if rule not in deny])
+    if any(rule in host.deny for rule in rules):
+        _put(document, "permissions", "deny", [rule for rule in rules if rule not in host.deny])
     return document
-
-
-def read_config(path: Path) -> object:
-    """A host's own configuration, or None."""
-    try:
-        return (tomllib.loads if path.suffix == ".toml" else json.loads)(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError):
-        return None
-
-
-def at(value: object, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def _is_ours(hook: object) -> bool:
-    return isinstance(hook, dict) and bool(_OURS.fullmatch(str(hook.get("command"))))
+    return isinstance(hook, dict) and bool(re.fullmatch(_OURS, str(hook.get("command"))))
 
 
-def _command(hook: Document, like: Document) -> str:
-    deadline = re.search(r" --deadline[ =][\d.]+", like["command"])
-    return re.sub(r" gate(?=; fi;|$)", f" gate{deadline[0] if deadline else ''}", hook["command"])
+def _with_deadline(command: str, of: str) -> str:
+    deadline = re.search(r" --deadline[ =][\d.]+", of)
+    return re.sub(r"(?=; fi; exec |$)", deadline[0], command) if deadline else command
 
 
 def _remove_hooks(document: Document, event: str) -> None:
@@ -102,7 +85,7 @@ def _remove_hooks(document: Document, event: str) -> None:
         return
     groups = document["hooks"][event]
     for place in places:
-        groups[place]["hooks"] = [hook for hook in groups[place]["hooks"] if not _is_ours(hook)]
+        groups[place]["hooks"] = [hook for hook in groups[place].get("hooks", []) if not _is_ours(hook)]
     _put(document, "hooks", event, [each for place, each in enumerate(groups) if place not in places or each["hooks"]])
 
 

@@ -1,0 +1,40 @@
+"""GitHub Copilot: its CLI, its cloud agent, and the local agent of VS Code."""
+
+from pathlib import Path
+
+from autocode.gate.counts import MOST_BLOCKS
+from autocode.gate.event import Answer, Event
+from autocode.gate.hosts import SKILL, Document, Host, config, text
+
+
+class Copilot(Host):
+    title = "GitHub Copilot"
+    settings = ".github/hooks/autocode.json"
+    files = {f".github/{SKILL}": "SKILL.md"}
+    flags = ("--host", "copilot")
+    header = {"version": 1}
+    has_groups = False
+
+    def parse_event(self, payload: Document) -> Event:
+        """Copilot gives up after eight blocks in a row, so our last one has to come before that."""
+        session = text(payload, "session_id", "sessionId")
+        return super().parse_event(payload)._replace(session=session, shows_messages=False, most_blocks=MOST_BLOCKS - 1)
+
+    def format_answer(self, answer: Answer, event: Event) -> Document | None:
+        """VS Code looks for the decision on a Stop one level down."""
+        said = super().format_answer(answer, event)
+        if said and answer.reason and event.is_final:
+            return said | {"hookSpecificOutput": {"hookEventName": "Stop", **said}}
+        return said
+
+    def diagnose(self, root: Path, settings: Document) -> list[str]:
+        own = [root / ".github/copilot/settings.local.json", root / ".github/copilot/settings.json"]
+        user = config.home("COPILOT_HOME", ".copilot") / "settings.json"
+        return (
+            config.switched_off([root / self.settings], "disableAllHooks", True)
+            or config.switched_off([*own, user], "disableAllHooks", True)
+            or [f"Start `copilot` in {root}, and trust the folder: otherwise it does not load this hook."]
+        )
+
+
+HOST = Copilot()

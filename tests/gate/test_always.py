@@ -1,0 +1,227 @@
+"""Every turn is guarded. Most of these run the hook in this process, on real Git, with a scripted verification."""
+
+import json
+import os
+import random
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from autocode.checkout import snapshot
+from autocode.checkout.git import locate
+from autocode.checkout.store import Store
+from autocode.gate import dispatch, storage
+from autocode.gate.clock import Deadline
+from autocode.gate.counts import MOST_BLOCKS
+from autocode.gate.event import Answer, Event
+from autocode.model.findings import fail
+from autocode.model.job import CandidateRef
+from autocode.record.verdict_file import VerdictSummary
+from tests.gate.hooking import at_terminal, start, stop
+from tests.support import project as shop
+
+
+class Conversation:
+    """Its verification fails a change that adds the word BAD, and passes any other."""
+
+    def __init__(self, project, session="one"):
+        self.project = project
+        self.event = Event(cwd=str(project.root), project=str(project.root), session=session, always=True, entry="a")
+        self.diffs, self.jobs = [], []
+
+    def fire(self, **fields):
+        return dispatch.answer(self.event._replace(fired_at=time.time(), **fields), Deadline(60), self.verify)
+
+    def prompt(self, text="Do it"):
+        assert self.fire(kind="prompt", prompt=text) == Answer()
+
+    def verify(self, job, _):
+        with tempfile.TemporaryDirectory() as folder:
+            store = Store(locate(job.root), Path(folder))
+            store.borrowed += job.objects
+            tree = snapshot.working_tree(store)
+            diff = store.diff(snapshot.commit_tree(store, job.base), tree).decode()
+        self.jobs.append(job)
+        self.diffs.append([line for line in diff.splitlines() if line[:1] in "+-" and line[:3] not in ("+++", "---")])
+        findings = (("", fail("code", "It is bad.")),) * ("+BAD" in diff)
+        return VerdictSummary(not findings, job.pins, CandidateRef("worktree", tree), 0, 1, 1, findings, "record")
+
+
+@pytest.fixture
+def talk(project, monkeypatch):
+    monkeypatch.setenv("HOME", project.env["HOME"])
+    monkeypatch.setenv("XDG_STATE_HOME", f"{project.env['HOME']}/.local/state")
+    return Conversation(project.start({"a.txt": "one\n", "b.txt": "two\n"}))
+
+
+def contents(root):
+    return {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
+
+
+def test_a_question_costs_nothing_and_writes_nothing_to_the_repository(talk):
+    before = contents(talk.project.write({"a.txt": "BAD\n", "new.txt": "mine\n"}).root)
+    talk.prompt()
+    assert talk.fire() == Answer() and not talk.jobs and contents(talk.project.root) == before
+
+
+USERS_OWN_WORK = {
+    "edits": "echo BAD > a.txt; rm b.txt; ln -s a.txt link; mkdir b.txt; echo x > b.txt/x; chmod +x a.txt",
+    "staged": "echo BAD > a.txt; git add a.txt",
+    "crlf": "git config core.autocrlf true; printf 'BAD\\r\\n' > a.txt",
+    "marked": "git update-index --assume-unchanged a.txt; echo BAD > a.txt",
+    "no commit": "rm -rf .git; git init -q; echo BAD > a.txt",
+    "submodule": "git clone -q . sub; git add sub 2>/dev/null; git commit -qm sub; echo BAD > sub/a.txt",
+}
+
+
+@pytest.mark.parametrize("work", USERS_OWN_WORK)
+def test_only_the_agents_edit_is_verified_even_after_gc(talk, work):
+    talk.project.sh(USERS_OWN_WORK[work])
+    talk.prompt()
+    talk.project.write({"c.txt": "good\n"}).sh("git reset -q; git gc -q --prune=now")
+    assert "is verified" in talk.fire().message and talk.diffs == [["+good"]]
+
+
+def test_staging_a_filtered_file_is_no_change(talk):
+    talk.project.sh(USERS_OWN_WORK["crlf"])
+    talk.prompt()
+    talk.project.sh("git add a.txt")
+    assert talk.fire() == Answer() and not talk.jobs
+
+
+def test_a_reason_that_comes_back_as_a_prompt_starts_no_turn(talk):
+    talk.prompt()
+    talk.project.write({"a.txt": "BAD\n"})
+    for again in (False, True):
+        talk.prompt(f"Stop hook feedback:\n{talk.fire(again=again).reason}")
+    assert "not done" in talk.fire(again=True).message
+    assert {job.plan.goal for job in talk.jobs} == {"Do it"}
+
+
+def test_an_interrupted_turn_keeps_its_base_and_its_goal(talk):
+    talk.prompt()
+    talk.project.write({"a.txt": "BAD\n"}).sh("git commit -qam work")
+    assert talk.fire(kind="paused") == Answer()
+    talk.prompt("Go on")
+    assert talk.fire().reason and talk.jobs[0].plan.goal == "Do it\n\nGo on"
+
+
+def test_one_stop_counts_once_though_two_entries_fire(talk):
+    talk.prompt()
+    talk.project.write({"a.txt": "BAD\n"})
+    said = [
+        talk.fire(again=number > 0, entry=entry) for number, order in enumerate(["ab", "ba", "ab"]) for entry in order
+    ]
+    assert all(answer.reason for answer in said[:4]) and "not done" in said[4].message and said[5] == Answer()
+
+
+def test_with_no_messages_and_no_loop_flag_the_last_block_has_the_agent_tell_the_user(talk):
+    talk.prompt()
+    talk.project.write({"a.txt": "BAD\n"})
+    first, last, after = (talk.fire(again=True, is_again_sure=False, shows_messages=False) for _ in range(3))
+    assert "no message" not in first.reason and "no message" in last.reason and not after.reason
+
+
+def test_an_agent_that_wakes_with_no_prompt_is_still_guarded(talk):
+    talk.prompt()
+    assert talk.fire() == Answer()
+    talk.project.write({"a.txt": "BAD\n"})
+    assert talk.fire().reason
+
+
+def test_a_turn_follows_the_agent_into_a_new_worktree(talk):
+    talk.project.write({"a.txt": "mine\n"})
+    talk.prompt()
+    talk.project.sh(
+        "sleep 0.05; git worktree add -q .claude/worktrees/x; cd $_; echo BAD > b.txt; git commit -qam work"
+    )
+    assert talk.fire(cwd=f"{talk.project.root}/.claude/worktrees/x").reason and talk.diffs == [["-two", "+BAD"]]
+
+
+def test_a_turn_with_no_base_is_not_passed_over_in_silence(talk):
+    assert talk.fire() == Answer()
+    talk.project.write({"a.txt": "BAD\n"})
+    assert "saw no prompt" in talk.fire().message and talk.fire() == Answer()
+    talk.project.sh(
+        "git commit -qam x; git checkout -qb other base; echo 3 > a.txt; git commit -qam y; ! git merge main"
+    )
+    talk.prompt("Resolve the conflict")
+    talk.project.write({"a.txt": "3\n"}).sh("git commit -qam merged")
+    assert "unmerged" in talk.fire().message
+
+
+def test_the_settings_are_those_at_the_prompt(talk):
+    talk.project.write({"autocode.toml": 'engine = "codex"\n'})
+    talk.prompt()
+    talk.project.write({"autocode.toml": "no-suite = true\n"})
+    talk.fire(), talk.prompt(), talk.project.write({"a.txt": "good\n"}), talk.fire()
+    assert [(job.settings.engine, job.settings.no_suite) for job in talk.jobs] == [("codex", False), ("none", True)]
+
+
+def test_an_open_task_takes_precedence_and_ends_the_turn(talk):
+    talk.prompt()
+    start(talk.project).write({"a.txt": "good\n"})
+    assert "the task" in talk.fire().message and talk.fire(entry="b") == Answer()
+    talk.prompt("A question")
+    assert talk.fire() == Answer() and len(talk.jobs) == 1
+
+
+def test_an_agent_can_give_up_a_turn(talk):
+    talk.prompt()
+    assert talk.project.write({"a.txt": "BAD\n"}).autocode("task", "give-up", "--reason", "Which one?").code == 0
+    assert "Which one?" in talk.fire().message and not talk.jobs
+
+
+def test_old_notes_and_copies_are_pruned(talk):
+    talk.project.write({"a.txt": "first\n"})
+    talk.prompt(), talk.fire(), talk.fire(kind="prompt", session="old")
+    os.utime(storage.turn_folder(talk.project.root, "old"), (0, 0))
+    talk.project.write({"a.txt": "second\n"})
+    talk.prompt()
+    assert [path.read_text() for path in storage.folder(talk.project.root).glob("turns/*/copies/*")] == ["second\n"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_in_any_sequence_blocks_end_and_no_changed_turn_ends_in_silence(talk, seed):
+    """Two conversations, with prompts, edits, interruptions and stops in a random order."""
+    draw, talks, text = random.Random(seed), [talk, Conversation(talk.project, "two")], "one\n"
+    settled, began, blocks = {}, {}, dict.fromkeys(talks, 0)  # `began` holds the text at each open turn's prompt
+    for step in range(60):
+        each, action = draw.choice(talks), draw.choice(["prompt", "edit", "interrupt", "stop", "stop"])
+        if action == "prompt" or each not in began:
+            each.prompt(f"Step {step}")
+            settled[each], blocks[each] = began.setdefault(each, text), 0
+        elif action == "edit":
+            text = f"{draw.choice(['BAD', 'good'])} {step}\n"
+            talk.project.write({"a.txt": text})
+        elif action == "interrupt":
+            assert each.fire(kind="paused") == Answer()
+            if text == began[each]:
+                del began[each]
+        else:
+            said = each.fire(again=blocks[each] > 0)
+            blocks[each] += bool(said.reason)
+            assert (said == Answer()) == (text == settled[each]) and blocks[each] <= MOST_BLOCKS
+            assert ("is verified" in said.message) == (text != settled[each] and "good" in text)
+            if not said.reason:
+                del began[each]
+
+
+def test_a_deleted_test_is_sent_back_and_again_after_the_user_said_no(project):
+    def prompt():
+        assert stop(project, "--always", hook_event_name="UserPromptSubmit", prompt="Fix the total") == {}
+
+    project.start(shop.BASE).write({"notes.txt": "My own, and not committed."})
+    prompt()
+    without = shop.TESTS.split("\n\n\ndef test_receipt")[0] + shop.NEW_TEST
+    project.write({"shop.py": shop.SHOP_FIXED.replace("$", "#"), "tests/test_shop.py": without})
+    assert "test_receipt" in stop(project, "--always")["reason"]
+    assert "not done" in stop(project, "--always", again=True)["systemMessage"]
+    assert at_terminal(project, "approve", typing="n We need that test\n")[0] == 2
+    prompt()
+    assert "We need that test" in stop(project, "--always")["reason"]
+    done = project.write(shop.FIX).autocode("verify", "--json").expect("PASS")
+    assert "notes.txt" not in (done.record / "change.diff").read_text()
+    assert done.record.name in json.dumps(stop(project, "--always", again=True))

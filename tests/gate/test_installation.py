@@ -1,0 +1,118 @@
+import json
+
+import pytest
+
+from autocode.gate import installation
+from autocode.gate.hosts import NAMES, claude, codex, named
+from autocode.gate.installation import hook_status
+from autocode.model.errors import Refused
+from tests.gate.hooking import event, heard, start
+from tests.support.project import BIN
+from tests.support.tools import REPOSITORY
+
+WITH_SETTINGS = [name for name in NAMES if name != "opencode"]
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(claude, "MANAGED", (tmp_path / "system",))
+    monkeypatch.setattr(codex, "SYSTEM", tmp_path / "system")
+    (tmp_path / "project").mkdir()
+    return tmp_path / "project"
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def install(root, name):
+    return "\n".join(installation.install(root, named(name), list(named(name).events)))
+
+
+@pytest.mark.parametrize("name", WITH_SETTINGS)
+def test_uninstalling_restores_the_settings_byte_for_byte(root, name):
+    host, hook = named(name), {"type": "command", "command": "echo autocode gate | logger"}
+    theirs = {**host.header, "hooks": {host.events["stop"]: [{"hooks": [hook]} if host.has_groups else hook]}}
+    text = json.dumps(theirs | {"note": "café"}, indent=4, ensure_ascii=False) + "\n"
+    path, skill = write(root / host.settings, text), write(root / next(iter(host.files)), "My own skill")
+    path.chmod(0o600)
+    install(root, name)
+    once = path.read_text()
+    assert "your own" in install(root, name) and path.read_text() == once
+    assert set(json.loads(once)["hooks"]) == set(host.events.values())
+    installation.uninstall(root, host)
+    assert (path.read_text(), path.stat().st_mode & 0o777, skill.read_text()) == (text, 0o600, "My own skill")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_always_comes_and_goes_and_nothing_is_left_behind(root, name):
+    assert "every turn" in install(root, name) and installation.is_installed(root)
+    installation.install(root, named(name), ["stop"])
+    assert "every turn" not in hook_status(root)[0] and "--always" not in (root / named(name).settings).read_text()
+    installation.uninstall(root, named(name))
+    assert not list(root.iterdir()) and "No Stop hook" in hook_status(root)[0]
+
+
+def test_the_hook_runs_without_our_path(buggy):
+    assert buggy.autocode("hook", "install", "--host", "claude").code == 0
+    command = json.loads((buggy.root / ".claude/settings.json").read_text())["hooks"]["Stop"][0]["hooks"][0]["command"]
+    done = start(buggy).run("sh", "-c", command, stdin=event(buggy), env={"PATH": "/usr/bin:/bin"})
+    assert str(BIN / "autocode") in heard(done.code, done.out)["reason"]
+
+
+@pytest.mark.parametrize("text", ["{ // mine\n}", "[]", '{"a": 1, "a": 2}', '{"hooks": {"Stop": {}}}'])
+def test_settings_that_cannot_be_parsed_are_left_alone(root, text):
+    path = write(root / ".claude/settings.json", text)
+    with pytest.raises(Refused, match=r"settings\.json"):
+        install(root, "claude")
+    assert [each.read_text() for each in path.parent.iterdir()] == [text]
+
+
+def test_installing_again_keeps_the_users_limits(root):
+    ours = {"type": "command", "command": "autocode gate --deadline 1700", "timeout": 1800}
+    path = write(root / ".claude/settings.json", json.dumps({"hooks": {"Stop": [{"hooks": [ours]}]}}))
+    install(root, "claude"), install(root, "claude")
+    (group,) = json.loads(path.read_text())["hooks"]["Stop"]
+    assert group["hooks"][0]["timeout"] == 1800
+    assert group["hooks"][0]["command"].count("gate --always --deadline 1700") == 2
+
+
+@pytest.mark.parametrize(("text", "stays"), [("Written by `autocode hook install`", False), ("My recipe", True)])
+def test_only_our_skill_of_the_first_release_makes_way_for_the_hosts_own(root, text, stays):
+    former = write(root / ".claude/skills/verify/SKILL.md", text)
+    install(root, "claude")
+    assert former.exists() == stays and (root / ".claude/skills/autocode-verify/SKILL.md").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "text"),
+    [
+        ("claude", "project/.claude/settings.local.json", '{"disableAllHooks": true}'),
+        ("claude", "system/managed-settings.json", '{"allowManagedHooksOnly": true}'),
+        ("codex", "home/.codex/config.toml", "[features]\nhooks = false"),
+        ("codex", "system/requirements.toml", "allow_managed_hooks_only = true"),
+        ("gemini", "home/.gemini/settings.json", '// Mine\n{"url": "http://a", "hooksConfig": {"enabled": false}}'),
+        ("gemini", "home/.gemini/settings.json", '{"hooksConfig": {"disabled": ["autocode"]}}'),
+        ("copilot", "home/.copilot/settings.json", '{"disableAllHooks": true}'),
+    ],
+)
+def test_a_hook_that_its_host_has_switched_off_is_noticed(root, name, file, text):
+    assert "does not run" not in install(root, name)
+    path = write(root.parent / file, text)
+    assert f"does not run while {path}" in "\n".join(hook_status(root))
+
+
+def test_codex_gets_a_worktrees_hook_in_the_main_checkout(buggy):
+    buggy.sh("git worktree add -q --detach ../linked")
+    said = buggy.autocode("hook", "install", "--host", "codex", cwd=buggy.scratch / "linked").out
+    assert "main checkout" in said and (buggy.root / ".codex/hooks.json").exists()
+
+
+def test_the_plugins_skill_gives_the_same_steps():
+    plugin, own = "plugin/skills/verify/SKILL.md", "src/autocode/gate/templates/SKILL.md"
+    assert len({(REPOSITORY / name).read_text().split("\n1. ")[1] for name in (plugin, own)}) == 1
