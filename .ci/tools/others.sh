@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Installs the sandbox, Git LFS, a browser, actionlint, and the oldest and newest Pythons that the reporters support.
+# Installs the sandbox, Git LFS, PostgreSQL, a browser, actionlint, and the oldest and newest Pythons that the reporters support.
 set -euo pipefail
 tools=${AUTOCODE_TEST_TOOLS:-$(cd "$(dirname "$0")/../.." && pwd)/.tools}
 
 wanted=()
-for pair in bwrap:bubblewrap git:git git-lfs:git-lfs chromium:chromium make:make npm:npm; do
+for pair in bwrap:bubblewrap pg_createcluster:postgresql git:git git-lfs:git-lfs chromium:chromium make:make npm:npm; do
   command -v "${pair%:*}" >/dev/null || wanted+=("${pair#*:}")
 done
 if ((${#wanted[@]})); then

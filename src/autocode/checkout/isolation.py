@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 
 from autocode.checkout.dependencies import DependencyDir
 from autocode.checkout.gitdir import GitDirs
+from autocode.checkout.spares import Spares
 from autocode.checkout.store import Store
 
 Use = Literal[
@@ -24,6 +25,7 @@ class CheckoutInputs:
     git_dirs: GitDirs
     carried: Collection[str]
     neighbours: Sequence[Path]  # what the project reaches by a relative path that leaves it
+    spares: Spares
 
 
 @dataclass(frozen=True)
@@ -53,3 +55,6 @@ class Isolation(Protocol):
 
     def keep(self, contents: Contents, checkout: Checkout) -> None:
         """Takes the place of `release` after a build: later checkouts of `contents` hold what it wrote."""
+
+    def close(self) -> None:
+        """Keeps files for the next verification. No command may be running."""

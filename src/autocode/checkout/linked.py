@@ -17,7 +17,8 @@ _ABSOLUTE = re.compile(r"""^(/.*?)\s*$|['"](/[^'"]+)['"]""", re.MULTILINE)
 def find_neighbours(store: Store, trees: Iterable[str]) -> list[Path]:
     """What manifests and tracked links name by a relative path that leaves the project."""
     root = store.workspace.root
-    rows = {row for tree in trees for row in store.entries(tree).items() if row[1].mode == LINK or is_manifest(row[0])}
+    rows = {row for tree in trees for row in store.entries(tree).items()}
+    rows = {(path, entry) for path, entry in rows if entry.mode == LINK or is_manifest(path)}
     store.preload([entry for _, entry in rows])
     named = {
         Path(os.path.normpath(root / posixpath.dirname(path) / relative))

@@ -13,6 +13,7 @@ from autocode.checkout.dependencies import DependencyDir, find_dependency_dirs
 from autocode.checkout.git import GitFailed, names
 from autocode.checkout.isolation import Checkout, CheckoutInputs, Contents, Use
 from autocode.checkout.scratch import remove
+from autocode.checkout.spares import MOST_SPARES
 from autocode.model.job import digest
 
 
@@ -89,6 +90,11 @@ class Pool:
         listed += names(self._store.git("ls-files", "-z", "-m", index=slot.index, work_tree=slot.root))
         self._builds[contents] = _Build(slot, listed, (*unchanged, *changed))
 
+    def close(self) -> None:
+        for slot in self._free[:MOST_SPARES]:
+            self._inputs.spares.keep(slot.root, slot.index)
+        self._free.clear()
+
     def discard(self, checkout: Checkout) -> None:
         remove(self._taken.pop(checkout.root).folder)
 
@@ -123,6 +129,7 @@ class Pool:
         folder = self._new_path()
         slot = _Slot(folder, folder / "w" / self._root.relative_to(self._top))
         slot.root.mkdir(parents=True)
+        self._inputs.spares.take(slot.root, slot.index)
         for neighbour in self._inputs.neighbours:
             if make_parents(folder / "w", path := str(neighbour.relative_to(self._top))):
                 (folder / "w" / path).symlink_to(neighbour)

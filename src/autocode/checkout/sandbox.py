@@ -25,6 +25,7 @@ class Sandbox:
         self._root = self._store.workspace.root
         self._folder = folder
         self._shared_tree = self._store.available(shared_tree)
+        self._shared_index = self._store.new_index()
         self._confinement = confinement
         self._layers: dict[str | DependencyDir, Path] = {}
         self._building: dict[Contents, Path] = {}
@@ -58,10 +59,14 @@ class Sandbox:
     def keep(self, contents: Contents, checkout: Checkout) -> None:
         self._built[contents] = self._building[contents]
 
+    def close(self) -> None:
+        if layer := self._layers.pop("shared", None):
+            self._inputs.spares.keep(layer, self._shared_index)
+
     def _mounts(self, contents: Contents) -> list[tuple[Path, list[Path]]]:
         """Each target with its layers, the workspace first."""
         extra = [contents.extra] if contents.extra else []
-        mounts = [(self._root, [*extra, self._shared_layer(), self._tree_layer(contents.tree)])]
+        mounts = [(self._root, [*extra, self._carried_layer(), self._shared_layer(), self._tree_layer(contents.tree)])]
         for dependency in contents.dependency_dirs:
             real, layers = dependency.path.resolve(), [dependency.files.resolve(), self._reporter_layer(dependency)]
             mounts += [
@@ -88,10 +93,17 @@ class Sandbox:
     def _shared_layer(self) -> Path:
         if "shared" not in self._layers:
             layer = self._new_folder()
-            self._store.export(self._shared_tree, layer)
-            carry(self._root, self._inputs.carried, layer)
+            self._inputs.spares.take(layer, self._shared_index)
+            self._store.git("read-tree", "--reset", "-u", self._shared_tree, index=self._shared_index, work_tree=layer)
             self._layers["shared"] = layer
         return self._layers["shared"]
+
+    def _carried_layer(self) -> Path:
+        if "carried" not in self._layers:
+            layer = self._new_folder()
+            carry(self._root, self._inputs.carried, layer)
+            self._layers["carried"] = layer
+        return self._layers["carried"]
 
     def _tree_layer(self, tree: str) -> Path:
         if tree not in self._layers:

@@ -42,7 +42,7 @@ def _is_free(folder: Path) -> bool:
 
 @contextmanager
 def scratch_space(root: Path) -> Iterator[Path]:
-    home = _home(root, tempfile.gettempdir())
+    home = scratch_home(root)
     with ExitStack() as locks:
         with locked(home):  # so that nobody sweeps a folder between its creation and its lock
             folder = locks.enter_context(locked(_new_folder(home)))
@@ -87,6 +87,10 @@ def _unlock(top: Path) -> None:
             os.chmod(folder := waiting.pop(), stat.S_IRWXU)
             with os.scandir(folder) as entries:
                 waiting += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
+
+
+def scratch_home(root: Path) -> Path:
+    return _home(root, tempfile.gettempdir())
 
 
 def _home(root: Path, preferred: str) -> Path:

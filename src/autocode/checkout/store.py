@@ -111,7 +111,7 @@ class Store:
     def preload(self, entries: list[Entry]) -> None:
         """Reads many small files with one Git process."""
         blobs = [entry.blob for entry in entries if entry.mode != SUBMODULE and entry.blob not in self.absent]
-        self._blobs.update(zip(blobs, self.read_objects(blobs, "blob"), strict=True))
+        self._blobs.update(zip(blobs, self.read_objects(blobs, "blob") if blobs else (), strict=True))
 
     def read_objects(self, wanted: list[str], kind: str) -> Iterator[bytes]:
         """The content of each object that is named; empty for one that is missing or of another kind."""

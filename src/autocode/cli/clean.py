@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from autocode.checkout.git import locate
+from autocode.checkout.scratch import scratch_home
+from autocode.checkout.spares import prune_spares
 from autocode.cli.parser import Parser
 from autocode.execution.installs import INSTALLS, prune_installs
 from autocode.model.errors import Refused
@@ -20,7 +22,9 @@ def main(argv: list[str]) -> int:
     args = parser.parse_args(argv)
     if args.keep < 0:
         raise Refused("--keep must be 0 or more.")
-    records = prune_records(locate(args.workspace).root, args.keep)
+    root = locate(args.workspace).root
+    records = prune_records(root, args.keep)
+    prune_spares(scratch_home(root), state_home(), 0)
     results = prune_cache() + prune_installs(state_home() / INSTALLS, 0)
     print(f"Removed {count(records, 'record')} and {count(results, 'cached result')}.")
     return 0

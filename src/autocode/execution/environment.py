@@ -17,6 +17,7 @@ from autocode.checkout.gitdir import GitDirs
 from autocode.checkout.isolation import CheckoutInputs, Isolation
 from autocode.checkout.linked import find_neighbours
 from autocode.checkout.sandbox import Sandbox
+from autocode.checkout.spares import Spares
 from autocode.checkout.store import Store, Tree
 from autocode.execution import env_files, machine
 from autocode.execution.controls import Controls
@@ -118,7 +119,8 @@ def environment_for(job: Job, store: Store, change: ChangeSet, folder: Path, sta
     carried = source.file_digests(job.root, carried_files(job, store, change))
     on_base = {tree for trees in (change.trees, change.check_trees) for tree in (trees.base, trees.flip)}
     git_dirs = GitDirs(store, job.base, on_base, _tip(job, store), job.origin if job.kind == "branch" else "")
-    inputs = CheckoutInputs(store, git_dirs, carried, find_neighbours(store, (base, candidate.id)))
+    spares = Spares(store, candidate.id, folder.parent, None if job.settings.no_cache else state)
+    inputs = CheckoutInputs(store, git_dirs, carried, find_neighbours(store, (base, candidate.id)), spares)
     confinement, notes = choose_confinement(job, store.workspace, dependency_dirs, folder, state)
     isolation = choose_isolation(job, inputs, change, confinement, folder, variables)
     test_side, changed = [*change.test_side, *change.held], [*change.files, *change.held]

@@ -9,11 +9,12 @@ import anyio
 from autocode.execution.cache import RunCache
 from autocode.execution.progress import RunTracker
 from autocode.execution.scheduler import Scheduler
-from autocode.model.runs import Run, RunSpec, TimedOut
+from autocode.model.runs import Exited, Run, RunSpec, TimedOut
 from autocode.process.offload import offload
 from autocode.process.spawn import Limit
 
 Launch = Callable[[RunSpec, Limit], Awaitable[Run]]
+_MOST_GUESSES = 3  # repeats in vain, of commands that may run no tests at all
 
 
 @dataclass
@@ -24,9 +25,16 @@ class _Shared:
 
 class LocalExecutor:
     def __init__(
-        self, launch: Launch, jobs: int, cache: RunCache | None = None, tracker: RunTracker | None = None
+        self,
+        launch: Launch,
+        jobs: int,
+        cache: RunCache | None = None,
+        tracker: RunTracker | None = None,
+        has_tests: bool = False,
     ) -> None:
         self._tracker = tracker or RunTracker()
+        """`has_tests` says that the project has tests of a runner that reports each one."""
+        self._guesses_left = _MOST_GUESSES if has_tests else 0
         self.runs: list[Run] = []
         self._launch = launch
         self._cache = cache
@@ -71,6 +79,24 @@ class LocalExecutor:
             return run
 
     async def _make(self, spec: RunSpec, limit: Limit, priority: int) -> Run:
+        """A run that dies in company before any test, as when another has its database, says nothing about the tree."""
+        run = await self._in_a_slot(spec, limit, priority)
+        if not (run.crowded and isinstance(run.ending, Exited) and run.ending.code and not run.report.tests):
+            return run
+        if not any(each.command == spec.command and each.report.tests for each in self.runs):
+            if self._guesses_left <= 0:
+                return run
+            self._guesses_left -= 1
+        alone = await self._in_a_slot(replace(spec, exclusive=True), limit, priority)
+        if not alone.report.tests:
+            self.runs.append(alone)
+            return run
+        self.runs.append(run)
+        self._guesses_left += 1
+        self._scheduler.serialize()
+        return replace(alone, spec=spec)
+
+    async def _in_a_slot(self, spec: RunSpec, limit: Limit, priority: int) -> Run:
         self._tracker.queue()
         async with self._scheduler.take(priority, spec.exclusive) as slot:
             return replace(await self._launch(spec, limit), crowded=slot.crowded)

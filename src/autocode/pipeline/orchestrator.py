@@ -117,7 +117,8 @@ class _Session:
         use_cache = key is not None and not job.settings.no_cache
         cache = RunCache(environment, builder, Cache(key), self.is_the_task) if key and use_cache else None
         tracker, jobs = RunTracker(self.watch), job.settings.jobs or default_jobs()
-        executor = LocalExecutor(Launcher(environment, builder, tracker).launch, jobs, cache, tracker)
+        launch, has_tests = Launcher(environment, builder, tracker).launch, bool(environment.change.old_test_files)
+        executor = LocalExecutor(launch, jobs, cache, tracker, has_tests)
         for text in (*job.warnings, notes.opening(environment, self.engine_name)):
             self.watch(Progress("", text))
         observed = await self._collect(environment, executor, builder, checks_first)
@@ -139,6 +140,7 @@ class _Session:
             reviews = Reviews(self.engine, environment, builder, observed, self.watch)
         collector = Collector(self.job, environment.change, executor, observed, reviews, self.watch)
         await collector.collect(environment.store, checks_first)
+        await offload(environment.isolation.close)
         observed.drift = await offload(environment.drift)
         return observed
 

@@ -1,7 +1,7 @@
 """Which files declare a project's dependencies, and the commands that install and build it."""
 
-import posixpath
-from fnmatch import fnmatchcase
+import re
+from functools import cache
 
 from autocode.runners import table
 from autocode.runners.ecosystem import Files
@@ -10,9 +10,14 @@ from autocode.runners.manifests import is_sample
 
 def is_manifest(path: str) -> bool:
     """Whether a file is a dependency manifest or a lock file."""
-    names = (posixpath.basename(path), "/".join(path.split("/")[-2:]))
-    patterns = (pattern for each in table.CLASSIFIERS for pattern in each.MANIFESTS)
-    return not is_sample(path) and any(fnmatchcase(name, pattern) for pattern in patterns for name in names)
+    return _manifest_pattern().search(path) is not None and not is_sample(path)
+
+
+@cache
+def _manifest_pattern() -> re.Pattern[str]:
+    """One expression for all, since every path of a large repository is tried."""
+    globs = (pattern for each in table.CLASSIFIERS for pattern in each.MANIFESTS)
+    return re.compile("(?:^|/)(?:{})$".format("|".join(re.escape(glob).replace(r"\*", "[^/]*") for glob in globs)))
 
 
 def install_commands(files: Files) -> list[str]:
