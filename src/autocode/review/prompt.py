@@ -5,7 +5,6 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from autocode.model.conditions import Condition
 from autocode.model.reviews import Question, ReviewRequest
 from autocode.review.workspace import ReviewWorkspace
 
@@ -18,34 +17,43 @@ def template(name: str) -> str:
     return (files("autocode.review") / "prompts" / f"{name}.md").read_text(encoding="utf-8")
 
 
-def restate_prompt(condition: Condition) -> str:
-    return _fill("restate", criterion=condition.criterion)
+def restate_prompt(request: ReviewRequest, workspace: ReviewWorkspace) -> str:
+    data = _Data(request, workspace)
+    return _fill("restate", mark=data.mark, criterion=data.quote(request.questions[0].condition.criterion))
 
 
 def judge_prompt(request: ReviewRequest, workspace: ReviewWorkspace) -> str:
+    return _fill("judge", **_about_the_change(request, workspace))
+
+
+def _about_the_change(request: ReviewRequest, workspace: ReviewWorkspace) -> dict[str, str]:
     """Also leaves in the workspace whatever is too large for the prompt, so it comes before the workspace is sealed."""
     data = _Data(request, workspace)
-    diff = data.show("change.diff", request.diff)
-    sections = [_section(question, number, data) for number, question in enumerate(request.questions, 1)]
-    conditions = "\n\n".join(sections)
-    return _fill(
-        "judge", checkout=str(workspace.checkout), mark=data.mark, goal=request.goal, conditions=conditions, diff=diff
-    )
+    return {
+        "checkout": str(workspace.checkout),
+        "mark": data.mark,
+        "goal": data.quote(request.goal),
+        "diff": data.show("change.diff", request.diff),
+        "conditions": "\n\n".join(_section(each, number, data) for number, each in enumerate(request.questions, 1)),
+    }
 
 
 class _Data:
-    """Shows text that the change's author controls, between marks that the text cannot contain."""
+    """Shows text that a stranger may have written, between marks that the text cannot contain."""
 
     def __init__(self, request: ReviewRequest, workspace: ReviewWorkspace) -> None:
         self.workspace = workspace
         self.mark = "data-" + hashlib.sha256(ascii((workspace.root, request)).encode()).hexdigest()[:12]
         self._left = INLINE_CHARACTERS
 
+    def quote(self, text: str) -> str:
+        return f"<{self.mark}>\n{text.rstrip()}\n</{self.mark}>"
+
     def inline(self, text: str) -> str | None:
         if len(text) > self._left:
             return None
         self._left -= len(text)
-        return f"<{self.mark}>\n{text.rstrip()}\n</{self.mark}>"
+        return self.quote(text)
 
     def show(self, name: str, text: str) -> str:
         return self.inline(text) or f"Too long to show here. Read it in {self.workspace.add_file(name, text)}."
@@ -56,8 +64,8 @@ def _section(question: Question, number: int, data: _Data) -> str:
     return _fill(
         "condition",
         id=condition.id,
-        criterion=condition.criterion,
-        method=condition.method,
+        criterion=data.quote(condition.criterion),
+        method=data.quote(condition.method),
         results=data.show(f"results-{number}.txt", question.results),
         artifacts=_artifacts(condition.id, data),
     ).rstrip()

@@ -23,7 +23,7 @@ class ReviewTask(Generic[T]):
 JUDGE = ReviewTask("judge", prompt.judge_prompt, reply.JUDGE_SCHEMA, assessment.read_judgements)
 RESTATE = ReviewTask(
     "restate",
-    lambda request, _: prompt.restate_prompt(request.questions[0].condition),
+    prompt.restate_prompt,
     reply.RESTATE_SCHEMA,
     lambda text, request, _: reply.read_restatement(text, request.questions[0].condition.criterion),
     reads_code=False,
