@@ -93,7 +93,7 @@ class Shell:
             env["AUTOCODE_WORKSPACE"] = str(shared.job.root)
         if script.spec.only is not None:
             env["AUTOCODE_ONLY"] = reporting.write_list(folder / "only.list", script.spec.only)
-        paths = ReporterPaths(shared.reporters, folder / "channel", checkout.root)
+        paths = ReporterPaths(shared.reporters, folder / "channel", checkout.root, added_tests=script.spec.added_tests)
         text = reporting.wrapped(restored_for_macos(env) + move(script.spec.command), paths)
         argv = [*checkout.launcher, "bash", "-c", _START, "bash", text, str(folder / "began")]
         cwd = Path("/") if checkout.launcher else checkout.root

@@ -7,7 +7,7 @@ from typing import Literal
 from autocode.model.conditions import Condition
 from autocode.model.findings import Assessment
 
-Purpose = Literal["judge", "fabricated", "restate", "restated"]
+Purpose = Literal["judge", "fabricated", "restate", "restated", "challenge", "challenged"]
 
 
 @dataclass(frozen=True)

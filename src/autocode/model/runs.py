@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-Side = Literal["candidate", "flip", "base", "replay", "mutant"]
+Side = Literal["candidate", "flip", "base", "replay", "mutant", "added"]
 
 # A control run takes away one way in which our checkout differs from the user's own.
 Control = Literal[
@@ -108,6 +108,7 @@ class RunSpec:
     coverage: bool = False
     controls: frozenset[Control] = frozenset()
     expect: str = ""  # text to look for in its output
+    added_tests: frozenset[str] = frozenset()  # test-side files in `tree` that are no part of the change
 
 
 @dataclass(frozen=True)

@@ -32,5 +32,9 @@ async def analyze(job: Job, log: RunLog, store: Store, runner: Runner, reviews: 
     for analyzer in analyzers:
         for name, analysis in (await analyzer(context)).items():
             found[name] = found.get(name, Analysis()) + analysis
+    if reviews and job.settings.challenge:
+        await gather(
+            partial(reviews.challenge, context, each, runner.budget) for each in met if not each.condition.builtin
+        )
     if reviews and job.settings.adversarial:
         await gather(partial(reviews.try_to_fool, each, runner.budget) for each in met if not each.condition.builtin)

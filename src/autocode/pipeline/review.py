@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from autocode.analyzers.context import AnalysisContext
 from autocode.execution.environment import RunEnvironment
 from autocode.model.observations import PROOF, Observations
-from autocode.model.reviews import Question, ReviewRequest
+from autocode.model.reviews import Purpose, Question, ReviewRequest
 from autocode.model.verification import Progress, ProofReport, Watcher
 from autocode.pipeline.runner import TimeBudget
 from autocode.process.capture import decode_output
@@ -15,7 +16,8 @@ from autocode.proof import questions
 from autocode.proof.conditions import Checked
 from autocode.record.builder import RecordBuilder
 from autocode.review.engines.engine import Engine
-from autocode.review.reviewer import Reviewer
+from autocode.review.reviewer import Reviewer, ReviewSession
+from autocode.review.tasks import ReviewTask, T
 from autocode.review.trials import try_reviewer
 
 _SOME_TIME = 0.001  # a limit must be positive, also once the budget is spent
@@ -66,6 +68,26 @@ class Reviews:
         self._builder.keep_calls(trials.attempts)
         self._observed.reviewer_trials[name] = trials
         budget.spend(name, trials.seconds)
+
+    async def challenge(self, context: AnalysisContext, checked: Checked, budget: TimeBudget) -> None:
+        from autocode.analyzers.challenge import challenge  # it loads the parsers
+
+        name, question = checked.condition.id, self._question(checked)
+        folder = f"challenges/{self._environment.job.plan.conditions.index(checked.condition) + 1}"
+
+        async def ask(task: ReviewTask[T], purpose: Purpose, addition: str) -> ReviewSession[T]:
+            self._watch(Progress(name, "being challenged"))
+            request = await self._request([replace(question, results=f"{question.results}\n\n{addition}")])
+            session = await self._reviewer.ask(task, request, purpose, max(budget.left(name), _SOME_TIME))
+            self._builder.keep_calls(tuple(session.attempts))
+            budget.spend(name, session.seconds)
+            return session
+
+        def keep(path: str, content: bytes) -> str:
+            return self._builder.keep(f"{folder}/{path}", content)
+
+        analysis = await challenge(context, checked.condition, ask, keep)
+        self._observed.analyses[name] += analysis
 
     async def _export(self, tree: str, folder: Path) -> None:
         await offload(self._environment.store.export, tree, folder)

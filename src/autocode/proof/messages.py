@@ -18,6 +18,7 @@ _WHERE: dict[Side, str] = {
     "flip": "on the base with the new tests",
     "replay": "with the change and the old tests",
     "mutant": "on a mutant",
+    "added": "with added tests",
 }
 _REMEDIES = {
     "dependency": "Install it in the project's environment.",

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from autocode.model.findings import Assessment, fail, unverified
 from autocode.model.reviews import ReviewRequest
-from autocode.process.environment import Mask
+from autocode.process.credentials import Mask
 from autocode.review.citations import flaw, place
 from autocode.review.faults import sentence
 from autocode.review.reply import ConditionReply, read_rows

@@ -6,6 +6,7 @@ from pathlib import Path
 from string import Template
 
 from autocode.model.reviews import Question, ReviewRequest
+from autocode.review.reply import MOST_CHALLENGE_FILES
 from autocode.review.workspace import ReviewWorkspace
 
 INLINE_CHARACTERS = 200_000  # of data in one prompt; what does not fit is handed over as a file
@@ -24,6 +25,10 @@ def restate_prompt(request: ReviewRequest, workspace: ReviewWorkspace) -> str:
 
 def judge_prompt(request: ReviewRequest, workspace: ReviewWorkspace) -> str:
     return _fill("judge", **_about_the_change(request, workspace))
+
+
+def challenge_prompt(request: ReviewRequest, workspace: ReviewWorkspace) -> str:
+    return _fill("challenge", most=str(MOST_CHALLENGE_FILES), **_about_the_change(request, workspace))
 
 
 def _about_the_change(request: ReviewRequest, workspace: ReviewWorkspace) -> dict[str, str]:

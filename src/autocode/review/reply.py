@@ -3,12 +3,13 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from autocode.model.text import one_line, strip_controls
 
+Model = TypeVar("Model", bound=BaseModel)
 _OBJECT_START = re.compile(r'\{\s*"')
 _MOST_STARTS = 2000  # keeps a long reply that is full of braces from taking quadratic time
 
@@ -38,6 +39,14 @@ class ConditionReply(BaseModel):
     evidence: list[Citation] = []
 
 
+class ChallengeFile(BaseModel):
+    model_config = ConfigDict(strict=True, frozen=True)
+
+    path: str = Field(min_length=1)
+    content: str = Field(max_length=100_000)
+    reason: str = Field(default="", max_length=10_000)
+
+
 def _closed(**properties: object) -> dict[str, object]:
     """Strict structured output takes only objects with every key required, and no references."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
@@ -54,6 +63,8 @@ _ROW = _closed(
 )
 JUDGE_SCHEMA = _closed(perCondition={"type": "array", "items": _ROW})
 RESTATE_SCHEMA = _closed(restatement=_TEXT)
+CHALLENGE_SCHEMA = _closed(tests={"type": "array", "items": _closed(path=_TEXT, reason=_TEXT, content=_TEXT)})
+MOST_CHALLENGE_FILES = 5
 
 
 def read_rows(text: str, asked: Sequence[str]) -> dict[str, ConditionReply]:
@@ -83,16 +94,31 @@ def read_restatement(text: str, original: str) -> str:
     return strip_controls(restatement.strip())
 
 
+def read_challenges(text: str) -> list[ChallengeFile]:
+    tests = _answers(text, "tests")[-1]
+    if not isinstance(tests, list):
+        raise Malformed("`tests` is not a list")
+    files = [_validated(ChallengeFile, each) for each in tests[:MOST_CHALLENGE_FILES]]
+    paths = [file.path.removeprefix("./") for file in files]
+    return list(
+        {path: file.model_copy(update={"path": path}) for path, file in zip(paths, files, strict=True)}.values()
+    )
+
+
+def _validated(model: type[Model], entry: object) -> Model:
+    try:
+        return model.model_validate(entry)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise Malformed(f"`{'.'.join(map(str, problem['loc']))}`: {problem['msg']}") from error
+
+
 def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold())
 
 
 def _approval(entries: list[dict[str, Any]]) -> dict[str, ConditionReply]:
-    try:
-        rows = [ConditionReply.model_validate(entry) for entry in entries]
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise Malformed(f"`{'.'.join(map(str, problem['loc']))}`: {problem['msg']}") from error
+    rows = [_validated(ConditionReply, entry) for entry in entries]
     if any(row != rows[0] for row in rows):
         raise Malformed("it answers one condition twice")
     return {row.id: row for row in rows}

@@ -15,7 +15,7 @@ from autocode.model.errors import Trouble
 from autocode.model.findings import Assessment
 from autocode.model.reviews import Attempt, Purpose, Review, ReviewRequest
 from autocode.model.settings import Settings
-from autocode.process.environment import Mask
+from autocode.process.credentials import Mask
 from autocode.process.offload import offload
 from autocode.review.blindness import blind_environment
 from autocode.review.call import call

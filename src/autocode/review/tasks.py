@@ -28,3 +28,6 @@ RESTATE = ReviewTask(
     lambda text, request, _: reply.read_restatement(text, request.questions[0].condition.criterion),
     reads_code=False,
 )
+CHALLENGE = ReviewTask(
+    "challenge", prompt.challenge_prompt, reply.CHALLENGE_SCHEMA, lambda text, *_: reply.read_challenges(text)
+)
