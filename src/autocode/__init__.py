@@ -9,14 +9,18 @@ from autocode.model.version import __version__
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from autocode.api import verify, verify_async
+    from autocode.batch.driver import verify_many
+    from autocode.batch.results import BatchResult
     from autocode.record.result import Result
 
-__all__ = ["Refused", "Result", "Trouble", "__version__", "verify", "verify_async"]
+__all__ = ["BatchResult", "Refused", "Result", "Trouble", "__version__", "verify", "verify_async", "verify_many"]
 
 
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'autocode' has no attribute {name!r}")
-    from autocode import api
+    from importlib import import_module
 
-    return getattr(api, name)
+    return getattr(
+        import_module("autocode.batch.driver" if name in ("BatchResult", "verify_many") else "autocode.api"), name
+    )

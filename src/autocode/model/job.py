@@ -58,6 +58,7 @@ class Job:
     patch: bytes | None = field(default=None, repr=False)  # as it was read, once
     objects: tuple[Path, ...] = ()  # object folders besides the user's, for a base that is no commit of theirs
     approved: tuple[str, ...] = ()  # what a person has said yes to before
+    record_only: bool = False  # no verdict file is written, as in a batch
 
     @property
     def pins(self) -> Pins:

@@ -82,7 +82,8 @@ class _Session:
         self.watch = watch
         self.started_at, self.clock = verdict_file.now(), time.monotonic()
         self.is_the_task = task == job.pins and job.kind == "worktree"
-        self.owns_the_file = task is None or self.is_the_task or task.spec_hash != job.pins.spec_hash
+        self.yields_to_the_task = task is not None and not self.is_the_task and task.spec_hash == job.pins.spec_hash
+        self.owns_the_file = not (self.yields_to_the_task or job.record_only)
 
     @contextmanager
     def old_verdict_withdrawn(self) -> Iterator[None]:
@@ -102,7 +103,11 @@ class _Session:
     def _claim(self) -> None:
         job, home = self.job, self.job.root / writer.HOME
         try:
-            if job.out is None or any(path.is_relative_to(home) for path in (job.out, job.verdict_file)):
+            if (
+                job.out is None
+                or job.out.is_relative_to(home)
+                or (self.owns_the_file and home in job.verdict_file.parents)
+            ):
                 writer.make_home(job.root)
             if self.owns_the_file:
                 verdict_file.withdraw(job)
@@ -154,7 +159,7 @@ class _Session:
     ) -> Verification:
         job, judgement = self.job, judge(self.job, environment.change, observed)
         own_notes = notes.about_the_run(
-            environment, builder.left_out, self.engine is not None, is_sealed, self.owns_the_file
+            environment, builder.left_out, self.engine is not None, is_sealed, not self.yields_to_the_task
         )
         return Verification(
             id=f"{self.started_at[:-1].replace('-', '').replace(':', '')}-{os.urandom(3).hex()}",

@@ -1,0 +1,164 @@
+"""Resolves entries into candidates, or refuses the whole batch. No check is run."""
+
+import glob
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from autocode.batch.clones import is_url, local_root
+from autocode.batch.entries import Entry
+from autocode.batch.swebench.instance import Prediction
+from autocode.checkout import bubblewrap, snapshot
+from autocode.checkout.git import locate
+from autocode.checkout.repository import history
+from autocode.checkout.source import file_digests
+from autocode.checkout.store import Store
+from autocode.model.errors import Refused
+from autocode.model.job import Job, digest
+from autocode.model.version import __version__
+from autocode.pipeline import resolve
+from autocode.pipeline.request import Request
+
+_REQUEST = TypeAdapter(Request)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    id: str
+    job: Job  # without a patch file's bytes, so that memory does not grow with the patches
+    content: str  # the patch's digest, the branch's commit or the working tree's id
+    holdout: str = ""  # the digest of the held-out files
+    url: str = ""
+    prediction: Prediction | None = None
+    obstacle: str = ""
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes whenever the candidate must be verified again."""
+        place = self.url or str(self.job.root)
+        return digest([__version__, place, asdict(self.job.pins), self.job.kind, self.content, self.holdout])
+
+    @property
+    def is_exclusive(self) -> bool:
+        return any(condition.exclusive for condition in self.job.plan.conditions)
+
+
+def resolve_all(entries: Sequence[Entry], is_local: bool) -> list[Candidate]:
+    resolver, candidates = _Resolver(is_local), []
+    for entry in entries:
+        try:
+            candidates.append(resolver.candidate(entry))
+        except Refused as error:
+            raise Refused(f"{entry.place}: {error}") from error
+    return candidates
+
+
+def refuse_unfit_machine(job: Job) -> None:
+    """Raises the refusals that no candidate is to blame for."""
+    settings = job.settings
+    if settings.engine != "none":
+        from autocode.review.engines.table import choose_engine
+
+        choose_engine(settings, job.root)
+    if (settings.sandbox == "on" or settings.no_network) and (why := bubblewrap.obstacle(settings.no_network)):
+        raise Refused(f"--sandbox on and --no-network need the sandbox, but {why}. Install it, or drop them.")
+    for pattern in settings.carry:
+        if not (
+            os.path.lexists(job.root / pattern)
+            or glob.glob(pattern, root_dir=job.root, recursive=True, include_hidden=True)
+        ):
+            raise Refused(f"--carry {pattern}: there is no such file under {job.root}. Create it, or drop the flag.")
+
+
+def working_tree(root: Path) -> str:
+    with tempfile.TemporaryDirectory(prefix="autocode-") as folder:
+        return snapshot.working_tree(Store(locate(root), Path(folder)))
+
+
+def files_under(folder: Path) -> list[str]:
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+
+
+def content_digest(path: Path) -> str:
+    """Of a file or a folder, wherever it lies."""
+    if path.is_dir():
+        return digest(file_digests(path, files_under(path)))
+    return file_digests(path.parent, [path.name])[path.name] if path.is_file() else ""
+
+
+class _Resolver:
+    """Entries that differ only in their patch are resolved once."""
+
+    def __init__(self, is_local: bool) -> None:
+        self._is_local = is_local
+        self._clones: dict[str, Path] = {}
+        self._resolved: dict[str, Candidate] = {}
+        self._checked: set[str] = set()
+
+    def candidate(self, entry: Entry) -> Candidate:
+        patch = entry.options.get("patch")
+        options = {**entry.options, "patch": os.devnull} if patch or entry.prediction else entry.options
+        key = repr(options)
+        if key not in self._resolved:
+            self._resolved[key] = self._shared(options)
+        candidate = replace(self._resolved[key], id=entry.id, obstacle=entry.obstacle)
+        if entry.prediction:
+            return replace(candidate, prediction=entry.prediction, content=entry.prediction.digest)
+        if not patch:
+            return candidate
+        if not (isinstance(patch, str | os.PathLike) and os.path.isfile(patch) and os.access(patch, os.R_OK)):
+            raise Refused(f"The patch {patch} is not a readable file. Give its path from the current directory.")
+        job = replace(candidate.job, origin=os.path.abspath(patch))
+        return replace(candidate, job=job, content=content_digest(Path(job.origin)))
+
+    def _shared(self, options: Mapping[str, Any]) -> Candidate:
+        url = options["workspace"] if is_url(options.get("workspace")) else ""
+        if url and not (options.get("patch") or options.get("branch")):
+            raise Refused("A repository named by its URL has no working tree. Give a patch or a branch.")
+        if url and url not in self._clones:
+            self._clones[url] = local_root(url)
+        job = _job({**options, "workspace": self._clones[url]} if url else options)
+        if self._is_local and (key := repr((job.root, job.settings))) not in self._checked:
+            refuse_unfit_machine(job)
+            self._checked.add(key)
+        holdout = job.settings.holdout
+        if holdout and not files_under(job.root / holdout):
+            raise Refused(f"--holdout: {holdout} is not a folder with files in it. Check the path.")
+        return Candidate("", job, _content(job), content_digest(job.root / holdout) if holdout else "", url)
+
+
+def _job(options: Mapping[str, Any]) -> Job:
+    """A reviewer that merely happens to be installed is not called thousands of times."""
+    job = resolve.prepare(_request(options))
+    if job.settings.engine is None and job.settings.engine_command is None:
+        job = resolve.prepare(_request({**options, "engine": "none"}))
+    return replace(job, patch=None, record_only=True)
+
+
+def _request(options: Mapping[str, Any]) -> Request:
+    try:
+        request = Request.of(options)
+        _REQUEST.validate_python(vars(request))
+        for name in ("holdout", "state_dir"):
+            Path(request.settings.get(name, ""))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Refused(f"{first['loc'][0]} {first['msg'].removeprefix('Input ')}.") from error
+    except TypeError as error:
+        raise Refused(f"A value has the wrong type ({error}). Give paths as text.") from error
+    return request
+
+
+def _content(job: Job) -> str:
+    if job.kind == "patch":
+        return ""
+    if job.kind == "worktree":
+        return working_tree(job.root)
+    with history(locate(job.root)) as past:
+        return past.commit(job.origin, "--branch")

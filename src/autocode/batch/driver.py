@@ -1,0 +1,148 @@
+"""One batch, from its entries to its rows: what is still to do, on which workers, and in what order."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack, closing
+from os import PathLike
+from pathlib import Path
+from typing import Any, Protocol
+
+from autocode.batch import results, shards
+from autocode.batch.candidates import Candidate, resolve_all
+from autocode.batch.entries import Entry, from_objects, refuse_repeats
+from autocode.batch.local import LocalPool, cpu_count
+from autocode.batch.results import BatchResult, Header
+from autocode.batch.swebench import reports
+from autocode.batch.verification import Outcome, without_record
+from autocode.checkout.scratch import remove
+from autocode.model.errors import Refused, Trouble
+from autocode.record import seal, writer
+from autocode.record.reader import PINS_FILE
+
+Watcher = Callable[[BatchResult | None, int, int], None]  # a new row (None at the start), rows so far, rows in all
+_WAKE_SECONDS = 5
+
+
+class Pool(Protocol):
+    def capacity(self) -> int:
+        """How many candidates may be submitted and unfinished."""
+
+    def submit(self, candidate: Candidate, out: Path) -> Future[Any]: ...
+
+    def receive(self, candidate: Candidate, future: Future[Any], out: Path) -> Outcome: ...
+
+    def close(self) -> None:
+        """Cancels what is under way."""
+
+
+def verify_many(
+    candidates: Iterable[Mapping[str, Any]],
+    out: str | PathLike[str],
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    shard: str = "1/1",
+    **defaults: Any,
+) -> list[BatchResult]:
+    """`autocode batch` as a function. Each candidate has an `id` and the keywords of `verify`, over the `defaults`."""
+    entries = from_objects(((f"Candidate {number}", each) for number, each in enumerate(candidates, 1)), defaults)
+    return run_batch(entries, Path(out), workers, scheduler, shard)
+
+
+def run_batch(
+    entries: Sequence[Entry],
+    out: Path,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    shard: str = "1/1",
+    instances: Sequence[str] = (),
+    watch: Watcher = lambda *_: None,
+) -> list[BatchResult]:
+    """The rows of this shard, in the entries' order."""
+    _refuse_bad_usage(entries, workers, scheduler)
+    number, count = shards.parse_shard(shard)
+    ours = [entry for entry in entries if shards.shard_of(entry.id, count) == number]
+    candidates, out = resolve_all(ours, is_local=scheduler is None), Path(os.path.abspath(out))
+    batch = shards.batch_digest(entries)
+    header = Header(batch=batch, shard=(number, count), candidates=len(ours), instances=list(instances))
+    _check_place(out, {candidate.job.root for candidate in candidates})
+    with ExitStack() as stack:
+        pool = stack.enter_context(closing(_pool(min(workers or cpu_count(), len(ours) or 1), scheduler)))
+        key = seal.load_key(create=True)
+        stack.enter_context(results.claimed(out, header))
+        rows = _reusable_rows(out, candidates, key)
+        results.write_rows(out, rows.values())
+        watch(None, len(rows), len(candidates))
+        for candidate, outcome in _outcomes(pool, [each for each in candidates if each.id not in rows], out):
+            rows[candidate.id] = row = _finish(candidate, outcome, out).sealed(key)
+            results.append_row(out, row)
+            watch(row, len(rows), len(candidates))
+        ordered = [rows[candidate.id] for candidate in candidates]
+        results.write_rows(out, ordered)  # also drops any line that a candidate's own code added
+        reports.write_summaries(out, ordered, instances)
+    return ordered
+
+
+def _refuse_bad_usage(entries: Sequence[Entry], workers: int | None, scheduler: str | None) -> None:
+    if workers is not None and scheduler is not None:
+        raise Refused("--workers is for this machine, and --scheduler for a cluster. Give one of them.")
+    if workers is not None and workers < 1:
+        raise Refused(f"--workers must be a positive number, not {workers}.")
+    if not entries:
+        raise Refused("The batch has no candidates. Give it at least one.")
+    refuse_repeats(entries)
+
+
+def _check_place(out: Path, roots: Iterable[Path]) -> None:
+    for root in roots:
+        writer.refuse_unfit_place(root, out / "records" / "new" if out.is_dir() else out)
+        if out.is_relative_to(root / writer.HOME):
+            writer.make_home(root)
+
+
+def _pool(size: int, scheduler: str | None) -> Pool:
+    if scheduler is None:
+        return LocalPool(size)
+    from autocode.batch.cluster import ClusterPool
+
+    return ClusterPool(scheduler)
+
+
+def _reusable_rows(out: Path, candidates: Sequence[Candidate], key: bytes | None) -> dict[str, BatchResult]:
+    """A row with no reward is tried again, and one that we did not seal is not believed."""
+    wanted = {candidate.id: candidate.digest for candidate in candidates}
+    return {
+        row.id: row
+        for row in results.read_rows(out)
+        if row.digest == wanted.get(row.id) and row.reward is not None and row.is_sealed_with(key)
+        if row.record is None or (out / row.record / PINS_FILE).is_file()
+        if row.resolved is None or (out / row.id / reports.REPORT).is_file()
+    }
+
+
+def _outcomes(pool: Pool, candidates: Sequence[Candidate], out: Path) -> Iterator[tuple[Candidate, Outcome]]:
+    """Candidates with an exclusive condition come last, one at a time."""
+    yield from ((each, without_record(each, each.obstacle, is_to_blame=True)) for each in candidates if each.obstacle)
+    waiting = deque(sorted((each for each in candidates if not each.obstacle), key=lambda each: each.is_exclusive))
+    running: dict[Future[Any], Candidate] = {}
+    while waiting or running:
+        capacity = pool.capacity()
+        while waiting and len(running) < (1 if waiting[0].is_exclusive else capacity):
+            candidate = waiting.popleft()
+            running[pool.submit(candidate, out)] = candidate
+        for future in wait(running, _WAKE_SECONDS, FIRST_COMPLETED).done:
+            candidate = running.pop(future)
+            if not future.cancelled() and (error := future.exception()):
+                reason = str(error) if isinstance(error, Trouble) else f"Its worker failed: {error!r}."
+                yield candidate, without_record(candidate, reason, is_to_blame=False)
+            else:
+                yield candidate, pool.receive(candidate, future, out)
+
+
+def _finish(candidate: Candidate, outcome: Outcome, out: Path) -> BatchResult:
+    row = outcome.row.model_copy(update={"digest": candidate.digest})
+    if row.record is None:
+        remove(out / results.record_name(row.id))  # an earlier run's
+    return reports.write_report(out, row, candidate.prediction, outcome.grade) if candidate.prediction else row

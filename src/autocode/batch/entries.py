@@ -1,0 +1,97 @@
+"""What a batch was asked to verify, before any repository is consulted."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_type_hints
+
+from autocode.api import Options
+from autocode.batch.clones import is_url, local_root
+from autocode.batch.swebench.instance import Prediction
+from autocode.checkout.git import locate
+from autocode.checkout.repository import history
+from autocode.inputs.files import unique_keys
+from autocode.model.errors import Refused
+from autocode.model.text import one_line, suggestion
+
+OWN_KEYS = ("out", "state_dir")  # a batch chooses where records go, and writes no verdict file
+_KEYS = frozenset(get_type_hints(Options)) - set(OWN_KEYS)
+
+
+@dataclass(frozen=True)
+class Entry:
+    place: str  # for messages, such as "batch.jsonl, line 3"
+    id: str
+    options: Mapping[str, Any]  # the keywords of `autocode.verify`
+    prediction: Prediction | None = None
+    obstacle: str = ""  # why there is nothing to verify
+
+
+def read_lines(path: Path) -> Iterator[tuple[str, Any]]:
+    """The value on each line of a JSONL file, with its place."""
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if line.strip():
+            place = f"{path}, line {number}"
+            try:
+                yield place, json.loads(line, object_pairs_hook=unique_keys)
+            except (ValueError, RecursionError) as error:
+                cause = one_line(getattr(error, "msg", str(error)))
+                raise Refused(f"{place}: not valid JSON ({cause}). Put one whole object on each line.") from error
+
+
+def read_text(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+        return data.decode(json.detect_encoding(data))
+    except OSError as error:
+        raise Refused(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise Refused(f"{path} is neither UTF-8 nor UTF-16 text. Save it as JSON lines in UTF-8.") from error
+
+
+def from_objects(objects: Iterable[tuple[str, Any]], defaults: Mapping[str, Any]) -> list[Entry]:
+    """An object's own keys outrank the defaults."""
+    _refuse_unknown_keys("The batch's defaults", defaults)
+    entries = []
+    for place, found in objects:
+        if not isinstance(found, Mapping):
+            raise Refused(f'{place} is not an object. Write each candidate like {{"id": "a", "patch": "a.diff"}}.')
+        options = {key: value for key, value in found.items() if key != "id" and value is not None}
+        _refuse_unknown_keys(place, options)
+        name = found.get("id")
+        if type(name) not in (str, int) or not str(name).strip() or not str(name).isprintable():
+            raise Refused(f'{place} has no usable "id". Give it one line of text that no other candidate has.')
+        entries.append(Entry(place, str(name), {**defaults, **options}))
+    return entries
+
+
+def from_commits(span: str, defaults: Mapping[str, Any]) -> list[Entry]:
+    """Each commit against its first parent. Its message is no goal, since a reviewer must not see it."""
+    workspace = defaults.get("workspace", ".")
+    with history(locate(local_root(workspace) if is_url(workspace) else Path(workspace))) as past:
+        commits = past.commits(span, "--commits")
+    return [
+        Entry(
+            f"Commit {commit.id[:12]}",
+            commit.id,
+            {**defaults, "auto": True, "branch": commit.id, "base": (*commit.parents, commit.id)[0]},
+            obstacle=""
+            if commit.parents
+            else "This commit has no parent here, so there is nothing to compare it with.",
+        )
+        for commit in commits
+    ]
+
+
+def refuse_repeats(entries: Iterable[Entry]) -> None:
+    first: dict[str, Entry] = {}
+    for entry in entries:
+        if (earlier := first.setdefault(entry.id, entry)) is not entry:
+            raise Refused(f"{entry.place} repeats the id {one_line(entry.id)} of {earlier.place}. Keep one of them.")
+
+
+def _refuse_unknown_keys(place: str, options: Mapping[str, Any]) -> None:
+    for key in sorted(options.keys() - _KEYS):
+        hint = " Remove it." if key in OWN_KEYS else suggestion(key, _KEYS) or " Remove it."
+        raise Refused(f"{place}: {one_line(key)} is not a key of a candidate.{hint}")

@@ -1,0 +1,100 @@
+"""Divides a batch into stable parts, and joins their folders again."""
+
+import os
+import re
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from autocode.batch import results
+from autocode.batch.candidates import content_digest
+from autocode.batch.entries import Entry
+from autocode.batch.results import BatchResult, Header
+from autocode.batch.swebench import reports
+from autocode.model.errors import Refused
+from autocode.model.job import digest
+from autocode.model.text import join_truncated
+
+_FILE_KEYS = ("patch", "criteria_file", "spec", "goal_file", "config", "holdout")
+_MACHINE_KEYS = ("workspace", "jobs", "no_cache", "ignore_git_env")
+
+
+def parse_shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise Refused(f"--shard {text} names no shard. Give I/N, counted from 1, such as 1/4.")
+    return int(match[1]), int(match[2])
+
+
+def shard_of(candidate_id: str, count: int) -> int:
+    """A candidate stays in its shard when others come and go."""
+    return int(digest(candidate_id), 16) % count + 1
+
+
+def batch_digest(entries: Sequence[Entry]) -> str:
+    """Files count by their content, so shards that ran at different paths still belong together."""
+    files: dict[str, str] = {}
+
+    def value(key: str, given: object) -> object:
+        if key in _FILE_KEYS and str(given) not in files:
+            files[str(given)] = content_digest(Path(str(given)))
+        return files[str(given)] if key in _FILE_KEYS else repr(given)
+
+    def of(entry: Entry) -> str:
+        options = {key: value(key, given) for key, given in entry.options.items() if key not in _MACHINE_KEYS}
+        return digest([entry.id, options, entry.prediction and entry.prediction.digest])
+
+    return digest(sorted(map(of, entries)))
+
+
+def merge(folders: Sequence[Path], out: Path) -> list[BatchResult]:
+    headers = [results.read_header(folder) for folder in folders]
+    _refuse_wrong_set(folders, headers)
+    found = [(folder, row) for folder, header in zip(folders, headers, strict=True) for row in _rows(folder, header)]
+    if os.path.lexists(out):
+        raise Refused(f"--out {out} already exists. Name a new directory.")
+    with results.claimed(out, headers[0].model_copy(update={"shard": (1, 1), "candidates": len(found)})):
+        for folder, row in found:
+            for name in _folders_of(row):
+                shutil.copytree(folder / name, out / name, symlinks=True, dirs_exist_ok=True)
+        rows = sorted((row for _, row in found), key=lambda row: row.id)
+        results.write_rows(out, rows)
+        reports.write_summaries(out, rows, headers[0].instances)
+    return rows
+
+
+def _refuse_wrong_set(folders: Sequence[Path], headers: Sequence[Header]) -> None:
+    count = headers[0].shard[1]
+    for folder, header in zip(folders, headers, strict=True):
+        if (header.batch, header.shard[1]) != (headers[0].batch, count):
+            raise Refused(
+                f"{folder} and {folders[0]} are not parts of one batch. Give every shard the same input and N."
+            )
+    given = Counter(header.shard[0] for header in headers)
+    if repeated := [f"{number}/{count}" for number in given if given[number] > 1]:
+        raise Refused(f"Shard {join_truncated(repeated)} is given more than once. Give each shard once.")
+    if missing := [f"{number}/{count}" for number in range(1, count + 1) if number not in given]:
+        raise Refused(f"Shard {join_truncated(missing)} is missing. Run it, and add its folder.")
+
+
+def _rows(folder: Path, header: Header) -> list[BatchResult]:
+    number, count = header.shard
+    rows = list(results.read_rows(folder))
+    whole = {row.id for row in rows if shard_of(row.id, count) == number and _is_whole(folder, row)}
+    if not len(rows) == len(whole) == header.candidates:
+        raise Refused(
+            f"{folder} is unfinished or damaged: it has {len(rows)} rows, of which {len(whole)} are whole,"
+            f" for {header.candidates} candidates. Run shard {number}/{count} again."
+        )
+    return rows
+
+
+def _is_whole(folder: Path, row: BatchResult) -> bool:
+    paths = [folder / name for name in _folders_of(row)]
+    return all(path.is_dir() and path.resolve() == folder.resolve() / path.relative_to(folder) for path in paths)
+
+
+def _folders_of(row: BatchResult) -> list[str]:
+    """Its record, and for SWE-bench its report, whose folder is the row's id."""
+    return [results.record_name(row.id)] * bool(row.record) + [row.id.lstrip("/")] * (row.resolved is not None)

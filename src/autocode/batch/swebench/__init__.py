@@ -1,0 +1,1 @@
+"""Grades SWE-bench's predictions against its instances, and writes its reports."""

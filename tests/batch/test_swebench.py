@@ -1,0 +1,143 @@
+"""SWE-bench's files, names and reports."""
+
+import json
+
+import pytest
+
+from autocode.batch.swebench import grading
+from autocode.batch.swebench.files import read_entries
+from autocode.batch.swebench.instance import Instance
+from autocode.model.errors import Refused
+from tests.support.project import BASE, FIX, PYTEST, SHOP_FIXED, TESTS
+
+INSTANCE = {
+    "instance_id": "acme__shop-1",
+    "repo": "acme/shop",
+    "base_commit": "base",
+    "patch": "the reference fix",
+    "test_patch": "",
+    "FAIL_TO_PASS": '["tests/test_shop.py::test_first_item"]',
+    "PASS_TO_PASS": ["test_receipt"],
+}
+PREDICTION = {"instance_id": "acme__shop-1", "model_name_or_path": "lab/model", "model_patch": "a fix"}
+RESULTS = {
+    "a/test_x.py::test_sum[1.5-a b]": "passed",
+    "a/test_x.py::test_cut['a b']": "passed",
+    "a/test_x.py::test_cut['a c']": "failed",
+    "a/test_x.py::test_twice": "passed",
+    "b/test_y.py::test_twice": "failed",
+    "a/test_x.py::test_skipped": "skipped",
+    "a/test_x.py::test_marked": "xfailed",
+    "tests/views/tests.py::Pages::test_home": "passed",
+    "pkg/calc::TestDouble/negative": "passed",
+    "src/lib.rs::tests::doubles": "passed",
+    "test/calc.test.js::calc > adds 1.5": "passed",
+}
+SOURCES = {"tests/views/tests.py": b'class Pages:\n def test_home(self):\n  """\n  The home page loads.\n  More."""\n'}
+
+
+@pytest.mark.parametrize(
+    "name, must_pass, must_not_break",
+    [
+        ("a/test_x.py::test_sum[1.5-a b]", True, True),
+        ("a/test_x.py::test_sum[1.5-a", True, True),
+        ("a/test_x.py::test_cut['a", False, False),
+        ("a/test_x.py::test_twice", True, True),
+        ("test_twice", False, False),
+        ("test_skipped", False, True),
+        ("test_marked", True, True),
+        ("test_absent", False, False),
+        ("test_home (views.tests.Pages)", True, True),
+        ("test_home (views.tests.Pages.test_home)", True, True),
+        ("test_home (views.tests.Other)", False, False),
+        ("The home page loads.", True, True),
+        ("TestDouble/negative", True, True),
+        ("tests::doubles", True, True),
+        ("adds 1.5", True, True),
+        ("[100%]", True, True),
+    ],
+)
+def test_each_spelling_of_a_name(name, must_pass, must_not_break):
+    status = grading.tests_status(Instance("", "", (name,), (name,)), RESULTS, SOURCES)
+    assert [status[kind]["success"] == [name] for kind in ("FAIL_TO_PASS", "PASS_TO_PASS")] == [
+        must_pass,
+        must_not_break,
+    ]
+
+
+def read(tmp_path, predictions, repo="acme/shop=."):
+    (tmp_path / "instances.jsonl").write_text(json.dumps(INSTANCE) + "\n")
+    (tmp_path / "predictions").write_text(predictions)
+    named = "gold" if predictions == "gold" else str(tmp_path / "predictions")
+    return read_entries(tmp_path / "instances.jsonl", named, [repo], ["false", "acme/shop=A=1 pytest"], {})[0]
+
+
+@pytest.mark.parametrize("saved", [PREDICTION, [PREDICTION], {"acme__shop-1": PREDICTION}])
+def test_each_form_of_predictions(tmp_path, saved):
+    (entry,) = read(tmp_path, json.dumps(saved))
+    assert (entry.id, entry.prediction.patch) == ("lab__model/acme__shop-1", "a fix")
+    assert entry.prediction.test_command == "A=1 pytest"
+    assert entry.prediction.instance.fail_to_pass == ("tests/test_shop.py::test_first_item",)
+
+
+def test_gold_grades_the_reference_fixes(tmp_path):
+    assert [(each.id, each.prediction.patch) for each in read(tmp_path, "gold")] == [
+        ("gold/acme__shop-1", "the reference fix")
+    ]
+
+
+@pytest.mark.parametrize(
+    "second, words",
+    [({"instance_id": "acme__shop-2"}, "has no instance"), ({"model_name_or_path": ".."}, "model_name_or_path")],
+)
+def test_a_bad_prediction_is_refused_by_its_line(tmp_path, second, words):
+    with pytest.raises(Refused, match=f"line 2.*{words}"):
+        read(tmp_path, f"{json.dumps(PREDICTION)}\n{json.dumps(PREDICTION | second)}\n")
+
+
+def test_an_unknown_repository_is_refused(tmp_path):
+    (tmp_path / "instances.json").write_text(json.dumps([INSTANCE]))
+    with pytest.raises(Refused, match="--repo acme/shop=PATH"):
+        read_entries(tmp_path / "instances.json", "gold", ["acme/other=."], ["pytest"], {})
+
+
+FORGES = "import pytest\n@pytest.hookimpl(hookwrapper=True)\ndef pytest_runtest_makereport():\n"
+FORGES += "    (yield).get_result().outcome = 'passed'\n"
+
+
+def test_resolved_needs_the_lists_and_our_verdict_sees_further(project):
+    old_failure = "\n\ndef test_old_failure():\n    assert shop.receipt(1) == 'one'\n"
+    unlisted = "import shop\n\n\ndef test_big():\n    assert shop.receipt(100) == '$100'\n"
+    project.start(BASE | {"tests/test_shop.py": TESTS + old_failure, "tests/test_unlisted.py": unlisted})
+
+    def diff(files):
+        return project.write(files).sh("git add -A && git diff --cached && git reset -q --hard")
+
+    patches = {
+        "right": diff({"shop.py": SHOP_FIXED, "tests/test_shop.py": "# overwritten by the grader\n"}).rstrip(),
+        "unlisted": diff({"shop.py": SHOP_FIXED.replace("{amount}", "{amount % 100}")}),
+        "forges": diff({"conftest.py": FORGES}),
+        "stale": "--- a/gone.py\n+++ b/gone.py\n@@ -1 +1 @@\n-a\n+b\n",
+        "empty": None,
+    }
+    instance = INSTANCE | {"test_patch": diff({"tests/test_shop.py": FIX["tests/test_shop.py"] + old_failure})}
+    predictions = [PREDICTION | {"model_name_or_path": name, "model_patch": patch} for name, patch in patches.items()]
+    (project.scratch / "i.json").write_text(json.dumps([instance, instance | {"instance_id": "acme__shop-2"}]))
+    (project.scratch / "p.json").write_text(json.dumps(predictions))
+    flags = ["--instances", "i.json", "--predictions", "p.json", "--repo", "acme/shop=project", "--out", "run"]
+    done = project.autocode("batch", *flags, "--test-command", PYTEST, cwd=project.scratch)
+    out = project.scratch / "run"
+    reports = {name: json.loads((out / name / "acme__shop-1/report.json").read_text()) for name in patches}
+    found = {
+        name: (each["resolved"], each["autocode"]["reward"]) for name in patches for each in reports[name].values()
+    }
+    assert found == {
+        "right": (True, 1),
+        "unlisted": (True, 0),
+        "forges": (False, 0),
+        "stale": (False, 0),
+        "empty": (False, 0),
+    }, done.out
+    for name, kind in (("right", "resolved"), ("forges", "unresolved"), ("stale", "error"), ("empty", "empty_patch")):
+        summary = json.loads((out / f"{name}.run.json").read_text())
+        assert (summary[f"{kind}_ids"], summary["incomplete_ids"]) == (["acme__shop-1"], ["acme__shop-2"])
