@@ -11,7 +11,7 @@ import pytest
 
 from autocode.inputs.criteria import read_criteria
 from tests.support.project import BIN
-from tests.support.shell import BASE, FIX, mended, wanted
+from tests.support.shell import BASE, CHECK, FIX, mended, wanted
 from tests.support.tools import REPOSITORY
 
 README = (REPOSITORY / "README.md").read_text()
@@ -74,6 +74,15 @@ def test_pre_commit_stops_a_push_that_is_not_done(project, published):
     project.sh("git init -q --bare ../remote && echo '# mended' >> triple.sh && git commit -qam claim")
     assert "FAIL" in project.run("git", "push", "../remote", "main").out
     project.write(FIX).sh("git commit -qam fix && git push ../remote main")
+
+    del config["repos"][0]["hooks"][0]["args"]  # with none, the hook uses --auto
+    project.write({".pre-commit-config.yaml": json.dumps(config), "test.sh": f"#!/bin/sh\n{CHECK}\n"})
+    project.sh(
+        "git add -A && git commit -qm auto && git remote add origin ../remote && git push --no-verify origin main"
+    )
+    project.write({"triple.sh": BASE["triple.sh"]}).sh("git commit -qam regress")
+    pushed = project.run("git", "push", "origin", "main")
+    assert pushed.code and "FAIL" in pushed.out and "the fork point from origin/main" in pushed.out, pushed
 
 
 def test_the_readme_shows_what_the_demo_prints(project):
