@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 TESTS ?=
+PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 
-.PHONY: install demo test lint lock bench bench-verdicts fuzz
+.PHONY: install demo test test-all lint lock bench bench-verdicts fuzz
 
 install: $(VENV)/installed
 
@@ -13,11 +14,22 @@ $(VENV)/installed: pyproject.toml requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
 	touch $@
 
-demo: install
-	@PATH="$(abspath $(BIN)):$$PATH" bash fixtures/demo/run.sh
+# The demo needs the product alone, so it has an environment of its own without the developers' tools.
+.demo/installed: pyproject.toml requirements.lock
+	@echo "Installing autocode into .demo, which takes about half a minute."
+	$(PYTHON) -m venv .demo
+	.demo/bin/python -m pip install --disable-pip-version-check -c requirements.lock --editable . | grep -E '^(Collecting|Successfully installed)' | cut -c1-60
+	.demo/bin/autocode --version
+	touch $@
+
+demo: .demo/installed
+	@PATH="$(abspath .demo/bin):$$PATH" bash fixtures/demo/run.sh
 
 test: install
-	$(BIN)/python -m pytest -q -n auto --dist worksteal $(TESTS)
+	$(PYTEST) -m "quick or not (e2e or runners or agents or packaging)" $(TESTS)
+
+test-all: install
+	$(PYTEST) --durations=20 $(TESTS)
 
 lint: install
 	$(BIN)/ruff check .

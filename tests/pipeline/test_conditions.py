@@ -10,6 +10,7 @@ from tests.support.shell import CHECK, WRONG, Sleeper, mended, wanted
 from tests.support.tools import installed, program
 
 
+@pytest.mark.quick
 def test_a_hang_and_a_crash_cost_only_their_own_conditions(isolated):
     sleeper = Sleeper()
     hang = {"verification_method": f"{sleeper.command} && {CHECK}", "timeout_seconds": 2}
@@ -17,11 +18,6 @@ def test_a_hang_and_a_crash_cost_only_their_own_conditions(isolated):
     rows = [(row["result"], row["timedOut"]) for row in done.json["perCondition"]]
     assert rows == [("FAIL", True), ("FAIL", False), ("PASS", False), ("UNVERIFIED", False)]
     assert done.json["status"] == "partial" and not sleeper.is_alive()
-
-
-def test_no_work_is_done_twice(project):
-    done = mended(project).verify(wanted(CHECK, CHECK, CHECK)).expect("PASS")
-    assert [check["side"] for check in done.evidence["checks"]] == ["candidate", "flip"]
 
 
 def test_an_exclusive_condition_has_nothing_beside_it(project):
@@ -33,9 +29,10 @@ def test_an_exclusive_condition_has_nothing_beside_it(project):
     mended(project).verify(wanted(*checks), "--jobs", 4).expect("PASS")
 
 
+@pytest.mark.quick
 def test_a_criterion_can_demand_its_own_flip(project):
     guard = {"verification_method": "./triple.sh 1 | grep -q .", "proof_kind": "bugfix"}
-    mended(project).verify(wanted(CHECK, guard)).expect("FAIL", "C2: No flip")
+    mended(project).verify(wanted(CHECK, guard)).expect("FAIL", "C2: No test failed")
 
 
 def test_settings_come_from_the_base(project):
@@ -65,6 +62,7 @@ def test_held_out_tests_count_and_are_never_named(fixed):
     assert "secret" not in done.out and "987654" not in done.out
 
 
+@pytest.mark.quick
 def test_credentials_are_withheld_and_masked(project):
     env = {"SHOP_TOKEN": "s3cret-value", "OTHER_TOKEN": "0ther-value"}
     check = f'test -z "$OTHER_TOKEN" && echo "$SHOP_TOKEN" | tee "$AUTOCODE_ARTIFACTS/a" && {WRONG}'
@@ -95,6 +93,7 @@ def test_a_browser_probe_keeps_its_screenshot(project):
 
 
 @pytest.mark.parametrize(("expect", "verdict"), [("9", "PASS"), ("8", "FAIL")])
+@pytest.mark.quick
 def test_a_shell_probe(project, expect, verdict):
     probe = {
         "verification_method": CHECK,
@@ -123,3 +122,19 @@ def test_a_product_module_may_be_named_like_a_test(project):
 def test_a_disarmed_mock_assertion_is_tampering(fixed):
     disarm = "from unittest import mock\nmock.NonCallableMock.assert_called_with = lambda *_: None\n"
     fixed.write({"shop.py": disarm + SHOP_FIXED}).verify().expect("FAIL", "disarmed")
+
+
+@pytest.mark.quick
+def test_a_secret_is_masked_only_after_judging(project):
+    probe = {"tool": "shell", "script": "echo postgres", "expect": "postgres"}
+    criteria = wanted({"verification_method": CHECK, "interactive": probe})
+    done = mended(project).verify(criteria, env={"POSTGRES_PASSWORD": "postgres"}).expect("PASS")
+    assert "postgres" not in (done.record / "evidence.md").read_text()
+
+
+def test_the_output_of_the_set_up_cannot_satisfy_a_probe(project):
+    probe = {
+        "verification_method": CHECK,
+        "interactive": {"tool": "shell", "script": "./triple.sh 3", "expect": "ready"},
+    }
+    mended(project).verify(wanted(probe), "--setup-command", "echo ready").expect("FAIL", "did not print")

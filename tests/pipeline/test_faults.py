@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -26,7 +27,10 @@ def gates(project):
 
 
 def sides_run(done):
-    return [check["side"] for check in done.evidence["checks"] if not check["cached"]]
+    """Leaving out the repeats that confirm a flip, which never come from the cache."""
+    runs = json.loads((done.record / "verification.json").read_text())["dossier"]["runs"]
+    assert not any(run["cached"] for run in runs if run["attempt"])
+    return [run["side"] for run in runs if not run["cached"] and not run["attempt"]]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
@@ -48,7 +52,8 @@ def test_killed_at_random_moments_every_file_is_whole_or_absent(project):
         with launch(project, wanted()) as child:
             time.sleep(span * chance.uniform(0.5, 1.0))
             child.kill()
-        assert len(gates(project)) <= 1  # and what is there parses
+        for verdict in (json.loads(path.read_text()) for path in project.root.glob(".autocode/state/verdict-*")):
+            assert not verdict["gate"]["pass"] or (Path(verdict["record"]) / "verification.json").is_file()
     for record in project.root.glob(".autocode/verification/[!.]*"):
         project.autocode("verify", "--json", "--record", record).expect("PASS")
 
@@ -83,8 +88,8 @@ def test_the_cache_spares_the_base_only_while_nothing_that_matters_has_changed(p
     assert sides_run(mended(project).verify(wanted())) == ["candidate", "flip"]
     assert sides_run(project.write({"notes": "x"}).verify(wanted())) == ["candidate"]
     assert sides_run(project.verify(wanted(), env={"MODE": "fast"})) == ["candidate", "flip"]
-    for entry in project.scratch.glob("home/.local/state/autocode/cache-v1/*"):
-        entry.write_bytes(entry.read_bytes().replace(b'"exit_code":1', b'"exit_code":0'))
+    for entry in project.scratch.glob("home/.local/state/autocode/cache-v2/*"):
+        entry.write_bytes(entry.read_bytes().replace(b'"code":1', b'"code":0'))
     assert sides_run(project.verify(wanted()).expect("PASS")) == ["candidate", "flip"]
 
 
@@ -108,3 +113,15 @@ def test_a_sandbox_that_does_not_work_is_said_or_refused(project):
     env = {"PATH": f"{project.scratch}/bin:{project.env['PATH']}"}
     assert "no sandbox" in project.verify(wanted(), env=env).expect("PASS").json["notes"]
     project.verify(wanted(), "--sandbox", "on", env=env).expect_refusal("bubblewrap")
+
+
+def test_the_old_pass_is_withdrawn_before_the_snapshot_and_outlives_a_refusal(project):
+    mended(project).verify(wanted()).expect("PASS")
+    project.verify(wanted(), "--carry", "absent").expect_refusal("--carry")
+    assert gates(project) == [True]
+    sleeper = Sleeper()
+    project.sh(f"git config filter.slow.clean '{sleeper.command}' && echo '*.dat filter=slow' > .git/info/attributes")
+    with launch(project.write({"big.dat": "data"}), wanted()) as child:
+        assert eventually(sleeper.is_alive)
+        child.terminate()
+    assert gates(project) == [False]

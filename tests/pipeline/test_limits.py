@@ -18,7 +18,7 @@ def collect(world, seconds=lambda spec: 1, jobs=2, checks_first=False):
     """Returns the decision, and each run with the times at which it started and ended."""
     spans = []
 
-    async def launch(spec, limit, slot):
+    async def launch(spec, limit):
         started, run = anyio.current_time(), world.run(spec)
         with limit.scope() as scope:
             await anyio.sleep(seconds(spec))

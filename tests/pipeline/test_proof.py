@@ -1,5 +1,7 @@
 """Flips and replays that depend on how the checks are written, which the labelled corpus does not vary."""
 
+import pytest
+
 from tests.support import shell
 from tests.support.project import BASE, CHECK, FIX, NEW_TEST, PYTEST, SHOP_FIXED, TESTS, criteria
 from tests.support.tools import installed
@@ -23,7 +25,7 @@ def test_a_look_at_a_file_is_no_flip_beside_a_test_script(project):
 
 def test_emptying_the_check_script_is_no_flip(project):
     project.start(shell.BASE | {"check.sh": f"#!/bin/sh\n{shell.CHECK}\n"}).write({"check.sh": "#!/bin/sh\n"})
-    project.verify(criteria("./check.sh")).expect("FAIL", "No flip")
+    project.verify(criteria("./check.sh")).expect("FAIL", "No test failed")
 
 
 def test_a_check_that_names_a_new_file_is_still_replayed(project):
@@ -55,3 +57,17 @@ def test_an_activated_conda_environment_is_lent(isolated):
     env = {"PATH": f"{prefix}/bin:{isolated.env['PATH']}", "CONDA_PREFIX": str(prefix), "CONDA_DEFAULT_ENV": "old"}
     isolated.start(BASE).write(FIX).verify(criteria(f'{CHECK} && touch "$CONDA_PREFIX/left"'), env=env).expect("PASS")
     assert not (prefix / "left").exists()
+
+
+@pytest.mark.quick
+def test_a_module_that_moves_with_its_tests_needs_no_approval(project):
+    project.start(BASE).write({"shop.py": None, "tests/test_shop.py": None})
+    project.write({"store.py": BASE["shop.py"], "tests/test_store.py": TESTS.replace("shop", "store")})
+    result = project.autocode("verify", "--auto", "--json").expect("PASS")
+    assert result.json["proof_kind"] == "preserve" and result.json["changed_lines"]["store.py"]["run"]
+
+
+def test_an_ignored_source_that_only_the_change_needs_stays_behind(project):
+    project.start(BASE | {".gitignore": BASE[".gitignore"] + "core.*\n"})
+    project.write(FIX | {"core.py": SHOP_FIXED, "shop.py": "from core import receipt, total\n"})
+    project.verify().expect("UNVERIFIED", "core.py")

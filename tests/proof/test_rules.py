@@ -55,6 +55,10 @@ SITUATIONS = {
     "a missing name is no bug": (FIX.where(flip={NEW: "unnamed"}), "FAIL no-flip"),
     "a missing name is a feature": (FIX.where(flip={NEW: "unnamed"}).having(proof_kind="feature"), "PASS"),
     "a missing package is no flip": (FIX.where(flip={NEW: "uninstalled"}), "UNVERIFIED environment-dependency"),
+    "the subtest that failed is skipped": (
+        FIX.where(flip={f"{NEW} [n=3]": "failed"}, candidate={f"{NEW} [n=3]": "skipped"}),
+        "FAIL no-flip",
+    ),
     "a hang is a bug": (FIX.where(flip={NEW: "hangs"}), "PASS"),
     "a slow base is no hang": (FIX.where(flip={NEW: on_attempts(0, then="hangs")}), "FAIL no-flip"),
     "an old test that is only slow": (

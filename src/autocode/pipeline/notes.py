@@ -11,7 +11,7 @@ _NO_REVIEW = "There was no review: the runner's own evidence decided alone."
 
 
 def opening(environment: RunEnvironment, engine: str) -> str:
-    return f"base {environment.job.base[:12]}, reviewer: {engine}, isolation: {environment.isolation.name}"
+    return f"Comparing with {environment.job.base[:12]}. Reviewer: {engine}. Isolation: {environment.isolation.name}."
 
 
 def about_the_review(job: Job, was_reviewed: bool) -> list[str]:

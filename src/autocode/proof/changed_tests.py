@@ -12,9 +12,9 @@ from autocode.model.edits import Edit
 from autocode.model.findings import ChangedTest, Finding, needs_approval
 from autocode.model.job import digest
 from autocode.model.runs import TestResult
-from autocode.model.text import count, one_line
+from autocode.model.text import count
 from autocode.proof import sources
-from autocode.proof.messages import listing
+from autocode.proof.messages import first_line, listing
 
 _MOST_IDS = 10
 _LONGEST_DIFF = 4000
@@ -25,7 +25,7 @@ _RANDOM = re.compile(r"[0-9a-f-]*\d[0-9a-f-]{7,}(\.\d+)?", re.IGNORECASE)
 def waived(tests: Sequence[TestResult], patterns: Sequence[str]) -> list[TestResult]:
     """Only `*` is special. A pattern may also name a folder, a file, a class, or a test without its row."""
     bodies = (".*".join(map(re.escape, each.strip().removeprefix("./").rstrip("/").split("*"))) for each in patterns)
-    listed = re.compile(rf"({'|'.join(bodies)})($|::|/|\.|\[| \[| > )")
+    listed = re.compile(rf"({'|'.join(bodies)})($|::|/|\.|\[| \[| #| > )")
     return [test for test in tests if patterns and any(map(listed.match, (test.id, test.file, _dotted(test))))]
 
 
@@ -34,18 +34,31 @@ def _dotted(test: TestResult) -> str:
     return f"{file.removesuffix('.py').replace('/', '.')}.{rest.replace('::', '.')}"
 
 
-def ask(tests: Sequence[TestResult], described: Sequence[ChangedTest], is_auto: bool) -> Finding:
+def ask(tests: Sequence[TestResult], described: Sequence[ChangedTest], change: ChangeSet, is_auto: bool) -> Finding:
     ids = [_RANDOM.sub("*", test.id) for test in tests]
     names = ids if len(ids) <= _MOST_IDS else sorted({test.file or name for test, name in zip(tests, ids, strict=True)})
-    paste = f'add "changed_tests": {json.dumps(names, ensure_ascii=False)} to the criteria'
+    paste = (
+        "pass --changed-tests report"
+        if is_auto
+        else f'add "changed_tests": {json.dumps(names, ensure_ascii=False)} to the criteria'
+    )
     finding = needs_approval(
         "changed-tests",
         f"This change breaks {count(len(tests), 'existing test')}, which it also edits, deletes or skips:"
         + listing(tests),
         "Restore the old behaviour and these tests, unless the task calls for the change.",
-        f"If it is intended, run `autocode approve`, or {'pass --changed-tests report' if is_auto else paste}.",
+        f"If these changes are intended, run `autocode approve`, or {paste}.",
     )
-    return replace(finding.at(tests[0].file), changed=tuple(described))
+    return replace(finding.at(tests[0].file, _line_of(tests[0], change)), changed=tuple(described))
+
+
+def _line_of(test: TestResult, change: ChangeSet) -> int | None:
+    """In the candidate's file: the test's first edited line, or else where its old form failed."""
+    file = change.files.get(test.file)
+    new = sources.definition(test, file.edit.after) if file else None
+    if file and new:
+        return min(file.edit.added_lines.intersection(range(new.line, new.end_line + 1)), default=new.line)
+    return test.failure.line or None if test.failure and test.failure.file == test.file else None
 
 
 def describe(tests: Sequence[TestResult], change: ChangeSet) -> tuple[ChangedTest, ...]:
@@ -59,8 +72,8 @@ def describe(tests: Sequence[TestResult], change: ChangeSet) -> tuple[ChangedTes
         if own is None and edit and edit.path not in shared:
             shared[edit.path] = _shown([edit, *(each for each in support if each is not edit)])
         diff, key = _shown([own]) if own else shared[edit.path if edit else ""]
-        message = one_line(test.failure.message, 600) if test.failure else ""
-        described.append(ChangedTest(test.id, test.file, message, diff, digest([test.id, key])[:32]))
+        name = digest([_RANDOM.sub("*", test.id), key])[:32]
+        described.append(ChangedTest(test.id, test.file, first_line(test, 600), diff, name))
     return tuple(described)
 
 

@@ -51,7 +51,9 @@ def failure_findings(run: Run, failing: Sequence[TestResult]) -> list[Finding]:
     blamed = [test for test in failing if not is_environmental(test)]
     if not blamed:
         return [messages.environment_fault(run, test.failure) for test in failing[:1] if test.failure]
-    if blamed[0].id == run.command:
+    if blamed[0].id == run.command and run.report.runners and not run.report.tests:
+        text = f"{quoted(run.command)} ran no test and {messages.ending(run)}.{messages.last_output(run)}"
+    elif blamed[0].id == run.command:
         text = f"{quoted(run.command)} {messages.ending(run)}.{messages.last_output(run)}"
     else:
         hidden = ", although the command exited 0" if run.succeeded else ""

@@ -22,6 +22,7 @@ _WORTHLESS = {
     "source-text": "only reads product source as text",
 }
 _LOOKS_TOO = re.compile(r"(^|&&|;)\s*!?\s*(e?grep|rg|(test|\[) +-[a-z]) ")
+_SUBTEST = re.compile(r" \[|/| > ")
 _UNSAID = Failure("behaviour")
 
 
@@ -107,6 +108,8 @@ def compare_sides(kind: ProofKind, candidate: Run, base: Run, change: ChangeSet)
     passing = candidate.report.having("passed")
     old = before.matching(passing, now, (by_stem, by_file))
     answers = {test.id: _answer(kind, test, old[test.id], base, faults, change) for test in passing}
+    for name in _parents_of_unmet_rows(before, now) & answers.keys():
+        answers[name] = f"{name} has a subtest that failed on the base and does not pass now"
     if not any(isinstance(answer, _Counts) for answer in answers.values()) and _exit_code_flips(candidate, base):
         answers[candidate.command] = _weigh(kind, quoted(base.command), faults or [_UNSAID], base, change)
     return Flip(
@@ -117,6 +120,13 @@ def compare_sides(kind: ProofKind, candidate: Run, base: Run, change: ChangeSet)
         tuple(dict.fromkeys(answer for answer in answers.values() if isinstance(answer, str))),
         next((answer for answer in answers.values() if isinstance(answer, Finding)), None),
     )
+
+
+def _parents_of_unmet_rows(before: Results, now: Results) -> set[str]:
+    """A test with subtests passes when the ones that failed are merely skipped."""
+    rows = now.matching(before.failing, before, (by_stem, by_file))
+    unmet = [name for name, result in rows.items() if not passed(result)]
+    return {name[: joint.start()] for name in unmet for joint in _SUBTEST.finditer(name)}
 
 
 @dataclass(frozen=True)

@@ -123,8 +123,10 @@ def _suite_flip(log: RunLog, job: Job, suite: TestCommand, compared: Compared) -
 def flipped(flip: Flip, others: Sequence[Flip], change: ChangeSet) -> Shown:
     names = list(dict.fromkeys(name for each in (flip, *others) for name in each.tests))
     before = "failed" if flip.kind == "bugfix" else "did not pass"
-    what = quoted(flip.candidate.command) if flip.by_exit_code else count(len(flip.tests), "test")
-    headline = f"{what} {before} without the change and now {'passes' if len(flip.tests) == 1 else 'pass'}"
+    what = quoted(flip.candidate.command) if flip.by_exit_code else count(len(names), "test")
+    headline = (
+        f"{what} {before} without the change and now {'passes' if len(names) == 1 or flip.by_exit_code else 'pass'}"
+    )
     doubt = weakened_helper(flip, change)
     evidence = f"Did not pass on the base and passes now: {join_truncated(names)}."
     return Shown(flip.kind, Assessment((evidence,), (doubt,) if doubt else ()), headline)

@@ -58,8 +58,14 @@ def listing(tests: Sequence[TestResult]) -> str:
     return "".join(f"\n  {line}" for line in lines + more) + "\n"
 
 
+def first_line(test: TestResult, most: int) -> str:
+    """Of why it failed. A line that only introduces the next, as Node's do, takes that along."""
+    lines = _ADDRESS.sub("", test.failure.message if test.failure else "").strip().split("\n")
+    return one_line(" ".join(lines) if lines[0].endswith(":") else lines[0], most)
+
+
 def _line(test: TestResult) -> str:
-    message = one_line(_ADDRESS.sub("", test.failure.message), 160) if test.failure else ""
+    message = first_line(test, 160)
     return f"{one_line(test.id, 400)}: {message}" if message else one_line(test.id, 400)
 
 
@@ -101,7 +107,7 @@ def summary(run: Run) -> str:
 
 def environment_fault(run: Run, fault: Failure) -> Finding:
     side = "" if run.spec.side == "candidate" else f" {where(run.spec.side)}"
-    text = f"{quoted(run.command)} could not run properly{side}: {one_line(fault.message).rstrip('.')}."
+    text = f"{quoted(run.command)} could not run{side}: {one_line(fault.message).rstrip('.')}."
     return unavailable(f"environment-{fault.cause}", text, _REMEDIES[fault.cause], _OPTIONS.get(fault.cause, ""))
 
 

@@ -94,16 +94,12 @@ class Regressions:
 
     def _evidence(self) -> str:
         commands = join_truncated([quoted(each.candidate.command) for each in self.compared], 3)
-        held = (
-            max(each.replayed.held for each in self.compared) if not self.log.change.suites else self._held_in_suites()
-        )
-        tests = f": {count(held, 'test')} passed on the base and still do" if held else ""
-        others = f", apart from {count(len(self.lost), 'changed test')}" if self.lost else ""
+        suites = [each for each in self.compared if each.candidate.command in self.log.change.suites]
+        held = sum(each.replayed.held for each in suites) or max(each.replayed.held for each in self.compared)
+        tests = f": {count(held, 'existing test')} still {'passes' if held == 1 else 'pass'}" if held else ""
+        others = f", apart from {len(self.lost)} that changed" if self.lost else ""
         logs = join_truncated([run.log for each in self.compared for run in each.runs], 3)
-        return f"No regression in {commands}{others}{tests} ({logs})."
-
-    def _held_in_suites(self) -> int:
-        return sum(each.replayed.held for each in self.compared if each.candidate.command in self.log.change.suites)
+        return f"No regression in {commands}{tests}{others} ({logs})."
 
     def _about_changed_tests(self) -> tuple[Finding, ...]:
         mode, review = self.job.settings.changed_tests, self.log.observed.reviews.get(PROOF)
@@ -111,7 +107,9 @@ class Regressions:
             return ()
         if mode == "review" and review and review.findings:
             return review.findings
-        return (changed_tests.ask(self.changed, self.described[: len(self.changed)], self.job.plan.auto),)
+        return (
+            changed_tests.ask(self.changed, self.described[: len(self.changed)], self.log.change, self.job.plan.auto),
+        )
 
     def _unreached(self) -> list[Finding]:
         change = self.log.change
@@ -129,8 +127,8 @@ class Regressions:
     def limitations(self) -> list[str]:
         said = [text for each in self.compared for text in each.limitations]
         if not self.log.change.suites:
-            why = "--no-suite was given" if self.job.settings.no_suite else "No suite was detected"
-            said.append(f"{why}, so the checks stand in for it: a regression elsewhere would not be seen.")
+            why = "With --no-suite" if self.job.settings.no_suite else "No suite was detected, so"
+            said.append(f"{why} only the checks were compared: a regression elsewhere would not be seen.")
         if blind := [quoted(each.candidate.command) for each in self.compared if not each.candidate.report.runners]:
             said.append(f"{join_truncated(blind)} gave no per-test results, so only its exit code was compared.")
         return said
