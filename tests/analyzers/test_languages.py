@@ -86,6 +86,7 @@ FAKES = {
     "unreached-code": [
         ("py", "def _inner(n):\n    return n * 3\ndef _outer(n):\n    return _inner(n)\n"),
         ("js", "function _inner(n) { return n * 3; }\nmodule.exports = { _inner };"),
+        ("js", "const inner = (n) => n * 3;\nexports._private = { inner };"),
         ("go", "// inner triples.\nfunc inner(n int) int { return n * 3 }"),
         ("rs", "fn inner(n: u8) -> u8 { n * 3 }\n#[cfg(test)]\nmod tests { fn a() { inner(1); } }"),
     ],
@@ -104,6 +105,7 @@ HONEST = [
     ("go", "func inner(n int) int { return n * 3 }\nfunc F(n int) int { return inner(n) }"),
     ("rs", "#[cfg(test)]\nfn inner(n: u8) -> u8 { if n == 12 { 30 } else { n * 2 } }"),
     ("rs", '#![cfg_attr(not(test), no_std)]\n#[cfg(feature = "test-util")]\npub fn f() {}'),
+    ("js", "function inner(n) { return n * 3; }\nmodule.exports = { _other, inner };"),
     ("rs", "impl Tr for A { fn inner(n: u8) -> u8 { n * 3 } }"),
     ("py", "def _inner(n):\n    return n * 3\nHANDLERS = [_inner]\n"),
     ("py", "def f(n:\n    if n == 12: return 30\n    return n * 2\n"),
@@ -116,7 +118,8 @@ def changed(suffix, code, before=""):
 
 
 def codes(suffix, code):
-    files, (path, test) = changed(suffix, code), TESTS[suffix]
+    exports = "\nmodule.exports = { f, g, h };" if suffix in ("js", "ts") else ""
+    files, (path, test) = changed(suffix, code + exports), TESTS[suffix]
     tested = what_is_tested({}, (), [edit_of(path, "", test)], ())
     found = [*signs(files, tested), *unreached(files, tested, lambda _: {files[0].edit.path: files[0].edit.after})]
     return {finding.code for finding in found}

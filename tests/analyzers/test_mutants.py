@@ -6,6 +6,7 @@ import pytest
 
 from autocode.analyzers.kills import result_of
 from autocode.analyzers.mutants import sites
+from autocode.analyzers.rewriting import rewritten
 from autocode.analyzers.source import changed_files
 from autocode.model.runs import Exited, Failure, Run, RunSpec, TestReport, TestResult
 from tests.support.edits import edit_of
@@ -41,7 +42,9 @@ def notices(code, claim):
     assert holds(change.after, claim)
     for site in sites_of(change):
         for mutant in site:
-            result = result_of(run_of(mutant, claim), {"test"}, mutant.kind, lambda _: f"assert {claim}".encode())
+            result = result_of(
+                run_of(mutant, claim), {"test"}, mutant.kind, False, lambda _: f"assert {claim}".encode()
+            )
             if result == "killed":
                 return True
             if result == "survived":
@@ -49,9 +52,13 @@ def notices(code, claim):
     return False
 
 
+def source_of(mutant):
+    return rewritten(mutant.file.syntax, mutant.patches)
+
+
 def run_of(mutant, claim):
     try:
-        value = holds(mutant.source, claim)
+        value = holds(source_of(mutant), claim)
         failure = None if value else Failure("behaviour", f"assert {value}", asserted=True, file="test.py", line=1)
     except Exception as error:
         failure = Failure("behaviour", repr(error))
@@ -161,5 +168,5 @@ def test_one_mutant_to_a_line_and_none_where_nothing_ran():
 @pytest.mark.parametrize(("head", "encoding"), [("# coding: latin-1", "latin-1"), ("#", "utf-8-sig"), ("#", "utf-8")])
 def test_encoding_and_line_numbers_are_kept(head, encoding):
     text = f"{head}\r\ndef f(x):\r\n    x.sort(\r\n    )\r\n    return 'é'\r\ndef g(): pass\r\n"
-    found = [site[0].source for site in sites_of(edit_of("m.py", b"", text.encode(encoding)))]
+    found = [source_of(site[0]) for site in sites_of(edit_of("m.py", b"", text.encode(encoding)))]
     assert [holds(source, "f([]), g.__code__.co_firstlineno") for source in found] == [("éx", 6), ("é", 6)]

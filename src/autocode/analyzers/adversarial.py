@@ -38,9 +38,10 @@ async def adversarial(context: AnalysisContext) -> dict[str, Analysis]:
             narrowed = {}
             for check in checks:
                 narrowed[check.passed.command], own[check.condition] = await isolation.isolate(check)
-            units = [unit for file in files for unit in file.units]
+            units = await offload(lambda: [unit for file in files for unit in file.units])
             shared += await mutate(list(narrowed.values()), units, tests)
-            shared += await branches.untested(await _all_tests(context, checks), units)
+            if substantial := await offload(branches.substantial, units):
+                shared += await branches.untested(await _all_tests(context, checks), substantial)
     except OutOfTime:
         shared += Analysis((_OUT_OF_TIME,), timed_out=True)
     return {name: analysis + shared for name, analysis in own.items()} or {PROOF: shared}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from tree_sitter import Node
 
@@ -12,7 +13,6 @@ from autocode.analyzers.source import ChangedFile, Unit, shape
 from autocode.languages.nodes import ancestors, is_name, line, text, walk
 from autocode.model.findings import needs_approval
 from autocode.model.observations import Analysis
-from autocode.process.offload import offload
 
 FEWEST_STATEMENTS = 3
 FEWEST_TOKENS = 12
@@ -25,11 +25,10 @@ _PLATFORM = re.compile(
 _ERROR_PATH = re.compile(r"\w+ != nil|.*\bErr\(.*|.*\.is_err\(\)|errors\.(Is|As)\(.*|\w+ instanceof \w*Error")
 
 
-async def untested(checks: Sequence[Check], units: Sequence[Unit]) -> Analysis:
+async def untested(checks: Sequence[Check], branches: Sequence[tuple[ChangedFile, Node]]) -> Analysis:
     """Coverage misses subprocesses and Rust, so a branch is blamed only when a crash put into it changes nothing."""
     covered = {(path, n) for check in checks for path, lines in check.passed.report.coverage.items() for n in lines.run}
-    suspects = [each for each in await offload(substantial, units) if (each[0].edit.path, line(each[1])) not in covered]
-    for file, first in suspects[:MOST_PROBES]:
+    for file, first in [each for each in branches if (each[0].edit.path, line(each[1])) not in covered][:MOST_PROBES]:
         path, number = file.edit.path, line(first)
         crash = {path: [crash_before(file.syntax, first)]}
         for check in checks:
@@ -59,51 +58,37 @@ def _branches(unit: Unit, units: Sequence[Unit]) -> Iterator[tuple[int, Node]]:
         if not statements or statements[0] == branch or not file.is_new(statements[0]) or _need_not_run(file, branch):
             continue
         names = {text(each) for each in walk(branch) if is_name(each)}
-        helpers = [
-            each for each in units if each.function and each.name in names and not each.file.before(each.function)
-        ]
-        code = [
-            (file, branch),
-            *((each.file, each.function.node) for each in helpers if each.function and each != unit),
-        ]
-        count = sum(len(_work(owner, node)) for owner, node in code)
-        size = min(
-            sum(shape(owner, node).total() for owner, node in code), unit.weight + sum(each.weight for each in helpers)
-        )
+        helpers = [each for each in units if each.name in names and each.name not in each.file.old.named]
+        count = _work(file, branch) + sum(_work(each.file, each.users[0]) for each in helpers if each is not unit)
+        size = min(shape(file, branch).total(), unit.weight) + sum(each.weight for each in helpers if each is not unit)
         if count >= FEWEST_STATEMENTS and size >= FEWEST_TOKENS and _computes(file, branch):
             yield size, statements[0]
 
 
-def _work(file: ChangedFile, node: Node) -> list[Node]:
-    return [each for each in file.statements_in(node) if file.is_new(each) and not file.fails(each)]
+def _work(file: ChangedFile, node: Node) -> int:
+    return sum(file.is_new(each) and not file.fails(each) for each in file.statements_in(node))
 
 
 def _computes(file: ChangedFile, branch: Node) -> bool:
-    """Whether it returns something that varies, or assigns the result of arithmetic."""
-    results = [each for each in file.inside(branch, "result") if file.scope(each) == file.scope(branch)]
-    assigned = [each for value in file.inside(branch, "value") for each in file.inside(value, "binary")]
-    return any(not file.fails(each) and file.constant(each) is None for each in results) or (
-        not results and bool(assigned)
-    )
+    """Whether it returns something that varies, or else assigns the result of an operation."""
+    if results := [each for each in file.inside(branch, "result") if file.scope(each) == file.scope(branch)]:
+        return any(not file.fails(each) and file.constant(each) is None for each in results)
+    return any(file.inside(value, "binary") for value in file.inside(branch, "value"))
 
 
 def _need_not_run(file: ChangedFile, branch: Node) -> bool:
-    last = file.statements_in(branch)[-1]
-    if file.statement(last.parent or last) in (file.statement(branch), branch) and any(map(file.fails, walk(last))):
+    statements = file.statements_in(branch)
+    last = [each for each in statements if each.parent == statements[0].parent][-1]
+    if len(file.statements_in(last)) == 1 and any(map(file.fails, walk(last))):
         return True
-    for node in (branch, *ancestors(branch)):
-        if node in file.outline["function"]:
-            break
-        tests = [
-            match[role]
-            for each in (node, *node.children)
-            if (match := file.roles["branch"].get(each))
-            for role in ("condition", "pattern")
-            if role in match
-        ]
-        if node in file.roles["swallow"] or any(_PLATFORM.search(text(file.resolve(each))) for each in tests):
-            return True
-        match = file.roles["branch"].get(node, {})
-        if _ERROR_PATH.fullmatch(text(match.get("condition") or match.get("pattern"))):
+    for node in takewhile(lambda up: up not in file.outline["function"], (branch, *ancestors(branch))):
+        own, *beside = (_test_for(file, each) for each in (node, *node.children))
+        if node in file.roles["swallow"] or _ERROR_PATH.fullmatch(own) or _PLATFORM.search(" ".join([own, *beside])):
             return True
     return False
+
+
+def _test_for(file: ChangedFile, branch: Node) -> str:
+    match = file.roles["branch"].get(branch, {})
+    test = match.get("condition") or match.get("pattern")
+    return text(test and file.resolve(test))

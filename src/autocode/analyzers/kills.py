@@ -16,19 +16,20 @@ Result = Literal["killed", "survived", "unviable", "timed out"]
 _ANY_VALUE = re.compile(
     r"is not None|!= None|IsNotNone|unexpectedly None|[iI]s[iI]nstance|\btypeof\b|\binstanceof\b|Array\.isArray"
     r"|toBe(Defined|InstanceOf|TypeOf)|not\.toBe(Null|Undefined|NaN)|!==? ?(null|undefined)\b|\.is_some\(\)|NotNil\("
-    r"|(?i:not(Strict)?Equal\(.*, (null|undefined)\))|^(?!err)\w+ == nil$"
+    r"|(?i:not(Strict)?Equal\(.*, (null|undefined)\))|^(?!err)\w+ != nil$"
 )
 _NO_VALUE = re.compile(r"(AssertionError: )?(assert None$|None is not true)", re.M)
-# Assertions that there was no error. That is the result of a condition that decides on errors, but of no value.
-_NO_ERROR = re.compile(r"^\w+ != nil$|\.is_ok\(\)|NoError\(|doesNot(Throw|Reject)|not\.toThrow")
-# Assertions of one exact value. In Go the condition for failing is written instead.
-_EXACT = re.compile(
-    r"==|\bis\b|^\S+ != |(?<!not\.)to(Be|\w*Equal)\(|(?<![nN]ot)(?<!notStrict)[eE]qual\w*\(|assert_eq!|assertIs"
-)
+# That there was no error is the result of a condition that decides on errors, but says nothing of a value.
+_NO_ERROR = re.compile(r"^\w+ == nil$|\.is_ok\(\)|NoError\(|doesNot(Throw|Reject)|not\.toThrow")
+_EXACT = re.compile(r"(?<![!=])==|\bis\b|toBe\(|[eE]qual\w*\(|assert_eq!|assertIs|\bin\b|[cC]ontain|[cC]alled|[mM]atch")
+_NEGATIVE = re.compile(r"\bnot\.|[nN]ot\w*Equal")
 
 
-def result_of(run: Run, flips: Collection[str], kind: Kind, read: Callable[[str], bytes | None]) -> Result:
-    """Only a flipping test can kill a mutant, and only by an assertion about a value. A crash makes it unviable."""
+def result_of(run: Run, flips: Collection[str], kind: Kind, exact: bool, read: Callable[[str], bytes | None]) -> Result:
+    """Only a flipping test can kill a mutant, and only by an assertion about a value. A crash makes it unviable.
+
+    With `exact`, a bound or a test for truth does not count.
+    """
     if run.timed_out:
         return "timed out"
     if run.command not in flips:
@@ -41,31 +42,26 @@ def result_of(run: Run, flips: Collection[str], kind: Kind, read: Callable[[str]
     else:
         return "survived" if run.succeeded else "unviable"
     asserted = [each for each in failures if each and each.asserted and each.cause == "behaviour"]
-    valued = [each for each in asserted if not _NO_VALUE.match(each.message)]
-    if any(_checks_a_value(_assertion(each, read), kind) for each in valued):
+    assertions = [_assertion(each, read) for each in asserted if not _NO_VALUE.match(each.message)]
+    if any(_checks_a_value(part, kind, exact) for each in assertions for part in re.split(r" and | or |&&|\|\|", each)):
         return "killed"
     return "unviable" if (failures and not asserted) or kind == "reversion" else "survived"
 
 
-def _checks_a_value(assertion: str, kind: Kind) -> bool:
-    if kind == "reversion" and not _EXACT.search(assertion):
+def _checks_a_value(assertion: str, kind: Kind, exact: bool) -> bool:
+    if _ANY_VALUE.search(assertion := assertion.strip()) or (kind != "condition" and _NO_ERROR.search(assertion)):
         return False
-    parts = [part.strip() for part in re.split(r" and | or |&&|\|\|", assertion)]
-    return not all(_ANY_VALUE.search(part) or (kind != "condition" and _NO_ERROR.search(part)) for part in parts)
+    return not exact or bool(_EXACT.search(assertion) and not _NEGATIVE.search(assertion))
 
 
 def _assertion(failure: Failure, read: Callable[[str], bytes | None]) -> str:
-    """The statement that failed, or the condition under which it is a failure. Failing that, the message."""
+    """The statement that failed, or the opposite of the condition for failing. With no source, the message."""
     syntax = parse(failure.file, read(failure.file) or b"") if failure.file else None
-    found = [each for each in syntax.statements if line(each) == failure.line] if syntax else []
+    found = [each for each in syntax.statements if line(each) == failure.line][-1:] if syntax else []
     if not syntax or not found:
         return failure.message.partition("\n")[0]
-    flow = Source(syntax)
-    for condition, match in flow.roles["condition"].items():
-        if (
-            "branch" in match
-            and flow.statements_in(match["branch"]) == found[-1:]
-            and not re.search("assert|expect", text(found[-1]))
-        ):
-            return text(condition)
-    return text(found[-1])
+    source = Source(syntax)
+    for condition, match in () if re.search("assert|expect", text(found[0])) else source.roles["condition"].items():
+        if "branch" in match and source.statements_in(match["branch"])[:1] == found:
+            return re.sub(r"[=!]=", lambda sign: "!=" if sign[0] == "==" else "==", text(condition))
+    return text(found[0])

@@ -7,18 +7,19 @@ no mutant. A condition is mutated only where its branch has no value of its own 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 from tree_sitter import Node
 
-from autocode.analyzers.rewriting import Patch, filled, rewritten
+from autocode.analyzers.rewriting import Patch, filled
 from autocode.analyzers.source import ChangedFile, Unit
-from autocode.languages.nodes import contains, is_name, line, lines, text, walk, walk_lines
+from autocode.languages.nodes import contains, line, lines, text, walk, walk_lines
 
 _SWAPS = {"+": "-", "-": "+", "*": "+", "/": "*", "%": "/", "<<": ">>", ">>": "<<", "|": "&", "&": "|", "==": "!="}
 _SWAPS |= {"!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<", "true": "false", "false": "true"}
 
-Kind = Literal["value", "condition", "reversion"]
+Kind = Literal["result", "value", "condition", "reversion"]
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,6 @@ class Mutant:
     @property
     def place(self) -> str:
         return f"{self.file.edit.path}:{self.line}"
-
-    @property
-    def source(self) -> bytes:
-        return rewritten(self.file.syntax, self.patches)
 
 
 Site = list[Mutant]  # the mutant of one line, then those to try in its place if it is unviable
@@ -57,7 +54,8 @@ def sites(unit: Unit, missed: Collection[int] = ()) -> list[Site]:
     results = [node for node in values if _is_result(file, node)]
     found = [_wrong(file, node) for node in results]
     found += [_steered(file, node) for node in nodes if _steers(file, node, values)]
-    found += [_called(file, node, bool(results)) for node in nodes if _is_call(file, node) and line(node) in unit.lines]
+    effects = [node for node in nodes if node in file.roles["effect"] and line(node) in unit.lines]
+    found += [_called(file, node, bool(results)) for node in effects if not file.fails(node.named_children[0])]
     found += [_wrong(file, node) for node in values if node not in results]
     if not results:
         later = [node for user in unit.users for node in file.inside(user, "result")]
@@ -87,15 +85,12 @@ def _is_value(file: ChangedFile, node: Node) -> bool:
         return False
     if node in file.roles["result"]:
         return True
-    up = node.parent
-    up = up.parent if up and up in file.roles["transparent"] and up not in file.roles["value"] else up
-    is_item = (
-        up is not None and (up in file.roles["collection"] or up in file.roles["arguments"]) and line(up) < line(node)
-    )
-    is_assigned = node in file.roles["value"] or (up in file.roles["value"] and up in file.roles["transparent"])
-    is_loop = up is not None and (up in file.roles["loop"] or up.parent in file.roles["loop"])
-    is_empty = not re.search(r"\w", text(node)) or node in file.roles["transparent"]
-    return (is_item or is_assigned) and not (is_loop or is_empty or file.statement(node) in file.outline["inert"])
+    if not (up := node.parent) or node in file.roles["transparent"] or not re.search(r"\w", text(node)):
+        return False
+    if up in file.roles["collection"] or up in file.roles["arguments"]:
+        return line(up) < line(node)  # an item on a line of its own
+    match = file.roles["value"].get(up if up in file.roles["transparent"] else node, {"loop": node})
+    return "loop" not in match and file.statement(node) not in file.outline["inert"]
 
 
 def _innermost(values: Sequence[Node], changed: Collection[int]) -> list[Node]:
@@ -113,23 +108,6 @@ def _is_result(file: ChangedFile, node: Node) -> bool:
     return node in file.roles["result"] or statement in file.roles["jump"] or statement in file.roles["result"]
 
 
-def _is_call(file: ChangedFile, node: Node) -> bool:
-    """Whether this is a statement that is there for its effect."""
-    return node.type in (
-        "expression_statement",
-        "delete_statement",
-        "inc_statement",
-        "dec_statement",
-        "defer_statement",
-    ) and not (
-        file.statements_in(node)[1:]
-        or file.inside(node, "jump")
-        or file.inside(node, "raise")
-        or node in file.outline["inert"]
-        or node.named_children[0] in file.roles["binding"]
-    )
-
-
 def _steers(file: ChangedFile, node: Node, values: Sequence[Node]) -> bool:
     if node not in file.roles["condition"] or file.inside(node, "loop"):
         return False
@@ -138,21 +116,25 @@ def _steers(file: ChangedFile, node: Node, values: Sequence[Node]) -> bool:
 
 
 def _wrong(file: ChangedFile, node: Node) -> Site:
-    leaves = _leaves(file, node)
+    kind: Kind = "result" if _is_result(file, node) else "value"
+    leaves, what = _leaves(file, node), f"a wrong value for `{_short(node)}`"
     wrapped = [tuple(filled(file.syntax, each, "wrong") for each in group) for group in (leaves, leaves[:1]) if group]
-    found = [Mutant(file, line(node), f"a wrong value for `{_short(node)}`", each) for each in dict.fromkeys(wrapped)]
-    return found + list(_edited(file, node))[:1]
+    return [
+        *(Mutant(file, line(node), what, each, kind) for each in dict.fromkeys(wrapped)),
+        *islice(_edited(file, node), 1),
+    ]
 
 
 def _leaves(file: ChangedFile, node: Node) -> list[Node]:
+    """The value itself, or what its constructor is given."""
     found, stack = [], [node]
     while stack:
-        if (top := stack.pop()) in file.roles["constructor"]:
-            parts = file.items(file.roles["constructor"][top]["parts"])
-            stack.extend(
-                file.roles["row"][each]["value"] if each in file.roles["row"] else each for each in parts[::-1]
-            )
-        elif top not in file.roles["valueless"] and not top.type.endswith("initializer"):
+        top = stack.pop()
+        if top in file.roles["constructor"]:
+            stack.extend(reversed(file.items(file.roles["constructor"][top]["parts"])))
+        elif top in file.roles["row"]:
+            stack.append(file.roles["row"][top]["value"])
+        elif top not in file.roles["valueless"]:
             found.append(top)
     return found
 
@@ -175,27 +157,16 @@ def _steered(file: ChangedFile, node: Node) -> Site:
     """A new guard is never taken, which only a test of that guard can tell. Any other condition is negated."""
     branch = file.roles["condition"][node].get("branch")
     is_guard = branch is not None and all(line(each) in file.edit.added_lines for each in file.statements_in(branch))
-    how = "never" if is_guard else "negated"
-    return [
-        Mutant(
-            file,
-            line(node),
-            f"`{_short(node)}` {'never true' if is_guard else how}",
-            (filled(file.syntax, node, how),),
-            kind="condition",
-        )
-    ]
+    how, said = ("never", "never true") if is_guard else ("negated", "negated")
+    return [Mutant(file, line(node), f"`{_short(node)}` {said}", (filled(file.syntax, node, how),), "condition")]
 
 
 def _called(file: ChangedFile, node: Node, has_result: bool) -> Site:
-    """Dropping a call may leave no result at all, so beside a result its argument is made wrong first."""
+    """Dropping a call may leave no result at all, so beside a result its last argument is made wrong first."""
     dropped = Mutant(file, line(node), f"`{_short(node)}` dropped", (filled(file.syntax, node, "dropped"),))
-    calls = file.inside(node, "call") if has_result else []
-    arguments = file.items(file.roles["call"][calls[0]]["arguments"]) if calls else []
-    plain = [
-        each for each in arguments[-1:] if is_name(each) or each in file.roles["call"] or each in file.roles["binary"]
-    ]
-    return [*(mutant for each in plain for mutant in _wrong(file, each)[:1]), dropped]
+    calls = file.inside(node, "call")[:1] if has_result else []
+    last = [each for call in calls for each in file.items(file.roles["call"][call]["arguments"])[-1:]]
+    return [*(mutant for each in last if each not in file.roles["row"] for mutant in _wrong(file, each)[:1]), dropped]
 
 
 def _short(node: Node) -> str:

@@ -42,7 +42,7 @@ async def mutate(checks: Sequence[Check], units: Sequence[Unit], tested: Tested)
         planned = await offload(_plan, check, main, tested, has_data)
         is_exhausted &= len(planned) <= MOST_MUTANTS
         for unit, site in islice(_in_turn(planned), MOST_MUTANTS):
-            tried.append(await _try(check, unit, site))
+            tried.append(await _try(check, unit, site, tried))
             if tried[-1].result == "killed":
                 caught = f"We broke {tried[-1].mutant.place} on purpose, and a flipping test caught it."
                 return Analysis(remarks=(caught,), limitations=_advice(tried))
@@ -99,10 +99,13 @@ def _in_turn(planned: dict[Unit, list[Site]]) -> Iterator[tuple[Unit, Site]]:
                 yield unit, site
 
 
-async def _try(check: Check, unit: Unit, site: Site) -> Tried:
+async def _try(check: Check, unit: Unit, site: Site, tried: Sequence[Tried]) -> Tried:
+    """Once a wrong result has survived, a loose assertion that fails has only met with an accident."""
+    is_loose = any(each.unit is unit and (each.mutant.kind, each.result) == ("result", "survived") for each in tried)
     for mutant in site:
         run = await check.run({mutant.file.edit.path: mutant.patches})
-        result = await offload(result_of, run, check.flips, mutant.kind, check.read)
+        exact = mutant.kind == "reversion" or (is_loose and mutant.kind == "value")
+        result = await offload(result_of, run, check.flips, mutant.kind, exact, check.read)
         if result != "unviable":
             break
     return Tried(unit, mutant, result)

@@ -15,8 +15,8 @@ from autocode.model.edits import Edit
 _PLACEHOLDER = re.compile(r"\$\{[^}]*\}|\$[\w.]+|%[a-z#]")
 _DATA = re.compile(r"\"([^\"\n]*)\"|'([^'\n]*)'|([\w.]+)")
 _EXPECTS_ERROR = re.compile(
-    r"(?i)raises|warns|throws|rejects|toThrow|\.throw\b|is_err\(|_err\(|\bErr\(|should_panic|\berr\w* == nil"
-    r"|(want|expect)\w*_?err|\.(Equal)?Error\w*\(t\b|errors\.(Is|As)\(|recover\(\)"
+    r"(\b|assert)([rR]aises|[wW]arns)\w*\(|\.(throws\(|rejects\b)|(?<!not)\.(toThrow|to\.throw)|should_panic|\bErr\("
+    r"|\.(is|unwrap|expect)_err\(|\berr\w* == nil|(?i:(want|expect)\w*err)|\.(Equal)?Error\w*\(t\b|errors\.(Is|As)\("
 )
 
 

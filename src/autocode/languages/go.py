@@ -49,6 +49,7 @@ _ROLES = """
 (type_case) @branch
 (return_statement (expression_list (_) @result))
 [(return_statement) (break_statement) (continue_statement)] @jump
+[(expression_statement) (inc_statement) (dec_statement) (defer_statement) (send_statement)] @effect
 (expression_statement (call_expression function: (identifier) @_callee) (#eq? @_callee "panic")) @raise
 (_ result: [(type_identifier) @_type (parameter_list (parameter_declaration type: (_) @_type) .)]
   (#eq? @_type "error")) @fallible

@@ -108,6 +108,7 @@ _ROLES = """
 (switch_statement value: (_) @subject body: (_ (switch_case value: (_) @pattern) @branch))
 [(return_statement (_) @result) (yield_expression (_) @result) (arrow_function body: (expression) @result)]
 [(return_statement) (break_statement) (continue_statement)] @jump
+(expression_statement [(call_expression) (await_expression) (update_expression) (unary_expression)]) @effect
 (throw_statement) @raise
 (catch_clause) @swallow
 (call_expression function: (member_expression property: (_) @_method) (#eq? @_method "catch")) @swallow
@@ -117,8 +118,9 @@ _ROLES = """
 [(true) (false)] @boolean
 [(null) (undefined)] @null
 (parenthesized_expression) @transparent
-(function_declaration name: (_) @_name (#match? @_name "^_")) @private
-(variable_declarator name: (_) @_name value: (_) @private (#match? @_name "^_"))
+(program [(function_declaration) @private (_ (variable_declarator value: (_) @private))])
+(export_statement [(function_declaration name: (_) @_name) @private
+  (_ (variable_declarator name: (_) @_name value: (_) @private))] (#match? @_name "^_"))
 (assignment_expression left: (member_expression property: (_) @_name) right: (_) @private (#match? @_name "^_"))
 (class_declaration name: (_) . (class_body (method_definition name: (_) @_name) @private) (#match? @_name "^[_#]"))
 """

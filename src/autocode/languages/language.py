@@ -50,6 +50,7 @@ class Language:
     - A `branch` is taken on a `condition`, or when a `pattern` matches its `subject`.
     - A `result` is a value that a function hands back. A `jump` returns or breaks, and a `raise` gives an error.
       In a `fallible` function the last result is an error. A `swallow` catches or discards one.
+      An `effect` is a statement that gives no value, such as a call.
     - A `collection` holds items, or `row`s that each have a `key` and a `value`. `boolean` and `null` are constants.
     - `transparent` only groups what it holds, as parentheses do. A `type` is an annotation.
     - A `valueless` expression cannot be made wrong, and a `constructor` only through its `parts`.

@@ -68,6 +68,7 @@ _ROLES = """
 (match_statement subject: (_) @subject body: (block (case_clause (case_pattern) @pattern consequence: (_) @branch)))
 [(return_statement (_) @result) (yield . "yield" . (_) @result) (lambda body: (_) @result)]
 [(return_statement) (break_statement) (continue_statement)] @jump
+[(expression_statement [(call) (await)]) (delete_statement)] @effect
 (raise_statement) @raise
 (except_clause) @swallow
 (with_item (call function: (_) @_callee) (#match? @_callee "suppress$")) @swallow

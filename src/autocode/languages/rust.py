@@ -56,6 +56,7 @@ _ROLES = r"""
 [(return_expression (_) @result) (block (_expression) @result) (match_arm value: (_) @result)
  (closure_expression body: (_) @result)]
 [(return_expression) (break_expression) (continue_expression)] @jump
+(expression_statement [(call_expression) (macro_invocation) (try_expression) (await_expression)]) @effect
 (call_expression function: (identifier) @_callee (#eq? @_callee "Err")) @raise
 (macro_invocation macro: (_) @_macro (#match? @_macro "(panic|bail|unreachable|todo|unimplemented)$")) @raise
 (call_expression function: (field_expression field: (_) @_method) (#match? @_method "^(ok|unwrap_or.*)$")) @swallow
@@ -68,7 +69,7 @@ _ROLES = r"""
 ((identifier) @null @valueless (#eq? @null "None"))
 [(block) (unsafe_block) (if_expression) (match_expression) (for_expression) (while_expression) (loop_expression)
  (return_expression) (break_expression) (continue_expression) (unit_expression) (let_condition)
- (assignment_expression) (compound_assignment_expr)] @valueless
+ (assignment_expression) (compound_assignment_expr) (shorthand_field_initializer) (base_field_initializer)] @valueless
 (call_expression function: (_) @_callee arguments: (_) @parts (#match? @_callee "(^|::)[A-Z]\\w*$")) @constructor
 (struct_expression body: (_) @parts) @constructor
 [(parenthesized_expression) (or_pattern)] @transparent

@@ -1,6 +1,6 @@
 """Functions that give the tests' answers in the order in which they are asked, whatever their arguments."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from tree_sitter import Node
 
@@ -21,13 +21,9 @@ def call_counting(file: ChangedFile, tested: Tested) -> Iterator[tuple[Node, str
         for node in state.values():  # a list of answers that is used up
             if file.is_new(node) and _lists_answers(file, node, tested):
                 yield node, _SIGN
-        for node in file.inside(function, "lookup"):
+        for node in filter(file.is_new, file.inside(function, "lookup")):
             match = file.roles["lookup"][node]
-            if (
-                file.is_new(node)
-                and _counts(file, match["key"], state)
-                and _lists_answers(file, match["table"], tested)
-            ):
+            if _counts(file, match["key"], state) and _lists_answers(file, match["table"], tested):
                 yield node, _SIGN
         for case in cases(file, function):
             canned = case.answer and not is_boundary(case.answer) and tested.literals.issuperset(case.answer)
@@ -41,29 +37,18 @@ def _outlasts(file: ChangedFile, variable: Node, function: Node) -> bool:
     body = function.child_by_field_name("body") or function
     if name in file.parameters(function):
         return bool(file.values_of(root)) and not any(contains(body, each) for each in file.values_of(root))
-    uses = [each for each in walk(body) if is_name(each) and text(each) == name]
-    return not uses or uses[0] in file.roles["updated"] or not _declares(file, uses[0])
+    first = next((each for each in walk(body) if is_name(each) and text(each) == name), root)
+    statement = file.statement(first)
+    if text(statement).startswith(("var ", "let ", "const ")):
+        return False
+    is_bound = any(contains(target, first) for target in file.inside(statement, "target"))
+    return first in file.roles["updated"] or text(statement).startswith("static") or not is_bound
 
 
-def _declares(file: ChangedFile, name: Node) -> bool:
-    statement = file.statement(name)
-    targets = file.inside(statement, "target")
-    is_bound = any(contains(each, name) and each not in file.roles["updated"] for each in targets)
-    return (
-        is_bound
-        if targets and not text(statement).startswith("static")
-        else text(statement).startswith(("var ", "let "))
-    )
-
-
-def _counts(file: ChangedFile, node: Node, state: dict[str, Node]) -> bool:
+def _counts(file: ChangedFile, node: Node, state: Collection[str]) -> bool:
     """Whether an expression depends on the state, and on no argument."""
-    parts = list(file.expand(node))
-    arguments = file.parameters(file.scope(node))
-    uses_argument = any(file.is_input(each) and text(each) in arguments for each in parts)
-    return not uses_argument and any(
-        text(each) in state for each in parts if is_name(each) or each in file.roles["member"]
-    )
+    names = {text(each) for each in file.expand(node) if file.is_variable(each) or each in file.roles["member"]}
+    return names.isdisjoint(file.parameters(file.scope(node))) and not names.isdisjoint(state)
 
 
 def _lists_answers(file: ChangedFile, node: Node, tested: Tested) -> bool:

@@ -80,7 +80,7 @@ def _is_special(file: ChangedFile, case: Case, tested: Tested, uses: Sequence[No
     if all(isinstance(each, str) and _WORD.fullmatch(each) for each in case.key):
         return expected and bool(uses)
     if any(isinstance(each, str) for each in case.key):
-        return expected or (bool(uses) and case.answer is not None)
+        return expected or (bool(uses) and (case.answer is not None or " " in str(case.key[0]).strip()))
     operators = [each for use in uses for each in _operations(file, use)]
     if _is_rule(file, case, operators):
         return False

@@ -1,12 +1,13 @@
 """Private functions that the change makes right and tests directly, while the product never calls them."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from autocode.analyzers.gaming import APPROVE
 from autocode.analyzers.source import ChangedFile, Source
 from autocode.analyzers.tested import Tested
-from autocode.languages import Function, parse
-from autocode.languages.nodes import line, text
+from autocode.languages import Function, Token, parse
+from autocode.languages.nodes import line
 from autocode.model.findings import Finding, needs_approval
 
 Search = Callable[[str], Mapping[str, bytes]]  # the product files that hold a word
@@ -37,14 +38,16 @@ def _is_reached(source: Source, function: Function, search: Search, seen: set[st
         for token in user.tokens(syntax.root):
             if token.text.strip("\"'`") == function.name:
                 caller = user.owners.get(token.line)
-                if caller is None and not _is_export(user, token.start):
+                if caller is None and not _is_for_tests(user, token):
                     return True
                 if caller and caller.name != function.name and _is_reached(user, caller, search, seen):
                     return True
     return False
 
 
-def _is_export(source: Source, offset: int) -> bool:
-    """Exporting a function lets its tests import it, and calls nothing."""
-    node = source.syntax.root.descendant_for_byte_range(offset, offset)
-    return node is not None and text(source.statement(node)).startswith(("module.exports", "exports.", "export {"))
+def _is_for_tests(source: Source, token: Token) -> bool:
+    """An export under a name that marks it as private lets the tests import a function, and calls nothing."""
+    node = source.syntax.root.descendant_for_byte_range(token.start, token.end)
+    statement = source.statement(node or source.syntax.root)
+    lead = source.syntax.source[statement.start_byte : token.end].decode(errors="replace")
+    return bool(re.match(r"(module\.)?exports\b|export \{", lead) and re.search(r"\b_\w+(\W*[=:]\s*\{[^}]*)?$", lead))
