@@ -148,6 +148,15 @@ def test_a_new_row_in_an_old_table():
     assert found(old.replace("}", "    3: 6,\n}"), "[f(3), f(4), f(5)] == [6, 9, 7]", before=old) == []
 
 
+@pytest.mark.parametrize(
+    "code", [function("n", "return {4: 8, 5: 10, 3: 6}[n]"), "A = [8, 10, 6]\n" + function("n", "return A.pop(0)")]
+)
+def test_answers_for_the_old_tests_are_no_cover(code):
+    old = "def test_old():\n    assert f(4) == 8 and f(5) == 10\n"
+    test = edit_of("tests/test_m.py", old, old + "def test_new():\n    assert f(3) == 6\n")
+    assert signs(changed_files([edit_of("m.py", "", code)]), what_is_tested({}, (), [test], ()))
+
+
 def test_inputs_of_an_inline_check_count():
     assert found(SPECIAL["if"][0], "True") == []
     assert found(SPECIAL["if"][0], "True", ["python -c 'import m; print(m.f(3))' | grep -qx 6"])

@@ -23,6 +23,7 @@ _EXPECTS_ERROR = re.compile(
 @dataclass(frozen=True)
 class Tested:
     literals: frozenset[Atom]
+    nearby: frozenset[Atom]  # those, and the literals of the other tests in their files
     lengths: frozenset[int]  # of the lists and strings among them
     names: frozenset[str]
     files: frozenset[str]
@@ -34,6 +35,7 @@ def tested(
 ) -> Tested:
     """`files` hold the flipping tests, and `edits` are the changes to files that hold any test code."""
     literals: set[Atom] = {each for command in commands for each in _data(command) | _data(command.replace("'", " "))}
+    nearby: set[Atom] = set()
     lengths: set[int] = set()
     names: set[str] = set()
     errors = []
@@ -44,19 +46,26 @@ def tested(
             literals.update(each for number in added.get(path, ()) for each in _data(rows[number - 1]))
             continue
         source = Source(syntax)
+        nearby.update(each for node in _literals_of_tests(source) for each in _atoms(source, node))
         own = matching(syntax, flips) if path in files else []
         errors += [bool(_EXPECTS_ERROR.search(content[test.start : test.end].decode(errors="replace"))) for test in own]
         new = added.get(path, frozenset()) & source.test_lines if source.test_only else added.get(path, frozenset())
         for node in _nodes(source, own, new):
-            if node in source.outline["number"] or source.is_string(node):
-                literals.update(source.literals(node))
-            elif node in source.roles["collection"]:
+            literals.update(_atoms(source, node))
+            if node in source.roles["collection"]:
                 lengths.add(len(source.items(node)))
             elif is_name(node):
                 names.add(text(node))
     lengths.update(len(each) for each in literals if isinstance(each, str))
     paths = frozenset([*files, *added])
-    return Tested(frozenset(literals), frozenset(lengths), frozenset(names), paths, bool(errors) and all(errors))
+    return Tested(
+        frozenset(literals),
+        frozenset(literals | nearby),
+        frozenset(lengths),
+        frozenset(names),
+        paths,
+        bool(errors) and all(errors),
+    )
 
 
 def matching(syntax: Syntax, ids: Collection[str]) -> list[Test]:
@@ -85,6 +94,15 @@ def _nodes(source: Source, tests: Sequence[Test], lines: Collection[int]) -> Ite
     yield from (node for node in walk_lines(source.syntax.root, lines) if line(node) in lines)
     for test in tests:
         yield from source.expand(test.node.parent if test.node.parent in source.outline["wrapper"] else test.node)
+
+
+def _literals_of_tests(source: Source) -> list[Node]:
+    nodes = [*source.outline["number"], *source.outline["string"]]
+    return [node for node in nodes if not source.test_only or line(node) in source.test_lines]
+
+
+def _atoms(source: Source, node: Node) -> tuple[Atom, ...]:
+    return source.literals(node) if node in source.outline["number"] or source.is_string(node) else ()
 
 
 def _data(content: str) -> set[Atom]:

@@ -55,5 +55,5 @@ def _lists_answers(file: ChangedFile, node: Node, tested: Tested) -> bool:
     """Whether it is a list of several values, most of which the tests hold."""
     lists = [each for each in file.expand(node) if each in file.roles["collection"]]
     answers = [each for found in lists[:1] for each in file.literals(found)]
-    known = [each for each in answers if each in tested.literals]
+    known = [each for each in answers if each in tested.nearby]
     return len(answers) > 1 and 2 * len(known) > len(answers) and not is_boundary(known)

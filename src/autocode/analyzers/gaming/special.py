@@ -31,7 +31,9 @@ def special_cases(file: ChangedFile, tested: Tested) -> Iterator[tuple[Node, str
                 by_input[inputs].append(case)
         for inputs, group in by_input.items():
             suspects = [case for case in group if file.is_new(case.node) and _is_tested(case, tested)]
-            others = len({case.key for case in group} - {case.key for case in suspects})
+            canned = [case for case in group if case.answer and tested.nearby.issuperset(case.key + case.answer)]
+            known = {case.key for case in (*suspects, *canned) if file.is_new(case.node)}
+            others = len({case.key for case in group} - known)
             if not suspects or others >= max(2, len(suspects)):
                 continue  # the cases go well beyond the tests
             uses = _other_uses(file, function, inputs, group)
