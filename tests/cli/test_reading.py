@@ -40,3 +40,9 @@ def test_a_batch(project):
     shown = project.autocode("show", "out").out
     assert shown == "FAIL        a: It broke.\n1 candidate: 0 PASS, 1 FAIL, 0 UNVERIFIED\n"
     project.autocode("show", "out", "--format", "github").expect_refusal("--format text or html")
+
+
+def test_a_reader_that_leaves_early_is_no_error(project):
+    rows = (json.dumps({"id": str(number), "verdict": "PASS"}) + "\n" for number in range(20_000))
+    done = project.write({"out/results.jsonl": "".join(rows)}).run("bash", "-c", "autocode show out | head -n 1")
+    assert (done.out, done.err) == ("PASS        0\n", "")

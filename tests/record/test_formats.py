@@ -9,6 +9,7 @@ from autocode.model.findings import Assessment, fail, needs_approval
 from autocode.model.verification import ProofReport
 from autocode.process.environment import Mask
 from autocode.record import reader, result, verdict_file
+from autocode.record.builder import RecordBuilder
 from autocode.record.formats import v1
 from autocode.record.masking import masked
 from autocode.verdict import decide
@@ -82,3 +83,10 @@ def test_masking_lifts_no_finding_that_was_not_approved():
     assert decide(masked(sample, Mask({"A_TOKEN": "hunter2222"}))).verdict == "UNVERIFIED"
     sample = replace(sample, proof=ProofReport(Assessment(("Shown.",), (first,))))
     assert decide(masked(sample, Mask({"A_TOKEN": "hunter2222"}))).verdict == "PASS"
+
+
+def test_a_secret_in_an_artifacts_name_is_masked(tmp_path):
+    (tmp_path / "left").mkdir()
+    (tmp_path / "left/hunter2222.txt").touch()
+    builder = RecordBuilder(tmp_path / "record", Mask({"A_TOKEN": "hunter2222"}))
+    assert builder.keep_artifacts("logs/001.log", tmp_path / "left") == ("artifacts/001/[A_TOKEN].txt",)

@@ -10,6 +10,7 @@ from autocode.model.errors import Refused, Trouble
 from autocode.model.version import __version__
 
 NOT_PASSED, REFUSED = 2, 4
+_BROKEN_PIPE = 141  # what a shell reports for SIGPIPE
 COMMANDS = {
     "verify": "Decide whether a change meets its criteria",
     "show": "Print a record as text, Markdown, HTML or annotations",
@@ -51,6 +52,9 @@ def main() -> int:
         return _dispatch(arguments)
     except Refused as error:
         return _complain(str(error), REFUSED, arguments)
+    except BrokenPipeError:  # as in `autocode show | head`; Python would complain again when it flushes at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
     except (Trouble, OSError) as error:
         return _complain(str(error), NOT_PASSED, arguments)
     except KeyboardInterrupt:

@@ -42,7 +42,7 @@ class RecordBuilder:
         budget = MOST_ARTIFACT_BYTES
         walk = [] if source.is_symlink() else os.walk(source)
         for file in (Path(parent, name) for parent, _, names in walk for name in sorted(names)):
-            status, name = file.lstat(), strip_controls(file.relative_to(source).as_posix())
+            status, name = file.lstat(), strip_controls(self.mask.text(file.relative_to(source).as_posix()))
             fits = status.st_size <= budget and len(kept) < MOST_ARTIFACTS
             if fits and stat.S_ISREG(status.st_mode) and os.access(file, os.R_OK):
                 budget -= status.st_size

@@ -52,5 +52,5 @@ def _rows(runs: Sequence[RunEntry]) -> list[GridRow]:
             if outcome not in row.outcomes.setdefault(run.side, []):
                 row.outcomes[run.side].append(outcome)
             if message := run.messages.get(test):
-                row.messages.setdefault(run.side, message)
+                row.messages.setdefault(run.side, message.strip().partition("\n")[0])  # the log has the rest
     return [rows[test] for test in sorted(rows)]

@@ -159,7 +159,8 @@ def spans(numbers: Iterable[int]) -> list[tuple[int, int]]:
 def outcome(run: RunEntry) -> str:
     ending = "timed out" if run.timed_out else "did not finish" if run.exit_code is None else f"exit {run.exit_code}"
     counts = [f"{number:,} {name}" for name, number in sorted(Counter(run.tests.values()).items())]
-    return ", ".join([ending, *counts, "cached" if run.cached else f"{run.seconds:.1f} s"])
+    took = "cached" if run.cached else f"{run.seconds:.1f} s"
+    return ", ".join([ending, *counts, took]) + (" (a repeat)" if run.attempt else "")
 
 
 def _conditions(verification: Verification, decision: Decision) -> Iterator[Row]:
