@@ -7,6 +7,7 @@ import pytest
 from autocode.checkout.bubblewrap import obstacle
 from tests.support.project import criteria
 from tests.support.shell import BASE, CHECK, FIX, mended, wanted
+from tests.support.tools import program
 
 USES_LIBRARY = {
     ".gitignore": "node_modules/\n",
@@ -42,10 +43,13 @@ def test_a_failed_build_is_named_and_not_tried_again(project):
 def test_each_set_of_manifests_is_installed_once_and_never_in_the_users_folder(isolated):
     count, counted = tally(isolated)
     isolated.env["PATH"] = os.defpath
-    isolated.start(USES_LIBRARY).write({"package.json": '{"version": "3"}', "node_modules/lib/factor": "7"})
+    isolated.start(USES_LIBRARY | {"member/package.json": "{}"}).write({"package.json": '{"version": "3"}'})
+    isolated.write({"node_modules/lib/factor": "7", "member/node_modules/lib/factor": "7"})
     install = f"{count}; mkdir -p node_modules/lib; tr -cd 0-9 < package.json > node_modules/lib/factor; touch built"
     for _ in range(2):
-        isolated.verify(wanted(f"{CHECK} && [ ! -e built ]"), "--install-command", install).expect("PASS")
+        isolated.verify(
+            wanted(f"{CHECK} && [ ! -e built -a ! -e member/node_modules ]"), "--install-command", install
+        ).expect("PASS")
     assert counted() == 2 and (isolated.root / "node_modules/lib/factor").read_text() == "7"
     isolated.autocode("clean")
     assert not list(isolated.scratch.glob("home/.local/state/autocode/installs-v1/*/"))
@@ -111,3 +115,15 @@ def test_a_daemons_client_gets_a_real_folder_and_is_still_confined(project):
     done = project.verify(criteria(f"sh run.sh && {CHECK}"), env={"PATH": f"{client.parent}:{os.defpath}"})
     assert done.expect("PASS") and str(project.root) not in seen.read_text().split("\n")
     assert not (project.root / "written").exists()
+
+
+def test_the_users_own_build_neither_excuses_a_failure_nor_is_written_to(isolated):
+    """Generated build files hold absolute paths, and make goes by the times of files."""
+    program("make")
+    rule = f"{isolated.root}/out/triple.sh: {isolated.root}/triple.sh\n\tcp $< $@\n"
+    configure = 'printf "$PWD/out/triple.sh: $PWD/triple.sh\\n\\tcp \\$< \\$@\\n" > out/Makefile'
+    isolated.start(FIX | {".gitignore": "out/\n"}).write(BASE | {".gitignore": "out/\n"})
+    isolated.write({"out/Makefile": rule, "out/triple.sh": FIX["triple.sh"]}).sh("touch -t 203701010000 out/triple.sh")
+    check = f"(test -d out || (mkdir out && {configure})) && make -sC out && cd out && {CHECK}"
+    isolated.verify(wanted(check), "--no-suite").expect("FAIL")
+    assert (isolated.root / "out/triple.sh").read_text() == FIX["triple.sh"]

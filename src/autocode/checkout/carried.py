@@ -78,7 +78,7 @@ def carry(root: Path, carried: Iterable[str], checkout: Path) -> None:
     for path in carried:
         target = checkout / path
         if not os.path.lexists(target) and make_parents(checkout, path):
-            shutil.copy2(root / path, target, follow_symlinks=(root / path).is_file())
+            shutil.copy(root / path, target, follow_symlinks=(root / path).is_file())
 
 
 def make_parents(checkout: Path, path: str) -> bool:

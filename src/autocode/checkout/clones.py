@@ -5,8 +5,8 @@ import os
 import re
 import shutil
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -39,7 +39,7 @@ def walk(top: Path, skipped: re.Pattern[str] = _BUILD_OUTPUT) -> Iterator[tuple[
     """Every entry with its path from `top`, parents first, but for the folders whose path `skipped` matches."""
     waiting = [""]
     for folder in waiting:
-        with os.scandir(f"{top}{folder}") as entries:
+        with suppress(PermissionError), os.scandir(f"{top}{folder}") as entries:
             for entry in entries:
                 path = f"{folder}/{entry.name}"
                 if entry.is_dir(follow_symlinks=False):
@@ -117,9 +117,8 @@ def _mirror(
             place(entry.path, new)
 
 
-def copy_output(source: Path, paths: Sequence[str], target: Path, rewriter: PathRewriter) -> None:
-    """Repeats in `target` what a build did to `paths`. All get one time, so that no build tool finds them stale."""
-    now = time.time_ns()
+def copy_output(source: Path, paths: Sequence[str], target: Path, rewriter: PathRewriter, when: float) -> None:
+    """Repeats in `target` what a build did to `paths`. Build tools go by times, so all get the time `when`."""
     for path in (path for path in paths if make_parents(target, path)):
         old, new = source / path, target / path
         remove(new)
@@ -130,7 +129,7 @@ def copy_output(source: Path, paths: Sequence[str], target: Path, rewriter: Path
         elif old.is_file():
             if not _rewrite(str(old), str(new), rewriter):
                 shutil.copy(old, new)
-            os.utime(new, ns=(now, now))
+            os.utime(new, (when, when))
 
 
 def _rewrite(old: str, new: str, rewriter: PathRewriter) -> bool:

@@ -1,7 +1,7 @@
 """What the two ways of giving a command a pristine checkout have in common."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -34,7 +34,7 @@ class Contents:
 
     tree: str
     dependency_dirs: tuple[DependencyDir, ...]
-    extra: Path | None = None  # a folder of files that the tree lacks
+    extra: Path | None = field(default=None, compare=False)  # files that are added after any build, where it left none
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import itertools
 import os
 import threading
+import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -26,7 +27,7 @@ class _Slot:
 
     @property
     def index(self) -> Path:
-        return self.folder / "index"
+        return self.folder.with_suffix(".index")  # where a confined command cannot write
 
     def parked(self, dependency: DependencyDir) -> Path:
         return self.folder / f"dependencies-{digest(str(dependency.path))[:8]}"
@@ -160,11 +161,12 @@ class Pool:
         for dependency in slot.contents.dependency_dirs:
             self._add_dependency(slot, dependency, rewriter, private)
         if build:
-            copy_output(build.slot.root, build.output, slot.root, rewriter)
+            copy_output(build.slot.root, build.output, slot.root, rewriter, time.time())
         else:
             carry(self._root, self._inputs.carried, slot.root)
-            if contents.extra:
-                carry(contents.extra, files_under(contents.extra, "."), slot.root)
+        if contents.extra:
+            lacking = [path for path in files_under(contents.extra, ".") if not os.path.lexists(slot.root / path)]
+            copy_output(contents.extra, lacking, slot.root, rewriter, contents.extra.stat().st_mtime)
         return moved
 
     def _add_dependency(self, slot: _Slot, dependency: DependencyDir, rewriter: PathRewriter, private: bool) -> None:

@@ -1,6 +1,6 @@
 """Makes a tree ready for commands: its dependencies once for each set of manifests, and its build once."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -19,6 +19,7 @@ from autocode.model.text import one_line
 from autocode.process.capture import decode_output
 from autocode.process.offload import offload
 from autocode.process.spawn import Limit
+from autocode.runners.dependencies import is_manifest
 
 T = TypeVar("T")
 
@@ -55,13 +56,24 @@ class Builder:
         if install := self._settings.install_command:
             name = await offload(shared.install_name, tree)
             installed = await self._once(name, lambda: self._installed(name, RunSpec(install, tree, spec.side)))
-            by_path = {each.path: each for each in (*contents.dependency_dirs, *installed)}
-            contents = Contents(tree, tuple(by_path.values()))
-        if "ignored" in spec.controls:
-            contents = replace(contents, extra=await offload(shared.controls.ignored_files))
+            contents = Contents(tree, await offload(self._with_the_users, installed, tree))
         if setup := self._settings.setup_command:
             await self._once(contents, lambda: self._set_up(contents, RunSpec(setup, tree, spec.side)))
+        if "ignored" in spec.controls:
+            return replace(contents, extra=await offload(shared.controls.ignored_files))
         return contents
+
+    def _with_the_users(self, installed: list[DependencyDir], tree: str) -> tuple[DependencyDir, ...]:
+        """The user's folders fill the gaps, but for those in a workspace's members, which that install has covered."""
+        root, paths = self._environment.job.root, self._environment.store.entries(tree)
+        manifests = Counter((root / path).parent for path in paths if is_manifest(path))
+
+        def is_covered(own: DependencyDir, new: DependencyDir) -> bool:
+            is_member = own.path.is_relative_to(new.path.parent) and manifests[own.path.parent] < 2  # no lock file
+            return own.path == new.path or (own.path.name == new.path.name == "node_modules" and is_member)
+
+        kept = (own for own in self._environment.dependency_dirs if not any(is_covered(own, new) for new in installed))
+        return (*kept, *installed)
 
     async def _once(self, key: Hashable, work: Callable[[], Awaitable[T]]) -> T:
         async with self._locks[key]:

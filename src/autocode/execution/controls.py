@@ -26,6 +26,7 @@ _NO_INPUT_OF_A_TEST = re.compile(
     r"(^|/)(\.autocode|__pycache__|node_modules|\.[\w-]*cache|\.tox|\.nox|\.hypothesis|\.idea|\.vscode|htmlcov)/"
     r"|(^|/)(\.coverage|\.DS_Store)$|\.(pyc|log|swp|egg-info/)$"
 )
+_LONG_AGO = 1e9  # so that a build tool never takes the user's output for that of this tree
 _SET_BY_BASH = ("_", "PWD", "OLDPWD", "SHLVL")
 _READ_BY_DRIVERS = re.compile(r"PGPASSWORD|MYSQL_PWD|(TEST_)?(DATABASE|REDIS|MONGO\w*)_UR[LI]")
 _MARKS = ("CACHEDIR.TAG", "pyvenv.cfg", ".git")  # of a cache, an environment and another checkout
@@ -90,7 +91,8 @@ class Controls(Mapping[Control, tuple[str, ...]]):
 
     def _files(self, top: str) -> Iterator[str]:
         for path in files_under(self._root, top):
-            if path not in self._present and not _NO_INPUT_OF_A_TEST.search(path) and (self._root / path).is_file():
+            is_readable = os.path.isfile(self._root / path) and os.access(self._root / path, os.R_OK)
+            if is_readable and path not in self._present and not _NO_INPUT_OF_A_TEST.search(path):
                 yield path
 
     def ignored_files(self) -> Path:
@@ -103,6 +105,8 @@ class Controls(Mapping[Control, tuple[str, ...]]):
                 carry(self._root, files, folder)
                 for path in files:
                     _remove_secrets(folder / path)
+                for path in (*files, "."):
+                    os.utime(folder / path, (_LONG_AGO, _LONG_AGO))
         return folder
 
 

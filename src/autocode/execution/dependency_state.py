@@ -9,6 +9,7 @@ from pathlib import Path
 from autocode.checkout.clones import fingerprint
 from autocode.checkout.dependencies import DependencyDir
 from autocode.checkout.linked import editable_packages, linked_packages
+from autocode.runners.dependencies import is_manifest
 
 _SEARCH_PATHS = ("PYTHONPATH", "NODE_PATH", "RUBYLIB", "PERL5LIB", "CLASSPATH")
 _NOT_SOURCE = re.compile(r".*/(\.[^/]+|__pycache__)|/target")  # in a linked project, which tools write to as they like
@@ -22,6 +23,8 @@ class DependencyState:
         self._dependency_dirs = dependency_dirs
         searched = (Path(entry) for name in _SEARCH_PATHS for entry in env.get(name, "").split(":"))
         self._linked = {*neighbours, *(path for path in searched if path.is_absolute())}
+        # A neighbour that is no package may be where a build puts its output.
+        self._others = {str(path) for path in neighbours if not any(is_manifest(file.name) for file in path.glob("*"))}
         self.has_changed = False
         self._first: dict[str, str] | None = None
         self._lock = threading.Lock()
@@ -35,7 +38,7 @@ class DependencyState:
 
     def changed(self) -> list[str]:
         first = self.at_start()
-        changed = [path for path, now in self._read().items() if now != first.get(path)]
+        changed = [path for path, now in self._read().items() if now != first.get(path) and path not in self._others]
         self.has_changed = bool(changed)
         return changed
 
