@@ -9,7 +9,7 @@ from autocode.model.reviews import Attempt, Usage
 from autocode.model.runs import LineCoverage
 from autocode.model.settings import Settings
 from autocode.model.verification import ConditionReport, ProofReport, RunEntry, Trials, Verification
-from autocode.process.environment import Mask
+from autocode.process.credentials import Mask
 from autocode.record.builder import RecordBuilder
 
 KEY = "the-key-of-the-stored-fixtures-and-of-nothing-else"

@@ -7,7 +7,7 @@ import pytest
 
 from autocode.model.findings import Assessment, fail, needs_approval
 from autocode.model.verification import ProofReport
-from autocode.process.environment import Mask
+from autocode.process.credentials import Mask
 from autocode.record import reader, result, verdict_file
 from autocode.record.builder import RecordBuilder
 from autocode.record.formats import v1

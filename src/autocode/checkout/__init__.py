@@ -1,1 +1,1 @@
-"""The candidate's snapshot, scratch trees, lent dependencies and the sandbox."""
+"""The candidate's snapshot, scratch trees, dependencies and the sandbox."""

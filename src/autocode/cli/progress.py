@@ -12,7 +12,7 @@ from autocode.cli.summary import STYLES
 from autocode.model.job import Job
 from autocode.model.text import count, one_line, printable
 from autocode.model.verification import Progress, RunProgress, Watcher
-from autocode.process.environment import Mask
+from autocode.process.credentials import Mask
 from autocode.record.view import TREES
 
 _MOST_LINES = 12

@@ -21,7 +21,7 @@ from autocode.model.text import one_line
 from autocode.model.verification import Progress, RunEntry, Verification, Watcher
 from autocode.pipeline import notes
 from autocode.pipeline.collect import Collector
-from autocode.process.environment import Mask
+from autocode.process.credentials import Mask
 from autocode.process.offload import offload
 from autocode.proof.judge import Judgement, judge
 from autocode.record import atomic, seal, verdict_file, writer

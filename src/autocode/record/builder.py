@@ -11,7 +11,7 @@ import orjson
 from autocode.model.reviews import Attempt
 from autocode.model.text import strip_controls
 from autocode.model.verification import Verification
-from autocode.process.environment import Mask
+from autocode.process.credentials import Mask
 from autocode.record import writer
 from autocode.record.masking import masked
 from autocode.record.reader import Record

@@ -9,7 +9,7 @@ from autocode.model.conditions import Condition
 from autocode.model.findings import ChangedTest, Finding
 from autocode.model.reviews import Attempt
 from autocode.model.verification import ConditionReport, RunEntry, Verification
-from autocode.process.environment import Mask
+from autocode.process.credentials import Mask
 from autocode.verdict import decide
 
 _IDENTIFIERS: dict[type, tuple[str, ...]] = {  # never masked, since programs look things up by them

@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Collection
 
-from autocode.process.environment import for_reviewers, is_credential
+from autocode.process.credentials import is_credential
+from autocode.process.environment import for_reviewers
 
 # CI services and Git hooks name branches, commits and pull requests, or point at files that do.
 _STORY = re.compile(
