@@ -6,7 +6,7 @@ from typing import Protocol
 
 from autocode.checkout.repository import History
 
-_MARKER = "<!-- autocode-verify"
+_MARKER = "<!-- autocode-verify v1"
 
 
 @dataclass(frozen=True)
