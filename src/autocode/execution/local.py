@@ -32,8 +32,8 @@ class LocalExecutor:
         tracker: RunTracker | None = None,
         has_tests: bool = False,
     ) -> None:
-        self._tracker = tracker or RunTracker()
         """`has_tests` says that the project has tests of a runner that reports each one."""
+        self._tracker = tracker or RunTracker()
         self._guesses_left = _MOST_GUESSES if has_tests else 0
         self.runs: list[Run] = []
         self._launch = launch

@@ -78,3 +78,7 @@ class Assessment:
     @property
     def is_met(self) -> bool:
         return bool(self.evidence) and not self.findings
+
+    @property
+    def is_met_once_approved(self) -> bool:
+        return bool(self.evidence) and all(finding.needs_approval for finding in self.findings)

@@ -19,8 +19,9 @@ from autocode.process.concurrency import gather
 from autocode.process.offload import offload
 from autocode.proof.comparison import compare
 from autocode.proof.conditions import Checked, check_condition, suite_commands
-from autocode.proof.judge import judge, judge_log, reviewed, wants_review
+from autocode.proof.judge import judge, judge_log
 from autocode.proof.kinds import confirm_checks
+from autocode.proof.reports import reviewed, wants_review
 from autocode.proof.runlog import RunLog
 from autocode.verdict import merge
 

@@ -38,13 +38,12 @@ async def verify(
     *,
     task: Pins | None = None,
     checks_first: bool = False,
-    approved: Collection[str] = (),
     watch: Watcher | None = None,
 ) -> Record:
     """`task` holds the pins of the open task, if any. `checks_first` runs no suite until the checks pass."""
     writer.refuse_unfit_place(job.root, job.out)
     seal.load_key()
-    session = _Session(job, await offload(_engine, job), task, approved, watch or (lambda _: None))
+    session = _Session(job, await offload(_engine, job), task, watch or (lambda _: None))
     try:
         with scratch_space(job.root) as folder:
             with session.old_verdict_withdrawn():
@@ -72,13 +71,10 @@ def _applicable(approved: Collection[str], source: str, judgement: Judgement) ->
 
 
 class _Session:
-    def __init__(
-        self, job: Job, engine: "Engine | None", task: Pins | None, approved: Collection[str], watch: Watcher
-    ) -> None:
+    def __init__(self, job: Job, engine: "Engine | None", task: Pins | None, watch: Watcher) -> None:
         self.job = job
         self.engine = engine
         self.engine_name = engine.name if engine else "none"
-        self.approved = (*approved, *job.approved)
         self.watch = watch
         self.started_at, self.clock = verdict_file.now(), time.monotonic()
         self.is_the_task = task == job.pins and job.kind == "worktree"
@@ -183,6 +179,6 @@ class _Session:
                 dict.fromkeys((*notes.about_the_review(job, self.engine is not None), *judgement.limitations))
             ),
             verdict_file=str(job.verdict_file) if self.owns_the_file else None,
-            approved=_applicable(self.approved, environment.source.digest, judgement),
+            approved=_applicable(job.approved, environment.source.digest, judgement),
             changed_lines=judgement.changed_lines,
         )

@@ -1,18 +1,17 @@
 """From observations to an assessment of each condition and of the proof."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from autocode.model.change import ChangeSet
-from autocode.model.conditions import Condition
-from autocode.model.findings import Assessment, Finding, needs_approval, unavailable, unverified
+from autocode.model.findings import Assessment, Finding, unavailable
 from autocode.model.job import Job
-from autocode.model.observations import PROOF, Analysis, Observations
+from autocode.model.observations import PROOF, Observations
 from autocode.model.runs import LineCoverage, TestResult
-from autocode.model.text import count, join_truncated, one_line
-from autocode.model.verification import ConditionReport, ProofReport, Trials
-from autocode.proof import holdout, kinds, lines, messages
-from autocode.proof.conditions import Checked, check_condition, is_named, kinds_sought
+from autocode.model.text import join_truncated
+from autocode.model.verification import ConditionReport, ProofReport
+from autocode.proof import holdout, kinds, lines, messages, reports
+from autocode.proof.conditions import Checked, check_condition, kinds_sought
 from autocode.proof.confirm import no_flip
 from autocode.proof.flips import Flip
 from autocode.proof.kinds import Shown
@@ -50,16 +49,19 @@ def judge_log(log: RunLog, job: Job) -> Judgement:
     measured = lines.changed_lines(change, [*runs, *(each.candidate for each in regressions.compared)])
     held = regressions.assessment
     shown, flips, suite_flip = _prove(log, job, checked, flip, regressions, measured)
-    checked = [_with_suite_flip(_with_builtin(each, log, held, regressions), suite_flip, change) for each in checked]
-    reports = tuple(_report(job, log, each) for each in checked)
+    checked = [
+        reports.with_suite_flip(reports.with_builtin(each, log, held, regressions), suite_flip, change)
+        for each in checked
+    ]
+    rows = tuple(reports.report(job, log, each) for each in checked)
     # Evidence for one half of the proof must not stand in for the other.
     proof = Assessment(shown.assessment.evidence + held.evidence if shown.assessment.evidence else ())
-    proof += Assessment.of(*shown.assessment.findings, *_unsaid(held.findings, reports), *_doubts(job, observed))
+    proof += Assessment.of(*shown.assessment.findings, *_unsaid(held.findings, rows), *_doubts(job, observed))
     return Judgement(
-        met=[each for each, report in zip(checked, reports, strict=True) if _may_be_tried(each, report)],
-        conditions=reports,
+        met=[each for each, report in zip(checked, rows, strict=True) if reports.may_be_tried(each, report)],
+        conditions=rows,
         proof=_proof_report(
-            holdout.concealed(_analysed(proof, observed, PROOF), change.held), shown, flips, regressions
+            holdout.concealed(reports.analysed(proof, observed, PROOF), change.held), shown, flips, regressions
         ),
         changed_lines=measured,
         failing_tests=_failing_tests(checked, regressions),
@@ -78,13 +80,13 @@ def _prove(
 ) -> tuple[Shown, list[Flip], Flip | None]:
     """What was shown, all the flips that were looked for, and the one that the suite supplied."""
     plan, suite_flip = job.plan, None
-    flips = [each.flip for each in checked if each.flip and each.assessment.is_met]
+    flips = [each.flip for each in checked if each.flip and each.assessment.is_met_once_approved]
     sought = "preserve" if plan.any_proof else plan.proof_kind
     if not checked:
         return Shown(sought), flips, None
     if not kinds_sought(plan):
         return kinds.removed(regressions) if sought == "removal" else kinds.preserved(), flips, None
-    if not all(each.assessment.is_met for each in checked if each.condition.command):
+    if not all(each.assessment.is_met_once_approved for each in checked if each.condition.command):
         return Shown(sought), flips, None
     if flip is None and (plan.auto or not plan.commands):
         if not regressions.assessment.evidence and regressions.assessment.findings:
@@ -102,116 +104,14 @@ def _prove(
     return Shown(sought, Assessment.of(no_flip(plan.proof_kind, flips, log.change))), flips, None
 
 
-def _with_builtin(checked: Checked, log: RunLog, held: Assessment, regressions: Regressions) -> Checked:
-    condition, change, stubs = checked.condition, log.change, log.observed.stubs
-    if condition.proof_kind == "removal":
-        checked = checked.plus(Assessment.of(*kinds.removed(regressions).assessment.findings))
-    if condition.builtin in ("no-regressions", "own-tests"):
-        return checked.plus(held if held.evidence or held.findings else _nothing_to_compare(change, condition))
-    if condition.builtin == "no-stubs" and stubs is not None:
-        clean = f"No stub in the lines added to {count(len(change.product_edits), 'product file')}."
-        return checked.plus(Assessment.of(*stubs) if stubs else Assessment((clean,)))
-    if condition.builtin == "types-lint" and not change.linters:
-        option = "Configure one, or give a criterion of your own the id prc-types-lint."
-        text = "The project has no linter or type checker that we know."
-        return checked.plus(Assessment.of(unverified("no-linter", text, option=option)))
-    return checked
-
-
-def _nothing_to_compare(change: ChangeSet, condition: Condition) -> Assessment:
-    if condition.builtin == "own-tests" and all(lines.is_only_words(file.edit) for file in change.files.values()):
-        return Assessment(("There is no suite, and the change holds no code for one to run.",))
-    text = "No test suite was found, so no test was run."
-    return Assessment.of(unverified("no-suite", text, option="Name it with --suite-command."))
-
-
-def _with_suite_flip(checked: Checked, flip: Flip | None, change: ChangeSet) -> Checked:
-    """The suite's flip is the author's own tests', or that of the condition which those tests name."""
-    named = change.named_tests.get(checked.condition.id)
-    if flip and named:
-        return replace(checked, flip=flip.without([test.id for test in flip.results if not is_named(test, named)], ""))
-    return (
-        replace(checked, flip=flip, run=flip.candidate)
-        if flip and checked.condition.builtin == "own-tests"
-        else checked
-    )
-
-
-def _may_be_tried(checked: Checked, report: ConditionReport) -> bool:
-    is_met = report.assessment.evidence and all(finding.needs_approval for finding in report.assessment.findings)
-    return bool(is_met) and checked.condition.builtin in (None, "own-tests")
-
-
-def _report(job: Job, log: RunLog, checked: Checked) -> ConditionReport:
-    condition, observed, flip = checked.condition, log.observed, checked.flip
-    assessment = _analysed(reviewed(checked, observed), observed, condition.id)
-    trials = _trials(assessment, observed, condition.id) if job.settings.adversarial else None
-    if condition.human_review:
-        text = f"A person must approve {condition.id}: {one_line(condition.criterion)}"
-        assessment += Assessment.of(
-            needs_approval("human-review", text, option="(Run `autocode approve` at a terminal.)")
-        )
-    return ConditionReport(
-        id=condition.id,
-        assessment=holdout.concealed(assessment, log.change.held),
-        on_base=messages.summary(flip.base) if flip else "",
-        on_candidate=messages.summary(checked.run) if checked.run else "",
-        flips=tuple(flip.tests) if flip else (),
-        guard=checked.is_guard,
-        trials=trials,
-    )
-
-
-def wants_review(checked: Checked) -> bool:
-    return not checked.assessment.findings and not checked.condition.builtin
-
-
-def reviewed(checked: Checked, observed: Observations) -> Assessment:
-    """A review can lower the result of a check. It supplies the evidence only where there is no check."""
-    own, review = checked.with_flip, observed.reviews.get(checked.condition.id)
-    if not wants_review(checked):
-        return own
-    if observed.has_reviewer:
-        absent = unavailable("not-run", "It was not reviewed.", messages.AGAIN)
-        return own + (review if review and (review.evidence or review.findings) else Assessment.of(absent))
-    if checked.run:
-        return own
-    what = "No test names it" if checked.condition.named_by_tests else "It has no command"
-    how = "name its id in a test" if checked.condition.named_by_tests else "give it a command"
-    text = f"{what}, so only a reviewer can judge it, and there is none."
-    return own + Assessment.of(unverified("no-check", text, option=f"Choose an --engine, or {how}."))
-
-
-def _analysed(assessment: Assessment, observed: Observations, name: str) -> Assessment:
-    analysis = observed.analyses.get(name, Analysis())
-    remarks = analysis.remarks if assessment.evidence else ()
-    assessment += Assessment(remarks, analysis.findings, analysis.timed_out)
-    if trials := observed.reviewer_trials.get(name):
-        assessment += trials.assessment
-    if error := observed.errors.get(name):
-        assessment += Assessment.of(
-            unavailable("internal-error", f"Internal error: {one_line(error)}.", messages.AGAIN)
-        )
-    return assessment
-
-
-def _trials(assessment: Assessment, observed: Observations, name: str) -> Trials | None:
-    if name not in observed.analyses:
-        return None
-    seen = observed.reviewer_trials.get(name)
-    return Trials(
-        seen.rejection_rate if seen else None, seen.isomorphic_stable if seen else None, not assessment.is_met
-    )
-
-
-def _unsaid(findings: Sequence[Finding], reports: Sequence[ConditionReport]) -> list[Finding]:
+def _unsaid(findings: Sequence[Finding], rows: Sequence[ConditionReport]) -> list[Finding]:
     """Without those that a condition has too, as when its check and the suite meet the same failing test."""
 
     def gist(finding: Finding) -> tuple[str, str]:
         tests = finding.text.partition("\n")[2]
         return finding.level, tests if tests and finding.code in ("check-failed", "new-test-failed") else finding.text
 
-    said = {gist(finding) for report in reports for finding in report.assessment.findings}
+    said = {gist(finding) for row in rows for finding in row.assessment.findings}
     return [finding for finding in findings if gist(finding) not in said]
 
 

@@ -35,7 +35,9 @@ class Shown:
 def confirm_checks(log: RunLog, job: Job, checked: Sequence[Checked]) -> tuple[list[Checked], Flip | None]:
     """Confirms each flip that a criterion or adversarial mode demands, and one for the change as a whole."""
     checked = [_with_own_proof(log, job, each) for each in _without_mere_looks(checked, log.change)]
-    if not kinds_sought(job.plan) or not all(each.assessment.is_met for each in checked if each.condition.command):
+    if not kinds_sought(job.plan) or not all(
+        each.assessment.is_met_once_approved for each in checked if each.condition.command
+    ):
         return checked, None
     flips, best = first_confirmed(log, job, [each.flip for each in checked])
     return [replace(each, flip=flip) for each, flip in zip(checked, flips, strict=True)], best

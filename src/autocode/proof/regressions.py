@@ -33,7 +33,11 @@ def compare_checks(log: RunLog, job: Job, checked: Sequence[Checked], suites: Se
     reached = {
         test.id for suite in suites if isinstance(suite, Compared) for test in suite.steady.report.having("passed")
     }
-    met = {each.run.command: (each.condition, each.run) for each in checked if each.run and each.assessment.is_met}
+    met = {
+        each.run.command: (each.condition, each.run)
+        for each in checked
+        if each.run and each.assessment.is_met_once_approved
+    }
     return [
         compare(log, check_command(job, log.change, condition), run)
         for condition, run in met.values()
