@@ -5,6 +5,8 @@ import pytest
 from autocode.runners import cargo
 from tests.runners.harness import Harness, Tree
 
+pytestmark = pytest.mark.runners
+
 MANIFEST = '[package]\nname = "{}"\nversion = "0.1.0"\nedition = "2021"\n'
 DOUBLE = "pub fn double(n: i32) -> i32 {\n    n + 2\n}\n"
 TWO = "#[test]\nfn two() {\n    assert_eq!(double(2), 4);\n}\n"

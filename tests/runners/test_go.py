@@ -7,6 +7,8 @@ import pytest
 from autocode.runners import go
 from tests.runners.harness import Harness, Tree, current_go, fixture
 
+pytestmark = pytest.mark.runners
+
 TWO = 'func TestTwo(t *testing.T) { if Double(2) != 4 { t.Fatal("wrong") } }\n'
 THREE = 'func TestThree(t *testing.T) { if Double(3) != 6 { t.Fatal("not six") } }\n'
 

@@ -82,6 +82,7 @@ def test_a_folder_of_reports(tmp_path):
     assert Harness(tmp_path).run(command).outcomes == {"calc::two": "passed", "calc::three": "passed"}
 
 
+@pytest.mark.runners
 def test_a_real_report_from_a_runner_that_we_do_not_hear(tmp_path):
     harness = Harness(tmp_path).write({"test_a.py": "def test_a():\n    assert 1 == 2\n\ndef test_b():\n    fixed()\n"})
     seen = harness.run(f'AUTOCODE_NESTED=1 {sys.executable} -m pytest --junitxml "$AUTOCODE_JUNIT"')
@@ -92,6 +93,7 @@ def test_a_real_report_from_a_runner_that_we_do_not_hear(tmp_path):
     )
 
 
+@pytest.mark.runners
 def test_a_runner_that_we_hear_is_not_counted_twice(tmp_path):
     flags = '--test-reporter=junit --test-reporter-destination="$AUTOCODE_JUNIT"'
     seen = Harness(tmp_path).write(fixture("node-test")).run(f"node --test {flags}")

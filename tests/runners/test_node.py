@@ -7,6 +7,8 @@ import pytest
 from tests.runners.harness import NODE_RUNNERS, Harness, fixture
 from tests.support.tools import installed
 
+pytestmark = pytest.mark.runners
+
 HEADERS = {
     "node-test": "const { describe, it, before: beforeAll } = require('node:test');\n",
     "jest": "",

@@ -2,8 +2,12 @@
 
 import os
 
+import pytest
+
 from tests.runners.harness import Harness, fixture
 from tests.support.tools import program
+
+pytestmark = pytest.mark.runners
 
 HEAD = "const { test } = require('node:test');\nconst assert = require('assert');\nconst calc = require('../calc');\n"
 VACUOUS = [

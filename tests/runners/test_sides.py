@@ -1,6 +1,7 @@
 """Which files are test-side, and which parts of the files that are both."""
 
 import os
+import sys
 import tomllib
 import venv
 from dataclasses import dataclass
@@ -76,6 +77,9 @@ def test_the_suite_is_started_as_the_checks_are():
         ("test:\n\ttests/cli.sh\n", ["make test", "pytest"]),
         ("test: lint\n\tpytest\n\ttests/cli.sh\nlint:\n\truff check\n", ["pytest", "tests/cli.sh"]),
         ("test:\n\tpip install -e . && pytest\n", ["pytest"]),
+        ("test:\n\tpython setup.py test\n", ["pytest"]),
+        ("test:\n\tpython -m nose\n", ["pytest"]),
+        ("test:\n\tdocker run app pytest\n\ttests/cli.sh\n", ["pytest", "tests/cli.sh"]),
         ("test:\n\tno-such-runner\n", ["pytest"]),
         ("test:\n\t./wrap.sh\n", ["pytest"]),
     ],
@@ -83,7 +87,8 @@ def test_the_suite_is_started_as_the_checks_are():
 def test_the_suite_is_all_that_the_projects_own_target_runs(makefile, expected):
     scripts = {"tests/cli.sh": b"#!/bin/sh\n", "wrap.sh": b'#!/bin/sh\nset -e\nexec pytest "$@"\n'}
     tree = Files({**TREE.paths, **scripts, "Makefile": makefile.encode()})
-    assert ["pytest" if "-m pytest" in suite else suite for suite in detect(tree, tree, (), os.defpath)] == expected
+    found = detect(tree, tree, (), f"{os.path.dirname(sys.executable)}:{os.defpath}")
+    assert ["pytest" if "-m pytest" in suite else suite for suite in found] == expected
 
 
 def test_settings_for_a_runner_that_is_not_installed(tmp_path):

@@ -14,7 +14,7 @@ from tests.runners.harness import COMMANDS, FIXTURES, Harness, Tree, fixture
 TWO_SIDED = ["package.json", "vite.config.ts", "Cargo.toml", "src/lib.rs", "Makefile", "a.py", "setup.cfg"]
 
 
-@pytest.fixture(scope="module", params=COMMANDS)
+@pytest.fixture(scope="module", params=[pytest.param(name, marks=pytest.mark.runners) for name in COMMANDS])
 def seen(request, tmp_path_factory):
     return Harness(tmp_path_factory.mktemp("harness")).write(fixture(request.param)).run(COMMANDS[request.param])
 
@@ -67,6 +67,7 @@ def test_a_test_that_reads_source_as_text(seen):
     assert seen.cause("reads_source") == "source-text"
 
 
+@pytest.mark.runners
 @pytest.mark.parametrize("runner", COMMANDS)
 def test_a_run_that_a_test_started_is_silent(tmp_path, runner):
     nested = Harness(tmp_path).write(fixture(runner)).run(f"AUTOCODE_NESTED=1 {COMMANDS[runner]}")

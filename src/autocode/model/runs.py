@@ -79,7 +79,6 @@ class TestReport:
     shadows: tuple[str, ...] = ()  # project files that were loaded in place of a runner
     leaks: tuple[str, ...] = ()  # project code that was loaded from outside the checkout
     ran_product: bool | None = None  # for Python outside any runner
-    reached: tuple[tuple[str, str], ...] = ()  # files and functions of the product that ran, when that was asked for
     coverage: dict[str, LineCoverage] = field(default_factory=dict)  # of the changed files that could be measured
 
     def having(self, *outcomes: Outcome) -> list[TestResult]:

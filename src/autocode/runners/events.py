@@ -27,7 +27,6 @@ Kind = Literal[
     "shadow",  # the project's `file` was loaded in place of a runner
     "leak",  # project code was loaded from `file`, outside the checkout
     "activity",  # a program outside any runner ended; `ran_product` says whether it ran product code
-    "reached",  # the product function `id` in `file` ran; sent only under $AUTOCODE_TRACE
     "ran",  # the `spans` of the changed `file` ran; sent only under $AUTOCODE_COVERAGE
     "unmeasured",  # more of `file` may have run than is told, unless a `ran` for it follows with the same `run`
 ]
@@ -105,7 +104,6 @@ class _Tally:
         self.crashes: dict[Failure, None] = {}
         self.remarks: dict[str, dict[str, None]] = {"tamper": {}, "shadow": {}, "leak": {}}
         self.activity: set[bool | None] = set()
-        self.reached: set[tuple[str, str]] = set()
         self.child_crashes: dict[str, Failure | None] = {}
 
     def add(self, event: Event) -> None:
@@ -120,8 +118,6 @@ class _Tally:
             self._add_test(event)
         elif event.kind == "activity":
             self.activity.add(event.ran_product)
-        elif event.kind == "reached":
-            self.reached.add((event.file, event.id))
         elif event.kind == "crash" and event.nested:
             self.child_crashes |= dict.fromkeys([event.id] if event.id in self.started else self.started, event.failure)
         elif event.kind == "crash":
@@ -156,7 +152,6 @@ class _Tally:
             shadows=tuple(self.remarks["shadow"]),
             leaks=tuple(self.remarks["leak"]),
             ran_product=True if True in self.activity else False if self.activity == {False} else None,
-            reached=tuple(sorted(self.reached)),
         )
 
 

@@ -13,8 +13,8 @@ _HOUSEKEEPING = re.compile(
 )
 # These need the network, or judge style, so a target that calls one may be red for an honest change.
 _NOT_A_TEST = re.compile(
-    r"\b(install|sync|venv|virtualenv|npm ci|tox|nox|docker|podman|curl|wget|pre-commit|\w*lint\w*|\w*fmt|flake8|ruff"
-    r"|black|isort|mypy|pyright|prettier|clippy|vet|staticcheck|shellcheck|pycodestyle|pyflakes)\b"
+    r"\b(install|sync|venv|virtualenv|npm ci|setup\.py|tox|nox|docker|podman|curl|wget|pre-commit|\w*lint\w*"
+    r"|\w*fmt|flake8|ruff|black|isort|mypy|pyright|prettier|clippy|vet|staticcheck|shellcheck|pycodestyle|pyflakes)\b"
 )
 _LAUNCH = r"(?P<launch>(?:[A-Z_]+=\S+ +)*(?:(?:uv|poetry|pdm|hatch|pipenv) run (?:--\S+ +)*)?)"
 _PYTEST = re.compile(_LAUNCH + r"(?P<program>\S*python[\d.]* -m pytest|(?:\S*/)?pytest)(?P<rest> .*|$)")
@@ -28,8 +28,10 @@ def detect(base: Files, candidate: Files, checks: Sequence[str], path: str) -> l
     steps = [step for line in lines for step in _steps(line, base)]
     found = {each.RUNNER_CALL: each.suites(base, path) or each.suites(candidate, path) for each in table.DETECTORS}
     others = [step for step in steps if not (_ANY_RUNNER.search(step) or _HOUSEKEEPING.match(f"{step} "))]
-    usable = [step for step in others if not _NOT_A_TEST.search(step) and _is_installed(step, path)]
-    if own and (own in map(str.strip, checks) or not any(found.values()) or (others and usable == others)):
+    calls = [step for step in steps if _ANY_RUNNER.search(step)]
+    usable = [step for step in others if _only_tests(step, base, path)]
+    adds_tests = bool(others) and usable == others and all(_only_tests(call, base, path) for call in calls)
+    if own and (adds_tests or own in map(str.strip, checks) or not any(found.values())):
         commands = [own, *(suite for call in found if not re.search(call, "\n".join(steps)) for suite in found[call])]
     else:  # It only wraps a runner, or it does more than test. Then its test scripts are run by themselves.
         scripts = [step for step in usable if step in lines and "$" not in step and _script(step, base)]
@@ -52,9 +54,13 @@ def _script(step: str, files: Files) -> str:
     return next((name for word in step.split()[:2] if (name := word.removeprefix("./")) in files.paths), "")
 
 
-def _is_installed(step: str, path: str) -> bool:
+def _only_tests(step: str, files: Files, path: str) -> bool:
+    """Whether a command neither installs nor lints, and its program is there as far as we can tell."""
     program = next((word for word in step.split() if "=" not in word), "")
-    return "/" in program or shutil.which(program, path=path) is not None
+    module = re.search(r"python[\d.]* -m (?!doctest)(\w+)", step)
+    if module and not _ANY_RUNNER.search(step):
+        return any(name.startswith((f"{module[1]}/", f"{module[1]}.py")) for name in files.paths)
+    return not _NOT_A_TEST.search(step) and ("/" in program or shutil.which(program, path=path) is not None)
 
 
 def _as_the_checks_do(suite: str, checks: Sequence[str]) -> str:
@@ -66,8 +72,7 @@ def _as_the_checks_do(suite: str, checks: Sequence[str]) -> str:
         return match[0] if _ONLY_VERBOSITY.fullmatch(match["rest"]) else f"{match['launch']}{match['program']} -q"
     for match in filter(None, map(_PYTHON.match, plain)):
         adapted = f"{match['launch']}{match['program']} {suite.partition(' ')[2]}"
-        same = (
-            check for check in plain if check.startswith(adapted) and _ONLY_VERBOSITY.fullmatch(check, len(adapted))
-        )
+        bare = adapted.removesuffix(" --noinput")
+        same = (check for check in plain if check.startswith(bare) and _ONLY_VERBOSITY.fullmatch(check, len(bare)))
         return next(same, adapted)
     return suite

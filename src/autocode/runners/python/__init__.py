@@ -51,7 +51,7 @@ def suites(files: Files, path: str) -> list[str]:
     if any(map(_NEEDS_PYTEST.search, texts.values())) or (configured and (not tests or _has_pytest(python, path))):
         return [f"{python} -m pytest -q"]
     if "manage.py" in files.paths:
-        return [f"{python} manage.py test"]
+        return [f"{python} manage.py test --noinput"]  # it would ask about a test database that was left behind
     return [f"{python} -m unittest discover{options}" for options in _discoveries(tests, files)]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import sys
+from dis import findlinestarts
 from io import FileIO
 from types import CodeType, FrameType
 
@@ -22,6 +23,7 @@ class _File:
     def __init__(self, path: str) -> None:
         self.path = path
         self.seen: set[int] = set()
+        self.wanted: dict[int, tuple[CodeType, set[int]]] = {}  # the code is kept so that its id stays its own
         with FileIO(places.ROOT + path) as file:
             self.lines = file.readall().splitlines()
 
@@ -31,6 +33,13 @@ class _File:
             return  # Defining a function does not run a body on the same line.
         self.seen.add(line)
         channel.emit("ran", file=self.path, spans=[[line, 0, line + 1, 0]])
+
+    def has_all(self, code: CodeType) -> bool:
+        """Whether a function has nothing more to show, so that its lines need cost no more time."""
+        if id(code) not in self.wanted:
+            lines = {line for _, line in findlinestarts(code)}
+            self.wanted[id(code)] = code, lines - {code.co_firstlineno} or lines
+        return self.wanted[id(code)][1] <= self.seen and code.co_name != "<module>"
 
 
 class _State:
@@ -44,13 +53,12 @@ _files: dict[str, _File] = {}
 
 def on_exec(arguments: tuple[Any, ...]) -> None:
     """Hears of each module and script just before it runs."""
-    code = arguments[0]
-    path = _changed_path(code.co_filename) if isinstance(code, CodeType) else ""
-    if not path:
-        return
+    code, path = arguments[0], ""
     try:
-        _files.setdefault(code.co_filename, _File(path))
-        measuring = _monitor(code) if _monitoring else _trace()
+        path = _changed_path(code.co_filename) if isinstance(code, CodeType) else ""
+        if path and code.co_filename not in _files:
+            _files[code.co_filename] = _File(path)
+        measuring = not path or (_monitor(code) if _monitoring else _trace())
     except Exception:  # The test may have replaced anything that we call.
         measuring = False
     if not measuring:
@@ -111,7 +119,8 @@ def _on_event(frame: FrameType, event: str, _: object) -> Any:
         return None
     if event == "line" and frame.f_lineno not in file.seen:
         file.see(frame.f_code, frame.f_lineno)
-    return _on_event
+        frame.f_trace_lines = not file.has_all(frame.f_code)
+    return None if event == "call" and file.has_all(frame.f_code) else _on_event
 
 
 def _check_still_tracing() -> None:

@@ -7,7 +7,7 @@ import re
 from types import TracebackType
 from typing import Any
 
-from . import channel, failures, tracer
+from . import channel, failures, places, tracer
 
 LONGEST_LABEL = 200
 _PLAIN = (str, bytes, int, float, complex, bool, type(None), type)
@@ -23,15 +23,17 @@ def attach(case: Any, skip: type[BaseException]) -> None:
         test = tracer.current()
         if test is None:
             return block
-        parts = [part if type(part) is str else _shown(part) for part in (*message, params.get("msg", ""))]
-        parts += [f"{name}={_shown(value)}" for name, value in params.items() if name != "msg"]
+        parts: list[str] = []
+        with channel.Guard():
+            parts += [part if type(part) is str else _shown(part) for part in (*message, params.get("msg", ""))]
+            parts += [f"{name}={_shown(value)}" for name, value in params.items() if name != "msg"]
         return _Block(block, test, label(parts), skip)
 
     case.subTest = subTest
 
 
 def label(parts: list[str]) -> str:
-    return _ADDRESS.sub("", ", ".join(filter(None, parts)))[:LONGEST_LABEL]
+    return _ADDRESS.sub("", ", ".join(filter(None, parts))).replace(places.ROOT, "")[:LONGEST_LABEL]
 
 
 def _shown(value: Any, depth: int = 0) -> str:

@@ -14,8 +14,6 @@ from . import channel, failures, places, program, source_text, vacuity
 
 MOST_CALLS = 20_000  # past this many without product code, stop paying for the profiler
 _RETURNS = {code for name, code in dis.opmap.items() if name in ("RETURN_VALUE", "RETURN_CONST")}
-_TRACE_ALL = bool(places.setting("AUTOCODE_TRACE"))
-_reached: set[CodeType] = set()
 _current: list[TestTracer] = []
 
 
@@ -86,7 +84,7 @@ class TestTracer:
             self.frame = frame
         if places.of(code.co_filename) == places.PRODUCT:
             self._see_product(code)
-        if self.frame is not None and not _TRACE_ALL:
+        if self.frame is not None:
             self._calls += 1
             self.unsure |= self._calls > MOST_CALLS
             if self.called_product or self._calls > MOST_CALLS:
@@ -97,9 +95,6 @@ class TestTracer:
             self.imported_product = True
         else:
             self.called_product = True
-        if _TRACE_ALL and code not in _reached:
-            _reached.add(code)
-            channel.emit("reached", file=places.relative(code.co_filename), id=code.co_name)
 
     @property
     def never_ran(self) -> bool:
