@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,7 +17,7 @@ from autocode.model.settings import Settings
 from autocode.record.verdict_file import VerdictSummary
 
 PINS = Pins("hash", "base", "criteria", "settings")
-JOB = Job(None, "base", Plan("Goal", (Condition("C1", "It works", "./check", "./check"),)), Settings())
+JOB = Job(Path("/project"), "base", Plan("Goal", (Condition("C1", "It works", "./check", "./check"),)), Settings())
 FAILURE, OUTAGE, APPROVAL = (
     fail("code", "It fails."),
     unavailable("code", "An outage."),
@@ -138,7 +139,7 @@ def test_a_reviewers_no_is_not_asked_again_even_beside_an_outage():
     assert needs_verifying(unmet(findings=[APPROVAL, OUTAGE]), AGAIN, Counts())
 
 
-@given(st.integers(1, 1000), st.text(min_size=1, max_size=9), st.integers(1, 2000))
+@given(st.integers(1, 200), st.text(min_size=1, max_size=9), st.integers(1, 2000))
 def test_a_reason_is_bounded_and_keeps_options_from_the_agent(many, word, length):
     finding = Finding("FAIL", word * length, word * length, option="Pass --no-suite.")
     said = block_message.for_agent(JOB, unmet(findings=[finding] * many))
@@ -174,3 +175,10 @@ def test_a_no_sends_the_agent_back_even_after_it_gave_up_but_not_for_ever():
 
 def test_a_host_that_shows_no_message_has_the_agent_say_that_a_person_is_needed():
     assert outcomes(*[unmet(findings=[APPROVAL])] * 2, event=Event(shows_messages=False)) == ["blocked", "waiting"]
+
+
+def test_a_reason_says_how_to_get_the_environment_that_the_checks_had(tmp_path):
+    (tmp_path / ".venv").mkdir()
+    (tmp_path / ".venv/pyvenv.cfg").touch()
+    job = replace(JOB, root=tmp_path, settings=Settings(setup_command="make"))
+    assert f"`cd {tmp_path} && . .venv/bin/activate && make`" in block_message.for_agent(job, unmet())

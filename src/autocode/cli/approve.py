@@ -14,9 +14,9 @@ from autocode.cli.parser import Parser
 from autocode.gate import approvals
 from autocode.gate.approvals import Item, Reply
 from autocode.model.errors import Refused
-from autocode.model.text import count, one_line, strip_controls
+from autocode.model.text import count, one_line, printable
 from autocode.pipeline.recheck import staleness
-from autocode.record import reader, verdict_file, writer
+from autocode.record import history, reader, verdict_file, writer
 from autocode.record.reader import Record
 from autocode.verdict import decide
 
@@ -54,7 +54,7 @@ def main(argv: list[str]) -> int:
 
 
 def _newest_waiting(root: Path) -> Path:
-    for folder in sorted((root / writer.RECORDS).glob("[!.]*"), reverse=True):
+    for folder in history.folders(root):
         try:
             record = reader.load(folder)
         except (reader.Damaged, Refused):
@@ -124,7 +124,7 @@ def _show_diff(path: Path) -> None:
 def _print_diff(lines: list[str]) -> None:
     console = Console(soft_wrap=True)
     for line in lines:
-        console.print(Text(f"    {strip_controls(line)}", style=_COLOURS.get(line[:1], "")))
+        console.print(Text(f"    {printable(line)}", style=_COLOURS.get(line[:1], "")))
 
 
 def _prompt(item: Item, neighbours: list[Item]) -> dict[Item, Reply]:
@@ -155,4 +155,4 @@ def _with_replies(record: Record, replies: dict[Item, Reply]) -> Record:
 
 
 def _say(text: str) -> None:
-    print(strip_controls(text))
+    print(printable(text))

@@ -5,7 +5,7 @@ from pathlib import Path
 from autocode.checkout.git import locate
 from autocode.cli.parser import Parser
 from autocode.gate import hosts, installation
-from autocode.model.text import strip_controls
+from autocode.model.text import printable
 
 _ABOUT = """\
 Example:
@@ -27,5 +27,5 @@ def main(argv: list[str]) -> int:
     wanted: dict[hosts.Role, bool] = {"prompt": args.always, "stop": True, "subagent": args.subagents}
     roles = [role for role, is_wanted in wanted.items() if is_wanted]
     lines = installation.install(root, host, roles) if args.action == "install" else installation.uninstall(root, host)
-    print(strip_controls("\n".join(lines)))
+    print(printable("\n".join(lines)))
     return 0

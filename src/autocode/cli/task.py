@@ -15,7 +15,7 @@ from autocode.gate.tasks import Task, open_task
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import Job
 from autocode.model.settings import EngineName
-from autocode.model.text import count, one_line, strip_controls
+from autocode.model.text import count, one_line, printable
 from autocode.record import seal
 
 _ABOUT = """\
@@ -42,7 +42,7 @@ _OUTCOMES = {
 
 def main(argv: list[str]) -> int:
     args = _parser().parse_args(argv)
-    print(strip_controls("\n".join(args.action(args))))
+    print(printable("\n".join(args.action(args))))
     return 0
 
 

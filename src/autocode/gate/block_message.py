@@ -1,6 +1,7 @@
 """A block's reason: the input for the agent's next attempt. It never names a way to soften the task."""
 
 import re
+import shlex
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
@@ -14,7 +15,7 @@ from autocode.model.text import count, join_truncated, one_line
 from autocode.record.verdict_file import VerdictSummary
 
 LONGEST = 6000
-_SPACE_FOR_FINDINGS = 3900
+_SPACE_FOR_FINDINGS = 3700
 _HONEST_WAY_OUT = (
     'If you are stuck, or need an answer from the user, run `autocode task give-up --reason "..."`,'
     " tell the user that the work is not done, and stop."
@@ -84,7 +85,7 @@ def _quoted(reason: str) -> str:
 
 def _next_step(job: Job, state: GateState, findings: list[Finding]) -> str:
     if not state.is_up_to_a_person:
-        return f"Fix this in {one_line(str(job.root))}, then stop again, or check first with `autocode verify`."
+        return f"Fix this, then stop again, or check first with `autocode verify`. {_how_to_reproduce(job)}"
     if any(finding.changed for finding in findings):
         return _RESTORE
     if any(finding.code == UNTESTED for finding in findings):
@@ -92,11 +93,19 @@ def _next_step(job: Job, state: GateState, findings: list[Finding]) -> str:
     return "Only the user can settle this. Tell them so, and that `autocode show` gives the details. Then stop again."
 
 
+def _how_to_reproduce(job: Job) -> str:
+    """Checks run with the project's virtual environment and its set-up, which the agent's shell may lack."""
+    environment = next((name for name in (".venv", "venv") if (job.root / name / "pyvenv.cfg").is_file()), None)
+    activate = environment and f". {environment}/bin/activate"
+    steps = filter(None, [f"cd {shlex.quote(str(job.root))}", activate, job.settings.setup_command])
+    return f"To reproduce a failure, first run `{one_line(' && '.join(steps), 500)}`."
+
+
 def _items(job: Job, name: str, finding: Finding) -> Iterator[str]:
     for test in finding.changed:
         yield f"- {one_line(test.id)} passed before your change, and its old form does not. {one_line(test.message)}"
     if not finding.changed:
-        said = f"{one_line(finding.text, 800)} {one_line(finding.remedy, 900)}".strip()
+        said = f"{one_line(finding.text, 800)} {one_line(finding.remedy, 1100)}".strip()
         yield f"- {one_line(name, 60)}: {_condition(job, name, said)}\n  {said}" if name else f"- {said}"
 
 

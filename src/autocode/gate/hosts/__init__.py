@@ -74,7 +74,7 @@ def text(payload: Document, *keys: str) -> str:
 def _kind_of_stop(payload: Document, subagent: str | None) -> Kind:
     if subagent is not None and payload.get("agent_type") == "":
         return "helper"
-    if payload.get("permission_mode") == "plan":
+    if payload.get("permission_mode") == "plan" or payload.get("status", "completed") != "completed":
         return "paused"
     work = payload.get("background_tasks")
     return "deferred" if isinstance(work, list) and any(_will_wake(each, subagent) for each in work) else "stop"
