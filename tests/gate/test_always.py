@@ -152,6 +152,14 @@ def test_a_turn_with_no_base_is_not_passed_over_in_silence(talk):
     assert "unmerged" in talk.fire().message
 
 
+def test_a_warning_is_passed_on_by_the_agent_once_and_never_traps_it(talk, monkeypatch):
+    talk.project.write({"a.txt": "BAD\n"})
+    assert "tell the user" in talk.fire(shows_messages=False).reason and talk.fire(shows_messages=False) == Answer()
+    monkeypatch.setenv("XDG_STATE_HOME", str(talk.project.root / "a.txt"))
+    said = talk.fire(shows_messages=False)
+    assert "not verified" in said.message and not said.reason
+
+
 def test_the_settings_are_those_at_the_prompt(talk):
     talk.project.write({"autocode.toml": 'engine = "codex"\n'})
     talk.prompt()

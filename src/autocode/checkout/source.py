@@ -8,7 +8,6 @@ from pathlib import Path
 
 from autocode.checkout import snapshot
 from autocode.checkout.git import Workspace
-from autocode.checkout.patches import apply_patch, read_patch
 from autocode.checkout.store import SUBMODULE, Change, Store, raw_changes
 from autocode.checkout.tree_hash import WorktreeStatus, read_status
 from autocode.model.errors import Refused, Trouble
@@ -18,6 +17,8 @@ from autocode.model.job import CandidateKind, CandidateRef, digest
 def candidate_tree(store: Store, kind: CandidateKind, origin: str, base: str, patch: bytes | None = None) -> str:
     """`patch` holds the bytes of a patch that has been read already."""
     if kind == "patch":
+        from autocode.checkout.patches import apply_patch, read_patch  # the Stop hook has no use for them
+
         origin = apply_patch(
             store, base, read_patch(Path(origin)) if patch is None else patch, origin or "from the pipe"
         )

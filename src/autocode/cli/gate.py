@@ -1,7 +1,6 @@
 """`autocode gate`, the hook. A host takes a crash, a stray line or another exit code as permission to stop."""
 
 import contextlib
-import gc
 import json
 import os
 import signal
@@ -47,9 +46,9 @@ def main(argv: list[str]) -> int:
     host = hosts.named(flags.host or "claude")
     answer, event = (Answer(), Event()) if os.environ.get(INSIDE) else _answer(flags, host)
     if (said := host.format_answer(answer, event)) is not None:
-        print(json.dumps(said))
-    gc.freeze()  # spares the interpreter a search for garbage on its way out
-    return 0
+        with contextlib.suppress(OSError):  # the host may have gone
+            print(json.dumps(said), flush=True)
+    os._exit(0)  # all is written and closed, and the agent would wait while the interpreter takes itself apart
 
 
 def _answer(flags: _Flags, host: hosts.Host) -> tuple[Answer, Event]:

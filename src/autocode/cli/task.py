@@ -110,6 +110,8 @@ def _status(args: argparse.Namespace) -> list[str]:
     root = _root(args)
     task, kept = open_task(root), ledger.read(discovery.task_home(root))
     lines = [*_described(task), *_standing(task)] if task else ["There is no open task in this worktree."]
+    if task is None and (turn := turns.latest(root)):
+        lines.append(f"The turn for this prompt is guarded, and has not passed: {one_line(turn.goal)}")
     if kept.fired_at:
         lines.append(f"The hook last fired at {kept.fired_at}, and {_OUTCOMES.get(kept.outcome, kept.outcome)}.")
     if task and kept.fired_at < task.opened_at:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from autocode.gate import discovery, ledger
+from autocode.gate import discovery
 from autocode.gate.clock import SECONDS_TO_REMEMBER, Deadline, OutOfTime, within
 from autocode.gate.event import Answer, Event
 
@@ -37,7 +37,7 @@ def answer(event: Event, deadline: Deadline, verify: "Verify", fault: str = "") 
             from autocode.gate import stop
 
             return stop.answer(stop.of_turn(changed), event, deadline, verify, fault)
-    return Answer.allowing(event, _notices(places.candidates) + warnings) if event.is_the_end else Answer()
+    return _allow(event, places.candidates, warnings) if event.is_the_end else Answer()
 
 
 def last_resort(event: Event, error: BaseException) -> Answer:
@@ -53,12 +53,15 @@ def last_resort(event: Event, error: BaseException) -> Answer:
     return Answer(block_message.for_agent(None, GateState(fault=cause)))
 
 
-def _notices(roots: list[Path]) -> list[str]:
-    root = next((root for root in roots if ledger.read(root).notices), None)
+def _allow(event: Event, roots: list[Path], warnings: list[str]) -> Answer:
+    """With what the user has yet to be told. If that cannot be marked as told, it must not cause a block."""
+    from autocode.gate import ledger
+
+    root = next((root for root in roots if warnings or ledger.read(root).notices), None)
     if root is None:
-        return []
+        return Answer()
     try:
         with within(SECONDS_TO_REMEMBER), ledger.edited(root) as kept:
-            return kept.take_notices()
+            return Answer.allowing(event, kept.take_notices() + warnings)
     except (OSError, OutOfTime):
-        return ledger.read(root).notices
+        return Answer(message="\n".join(ledger.read(root).notices + warnings))

@@ -48,8 +48,8 @@ class Answer(NamedTuple):
 
     @classmethod
     def allowing(cls, event: Event, notices: list[str], outcome: str = "") -> "Answer":
-        """A notice is given once, so where the host would not show it, the agent is asked to pass it on."""
+        """For notices that will not come up again. Where the host would not show it, the agent is asked to pass it on."""
         message = "\n".join(filter(None, [*notices, outcome]))
-        if notices and not event.shows_messages and not (event.again and event.is_again_sure):
+        if notices and not event.shows_messages:
             return cls(f"autocode: change nothing more, but tell the user this, and then stop again.\n{message}")
         return cls(message=message)

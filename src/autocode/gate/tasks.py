@@ -1,9 +1,9 @@
 """A task pins one worktree's base, conditions and settings. Standard library only: the Stop hook uses it."""
 
 import os
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from autocode.gate import discovery, storage
 from autocode.gate.storage import task_file
@@ -17,8 +17,7 @@ class DamagedTask(Refused):
     """A task is open, but what it pinned is lost."""
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(NamedTuple):
     id: str
     opened_at: str
     job: Job

@@ -1,6 +1,5 @@
 """Tells credentials from other variables, and keeps their values out of what we write or send."""
 
-import html
 import json
 import os
 import re
@@ -85,6 +84,8 @@ def _is_maskable(secret: str) -> bool:
 
 
 def _escaped_forms(secret: str) -> set[str]:
+    import html  # slow to load, and the Stop hook masks nothing
+
     quoted = (repr(secret), repr(os.fsencode(secret))[1:], json.dumps(secret), json.dumps(secret, ensure_ascii=False))
     folded = " ".join(secret.split())
     return {secret, folded, html.escape(secret), quote(os.fsencode(secret), safe=""), *(form[1:-1] for form in quoted)}
