@@ -121,9 +121,10 @@ def _status(args: argparse.Namespace) -> list[str]:
 
 def _described(task: Task) -> list[str]:
     job = task.job
+    proof = "any proof" if job.plan.any_proof else job.plan.proof_kind
     return [
         f"Task: {one_line(job.plan.goal)}",
-        f"Opened at {task.opened_at}: base {job.base[:12]}, {job.plan.proof_kind}, reviewer: {job.settings.engine}",
+        f"Opened at {task.opened_at}: base {job.base[:12]}, {proof}, reviewer: {job.settings.engine}",
         *(f"  {each.id}: {one_line(each.criterion)}\n    {one_line(each.method)}" for each in job.plan.conditions),
     ]
 

@@ -48,7 +48,7 @@ class Answer(NamedTuple):
 
     @classmethod
     def allowing(cls, event: Event, notices: list[str], outcome: str = "") -> "Answer":
-        """For notices that will not come up again. Where the host would not show it, the agent is asked to pass it on."""
+        """The notices will not come up again, so where the host shows no message, the agent passes them on."""
         message = "\n".join(filter(None, [*notices, outcome]))
         if notices and not event.shows_messages:
             return cls(f"autocode: change nothing more, but tell the user this, and then stop again.\n{message}")
