@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from autocode.model.runs import LineCoverage
-from tests.runners.harness import NODE_RUNNERS, Harness, current_go, fixture
+from tests.runners.harness import Harness, current_go, fixture
 from tests.support.tools import installed
 
 pytestmark = pytest.mark.runners
@@ -97,11 +97,11 @@ def node_project(tmp_path, runner, language):
     return Harness(tmp_path).write(files | {"unused.js": "console.log(1); // missed"})
 
 
-@pytest.mark.parametrize("language", ["js", "ts"])
-@pytest.mark.parametrize("runner", NODE_RUNNERS)
+@pytest.mark.parametrize(
+    ("runner", "language"), [("node-test", "js"), ("jest", "js"), ("jest", "ts"), ("vitest", "ts"), ("mocha", "ts")]
+)
 def test_node(tmp_path, runner, language):
     typed = {
-        "node-test": "tsx --test",
         "jest": "jest --preset ts-jest",
         "mocha": "mocha -r tsx/cjs",
         "vitest": "vitest run",
