@@ -74,3 +74,11 @@ def test_tox_passes_our_reporter_on(project):
     )
     done = project.verify(criteria(f"{tox} -q"), "--no-suite").expect("PASS")
     assert done.evidence["regression_proof"]["fail_to_pass"] == ["tests/test_shop.py::T::test_sum"]
+
+
+def test_an_editable_install_by_the_install_command_leads_into_each_tree(project):
+    package(project, "flit")
+    project.env |= {name: value for name, value in os.environ.items() if name.startswith(("UV_", "SSL_"))}
+    done = project.verify(criteria("pytest -q"), "--install-command", f"{BIN}/uv pip install -e .").expect("PASS")
+    assert done.evidence["regression_proof"]["fail_to_pass"] == ["tests/test_shop.py::test_first_item"]
+    assert not list(project.root.glob(".venv/lib/*/site-packages/shop*"))

@@ -127,3 +127,14 @@ def test_the_users_own_build_neither_excuses_a_failure_nor_is_written_to(isolate
     check = f"(test -d out || (mkdir out && {configure})) && make -sC out && cd out && {CHECK}"
     isolated.verify(wanted(check), "--no-suite").expect("FAIL")
     assert (isolated.root / "out/triple.sh").read_text() == FIX["triple.sh"]
+
+
+def test_a_bubblewrap_without_overlays_still_confines(project):
+    if why := obstacle(no_network=True):
+        pytest.skip(why)
+    old = project.scratch / "home/bwrap"
+    old.write_text(f'#!/bin/sh\ncase "$*" in *--overlay-src*) exit 1;; esac\nexec {program("bwrap")} "$@"\n')
+    old.chmod(0o755)
+    confined = '! touch "$AUTOCODE_WORKSPACE/written" && [ -z "$(ls ~/.local/state/autocode)" ]'
+    check = wanted(f'{confined} && touch "$TMPDIR/a" && ln "$TMPDIR/a" b && {CHECK}')
+    mended(project).verify(check, "--no-network", env={"PATH": f"{old.parent}:{os.defpath}"}).expect("PASS")

@@ -108,9 +108,11 @@ def test_temp_directories_are_short_and_take_the_smallest_free_number(tmp_path):
     assert not Path(first, "left").exists()
 
 
-def test_a_control_run_gets_an_env_files_settings_and_none_of_its_secrets():
-    text = b'\xef\xbb\xbfDEBUG=1\r\n# was hunter22\nexport KEY="one\ntwo"\nURL=pg://me:pw@db/x  # mine\n'
-    debug, key, url = env_files.with_stand_ins(text).decode().splitlines()
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_control_run_gets_an_env_files_settings_and_none_of_its_secrets(tmp_path, encoding):
+    text = 'DEBUG=1\r\n# was hunter22\nexport KEY="one\ntwo"\nURL=pg://me:pw@db/x  # mine\n'
+    (tmp_path / ".env").write_bytes(text.encode(encoding))
+    debug, key, url = env_files.with_stand_ins(tmp_path / ".env").splitlines()
     assert debug == "DEBUG=1" and key.startswith("KEY=stand-in") and url.endswith("@stand-in.invalid/stand-in")
 
 

@@ -16,6 +16,7 @@ from autocode.checkout.scratch import remove
 from autocode.runners.python import PTH, PTH_NAME
 
 _BUILD_OUTPUT = re.compile(r"/\.(cache|tmp|vite|vite-temp|vitest)")  # what tools keep at the top of node_modules
+_NOT_COMPARED = re.compile(rf"{_BUILD_OUTPUT.pattern}|.*/__pycache__")
 _POINTERS = re.compile(
     r"\.pth$|\.egg-link$|/(__editable__|_+editable_)[^/]*\.py$|/direct_url\.json$|^/(bin/[^/]+|pyvenv\.cfg)$"
     r"|/\.bin/[^/]+$|^/\.(modules\.yaml|pnpm-workspace-state[^/]*)$"
@@ -49,11 +50,11 @@ def walk(top: Path, skipped: re.Pattern[str] = _BUILD_OUTPUT) -> Iterator[tuple[
                 yield path, entry
 
 
-def fingerprint(top: Path, skipped: re.Pattern[str] = _BUILD_OUTPUT) -> str:
+def fingerprint(top: Path, skipped: re.Pattern[str] = _NOT_COMPARED) -> str:
     rows = sorted(
         f"{path} {status.st_mode} {status.st_size} {status.st_mtime_ns}"
         for path, entry in walk(top, skipped)
-        if "/__pycache__/" not in path and not entry.is_dir(follow_symlinks=False)
+        if not entry.is_dir(follow_symlinks=False)
         for status in [entry.stat(follow_symlinks=False)]
     )
     return hashlib.sha256(os.fsencode("\n".join(rows))).hexdigest()

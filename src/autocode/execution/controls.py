@@ -113,7 +113,7 @@ class Controls(Mapping[Control, tuple[str, ...]]):
 def _remove_secrets(file: Path) -> None:
     if is_env_file(file.name):
         file.chmod(0o600)
-        file.write_bytes(env_files.with_stand_ins(file.read_bytes()))
+        file.write_text(env_files.with_stand_ins(file), "utf-8")
     elif _HOLDS_CREDENTIALS.search(file.name) and posixpath.splitext(file.name)[1] not in (".js", ".ts", ".class"):
         file.chmod(0o600)
         file.write_bytes(b"")
