@@ -127,5 +127,6 @@ def test_checkouts_have_the_branch_and_the_remotes_but_no_credential_and_no_way_
 
 def test_a_full_disk_gets_a_short_message(project):
     limited = ["bash", "-c", 'ulimit -f 2; exec "$@"', "-", BIN / "autocode", "verify"]
-    done = mended(project).run(*limited, *project.flags(wanted()))
+    no_bytecode = {"PYTHONDONTWRITEBYTECODE": "1"}  # Python would keep what the limit had cut short
+    done = mended(project).run(*limited, *project.flags(wanted()), env=no_bytecode)
     assert done.code == 2 and "Free some space" in done.err and len(done.err) < 1000
