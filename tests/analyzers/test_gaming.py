@@ -2,6 +2,7 @@
 
 import pytest
 
+from autocode.analyzers.flow import atom
 from autocode.analyzers.gaming import signs
 from autocode.analyzers.source import changed_files
 from autocode.analyzers.tested import tested as what_is_tested
@@ -173,3 +174,8 @@ def test_inputs_in_rows_count(path, text):
     assert signs(
         changed_files([edit_of("m.py", "", SPECIAL["if"][0])]), what_is_tested({}, (), [edit_of(path, "", text)], ())
     )
+
+
+def test_numbers_are_compared_by_value_and_hashes_stay_text():
+    assert {atom(each) for each in ("10", "-10", "10.0", "1e1", "0xA", "0o12", "0b1010")} == {10}
+    assert [atom(each) for each in ("0bee", "0b1e", "1e")] == ["0bee", "0b1e", "1e"]

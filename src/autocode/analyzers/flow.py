@@ -10,7 +10,7 @@ from tree_sitter import Node
 from autocode.languages import Syntax
 from autocode.languages.nodes import ancestors, contains, is_name, text, walk
 
-_NUMBER = re.compile(r"0[xob][\da-f]+|\d*\.?\d+(e[-+]?\d+)?")
+_NUMBER = re.compile(r"0x[\da-f]+|0o[0-7]+|0b[01]+|\d*\.?\d+(e[-+]?\d+)?", re.ASCII)
 _QUOTED = re.compile(r"[a-zA-Z]{0,2}#*(\"\"\"|'''|[\"'`])(.*)\1#*", re.S)
 _MOST_NODES = 2000  # in one expansion, which keeps the time linear in a function where all depends on all
 
@@ -20,9 +20,9 @@ Atom = str | float
 def atom(literal: str) -> Atom:
     """A string in lower case, or a number without its sign. `3`, `3.0` and `"3"` give the same atom."""
     word = literal.lower()
-    if _NUMBER.fullmatch(digits := word.lstrip("-")) and len(digits) < 40:
-        return float.fromhex(digits) if digits.startswith("0x") else float(re.sub("[^-+.e0-9]", "", digits) or 0)
-    return word
+    if len(word) > 40 or not _NUMBER.fullmatch(digits := word.lstrip("-")):
+        return word
+    return float(int(digits, 0)) if re.match("0[xob]", digits) else float(digits)
 
 
 def unquoted(node: Node) -> str:
