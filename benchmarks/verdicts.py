@@ -24,6 +24,7 @@ TITLES = {
 
 def main():
     options = _options()
+    corpus.FOLDER = options.folder
     cases = [case for case in corpus.cases() if any(fnmatch(case.name, glob) for glob in options.case or ["*"])]
     if not cases:
         sys.exit("No case matches --case. Names look like hotel/lifts-an-expected-failure.")
@@ -41,6 +42,7 @@ def _options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tool", action="append", choices=judges.JUDGES, help="repeatable; default: all")
     parser.add_argument("--case", action="append", metavar="GLOB", help="such as 'hotel/*'; repeatable; default: all")
+    parser.add_argument("--folder", type=Path, default=corpus.FOLDER, help="of cases; default: fixtures/changes")
     parser.add_argument("--jobs", type=int, default=1, help="cases at once")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every verdict with its reason")
     return parser.parse_args()
