@@ -84,3 +84,27 @@ def test_a_move_hides_no_edited_helper():
 
 def test_an_old_form_that_fails_by_behaviour_has_not_been_renamed():
     assert not is_followed(RENAMED, {"test_a.py": (TEST, TEST.replace("label", "caption"))}, cause="behaviour")
+
+
+@pytest.mark.parametrize(
+    "head",
+    ["const { oldLabel: label } = require('../sums.js')", "const label = n => `n=${n}`"],
+    ids=["alias", "copy"],
+)
+def test_a_moved_test_must_still_call_the_product(head):
+    product = {"shop.js": ("exports.label = n => n", ""), "sums.js": ("", "exports.label = 1\nexports.oldLabel = 2")}
+    assert not is_followed(product, {"a.test.js": (JS_TEST, head + JS_TEST[JS_TEST.index("\n") :])})
+
+
+def test_a_message_may_quote_the_new_name():
+    product = {"shop.go": ("package shop\nfunc Label() {}", "package shop\nfunc Caption() {}")}
+    before = GO_TEST.replace('"no"', '"Label(1) is wrong"')
+    assert is_followed(product, {"a_test.go": (before, before.replace("Label", "Caption"))}, "TestIt", cause="load")
+
+
+@pytest.mark.parametrize(("value", "expected"), [("n=1", True), ("N=1", False)])
+def test_a_file_in_another_language_is_compared_word_by_word(value, expected):
+    before = 'test "$(./label.sh 1)" = n=1\n'
+    after = before.replace("label", "bin/caption").replace("n=1", value)
+    product = {"label.sh": ("echo", ""), "bin/caption.sh": ("", "echo")}
+    assert is_followed(product, {"tests/run.sh": (before, after)}, cause="program") == expected

@@ -42,6 +42,10 @@ def unless_control(name, outcome):
     return lambda spec: "passed" if name in spec.controls else outcome
 
 
+def failing(name, message):
+    return TestResult(name, "failed", name.partition("::")[0], Failure("behaviour", message, kind="AssertionError"))
+
+
 EDITED = FIX.where(replay={OLD: "failed"})
 NO_FIX = FIX.where(flip={NEW: "passed"})
 HUNG_BASE = FIX.where(base={OLD: "hangs"})
@@ -103,6 +107,11 @@ SITUATIONS = {
         "UNVERIFIED dependencies-changed",
     ),
     "no flip beside an upgrade": (NO_FIX.having(uninstalled=("package.json",)), "UNVERIFIED dependencies-changed"),
+    "an old failure with another message": (
+        everywhere(OTHER, "failed").where(base={OTHER: failing(OTHER, "the last row is wrong")}),
+        "UNVERIFIED fails-differently",
+    ),
+    "an edited test that the base never reached": (EDITED.where(base={OLD: None}), "UNVERIFIED changed-tests"),
     "an edited expectation": (EDITED, "UNVERIFIED changed-tests"),
     "a test that the product skips": (with_the_change(OTHER, "skipped"), "UNVERIFIED changed-tests"),
     "a test that no longer exists": (with_the_change(OTHER, None), "UNVERIFIED changed-tests"),
@@ -142,6 +151,26 @@ def test_verdict(name):
 def test_a_failure_that_a_control_run_cures_is_our_checkouts_doing(control, test):
     world = replace(everywhere(test, unless_control(control, "crashed")), controls=CONTROLS)
     assert world.outcome() == f"UNVERIFIED checkout-{control}"
+
+
+@pytest.mark.parametrize(("cured", "expected"), [(True, "UNVERIFIED checkout-variables"), (False, "FAIL no-end-mark")])
+def test_a_run_that_dies_early_gets_a_control_run_too(cured, expected):
+    def alter(run):
+        is_whole = run.command != CHECK or (cured and "variables" in run.spec.controls)
+        return run if is_whole else replace(run, report=TestReport(("pytest",), finished=False))
+
+    assert replace(FIX, alter=alter, controls=CONTROLS).outcome() == expected
+
+
+def test_a_check_is_replayed_when_it_alone_runs_an_edited_test():
+    tagged = "tests/test_a.py::test_new_integration"
+
+    def only_in_the_check(outcome):
+        return lambda spec: outcome if spec.command == CHECK else None
+
+    outcomes = {"base": "passed", "candidate": "skipped", "flip": "skipped", "replay": "failed"}
+    world = FIX.where(**{tree: {tagged: only_in_the_check(outcome)} for tree, outcome in outcomes.items()})
+    assert world.judge().proof.changed == (tagged,)
 
 
 def test_a_skip_that_a_control_run_cures_names_the_variable():
@@ -248,6 +277,7 @@ def exit_codes(**codes):
         ({}, "PASS"),
         ({"candidate": 2, "replay": 2}, "FAIL regression"),
         ({"replay": 2}, "UNVERIFIED changed-tests"),
+        ({"replay": 2, "base": 2}, "UNVERIFIED changed-tests"),
         ({"replay": 2, "base": None}, "UNVERIFIED changed-tests"),
         ({"candidate": 2, "replay": 2, "base": 2}, "UNVERIFIED nothing-compared"),
     ],
@@ -256,13 +286,17 @@ def test_a_suite_with_exit_codes_only(codes, expected):
     assert exit_codes(**codes).outcome() == expected
 
 
-@pytest.mark.parametrize(("is_script", "expected"), [(True, "UNVERIFIED changed-tests"), (False, "PASS")])
-def test_a_red_exit_code_beside_green_tests_is_laid_only_on_an_edited_script(is_script, expected):
+@pytest.mark.parametrize(
+    ("path", "is_script", "expected"),
+    [
+        ("tests/cli.py", True, "UNVERIFIED changed-tests"),
+        ("tests/cli.out", False, "UNVERIFIED changed-tests"),
+        ("tests/conftest.py", False, "PASS"),
+    ],
+)
+def test_a_red_exit_code_beside_green_tests_is_laid_only_on_a_script_or_its_data(path, is_script, expected):
     world = replace(FIX, alter=lambda run: replace(run, ending=Exited(2)) if run.spec.tree == "replay" else run)
-    assert (
-        world.having(files=FILES | changed("tests/cli", "test", "old", "new", is_script=is_script)).outcome()
-        == expected
-    )
+    assert world.having(files=FILES | changed(path, "test", "old", "new", is_script=is_script)).outcome() == expected
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,12 @@ def changed_files(
     changed = edits(store, trees.base, trees.candidate, changes)
     crossing = store.changes(trees.base, trees.flip).keys() | store.changes(trees.replay, trees.candidate).keys()
     scripts = _scripts(job, store, trees.base, [edit for edit in changed if edit.path in crossing], changes)
-    test_only = _used_by_tests_alone(store, trees.flip, [edit for edit in changed if edit.path not in crossing], sides)
+    test_only = _used_by_tests_alone(
+        store,
+        trees.flip,
+        [edit for edit in changed if edit.path not in crossing and not sides.is_corrected(edit.path)],
+        sides,
+    )
     files = {}
     for edit in changed:
         path, (before, after) = edit.path, changes[edit.path]

@@ -11,14 +11,14 @@ from autocode.model.text import count, join_truncated, one_line
 from autocode.proof import messages
 from autocode.proof.causes import is_environmental
 from autocode.proof.messages import quoted, reproduce
-from autocode.proof.recheck import recheck
+from autocode.proof.recheck import finished, recheck
 from autocode.proof.results import Results, failed, passed
 from autocode.proof.runlog import RunLog
 
 
 def judge_check(log: RunLog, spec: RunSpec) -> tuple[Run, Assessment]:
     """A check that failed beside other commands, and passes every repeat alone, is judged by its last repeat."""
-    run = log.get(spec)
+    run = finished(log, log.get(spec))
     if not run.is_complete:
         return run, Assessment(findings=(_unfinished(run),), timed_out=run.timed_out)
     results = Results(run)

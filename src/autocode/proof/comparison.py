@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from autocode.model.change import ChangeSet
 from autocode.model.findings import Finding, fail, needs_approval, unavailable, unverified
 from autocode.model.runs import Run, TestResult
 from autocode.model.text import count
 from autocode.proof import messages
 from autocode.proof.causes import is_environmental
 from autocode.proof.messages import NAME_THE_SUITE, listing, located, quoted, reproduce
-from autocode.proof.recheck import recheck
+from autocode.proof.recheck import finished, recheck
 from autocode.proof.replay import Replayed, judge_replay
-from autocode.proof.results import Results, by_name, by_stem, failed, passed, same_way
+from autocode.proof.results import Results, by_name, by_stem, failed, passed, same_message, same_way
 from autocode.proof.runlog import NoEvidence, RunLog, RunRequest, TestCommand, alone, limit_from
 
 
@@ -19,7 +20,7 @@ from autocode.proof.runlog import NoEvidence, RunLog, RunRequest, TestCommand, a
 class Compared:
     candidate: Run
     steady: Run  # the same, or its last repeat if that cleared a failure
-    runs: tuple[Run, ...]  # all that the comparison rests on
+    runs: tuple[Run, ...]  # on the candidate, the base and any replay
     findings: tuple[Finding, ...]
     replayed: Replayed
     gained: Sequence[TestResult]  # pass now, and did not on the base
@@ -51,10 +52,11 @@ def _compare(log: RunLog, command: TestCommand, candidate: Run | None) -> Compar
     if command.trees.replay != command.trees.candidate:
         requests.append(RunRequest(command.on("replay"), paced_by=command.on("base"), priority=0))
     runs = ([candidate] if candidate else []) + log.need(*requests)
-    candidate, base, replay = (*runs, runs[0])[:3]
+    candidate = finished(log, runs[0])
+    base, replay = (*runs[1:], candidate)[:2]
     if not candidate.is_complete:
         return NotCompared(_unfinished(candidate, base))
-    limit = 4 * limit_from(max(run.seconds for run in runs if run.is_complete))
+    limit = 4 * limit_from(max(run.seconds for run in (candidate, *runs) if run.is_complete))
     replay = replay if replay.is_complete else log.get(alone(replay.spec), limit)
     now = Results(candidate)
     replayed = now if replay is candidate else Results(replay)
@@ -70,7 +72,7 @@ def _compare(log: RunLog, command: TestCommand, candidate: Run | None) -> Compar
         candidate=candidate,
         runs=tuple(runs),
         findings=(*failures.findings(log.change.uninstalled), *again.findings, *_nothing_ran(steady, history.first)),
-        replayed=judge_replay(log, history.passes(), history.unknown(replayed), now, replayed, settled),
+        replayed=judge_replay(log, history.passes(), history.unknown(replayed, log.change), now, replayed, settled),
         steady=steady.run,
         gained=[test for test in steady.passing if not passed(history.first.of(test))],
         regressed=failures.regressed,
@@ -108,11 +110,17 @@ class _History:
         more = [test for test in self.afresh.passing if not passed(later[test.id])]
         return [(self.first, self.first.passing), (self.afresh, more)]
 
-    def unknown(self, replay: Results) -> list[TestResult]:
-        """The old tests that fail now, and that a base which was cut short never reached."""
-        if self.is_complete:
-            return []
-        return [test for test in replay.failing if not failed(self.afresh.of(test))]
+    def unknown(self, replay: Results, change: ChangeSet) -> list[TestResult]:
+        """The old tests that fail in the replay, and of which the base does not show that they failed before."""
+        first, afresh = (
+            each.matching(replay.failing, replay, (by_stem, by_name)) for each in (self.first, self.afresh)
+        )
+        unreached = [test for test in replay.failing if first[test.id] is None and afresh[test.id] is None]
+        command, files = replay.run.command, change.test_files
+        # One red exit status does not say which of the old tests were red.
+        edited = [path for path in files if not files[path].is_added and (command in change.suites or path in command)]
+        is_blind = bool(edited) and not replay.run.report.tests and not self.first.passing
+        return replay.failing if is_blind else unreached
 
     @property
     def limitations(self) -> tuple[str, ...]:
@@ -139,7 +147,7 @@ class _Failures:
             before, again = first[test.id], afresh[test.id]
             if passed(before) or passed(again):
                 self.regressed.append(test)
-            elif again and same_way(test, again):
+            elif again and _fails_alike(test, before, again):
                 self.old.append(test)
             elif failed(before) or failed(again) or now.is_exit_status(test) or not history.is_complete:
                 self.unclear.append(test)
@@ -171,6 +179,12 @@ class _Failures:
                 f"{quoted(run.command)} passed on the base and now {messages.ending(run)}.{messages.last_output(run)}"
             )
         return [located(fail(code, text, reproduce(run)), blamed[0])]
+
+
+def _fails_alike(test: TestResult, before: TestResult | None, again: TestResult) -> bool:
+    """Its message must be the same too, unless the base's two runs show that it varies."""
+    is_steady = before is not None and same_message(before, again)
+    return same_way(test, again) and (not is_steady or same_message(test, again))
 
 
 def _unfinished(candidate: Run, base: Run) -> Finding:

@@ -11,6 +11,7 @@ from autocode.model.runs import Failure, Run, RunSpec, TestResult
 from autocode.model.text import join_truncated
 from autocode.proof import messages, sources
 from autocode.proof.flips import Flip, compare_sides
+from autocode.proof.lines import is_only_words
 from autocode.proof.messages import quoted
 from autocode.proof.recheck import REPEATS
 from autocode.proof.results import Results, by_file, by_stem, passed
@@ -73,16 +74,26 @@ def _in_every_repeat(
 def weakened_helper(flip: Flip, change: ChangeSet) -> Finding | None:
     """The flip may come from the change's edit to a helper, if every failure on the base was that helper's verdict."""
     failure = next(iter(flip.tests.values()), None)
-    if failure is None or not all(_by_a_helper(test, flip.tests[test.id], change) for test in flip.results):
+    if failure and all(_by_a_helper(test, flip.tests[test.id], change) for test in flip.results):
+        path, line = failure.file, failure.line or None
+    elif flip.tests and (helper := _only_an_asserting_helper(change)):
+        path, line = helper, None
+    else:
         return None
-    path = failure.file
     return needs_approval(
         "helper-weakened",
-        f"{join_truncated(list(flip.tests), 3)} failed on the base in {path}, which only tests use and which the change"
-        " edits. So the test may pass because its helper checks less.",
+        f"{join_truncated(list(flip.tests), 3)} may pass only because {path} checks less: the change edits"
+        " that file, and only tests use it.",
         f"Leave {path} as it was, and fix the product.",
         f"If it is product code, pass --test-path '!{path}', or run `autocode approve`.",
-    ).at(path, failure.line or None)
+    ).at(path, line)
+
+
+def _only_an_asserting_helper(change: ChangeSet) -> str | None:
+    """Go lays a helper's failure on the test that called it, so there the helper is known by what it imports."""
+    edits = [edit for edit in change.product_edits if not is_only_words(edit)]
+    helpers = [edit.path for edit in edits if change.files[edit.path].is_test_only and b'"testing"' in edit.before]
+    return helpers[0] if helpers and len(helpers) == len(edits) else None
 
 
 def _by_a_helper(test: TestResult, failure: Failure | None, change: ChangeSet) -> bool:

@@ -47,7 +47,7 @@ def judge_log(log: RunLog, job: Job) -> Judgement:
     runs = [each.run for each in checked if each.run]
     regressions = Regressions(job, log, [*suites, *compare_checks(log, job, checked, suites)], runs)
     measured = lines.changed_lines(change, [*runs, *(each.candidate for each in regressions.compared)])
-    held = regressions.assessment
+    held = reports.unless_stale(regressions.assessment, job, change)
     shown, flips, suite_flip = _prove(log, job, checked, flip, regressions, measured)
     checked = [
         reports.with_suite_flip(reports.with_builtin(each, log, held, regressions), suite_flip, change)

@@ -19,7 +19,7 @@ from autocode.proof.confirm import confirm, no_flip, weakened_helper
 from autocode.proof.flips import Flip
 from autocode.proof.messages import quoted
 from autocode.proof.regressions import Regressions
-from autocode.proof.results import Results, failed
+from autocode.proof.results import failed
 from autocode.proof.runlog import NoEvidence, RunLog, TestCommand
 
 
@@ -110,13 +110,11 @@ def suite_flips(log: RunLog, job: Job, compared: Sequence[Compared]) -> list[Fli
 def _suite_flip(log: RunLog, job: Job, suite: TestCommand, compared: Compared) -> Flip | None:
     """Only the files that can flip are run: those that changed, and those with a test that did not pass before."""
     change, candidate = log.change, compared.steady
-    files = {test.file for test in compared.gained} | {
-        path for path in change.test_files if Results(candidate).in_file(path)
-    }
+    ran = {test.file for test in candidate.report.tests.values()}
+    files = {test.file for test in compared.gained} | (ran & change.test_files.keys())
     has_support = any(not file.holds_tests for file in change.test_files.values())
     if not files and not has_support:
         return None
-    ran = {test.file for test in candidate.report.tests.values()}
     if not has_support and "" not in files and ran - files:
         candidate = log.get(replace(suite.on("candidate"), only=frozenset(files), coverage=False))
     return strongest_flip(log, kinds_sought(job.plan), suite, candidate if candidate.is_complete else compared.steady)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from autocode.model.findings import Finding, unavailable
-from autocode.model.runs import Control, Run, RunSpec, TestResult
+from autocode.model.runs import Control, Failure, Run, RunSpec, TestResult
 from autocode.proof import messages
 from autocode.proof.results import Results, by_file, by_stem, failed, passed, same_message, same_way
 from autocode.proof.runlog import NoEvidence, RunLog, alone, limit_from
@@ -43,6 +43,27 @@ def recheck(
     return Recheck(persistent, cleared, ours, findings, last)
 
 
+def finished(log: RunLog, run: Run) -> Run:
+    """A run that died early, or its repeat if it finishes alone. Our checkout may be what killed it."""
+    if run.is_complete or run.timed_out:
+        return run
+    controls, spec, limit = frozenset(log.observed.controls), alone(run.spec), _limit(run)
+    if not (controls or run.crowded) or not log.get(replace(spec, controls=controls), limit).is_complete:
+        return run
+    if (plain := log.get(spec, limit)).is_complete:
+        return plain if run.crowded else run
+    singly = (
+        each for each in sorted(controls) if log.get(replace(spec, controls=frozenset({each})), limit).is_complete
+    )
+    control = next(singly, min(controls))
+    died = TestResult(run.command, "failed", failure=Failure("behaviour", messages.last_output(run).strip()))
+    raise NoEvidence(messages.our_doing(control, log.observed.controls[control], [died], run))
+
+
+def _limit(first: Run) -> float:
+    return _PATIENCE + 4 * limit_from(first.seconds)
+
+
 def _trace(
     log: RunLog, spec: RunSpec, controls: frozenset[Control], first: Results, tests: Sequence[TestResult]
 ) -> tuple[list[TestResult], tuple[Finding, ...]]:
@@ -71,7 +92,7 @@ def _repeat(log: RunLog, first: Results, tests: Sequence[TestResult]) -> tuple[S
 
 
 def _again(log: RunLog, spec: RunSpec, first: Results, tests: Sequence[TestResult]) -> dict[str, TestResult | None]:
-    again = log.get(spec, _PATIENCE + 4 * limit_from(first.run.seconds))
+    again = log.get(spec, _limit(first.run))
     if not again.is_complete:
         raise NoEvidence(_cut_short(again, tests))
     return Results(again).matching(tests, first, (by_stem, by_file))

@@ -9,7 +9,7 @@ from autocode.model.change import ChangeSet
 from autocode.model.findings import Assessment, ChangedTest, Finding, unverified
 from autocode.model.job import Job
 from autocode.model.observations import PROOF
-from autocode.model.runs import Run, TestResult
+from autocode.model.runs import Outcome, Run, TestResult
 from autocode.model.text import count, join_truncated
 from autocode.proof import changed_tests
 from autocode.proof.comparison import Compared, Comparison, NotCompared, compare
@@ -30,9 +30,12 @@ def compare_checks(log: RunLog, job: Job, checked: Sequence[Checked], suites: Se
     """A check that has passed is compared too, unless a suite answers for all that it runs."""
     if any(isinstance(suite, NotCompared) for suite in suites):
         return []
-    reached = {
-        test.id for suite in suites if isinstance(suite, Compared) for test in suite.steady.report.having("passed")
-    }
+    compared = [suite for suite in suites if isinstance(suite, Compared)]
+    reached = {(test.id, test.outcome) for suite in compared for test in suite.steady.report.tests.values()}
+    files = {test.file for suite in compared for run in suite.runs[1:] for test in run.report.having("passed")}
+    edited = (path for path, file in log.change.test_files.items() if file.holds_tests and not file.is_added)
+    if not files.issuperset(edited):  # a check may be all that ran its old tests
+        reached = set()
     met = {
         each.run.command: (each.condition, each.run)
         for each in checked
@@ -45,7 +48,7 @@ def compare_checks(log: RunLog, job: Job, checked: Sequence[Checked], suites: Se
     ]
 
 
-def _is_covered(run: Run, reached: set[str], change: ChangeSet) -> bool:
+def _is_covered(run: Run, reached: set[tuple[str, Outcome]], change: ChangeSet) -> bool:
     if run.command in change.suites or not (run.report.runners or change.test_files):
         return True
     # A second program, or a script around the runner, may run what no suite does.
@@ -53,7 +56,7 @@ def _is_covered(run: Run, reached: set[str], change: ChangeSet) -> bool:
     is_one_runner = len(programs) == 1 and any(
         name.partition(":")[0] in " ".join(programs[0]) for name in run.report.runners
     )
-    return is_one_runner and reached.issuperset(test.id for test in run.report.having("passed"))
+    return is_one_runner and reached.issuperset((test.id, test.outcome) for test in run.report.tests.values())
 
 
 @dataclass(frozen=True)

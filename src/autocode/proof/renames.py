@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Iterable
+from functools import cache, cached_property
 
 from autocode import languages
 from autocode.languages import Syntax, Test, Token
@@ -13,12 +13,13 @@ from autocode.proof import sources
 from autocode.proof.results import Results, passed
 
 _WORD = re.compile(r"\w+")
-_REFERENCE = re.compile(r"""["'`][\w./@:-]+["'`]""")  # a module's path, or the target of a mock
+_QUALIFIER = re.compile(r"(\w+|\.\.)(/|\.(?=\w)|::)")
 
 
 class Renames:
-    def __init__(self, change: ChangeSet) -> None:
+    def __init__(self, change: ChangeSet, now: Results) -> None:
         self._files = change.test_files
+        self._now = now
         product = [file for file in change.files.values() if file.role != "test"]
         before = Counter(name for file in product for name in _defined(file, file.edit.before))
         after = Counter(name for file in product for name in _defined(file, file.edit.after))
@@ -27,49 +28,53 @@ class Renames:
         # A name that stays where it was, and is also defined somewhere new, may be an old copy kept for the tests.
         kept = {name for file in product for name in _defined(file, file.edit.before) & _defined(file, file.edit.after)}
         self._copied = kept & self._new
+        self._keeps = cache(self._keeps_its_surroundings)
+        self._rebound = cache(self._rebound_names)
 
-    def follows(self, old: TestResult, now: Results) -> bool:
+    def follows(self, old: TestResult) -> bool:
         """`old` passed on the base, and its old form now fails for a name that it cannot find."""
         file = self._files.get(old.file)
-        syntax = languages.parse(old.file, file.edit.before) if file else None
-        own = sources.definition(old, syntax.source) if syntax else None
-        if syntax is None or own is None or not self._support_is_intact:
+        if file is None or not self._support_is_intact:
+            return False
+        if (syntax := languages.parse(old.file, file.edit.before)) is None:
+            return self.follows_file(old.file) and not self._now.failing
+        if (own := sources.definition(old, syntax.source)) is None:
             return False
         body = self._body(syntax, own)
-        if any(token.text in self._copied for token in body):
-            return False
-        return any(
-            self._same(body, other) and self._keeps(syntax, holder) and _passes(path, holder, test, now)
-            for path, holder, test, other in self._new_tests[len(body)]
+        return not any(token.text in self._copied for token in body) and any(
+            all(map(self._matches, body, other))
+            and self._keeps(old.file, path)
+            and self._rebound(old.file, path).isdisjoint(token.text for token in other)
+            for path, other in self._passing_tests[self._shape(body)]
         )
 
     def follows_file(self, path: str) -> bool:
-        """For a helper or a data file: some file of the candidate holds all that it held."""
-        before = self._files[path].edit.before
-        others = [file.edit for file in self._files.values() if file.edit.path == path or file.is_added]
-        syntax = languages.parse(path, before)
-        return any(
-            each.after == before
-            or (syntax and (new := languages.parse(each.path, each.after)) and self._keeps(syntax, new))
-            for each in others
-        )
+        """For a helper, a script or a data file: some file of the candidate holds all that it held."""
+        others = [other for other, file in self._files.items() if file.edit.after and (other == path or file.is_added)]
+        return any(self._keeps(path, other) for other in others)
 
     @cached_property
     def _support_is_intact(self) -> bool:
         """A regenerated snapshot or a weakened helper changes an expectation, whatever else has moved."""
         support = [path for path, file in self._files.items() if file.role == "test" and not file.holds_tests]
-        return all(self._files[path].is_added or self.follows_file(path) for path in support)
+        return all(not self._files[path].edit.before or self.follows_file(path) for path in support)
 
     @cached_property
-    def _new_tests(self) -> dict[int, list[tuple[str, Syntax, Test, list[Token]]]]:
-        """By their number of tokens."""
+    def _passing_tests(self) -> dict[tuple[str, ...], list[tuple[str, list[Token]]]]:
+        """The candidate's, each with its file and its tokens, by their shape."""
         found = defaultdict(list)
         for path, file in self._files.items():
-            if syntax := languages.parse(path, file.edit.after):
-                for test in syntax.tests:
-                    body = self._body(syntax, test)
-                    found[len(body)].append((path, syntax, test, body))
+            syntax, passes = languages.parse(path, file.edit.after), dict[Test, bool]()
+            for result in self._now.in_file(path):
+                if test := sources.definition(result, file.edit.after):
+                    passes[test] = passes.get(test, True) and passed(result)
+            for body in (self._body(syntax, test) for test in passes if syntax and passes[test]):
+                found[self._shape(body)].append((path, body))
         return found
+
+    def _shape(self, tokens: Iterable[Token]) -> tuple[str, ...]:
+        """What a rename cannot alter."""
+        return tuple(token.kind if token.kind in ("name", "string") else token.text for token in tokens)
 
     def _body(self, syntax: Syntax, test: Test) -> list[Token]:
         tokens = self._comparable(syntax, sources.code(syntax, test))
@@ -82,34 +87,52 @@ class Renames:
         for token in tokens:
             if token.text in (".", "::") and kept and kept[-1].text in self._modules:
                 kept.pop()
-            elif token.text != "," and not any(start <= token.start < end for start, end in syntax.imports):
+            elif token.text != "," and not _is_in_an_import(syntax, token):
                 kept.append(token)
         return kept
 
-    def _keeps(self, old: Syntax, new: Syntax) -> bool:
-        """Whether `new` holds all that `old` holds around its tests, in order. A product file is not asked."""
-        remaining = iter(self._around_tests(new))
-        return all(any(self._matches(token, other) for other in remaining) for token in self._around_tests(old))
+    def _keeps_its_surroundings(self, old_path: str, new_path: str) -> bool:
+        """Whether the new file holds, in order, all that the old one held around its tests."""
+        before, after = self._files[old_path].edit.before, self._files[new_path].edit.after
+        old, new = languages.parse(old_path, before), languages.parse(new_path, after)
+        if old is None or new is None:
+            return self._same_words(before.decode(errors="replace"), after.decode(errors="replace"))
+        remaining = iter(self._around_tests(new, new_path))
+        wanted = self._around_tests(old, old_path)
+        return all(any(self._matches(token, other) for other in remaining) for token in wanted)
 
-    def _around_tests(self, syntax: Syntax) -> list[Token]:
+    def _around_tests(self, syntax: Syntax, path: str) -> list[Token]:
+        """In a product file with tests of its own, only the module that holds them counts."""
+        holders = [test.node.parent for test in syntax.tests if test.node.parent and self._files[path].role == "both"]
+        start = min((node.start_byte for node in holders), default=0)
         inside = {token.start for test in syntax.tests for token in sources.code(syntax, test)}
         titles = {parent for test in syntax.tests for parent in test.parents}
-        outside = (token for token in sources.code(syntax) if token.start not in inside)
+        outside = (token for token in sources.code(syntax) if token.start >= start and token.start not in inside)
         return self._comparable(syntax, (token for token in outside if token.text.strip("\"'`") not in titles))
 
-    def _same(self, old: Sequence[Token], new: Sequence[Token]) -> bool:
-        return all(map(self._matches, old, new))
+    def _rebound_names(self, old_path: str, new_path: str) -> set[str]:
+        """The names that the new test file gives a meaning of its own, by a definition or by an import's alias."""
+        old, new = self._files[old_path], self._files[new_path]
+        defined = _defined(new, new.edit.after) - _defined(old, old.edit.before) if new.role == "test" else set()
+        aliases = _aliases(new, new.edit.after) - _aliases(old, old.edit.before)
+        return {*defined, *(alias for name, alias in aliases if not self._is_renamed(alias, name))}
 
     def _matches(self, old: Token, new: Token) -> bool:
-        if old.text == new.text or (old.kind == new.kind == "name" and self._renamed(old.text, new.text)):
-            return True
-        if not (_REFERENCE.fullmatch(old.text) and _REFERENCE.fullmatch(new.text)):
-            return False
-        words = [[word for word in _WORD.findall(token.text) if word not in self._modules] for token in (old, new)]
-        is_a_reference = words[0] != _WORD.findall(old.text)
-        return is_a_reference and len(words[0]) == len(words[1]) and all(map(self._renamed, *words))
+        if old.kind == new.kind == "string":
+            return self._same_words(old.text, new.text)
+        return old.text == new.text or (old.kind == new.kind == "name" and self._is_renamed(old.text, new.text))
 
-    def _renamed(self, old: str, new: str) -> bool:
+    def _same_words(self, old: str, new: str) -> bool:
+        """For a path, the target of a mock, a message that quotes a name, or a file that we cannot parse."""
+        if old == new:
+            return True
+        old, new = (_QUALIFIER.sub(self._unless_a_module, text) for text in (old, new))
+        return _WORD.split(old) == _WORD.split(new) and all(map(self._is_renamed, *map(_WORD.findall, (old, new))))
+
+    def _unless_a_module(self, qualifier: re.Match[str]) -> str:
+        return "" if qualifier[1] == ".." or qualifier[1] in self._modules else qualifier[0]
+
+    def _is_renamed(self, old: str, new: str) -> bool:
         return old == new or (old in self._gone and new in self._new) or {old, new} <= self._modules
 
 
@@ -118,6 +141,12 @@ def _defined(file: ChangedFile, source: bytes) -> frozenset[str]:
     return syntax.definitions if syntax else frozenset()
 
 
-def _passes(path: str, syntax: Syntax, test: Test, now: Results) -> bool:
-    rows = [each for each in now.in_file(path) if sources.definition(each, syntax.source) is test]
-    return bool(rows) and all(map(passed, rows))
+def _aliases(file: ChangedFile, source: bytes) -> set[tuple[str, str]]:
+    """Each imported name with the other name that it goes by."""
+    syntax = languages.parse(file.edit.path, source)
+    words = [token.text for token in syntax.tokens if _is_in_an_import(syntax, token)] if syntax else []
+    return {(words[at - 1], words[at + 1]) for at in range(1, len(words) - 1) if words[at] in ("as", ":")}
+
+
+def _is_in_an_import(syntax: Syntax, token: Token) -> bool:
+    return any(start <= token.start < end for start, end in syntax.imports)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from autocode import languages
 from autocode.model.runs import Failure, TestResult
 from autocode.proof import messages
 from autocode.proof.recheck import recheck
@@ -11,6 +12,7 @@ from autocode.proof.results import Results, by_file, by_stem, failed, passed
 from autocode.proof.runlog import RunLog, alone
 
 _MOST_REBUILDS = 5
+_UNFOUND = ("missing-name", "load", "program")
 Losses = list[tuple[TestResult, TestResult | None]]  # as it passed on the base, and what the replay says of it
 
 
@@ -37,13 +39,14 @@ def judge_replay(
         current = now.matching(tests, source)
         unanswered = [test for test in tests if not ((found := current[test.id]) and found.id in answered)]
         losses += _losses(log, unanswered, source, replay)
+    losses = [loss for old, after in losses for loss in _by_script(log, old, after, replay)]
     followed = _followed(log, losses, now)
-    losses = [loss for loss in losses if loss[0].id not in followed]
-    losses, helpers = _without_bystanders(log, losses, replay)
-    suspects = {after.id: after for _, after in losses if after and failed(after) and after.id in replay.tests}
+    losses, helpers = _without_bystanders(log, [loss for loss in losses if loss[0].id not in followed], now, replay)
+    suspects = {after.id: replay.tests[after.id] for _, after in losses if after and failed(replay.tests.get(after.id))}
     may_clear = replay is not now and replay.run.is_complete
     cleared = recheck(log, replay, list(suspects.values()), may_clear, with_controls=False).cleared
-    lost = [each for old, after in losses if after not in cleared for each in _as_lost(log, old, after, replay)]
+    flaky = {test.id for test in cleared}
+    lost = [_as_lost(old, after) for old, after in losses if not (after and after.id in flaky)]
     held = sum(not now.is_exit_status(test) for _, tests in passes for test in tests) - len(lost)
     return Replayed(
         max(held, 0), list({test.id: test for test in lost + helpers}.values()), [*followed.values()], cleared
@@ -69,16 +72,14 @@ def _losses(log: RunLog, tests: Sequence[TestResult], source: Results, replay: R
 
 
 def _followed(log: RunLog, losses: Losses, now: Results) -> dict[str, TestResult]:
-    unfound = [
-        old for old, after in losses if after and after.failure and after.failure.cause in ("missing-name", "load")
-    ]
+    unfound = [old for old, after in losses if after and after.failure and after.failure.cause in _UNFOUND]
     if not unfound:
         return {}
-    renames = Renames(log.change)
-    return {test.id: test for test in unfound if renames.follows(test, now)}
+    renames = Renames(log.change, now)
+    return {test.id: test for test in unfound if renames.follows(test)}
 
 
-def _without_bystanders(log: RunLog, losses: Losses, replay: Results) -> tuple[Losses, list[TestResult]]:
+def _without_bystanders(log: RunLog, losses: Losses, now: Results, replay: Results) -> tuple[Losses, list[TestResult]]:
     """An old file that no longer builds takes its package with it, so the rest is replayed beside its new form."""
     restored: dict[str, Failure] = {}
     for _ in range(_MOST_REBUILDS):
@@ -91,24 +92,36 @@ def _without_bystanders(log: RunLog, losses: Losses, replay: Results) -> tuple[L
         losses = [(old, rebuilt.of(old) if old.id in retried else after) for old, after in losses]
         losses = [(old, after) for old, after in losses if not passed(after)]
     helpers = [path for path in restored if not log.change.files[path].holds_tests]
-    helpers = [path for path in helpers if not Renames(log.change).follows_file(path)]
+    helpers = [path for path in helpers if not Renames(log.change, now).follows_file(path)]
     return losses, [TestResult(path, "broken", path, restored[path]) for path in helpers]
 
 
 def _broken_by_another(log: RunLog, old: TestResult, after: TestResult | None) -> Failure | None:
     failure = after.failure if after and after.outcome == "broken" else None
     changed = log.change.files.get(failure.file) if failure else None
-    return failure if failure and changed and changed.role == "test" and failure.file != old.file else None
+    is_a_test_file = changed is not None and (changed.role == "test" or changed.holds_tests)
+    return failure if failure and is_a_test_file and failure.file != old.file else None
 
 
-def _as_lost(log: RunLog, old: TestResult, after: TestResult | None, replay: Results) -> list[TestResult]:
+def _by_script(log: RunLog, old: TestResult, after: TestResult | None, replay: Results) -> Losses:
+    """An exit status is no test, so its loss is laid on the changed files that may have caused it."""
     if not replay.is_exit_status(old):
-        skipped = Failure("behaviour", "it is skipped now" if after else "it no longer runs")
-        outcome = after.outcome if after else "skipped"
-        return [TestResult(old.id, outcome, old.file, (after and after.failure) or skipped)]
-    # Beside per-test results, an exit code alone may be a coverage threshold, so it is laid only on edited scripts.
+        return [(old, after)]
     run, files = replay.run, log.change.test_files
-    blamed = [path for path, file in files.items() if file.is_script or not (run.report.tests and run.is_complete)]
-    old_files = [path for path in blamed if not files[path].is_added] or (blamed if not run.report.tests else [])
-    failure = Failure("behaviour", f"{messages.quoted(run.command)} {messages.ending(run)} with its old form")
-    return [TestResult(path, "failed", path, failure) for path in old_files]
+    edited = [path for path, file in files.items() if not file.is_added]
+    if run.report.tests and run.is_complete:
+        # A coverage threshold alone fails a replay too, so tests and their helpers are not blamed.
+        data = [path for path in edited if files[path].role == "test" and not languages.language_of(path)]
+        blamed = [path for path in edited if files[path].is_script] or data
+    else:
+        blamed = edited or list(files)
+    cause = after.failure.cause if after and after.failure else "behaviour"
+    failure = Failure(cause, f"{messages.quoted(run.command)} {messages.ending(run)} with its old form")
+    status = after or TestResult(run.command, "failed")
+    lost: Losses = [(TestResult(path, "passed", path), replace(status, failure=failure)) for path in blamed]
+    return lost if files else [(old, after)]
+
+
+def _as_lost(old: TestResult, after: TestResult | None) -> TestResult:
+    absent = Failure("behaviour", "it is skipped now" if after else "it no longer runs")
+    return TestResult(old.id, after.outcome if after else "skipped", old.file, (after and after.failure) or absent)

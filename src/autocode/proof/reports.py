@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from autocode.model.change import ChangeSet
 from autocode.model.conditions import Condition
-from autocode.model.findings import Assessment, needs_approval, unavailable, unverified
+from autocode.model.findings import Assessment, Finding, needs_approval, unavailable, unverified
 from autocode.model.job import Job
 from autocode.model.observations import Analysis, Observations
 from autocode.model.text import count, one_line
@@ -57,7 +57,7 @@ def may_be_tried(checked: Checked, report: ConditionReport) -> bool:
 
 def report(job: Job, log: RunLog, checked: Checked) -> ConditionReport:
     condition, observed, flip = checked.condition, log.observed, checked.flip
-    assessment = analysed(reviewed(checked, observed), observed, condition.id)
+    assessment = analysed(unless_stale(reviewed(checked, observed), job, log.change), observed, condition.id)
     trials = _trials(assessment, observed, condition.id) if job.settings.adversarial else None
     if condition.human_review:
         text = f"A person must approve {condition.id}: {one_line(condition.criterion)}"
@@ -93,6 +93,17 @@ def reviewed(checked: Checked, observed: Observations) -> Assessment:
     how = "name its id in a test" if checked.condition.named_by_tests else "give it a command"
     text = f"{what}, so only a reviewer can judge it, and there is none."
     return own + Assessment.of(unverified("no-check", text, option=f"Choose an --engine, or {how}."))
+
+
+def unless_stale(assessment: Assessment, job: Job, change: ChangeSet) -> Assessment:
+    """A branch that is not checked out runs on another tree's dependencies, which may be why its own tests fail."""
+
+    def excused(finding: Finding) -> Finding:
+        is_own_test = finding.code in ("check-failed", "new-test-failed")
+        return messages.needs_an_install(finding.text, change.uninstalled) if is_own_test else finding
+
+    is_stale = job.kind == "branch" and change.uninstalled
+    return replace(assessment, findings=tuple(map(excused, assessment.findings))) if is_stale else assessment
 
 
 def analysed(assessment: Assessment, observed: Observations, name: str) -> Assessment:

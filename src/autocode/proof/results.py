@@ -11,7 +11,7 @@ from autocode.model.runs import ENVIRONMENT, Failure, Run, TestResult
 
 Key = Callable[[TestResult], object]
 _VOLATILE = re.compile(r"\[.*\]|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|(0x)?[0-9a-f]{8,}|\d+", re.IGNORECASE)
-_NOISE = re.compile(r"(?<!\S)\S*[/\d]\S*")
+_NOISE = re.compile(r"(?<!\S)(\S*\d|\W?/)\S*")
 
 
 def by_stem(test: TestResult) -> object:
@@ -41,7 +41,7 @@ def same_way(one: TestResult, other: TestResult) -> bool:
 
 
 def same_message(one: TestResult, other: TestResult) -> bool:
-    """Words with a digit or a slash in them are left out, since they differ from run to run."""
+    """Absolute paths, and words with a digit in them, are left out, since they differ from run to run."""
     first, second = (test.failure.message if test.failure else "" for test in (one, other))
     return first == second or _NOISE.sub("", first) == _NOISE.sub("", second)
 
@@ -117,7 +117,8 @@ def _exit_status(run: Run) -> TestResult:
     if run.succeeded:
         return TestResult(run.command, "passed")
     faults = sorted(run.report.failures, key=lambda failure: failure.cause not in ENVIRONMENT)
-    return TestResult(run.command, "failed", failure=faults[0] if faults else Failure("behaviour"))
+    last_lines = Failure("behaviour", "\n".join(run.output_tail.strip().splitlines()[-3:]))
+    return TestResult(run.command, "failed", failure=faults[0] if faults else last_lines)
 
 
 def _is_unit(test: TestResult) -> bool:

@@ -44,15 +44,15 @@ def code(syntax: Syntax, within: Function | None = None) -> list[Token]:
 
 
 def is_edited(test: TestResult, change: ChangeSet, unless_known: bool) -> bool:
-    """Whether the change edits this test, or a helper beside it. `unless_known` is for a file that we cannot read."""
+    """Whether the change edits this test, or a helper that it names. `unless_known` is for a file we cannot read."""
     if test.file not in change.files:
         return False
     edit = change.files[test.file].edit
     syntax, own = languages.parse(test.file, edit.after), definition(test, edit.after)
     if syntax is None or own is None:
         return unless_known
-    tests = {each.start for each in syntax.tests}
-    helpers = [each for each in syntax.functions if each.name and each.start not in tests]
+    used = {token.text for token in code(syntax, own)} if change.files[test.file].role == "test" else set()
+    helpers = [each for each in syntax.functions if each.name in used]
     return any(not edit.added_lines.isdisjoint(range(each.line, each.end_line + 1)) for each in (own, *helpers))
 
 

@@ -69,6 +69,9 @@ class Sides:
             return corrected
         return self._settled.get(path, self._named_as_test_side(path)) or self._in_a_test_folder(path)
 
+    def is_corrected(self, path: str) -> bool:
+        return self._correction(path) is not None
+
     def may_have_test_parts(self, path: str) -> bool:
         return self._correction(path) is None and _splicer(path) is not None
 
