@@ -8,6 +8,7 @@ import pytest
 from tests.support.project import BIN, IGNORE, NEW_TEST, SHOP, SHOP_FIXED, TESTS, criteria
 from tests.support.tools import installed
 
+pytestmark = pytest.mark.packaging
 BACKENDS = {
     "setuptools-finder": (
         "setuptools",

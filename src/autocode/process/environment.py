@@ -6,8 +6,7 @@ import shlex
 from collections.abc import Collection
 from contextlib import suppress
 
-from autocode.process.credentials import Mask as Mask
-from autocode.process.credentials import is_credential as is_credential
+from autocode.process.credentials import is_credential
 
 INSIDE = "AUTOCODE_INSIDE"  # set for checks and reviewers, so that a Stop hook fired within them stays silent
 
