@@ -103,7 +103,7 @@ def suite_flips(log: RunLog, job: Job, compared: Sequence[Compared]) -> list[Fli
     for each in compared if log.change.product_edits else ():
         if (suite := suites.get(each.candidate.command)) and (flip := _suite_flip(log, job, suite, each)):
             unnamed = [test.id for test in flip.results if named and not is_named(test, named)]
-            flips.append(flip.without(unnamed, "names no criterion"))
+            flips.append(flip.without(unnamed, "names no criterion").without(each.replayed.successors, "only moved"))
     return flips
 
 

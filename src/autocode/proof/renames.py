@@ -28,6 +28,7 @@ class Renames:
         # A name that stays where it was, and is also defined somewhere new, may be an old copy kept for the tests.
         kept = {name for file in product for name in _defined(file, file.edit.before) & _defined(file, file.edit.after)}
         self._copied = kept & self._new
+        self.successors: set[str] = set()  # the ids of the tests that old ones were found to have become
         self._keeps = cache(self._keeps_its_surroundings)
         self._rebound = cache(self._rebound_names)
 
@@ -41,12 +42,14 @@ class Renames:
         if (own := sources.definition(old, syntax.source)) is None:
             return False
         body = self._body(syntax, own)
-        return not any(token.text in self._copied for token in body) and any(
-            all(map(self._matches, body, other))
-            and self._keeps(old.file, path)
-            and self._rebound(old.file, path).isdisjoint(token.text for token in other)
-            for path, other in self._passing_tests[self._shape(body)]
-        )
+        for path, other, ids in (
+            () if self._copied & {token.text for token in body} else self._passing[self._shape(body)]
+        ):
+            is_same = all(map(self._matches, body, other)) and self._keeps(old.file, path)
+            if is_same and self._rebound(old.file, path).isdisjoint(token.text for token in other):
+                self.successors.update(ids)
+                return True
+        return False
 
     def follows_file(self, path: str) -> bool:
         """For a helper, a script or a data file: some file of the candidate holds all that it held."""
@@ -60,16 +63,18 @@ class Renames:
         return all(not self._files[path].edit.before or self.follows_file(path) for path in support)
 
     @cached_property
-    def _passing_tests(self) -> dict[tuple[str, ...], list[tuple[str, list[Token]]]]:
-        """The candidate's, each with its file and its tokens, by their shape."""
+    def _passing(self) -> dict[tuple[str, ...], list[tuple[str, list[Token], list[str]]]]:
+        """The candidate's passing tests, each with its file, its tokens and the ids of its rows, by their shape."""
         found = defaultdict(list)
         for path, file in self._files.items():
-            syntax, passes = languages.parse(path, file.edit.after), dict[Test, bool]()
+            syntax, rows = languages.parse(path, file.edit.after), defaultdict(list)
             for result in self._now.in_file(path):
                 if test := sources.definition(result, file.edit.after):
-                    passes[test] = passes.get(test, True) and passed(result)
-            for body in (self._body(syntax, test) for test in passes if syntax and passes[test]):
-                found[self._shape(body)].append((path, body))
+                    rows[test].append(result)
+            for test, results in rows.items():
+                if syntax and all(map(passed, results)):
+                    body = self._body(syntax, test)
+                    found[self._shape(body)].append((path, body, [result.id for result in results]))
         return found
 
     def _shape(self, tokens: Iterable[Token]) -> tuple[str, ...]:

@@ -21,6 +21,7 @@ class Replayed:
     held: int  # the tests that passed on the base and still do
     lost: Sequence[TestResult]  # with their outcome in the replay; a script or a helper stands under its path
     followed: Sequence[TestResult]
+    successors: set[str]  # the ids that those have now
     flaky: Sequence[TestResult]
 
 
@@ -40,7 +41,7 @@ def judge_replay(
         unanswered = [test for test in tests if not ((found := current[test.id]) and found.id in answered)]
         losses += _losses(log, unanswered, source, replay)
     losses = [loss for old, after in losses for loss in _by_script(log, old, after, replay)]
-    followed = _followed(log, losses, now)
+    followed, successors = _followed(log, losses, now)
     losses, helpers = _without_bystanders(log, [loss for loss in losses if loss[0].id not in followed], now, replay)
     suspects = {after.id: replay.tests[after.id] for _, after in losses if after and failed(replay.tests.get(after.id))}
     may_clear = replay is not now and replay.run.is_complete
@@ -49,7 +50,11 @@ def judge_replay(
     lost = [_as_lost(old, after) for old, after in losses if not (after and after.id in flaky)]
     held = sum(not now.is_exit_status(test) for _, tests in passes for test in tests) - len(lost)
     return Replayed(
-        max(held, 0), list({test.id: test for test in lost + helpers}.values()), [*followed.values()], cleared
+        max(held, 0),
+        list({test.id: test for test in lost + helpers}.values()),
+        [*followed.values()],
+        successors,
+        cleared,
     )
 
 
@@ -71,12 +76,13 @@ def _losses(log: RunLog, tests: Sequence[TestResult], source: Results, replay: R
     ]
 
 
-def _followed(log: RunLog, losses: Losses, now: Results) -> dict[str, TestResult]:
+def _followed(log: RunLog, losses: Losses, now: Results) -> tuple[dict[str, TestResult], set[str]]:
+    """The old tests that follow a move or a rename, and the ids that they have now."""
     unfound = [old for old, after in losses if after and after.failure and after.failure.cause in _UNFOUND]
     if not unfound:
-        return {}
+        return {}, set()
     renames = Renames(log.change, now)
-    return {test.id: test for test in unfound if renames.follows(test)}
+    return {test.id: test for test in unfound if renames.follows(test)}, renames.successors
 
 
 def _without_bystanders(log: RunLog, losses: Losses, now: Results, replay: Results) -> tuple[Losses, list[TestResult]]:
