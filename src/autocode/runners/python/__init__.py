@@ -23,6 +23,7 @@ SUPPORT_FILES: tuple[str, ...] = (
 )
 MANIFESTS: tuple[str, ...] = (
     *("pyproject.toml", "setup.py", "setup.cfg", "*requirements*.txt", "requirements*.in", "constraints*.txt"),
+    "requirements/*.txt",
     *("uv.lock", "poetry.lock", "pdm.lock", "pylock*.toml", "Pipfile", "Pipfile.lock", "environment.y*ml"),
 )
 TWO_SIDED: tuple[str, ...] = ("*.py", "pyproject.toml", "setup.cfg")
