@@ -1,6 +1,7 @@
 """SWE-bench's files, names and reports."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -63,6 +64,15 @@ def test_each_spelling_of_a_name(name, must_pass, must_not_break):
         must_pass,
         must_not_break,
     ]
+
+
+@pytest.mark.parametrize(
+    "on_base, now, expected",
+    [("broken", "broken", True), ("passed", "broken", False), ("broken", "passed", False), (None, "broken", False)],
+)
+def test_an_instance_whose_base_does_not_run_is_not_the_predictions_fault(on_base, now, expected):
+    base = SimpleNamespace(side="base", command="pytest", tests={"a": on_base} if on_base else {})
+    assert grading.cannot_run_here([base], "pytest", {"a": now}) is expected
 
 
 def read(tmp_path, predictions, repo="acme/shop=."):

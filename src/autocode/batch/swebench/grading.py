@@ -4,7 +4,7 @@ import glob
 import shlex
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from autocode.model.findings import Assessment, fail
 from autocode.model.job import Job
 from autocode.model.runs import Outcome
 from autocode.model.text import join_truncated
-from autocode.model.verification import Verification
+from autocode.model.verification import RunEntry, Verification
 from autocode.pipeline import orchestrator
 from autocode.process.offload import offload
 from autocode.record import seal, writer
@@ -45,11 +45,23 @@ async def verify(job: Job, prediction: Prediction) -> tuple[Record, Grade]:
     plan = Plan(f"Resolve {prediction.instance.id}", (_CONDITION,), "feature", tuple(map(glob.escape, sources)))
     record = await orchestrator.verify(replace(job, plan=plan, settings=settings, patch=patch, origin=""))
     findings = [finding for _, finding in decide(record.verification).findings]
-    status = tests_status(prediction.instance, _results(record.verification, graded), sources)
+    results = _results(record.verification, graded)
+    if prediction.instance.pass_to_pass and cannot_run_here(record.verification.runs, graded, results):
+        cause = next((finding.text for finding in findings), "")
+        raise Trouble(f"The instance's tests do not run here, even on the base. Fix its environment. {cause}")
+    status = tests_status(prediction.instance, results, sources)
     unmet = [name for lists in status.values() for name in lists["failure"]]
     if unmet and not (findings and all(finding.retryable for finding in findings)):
         record = await offload(_with_unmet_tests, record, unmet)
     return record, Grade(not unmet and _TAMPERING.isdisjoint(finding.code for finding in findings), status)
+
+
+def cannot_run_here(runs: Iterable[RunEntry], command: str, results: Mapping[str, Outcome]) -> bool:
+    """The base's own test files are there, and none of their tests passes. No prediction can bring that about."""
+    on_base = {
+        outcome for run in runs if (run.side, run.command) == ("base", command) for outcome in run.tests.values()
+    }
+    return bool(on_base) and "passed" not in {*on_base, *results.values()}
 
 
 def tests_status(
