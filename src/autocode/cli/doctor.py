@@ -11,7 +11,7 @@ from autocode.gate.installation import hook_status
 from autocode.inputs import settings, shell
 from autocode.model.errors import Refused
 from autocode.model.settings import Settings
-from autocode.model.text import strip_controls
+from autocode.model.text import printable
 from autocode.pipeline.detect import ProjectInfo, detect
 from autocode.pipeline.trial import try_suites
 from autocode.record import seal
@@ -47,7 +47,7 @@ def main(argv: list[str]) -> int:
 
 def _show(topic: str, lines: Iterable[str]) -> None:
     for number, line in enumerate(lines):
-        print(f"{'' if number else topic:13}{strip_controls(line)}", flush=True)
+        print(f"{'' if number else topic:13}{printable(line)}", flush=True)
 
 
 def _suite(commands: Sequence[str], found: ProjectInfo) -> Iterator[str]:

@@ -9,7 +9,7 @@ from autocode.checkout.git import locate
 from autocode.cli.parser import Parser
 from autocode.inputs.documents import PLACEHOLDER
 from autocode.inputs.settings import read_file
-from autocode.model.text import one_line
+from autocode.model.text import one_line, printable
 from autocode.pipeline.detect import detect
 
 _CRITERIA = {
@@ -58,7 +58,7 @@ def main(argv: list[str]) -> int:
         _create(root / "autocode.toml", _SETTINGS.format(lines=lines))
     _create(root / "criteria.json", json.dumps(_CRITERIA, indent=2) + "\n")
     for topic, command in (("Suite", ", ".join(found.suites)), ("Install", found.install), ("Build", found.build)):
-        print(f"{topic}: {one_line(command) or 'none detected'}")
+        print(printable(f"{topic}: {one_line(command) or 'none detected'}"))
     print(_NEXT)
     return 0
 
