@@ -54,10 +54,49 @@ def test_python(tmp_path, version):
 
 
 def test_the_projects_own_python_coverage_is_left_alone(tmp_path):
-    command = f"{installed('pytest8/bin/python')} -m pytest --cov=calc --cov-fail-under=60"
-    seen = Harness(tmp_path).write(PYTHON_FILES).run(command, MEASURE)
-    assert seen.code == 0
-    assert seen.report.coverage.get("calc.py") in (None, expected(PYTHON))  # None before Python 3.12
+    command = f"{installed('pytest8/bin/python')} -m pytest --cov=calc --cov-branch --cov-report=term-missing"
+    harness = Harness(tmp_path).write(PYTHON_FILES)
+    plain, measured = harness.run(command), harness.run(command, MEASURE)
+    (row,) = re.findall(r"^calc.py .*%.*", plain.out, re.MULTILINE)
+    assert row in measured.out
+    assert measured.report.coverage["calc.py"] == expected(PYTHON)
+
+
+UNTRACED = """"The module."
+from __future__ import annotations
+import enum, sys
+class Size(enum.Enum):
+    "The class."
+    SMALL = 1  # run
+def sign(n):
+    "The function."
+    try:
+        if n < 0:  # run
+            return -1  # missed
+        elif n > 0:  # run
+            return sys.gettrace() or 1  # run
+    except TypeError:
+        return None  # missed
+"""
+UNTRACED_TEST = """import calc
+def test_all():
+    assert calc.sign(2) == 1 and list(calc.Size.__members__) == ["SMALL"]
+    assert (calc.__doc__, calc.Size.__doc__, calc.sign.__doc__) == ("The module.", "The class.", "The function.")
+"""
+
+
+@pytest.mark.parametrize("version", ["python3.8", "ours", "python3.13"])
+def test_an_imported_file_is_measured_unchanged_and_with_no_trace_function(tmp_path, version):
+    python = sys.executable if version == "ours" else installed(f"{version}/bin/python")
+    harness = Harness(tmp_path).write({"calc.py": UNTRACED, "test_calc.py": UNTRACED_TEST})
+    seen = harness.run(f"{python} -m pytest", MEASURE)
+    assert (seen.code, seen.report.coverage) == (0, {"calc.py": expected(UNTRACED)})
+
+
+def test_a_python_script_is_measured(tmp_path):
+    script = PYTHON + "double(2), in_a_child(), in_a_thread()  # run\n"
+    seen = Harness(tmp_path).write({"calc.py": script}).run(f"{sys.executable} calc.py", MEASURE)
+    assert seen.report.coverage == {"calc.py": expected(script)}
 
 
 def test_nothing_is_measured_unasked_or_with_no_reporter(tmp_path):

@@ -1,10 +1,15 @@
-"""Reports the lines of changed files that run. It does nothing until such a file is loaded."""
+"""Reports the lines of changed files that run. It does nothing until such a file is loaded.
+
+From Python 3.12, `sys.monitoring` does it all. Before that, an imported file is compiled with counters. Only a
+script, or a file with a loader of its own, needs a trace function, which slows every call in the process.
+"""
 
 from __future__ import annotations
 
 import atexit
 import sys
 from dis import findlinestarts
+from importlib.machinery import SourceFileLoader
 from io import FileIO
 from types import CodeType, FrameType
 
@@ -32,7 +37,7 @@ class _File:
         if text.startswith((b"def ", b"async def ")) and f"def {code.co_name}(".encode() not in text:
             return  # Defining a function does not run a body on the same line.
         self.seen.add(line)
-        channel.emit("ran", file=self.path, spans=[[line, 0, line + 1, 0]])
+        _report(self.path, line)
 
     def has_all(self, code: CodeType) -> bool:
         """Whether a function has nothing more to show, so that its lines need cost no more time."""
@@ -49,13 +54,42 @@ class _State:
 
 
 _files: dict[str, _File] = {}
+_counted: dict[str, CodeType] = {}
+
+
+def _report(path: str, line: int) -> None:
+    channel.emit("ran", file=path, spans=[[line, 0, line + 1, 0]])
+
+
+def count_imports() -> None:
+    if _monitoring:
+        return
+    plain = SourceFileLoader.get_code
+
+    def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
+        code = plain(self, fullname)  # which keeps the cached bytecode free of counters
+        try:
+            path = _changed_path(self.path) if type(self) is SourceFileLoader else ""
+            if path:
+                from functools import partial
+
+                from . import counters
+
+                code = counters.compiled(self.get_data(self.path), self.path, partial(_report, path))
+                _counted[self.path] = code
+        except Exception:  # The test may have replaced anything that we call. The trace function takes over.
+            return code
+        return code
+
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign]
 
 
 def on_exec(arguments: tuple[Any, ...]) -> None:
     """Hears of each module and script just before it runs."""
     code, path = arguments[0], ""
     try:
-        path = _changed_path(code.co_filename) if isinstance(code, CodeType) else ""
+        if isinstance(code, CodeType) and _counted.get(code.co_filename) is not code:
+            path = _changed_path(code.co_filename)
         if path and code.co_filename not in _files:
             _files[code.co_filename] = _File(path)
         measuring = not path or (_monitor(code) if _monitoring else _trace())

@@ -23,6 +23,7 @@ def observe() -> None:
         from . import lines
 
         _EVENTS["exec"] = lines.on_exec
+        lines.count_imports()
     sys.addaudithook(_audit)
 
 
