@@ -344,6 +344,8 @@ def automatic(world, run=(), missed=(), **fields):
 
 
 WORDS = changed("README.md", "product", "a", "b") | changed("shop.py", "product", "x = 1", "# One.\nx = 1")
+SHOP = changed("shop.py", "product", "x = 1", "x = 2")
+CART, SETTINGS = (changed(path, "product", "x = 1", "x = 2") for path in ("cart.py", "shop.toml"))
 
 
 @pytest.mark.parametrize(
@@ -355,6 +357,8 @@ WORDS = changed("README.md", "product", "a", "b") | changed("shop.py", "product"
         (automatic(NO_FIX), "PASS", "preserve"),
         (automatic(FIX.where(flip={NEW: on_attempts(0, then="failed")}), run=(1,)), "PASS", "preserve"),
         (automatic(NO_FIX, missed=(1,)), "UNVERIFIED untested-change", "preserve"),
+        (automatic(NO_FIX, missed=(1,), files=SHOP | SETTINGS), "UNVERIFIED untested-change", "preserve"),
+        (automatic(NO_FIX, missed=(1,), files=SHOP | CART), "PASS", "preserve"),  # cart.py was not measured
         (automatic(NO_FIX, run=(1,), demanded="bugfix"), "FAIL no-flip", "bugfix"),
         (automatic(NO_FIX, files=WORDS), "PASS", "none"),
         (automatic(NO_FIX, files=WORDS, suites=()), "PASS", "none"),

@@ -47,7 +47,8 @@ def untested(change: ChangeSet, lines: Mapping[str, LineCoverage]) -> Finding | 
     missed = {
         path: each.missed for path, each in lines.items() if each.missed and not is_only_words(change.files[path].edit)
     }
-    if not missed or any(each.run for each in lines.values()):
+    may_have_run = any(map(languages.language_of, unmeasured(change, lines)))
+    if not missed or may_have_run or any(each.run for each in lines.values()):
         return None
     places = join_truncated([f"{path}:{_ranges(numbers)}" for path, numbers in missed.items()])
     path = next(iter(missed))

@@ -104,9 +104,9 @@ class Regressions:
         suites = [each for each in self.compared if each.candidate.command in self.log.change.suites]
         held = sum(each.replayed.held for each in suites) or max(each.replayed.held for each in self.compared)
         tests = f": {count(held, 'existing test')} still {'passes' if held == 1 else 'pass'}" if held else ""
-        others = f", apart from {len(self.lost)} that changed" if self.lost else ""
+        lead = f"Apart from {count(len(self.lost), 'changed test')}, no" if self.lost else "No"
         logs = join_truncated([run.log for each in self.compared for run in each.runs], 3)
-        return f"No regression in {commands}{tests}{others} ({logs})."
+        return f"{lead} regression in {commands}{tests} ({logs})."
 
     def _about_changed_tests(self) -> tuple[Finding, ...]:
         mode, review = self.job.settings.changed_tests, self.log.observed.reviews.get(PROOF)
