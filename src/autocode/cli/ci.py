@@ -18,7 +18,7 @@ from autocode.cli.flags import add_verify_flags, request_from
 from autocode.cli.main import NOT_PASSED
 from autocode.cli.parser import Parser
 from autocode.model.errors import Refused, Trouble
-from autocode.model.text import one_line
+from autocode.model.text import one_line, printable
 from autocode.pipeline import orchestrator
 from autocode.record import atomic, result, view
 from autocode.record.reader import Record
@@ -92,4 +92,4 @@ def _comment(host: CodeHost, pull: PullRequest | None, page: str, args: argparse
     try:
         host.comment(f"{marker(head if pull.acceptance.accepted else None)}\n{page}\nCommit: {head}\n", head)
     except ApiError as error:
-        print(f"No comment was written: {error}. The verdict stands.", file=sys.stderr)
+        print(printable(f"No comment was written: {error}. The verdict stands."), file=sys.stderr)

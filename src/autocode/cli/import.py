@@ -9,7 +9,7 @@ from autocode.cli.parser import Parser
 from autocode.inputs.spec import load_spec
 from autocode.model.conditions import Condition
 from autocode.model.errors import Refused
-from autocode.model.text import one_line
+from autocode.model.text import one_line, printable
 
 _ABOUT = """\
 Example:
@@ -32,7 +32,7 @@ def main(argv: list[str]) -> int:
     sys.stdout.buffer.write(orjson.dumps(spec, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
     kind = [f"Verify this spec with --proof-kind {plan.proof_kind}."] if plan.proof_kind != "feature" else []
     for note in (*plan.notes, *kind):
-        print(note, file=sys.stderr)
+        print(printable(note), file=sys.stderr)
     return 0
 
 
