@@ -153,6 +153,11 @@ def test_a_failure_that_a_control_run_cures_is_our_checkouts_doing(control, test
     assert world.outcome() == f"UNVERIFIED checkout-{control}"
 
 
+def test_a_flaky_test_that_passes_two_control_runs_by_luck_is_not_our_checkouts_doing():
+    world = with_the_change(OTHER, lambda spec: "passed" if spec.controls and spec.attempt < 3 else "failed")
+    assert replace(world, controls=CONTROLS).outcome() == "FAIL regression"
+
+
 @pytest.mark.parametrize(("cured", "expected"), [(True, "UNVERIFIED checkout-variables"), (False, "FAIL no-end-mark")])
 def test_a_run_that_dies_early_gets_a_control_run_too(cured, expected):
     def alter(run):

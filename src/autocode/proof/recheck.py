@@ -72,12 +72,25 @@ def _trace(
     findings = []
     for tried in dict.fromkeys([*(frozenset({control}) for control in sorted(controls)), controls]):
         left = [test for test in tests if test.id not in ours]
-        if left and (hit := _differing(log, replace(spec, controls=tried, attempt=2), first, left)):
+        if hit := _follow(log, spec, tried, first, left):
             ours |= {test.id: test for test in hit}
             findings += [
                 messages.our_doing(each, log.observed.controls[each], hit, first.run) for each in sorted(tried)
             ]
     return list(ours.values()), tuple(findings)
+
+
+def _follow(
+    log: RunLog, spec: RunSpec, controls: frozenset[Control], first: Results, tests: Sequence[TestResult]
+) -> Sequence[TestResult]:
+    """The tests that differ whenever `controls` apply, and at no other time. A flaky one does so by chance."""
+    for attempt in (2, 3):
+        if tests:
+            tests = _differing(log, replace(spec, controls=controls, attempt=attempt), first, tests)
+        if tests:
+            unsteady = _differing(log, replace(spec, attempt=attempt), first, tests)
+            tests = [test for test in tests if test not in unsteady]
+    return tests
 
 
 def _repeat(log: RunLog, first: Results, tests: Sequence[TestResult]) -> tuple[Sequence[TestResult], Run | None]:

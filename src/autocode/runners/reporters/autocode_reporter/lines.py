@@ -81,7 +81,7 @@ def count_imports() -> None:
             return code
         return code
 
-    SourceFileLoader.get_code = get_code  # type: ignore[method-assign]
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
 
 
 def on_exec(arguments: tuple[Any, ...]) -> None:
