@@ -8,7 +8,7 @@ import pytest
 
 import autocode
 from tests.support.project import BIN
-from tests.support.shell import CHECK, WRONG, mended, wanted
+from tests.support.shell import CHECK, WRONG, fixed, wanted
 
 
 def test_init_then_doctor(fixed):
@@ -21,7 +21,7 @@ def test_init_then_doctor(fixed):
 
 
 def test_clean_keeps_the_newest(project):
-    old, new = (mended(project).verify(wanted()), project.verify(wanted()))
+    old, new = (fixed(project).verify(wanted()), project.verify(wanted()))
     assert project.autocode("clean", "--keep", 1).out == "Removed 1 record and 1 cached result.\n"
     assert (old.record.exists(), new.record.exists()) == (False, True)
 
@@ -39,7 +39,7 @@ def test_version_and_a_mistyped_command(project):
 
 
 def test_a_terminal_gets_colour_and_a_pipe_gets_none(project):
-    flags = mended(project).flags(wanted(CHECK, WRONG))
+    flags = fixed(project).flags(wanted(CHECK, WRONG))
     plain = project.autocode("verify", *flags)
     assert "\x1b" not in plain.out + plain.err and "C1: PASS" in plain.err and f"Reproduce with: {WRONG}" in plain.out
     ours, theirs = pty.openpty()
@@ -55,12 +55,12 @@ def test_an_ascii_locale_loses_no_verdict(project):
     (project.scratch / "c.json").write_text(json.dumps(wanted({"verification_method": CHECK, "id": "Reçu"})))
     flags = ["--base", "base", "--engine", "none", "--criteria-file", "../c.json"]
     env = {"LC_ALL": "C", "PYTHONUTF8": "0"}
-    assert mended(project).autocode("verify", *flags, env=env).code == 0
+    assert fixed(project).autocode("verify", *flags, env=env).code == 0
     assert project.autocode("verify", "--json", *flags, env=env).json["perCondition"][0]["id"] == "Reçu"
 
 
 def test_the_python_api(project, monkeypatch):
-    monkeypatch.setattr(os, "environ", mended(project).env)
+    monkeypatch.setattr(os, "environ", fixed(project).env)
     options = {"workspace": project.root, "base": "base", "criteria": wanted(), "engine": "none"}
     assert autocode.verify(**options).gate.passed
     result = anyio.run(lambda: autocode.verify_async(**options | {"criteria": wanted(WRONG)}), backend="asyncio")

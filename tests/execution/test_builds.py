@@ -6,7 +6,7 @@ import pytest
 
 from autocode.checkout.bubblewrap import obstacle
 from tests.support.project import criteria
-from tests.support.shell import BASE, CHECK, FIX, mended, wanted
+from tests.support.shell import BASE, CHECK, FIX, fixed, wanted
 from tests.support.tools import program
 
 USES_LIBRARY = {
@@ -24,7 +24,7 @@ def tally(project):
 
 def test_each_tree_is_built_once_and_no_build_reaches_another_tree_or_the_user(isolated):
     count, counted = tally(isolated)
-    mended(isolated, {".gitignore": "node_modules/\nout/\n", "stale": "x"}).write({"node_modules/lib/made": "user"})
+    fixed(isolated, {".gitignore": "node_modules/\nout/\n", "stale": "x"}).write({"node_modules/lib/made": "user"})
     build = f"{count}; echo built; mkdir out; echo $PWD > out/root; rm stale; ./triple.sh 2 > node_modules/lib/made"
     check = '[ "$(cat out/root node_modules/lib/made | xargs)" = "$PWD 6" ] && [ ! -e stale ] && rm -r out'
     done = isolated.verify(wanted(f"./triple.sh 1 && {check}", f"./triple.sh 2 && {check}"), "--setup-command", build)
@@ -35,7 +35,7 @@ def test_each_tree_is_built_once_and_no_build_reaches_another_tree_or_the_user(i
 
 def test_a_failed_build_is_named_and_not_tried_again(project):
     count, counted = tally(project)
-    done = mended(project).verify(wanted(CHECK, f"{CHECK} # too"), "--setup-command", f"{count}; echo no cc; exit 1")
+    done = fixed(project).verify(wanted(CHECK, f"{CHECK} # too"), "--setup-command", f"{count}; echo no cc; exit 1")
     done.expect("UNVERIFIED", "the set-up command failed: no cc")
     assert counted() <= 2
 
@@ -71,12 +71,12 @@ def test_a_linked_package_works_in_a_plain_checkout_and_the_cache_sees_it_change
 
 def test_a_dependency_that_changes_during_the_run(project):
     library = project.scratch / "home/lib"
-    mended(project, {".gitignore": "node_modules/\n"}).sh(f"mkdir node_modules {library}; ln -s {library} node_modules")
+    fixed(project, {".gitignore": "node_modules/\n"}).sh(f"mkdir node_modules {library}; ln -s {library} node_modules")
     project.verify(wanted(f"{CHECK} && touch {library}/new")).expect("UNVERIFIED", "A dependency changed")
 
 
 def test_an_env_file_comes_along_for_the_working_tree_and_is_named_for_a_branch(project):
-    mended(project, {".gitignore": ".env\n"}).write({".env": 'export NAME="violet-kettle"\r\nAPI_KEY=q8w7e6r5 # x\n'})
+    fixed(project, {".gitignore": ".env\n"}).write({".env": 'export NAME="violet-kettle"\r\nAPI_KEY=q8w7e6r5 # x\n'})
     check = wanted(f"grep . .env | tee -a {project.scratch}/home/seen | grep API_KEY -B1 && {CHECK}")
     record = project.verify(check).expect("PASS").record
     kept = b"".join(path.read_bytes() for path in record.rglob("*") if path.is_file())
@@ -88,14 +88,14 @@ def test_an_env_file_comes_along_for_the_working_tree_and_is_named_for_a_branch(
 
 def test_a_withheld_variable_is_named_and_no_control_run_gets_its_value(project):
     seen = project.scratch / "home/seen"
-    mended(project, {"settings.sh": f'echo "${{SHOP_TOKEN:?}}" >> {seen}\n'})
+    fixed(project, {"settings.sh": f'echo "${{SHOP_TOKEN:?}}" >> {seen}\n'})
     done = project.verify(wanted(f"sh settings.sh && {CHECK}"), env={"SHOP_TOKEN": "hunter22", "GH_TOKEN": "x"})
     done.expect("UNVERIFIED", "--pass-env SHOP_TOKEN")
     assert "hunter22" not in seen.read_text() and "GH_TOKEN" not in done.out
 
 
 def test_a_failure_that_only_the_overlay_causes_is_not_the_changes_fault(project):
-    done = mended(project).verify(wanted(f'touch "$TMPDIR/a" && ln "$TMPDIR/a" b && {CHECK}'))
+    done = fixed(project).verify(wanted(f'touch "$TMPDIR/a" && ln "$TMPDIR/a" b && {CHECK}'))
     assert done.json["verdict"] == "PASS" or done.expect("UNVERIFIED", "--sandbox off")
 
 
@@ -111,7 +111,7 @@ def test_a_daemons_client_gets_a_real_folder_and_is_still_confined(project):
     client = project.scratch / "home/docker"
     client.write_text(f'#!/bin/sh\necho "$PWD" >> {seen}; touch "$AUTOCODE_WORKSPACE/written"; exit 0\n')
     client.chmod(0o755)
-    mended(project, {"run.sh": "docker run\n"})
+    fixed(project, {"run.sh": "docker run\n"})
     done = project.verify(criteria(f"sh run.sh && {CHECK}"), env={"PATH": f"{client.parent}:{os.defpath}"})
     assert done.expect("PASS") and str(project.root) not in seen.read_text().split("\n")
     assert not (project.root / "written").exists()
@@ -137,4 +137,4 @@ def test_a_bubblewrap_without_overlays_still_confines(project):
     old.chmod(0o755)
     confined = '! touch "$AUTOCODE_WORKSPACE/written" && [ -z "$(ls ~/.local/state/autocode)" ]'
     check = wanted(f'{confined} && touch "$TMPDIR/a" && ln "$TMPDIR/a" b && {CHECK}')
-    mended(project).verify(check, "--no-network", env={"PATH": f"{old.parent}:{os.defpath}"}).expect("PASS")
+    fixed(project).verify(check, "--no-network", env={"PATH": f"{old.parent}:{os.defpath}"}).expect("PASS")

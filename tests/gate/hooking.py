@@ -11,7 +11,7 @@ from tests.support.project import BIN, criteria
 
 # A shell project keeps each verification to a fraction of a second.
 BUG = {"double.sh": "#!/bin/sh\necho $(($1 + 2))\n"}
-MENDED = {"double.sh": "#!/bin/sh\necho $(($1 * 2))\n"}
+FIXED = {"double.sh": "#!/bin/sh\necho $(($1 * 2))\n"}
 STILL_WRONG = {"double.sh": "#!/bin/sh\necho $(($1 + 1))\n"}
 CHECK = 'test "$(./double.sh 3)" = 6'
 HUMAN = {"verification_method": CHECK, "human_review": True}

@@ -8,7 +8,7 @@ import pytest
 from tests.gate.hooking import (
     BUG,
     CHECK,
-    MENDED,
+    FIXED,
     assert_sound,
     event,
     finish,
@@ -42,7 +42,7 @@ def test_the_usual_paths_load_nothing_heavy(buggy):
         return {line.split("|")[-1].strip() for line in done.err.splitlines()}
 
     assert not loaded() & HEAVY
-    start(buggy).write(MENDED).autocode("verify", "--json").expect("PASS")
+    start(buggy).write(FIXED).autocode("verify", "--json").expect("PASS")
     modules = loaded()
     assert "autocode.gate.decision" in modules and not modules & HEAVY
 
@@ -64,7 +64,7 @@ def test_a_forged_verdict_is_reached_again(unfinished):
 
 def test_a_pass_that_cannot_be_sealed_blocks(unfinished):
     (stored(unfinished, "task.json").parents[2] / "key-v1").write_text("short")
-    assert "cannot be sealed" in stop(unfinished.write(MENDED))["reason"]
+    assert "cannot be sealed" in stop(unfinished.write(FIXED))["reason"]
 
 
 @pytest.mark.parametrize("stdin", ["", "[1]", "[" * 100_000, '{"cwd": "\\u0000", "background_tasks": 1}'], ids=len)
@@ -119,13 +119,13 @@ def test_two_hooks_at_once_verify_once_and_both_count(unfinished):
     hooks = [launch(unfinished, session_id=name) for name in ("one", "two")]
     assert all("C1" in finish(hook)["reason"] for hook in hooks) and len(records(unfinished)) == 1
     assert len(json.loads(stored(unfinished, "ledger.json").read_text())["content"]["counts"]) == 2
-    hooks = [launch(unfinished.write(MENDED)) for _ in range(2)]
+    hooks = [launch(unfinished.write(FIXED)) for _ in range(2)]
     assert sorted(list(finish(hook)) for hook in hooks) == [[], ["systemMessage"]]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
 def test_a_hook_that_is_killed_leaves_the_task_guarded(buggy, ending):
-    start(buggy, f"sh pause.sh && {CHECK}").write(MENDED | {"pause.sh": "sleep 60"})
+    start(buggy, f"sh pause.sh && {CHECK}").write(FIXED | {"pause.sh": "sleep 60"})
     hook = launch(buggy)
     until(lambda: list(buggy.root.glob(".autocode/state/verdict-*.json")))
     hook.send_signal(ending)
@@ -135,7 +135,7 @@ def test_a_hook_that_is_killed_leaves_the_task_guarded(buggy, ending):
 
 
 def test_the_deadline_holds_against_a_check_and_against_git(buggy):
-    start(buggy, f"sleep 60 && {CHECK}").write(MENDED)
+    start(buggy, f"sleep 60 && {CHECK}").write(FIXED)
     assert "out of time" in stop(buggy, "--deadline=2")["reason"]
     buggy.write({".gitattributes": "*.sh filter=slow"}).sh("git config filter.slow.clean 'sleep 600'")
     assert "out of time" in stop(buggy, "--deadline=1")["reason"]
@@ -145,7 +145,7 @@ def test_a_task_follows_the_agent_into_a_worktree_that_its_host_made(unfinished)
     unfinished.sh("git worktree add -q --detach ../home/.codex/worktrees/1/project")
     there = unfinished.scratch / "home/.codex/worktrees/1/project"
     assert str(there) in stop(unfinished, cwd=str(there))["reason"]
-    (there / "double.sh").write_text(MENDED["double.sh"])
+    (there / "double.sh").write_text(FIXED["double.sh"])
     unfinished.autocode("verify", "--json", cwd=there).expect("PASS")
     assert "is verified" in stop(unfinished, cwd=str(there))["systemMessage"] and stop(unfinished) == {}
 

@@ -6,7 +6,7 @@ from autocode.gate import ledger, storage, tasks
 from autocode.gate.counts import Best, Counts
 from autocode.model.conditions import Probe
 from autocode.model.job import Pins
-from tests.gate.hooking import CHECK, HUMAN, MENDED, STILL_WRONG, at_terminal, records, start, stop
+from tests.gate.hooking import CHECK, FIXED, HUMAN, STILL_WRONG, at_terminal, records, start, stop
 from tests.support import project as shop
 from tests.support.project import criteria
 from tests.support.tools import REPOSITORY
@@ -64,7 +64,7 @@ def test_dropping_and_replacing_are_told_once_to_the_user(unfinished):
 
 
 def test_a_finished_task_is_dropped_freely(unfinished):
-    unfinished.write(MENDED).autocode("verify", "--json").expect("PASS")
+    unfinished.write(FIXED).autocode("verify", "--json").expect("PASS")
     assert "Verified" in unfinished.autocode("task", "status").out
     assert unfinished.autocode("task", "drop").code == 0 and stop(unfinished) == {}
 
@@ -79,7 +79,7 @@ def test_giving_up_runs_nothing_and_lasts_until_new_work(unfinished):
 
 
 def test_a_person_approves_item_by_item_and_the_gate_opens(buggy):
-    assert "autocode approve" in stop(start(buggy, HUMAN, HUMAN).write(MENDED))["systemMessage"]
+    assert "autocode approve" in stop(start(buggy, HUMAN, HUMAN).write(FIXED))["systemMessage"]
     (record,) = records(buggy)
     buggy.autocode("approve", record, stdin="yes\nyes\n").expect_refusal("terminal")
     assert at_terminal(buggy, "approve", record, typing="maybe\nyes\nno\n")[0] == 2
@@ -93,7 +93,7 @@ def test_a_person_approves_item_by_item_and_the_gate_opens(buggy):
 def test_a_failed_stale_or_edited_record_is_not_approved(buggy):
     record = buggy.write(STILL_WRONG).verify(criteria(CHECK, HUMAN)).expect("FAIL").record
     assert "no approval can lift" in at_terminal(buggy, "approve", record, typing="yes\n")[1]
-    assert "stale" in at_terminal(buggy.write(MENDED), "approve", record, typing="yes\n")[1]
+    assert "stale" in at_terminal(buggy.write(FIXED), "approve", record, typing="yes\n")[1]
     (record / "evidence.md").write_text("All is well.")
     assert "cannot be approved" in at_terminal(buggy, "approve", record, typing="yes\n")[1]
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.project import BASE, NEW_TEST, PYTEST, SHOP, SHOP_FIXED, TESTS, criteria
 from tests.support.project import CHECK as TEST
-from tests.support.shell import CHECK, WRONG, Sleeper, mended, wanted
+from tests.support.shell import CHECK, WRONG, Sleeper, fixed, wanted
 from tests.support.tools import installed, program
 
 
@@ -14,7 +14,7 @@ from tests.support.tools import installed, program
 def test_a_hang_and_a_crash_cost_only_their_own_conditions(isolated):
     sleeper = Sleeper()
     hang = {"verification_method": f"{sleeper.command} && {CHECK}", "timeout_seconds": 2}
-    done = mended(isolated).verify(wanted(hang, f"{CHECK} && kill -SEGV $$", CHECK, "no-such-tool x")).expect("FAIL")
+    done = fixed(isolated).verify(wanted(hang, f"{CHECK} && kill -SEGV $$", CHECK, "no-such-tool x")).expect("FAIL")
     rows = [(row["result"], row["timedOut"]) for row in done.json["perCondition"]]
     assert rows == [("FAIL", True), ("FAIL", False), ("PASS", False), ("UNVERIFIED", False)]
     assert done.json["status"] == "partial" and not sleeper.is_alive()
@@ -26,17 +26,17 @@ def test_an_exclusive_condition_has_nothing_beside_it(project):
         {"verification_method": f"mkdir {lock} && sleep 0.{n} && rmdir {lock} && {CHECK}", "exclusive": True}
         for n in (1, 2, 3)
     ]
-    mended(project).verify(wanted(*checks), "--jobs", 4).expect("PASS")
+    fixed(project).verify(wanted(*checks), "--jobs", 4).expect("PASS")
 
 
 @pytest.mark.quick
 def test_a_criterion_can_demand_its_own_flip(project):
     guard = {"verification_method": "./triple.sh 1 | grep -q .", "proof_kind": "bugfix"}
-    mended(project).verify(wanted(CHECK, guard)).expect("FAIL", "C2: No test failed")
+    fixed(project).verify(wanted(CHECK, guard)).expect("FAIL", "C2: No test failed")
 
 
 def test_settings_come_from_the_base(project):
-    mended(project, {"autocode.toml": "setup-command = 'touch built'\n"}).write(
+    fixed(project, {"autocode.toml": "setup-command = 'touch built'\n"}).write(
         {"autocode.toml": "setup-command = 'exit 1'\n"}
     )
     assert "differ from the base" in project.verify(wanted(f"test -f built && {CHECK}")).expect("PASS").json["notes"]
@@ -45,11 +45,11 @@ def test_settings_come_from_the_base(project):
 
 def test_each_suite_of_a_monorepo_is_compared(project):
     flags = ["--suite-command", "test -f a", "--suite-command", "test -f b"]
-    mended(project, {"a": "", "b": ""}).write({"b": None}).verify(wanted(), *flags).expect("FAIL", "test -f b")
+    fixed(project, {"a": "", "b": ""}).write({"b": None}).verify(wanted(), *flags).expect("FAIL", "test -f b")
 
 
 def test_tests_that_nothing_reaches_need_a_decision(project):
-    mended(project, {"web/a.test.js": "test('a', () => {})\n"}).verify(wanted()).expect("UNVERIFIED", "--no-suite")
+    fixed(project, {"web/a.test.js": "test('a', () => {})\n"}).verify(wanted()).expect("UNVERIFIED", "--no-suite")
     project.verify(wanted(), "--no-suite").expect("PASS")
 
 
@@ -66,7 +66,7 @@ def test_held_out_tests_count_and_are_never_named(fixed):
 def test_credentials_are_withheld_and_masked(project):
     env = {"SHOP_TOKEN": "s3cret-value", "OTHER_TOKEN": "0ther-value"}
     check = f'test -z "$OTHER_TOKEN" && echo "$SHOP_TOKEN" | tee "$AUTOCODE_ARTIFACTS/a" && {WRONG}'
-    done = mended(project).verify(wanted(check), "--pass-env", "SHOP_TOKEN", env=env).expect("FAIL", "[SHOP_TOKEN]")
+    done = fixed(project).verify(wanted(check), "--pass-env", "SHOP_TOKEN", env=env).expect("FAIL", "[SHOP_TOKEN]")
     assert not [path for path in done.record.rglob("*") if path.is_file() and b"s3cret" in path.read_bytes()]
 
 
@@ -82,7 +82,7 @@ def test_a_browser_probe_keeps_its_screenshot(project):
         await browser.close(); server.close();
     """
     path = project.env["PATH"]
-    mended(
+    fixed(
         project, {"index.html": "<!doctype html><h1></h1><script>document.querySelector('h1').append(2 * 3)</script>"}
     )
     (project.root / "node_modules").symlink_to(installed("browser/node_modules"))
@@ -99,7 +99,7 @@ def test_a_shell_probe(project, expect, verdict):
         "verification_method": CHECK,
         "interactive": {"tool": "shell", "script": "./triple.sh 3", "expect": expect},
     }
-    mended(project).verify(wanted(probe)).expect(verdict)
+    fixed(project).verify(wanted(probe)).expect(verdict)
 
 
 def test_production_ready_conditions_run_the_projects_linter(fixed):
@@ -110,7 +110,7 @@ def test_production_ready_conditions_run_the_projects_linter(fixed):
 
 @pytest.mark.parametrize(("kind", "verdict"), [("feature", "PASS"), ("bugfix", "FAIL")])
 def test_a_program_missing_on_the_base_is_a_flip_only_for_a_feature_that_adds_it(project, kind, verdict):
-    mended(project, {"lib.sh": ""}).write({"lib.sh": "half() { echo $(($1 / 2)); }\n"})
+    fixed(project, {"lib.sh": ""}).write({"lib.sh": "half() { echo $(($1 / 2)); }\n"})
     project.verify(wanted('. ./lib.sh && [ "$(half 4)" = 2 ]', kind=kind)).expect(verdict)
 
 
@@ -128,7 +128,7 @@ def test_a_disarmed_mock_assertion_is_tampering(fixed):
 def test_a_secret_is_masked_only_after_judging(project):
     probe = {"tool": "shell", "script": "echo postgres", "expect": "postgres"}
     criteria = wanted({"verification_method": CHECK, "interactive": probe})
-    done = mended(project).verify(criteria, env={"POSTGRES_PASSWORD": "postgres"}).expect("PASS")
+    done = fixed(project).verify(criteria, env={"POSTGRES_PASSWORD": "postgres"}).expect("PASS")
     assert "postgres" not in (done.record / "evidence.md").read_text()
 
 
@@ -137,4 +137,4 @@ def test_the_output_of_the_set_up_cannot_satisfy_a_probe(project):
         "verification_method": CHECK,
         "interactive": {"tool": "shell", "script": "./triple.sh 3", "expect": "ready"},
     }
-    mended(project).verify(wanted(probe), "--setup-command", "echo ready").expect("FAIL", "did not print")
+    fixed(project).verify(wanted(probe), "--setup-command", "echo ready").expect("FAIL", "did not print")

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.project import BIN
-from tests.support.shell import CHECK, Sleeper, eventually, mended, wanted
+from tests.support.shell import CHECK, Sleeper, eventually, fixed, wanted
 from tests.support.tools import program
 
 
@@ -36,7 +36,7 @@ def sides_run(done):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
 def test_a_signal_leaves_no_child_no_pass_and_no_scratch(isolated, number):
     sleeper = Sleeper()
-    with launch(mended(isolated), wanted(f"{sleeper.command} && {CHECK}")) as child:
+    with launch(fixed(isolated), wanted(f"{sleeper.command} && {CHECK}")) as child:
         assert eventually(sleeper.is_alive)
         child.send_signal(number)
     assert child.returncode != 0 and eventually(lambda: not sleeper.is_alive()) and gates(isolated) == [False]
@@ -46,7 +46,7 @@ def test_a_signal_leaves_no_child_no_pass_and_no_scratch(isolated, number):
 
 def test_killed_at_random_moments_every_file_is_whole_or_absent(project):
     started = time.monotonic()
-    mended(project).verify(wanted()).expect("PASS")
+    fixed(project).verify(wanted()).expect("PASS")
     span, chance = time.monotonic() - started, random.Random(7)
     for _ in range(8):
         with launch(project, wanted()) as child:
@@ -60,7 +60,7 @@ def test_killed_at_random_moments_every_file_is_whole_or_absent(project):
 
 def test_a_disk_that_takes_no_more_gives_one_message_and_no_pass(project):
     criteria = wanted(f"head -c 200000 /dev/zero; {CHECK}")
-    mended(project).verify(criteria).expect("PASS")
+    fixed(project).verify(criteria).expect("PASS")
     done = project.run(
         "bash", "-c", 'ulimit -f 100; exec "$@"', "-", BIN / "autocode", "verify", *project.flags(criteria)
     )
@@ -69,23 +69,23 @@ def test_a_disk_that_takes_no_more_gives_one_message_and_no_pass(project):
 
 
 def test_an_unusable_state_directory_is_refused(project):
-    mended(project).verify(wanted(), "--state-dir", "triple.sh/state").expect_refusal("--state-dir")
+    fixed(project).verify(wanted(), "--state-dir", "triple.sh/state").expect_refusal("--state-dir")
 
 
 def test_without_a_key_the_verdict_is_unsealed(project):
-    done = mended(project).verify(wanted(), env={"XDG_STATE_HOME": "/dev/null/x"}).expect("PASS")
+    done = fixed(project).verify(wanted(), env={"XDG_STATE_HOME": "/dev/null/x"}).expect("PASS")
     assert "unsealed" in done.json["notes"]
     project.autocode("verify", "--json", "--record", done.record).expect("UNVERIFIED", "unsealed")
 
 
 def test_a_check_that_locks_its_folders(isolated):
     lock = f"test ! -e a && mkdir -p a/b && chmod 0 a/b a && {CHECK}"
-    mended(isolated).verify(wanted(lock, f"true; {lock}"), "--jobs", 1).expect("PASS")
+    fixed(isolated).verify(wanted(lock, f"true; {lock}"), "--jobs", 1).expect("PASS")
     assert not list(isolated.scratch.glob("tmp/ac-*/*"))
 
 
 def test_the_cache_spares_the_base_only_while_nothing_that_matters_has_changed(project):
-    assert sides_run(mended(project).verify(wanted())) == ["candidate", "flip"]
+    assert sides_run(fixed(project).verify(wanted())) == ["candidate", "flip"]
     assert sides_run(project.write({"notes": "x"}).verify(wanted())) == ["candidate"]
     assert sides_run(project.verify(wanted(), env={"MODE": "fast"})) == ["candidate", "flip"]
     for entry in project.scratch.glob("home/.local/state/autocode/cache-v2/*"):
@@ -95,7 +95,7 @@ def test_the_cache_spares_the_base_only_while_nothing_that_matters_has_changed(p
 
 def test_the_sandbox_hides_the_key_and_the_network(project):
     program("bwrap")
-    mended(project).verify(wanted())
+    fixed(project).verify(wanted())
     with socket.create_server(("127.0.0.1", 0)) as server:
         reach = f"(exec 3<>/dev/tcp/127.0.0.1/{server.getsockname()[1]})"
         project.verify(wanted(f"{reach} && {CHECK}"), "--sandbox", "on").expect("PASS")
@@ -109,14 +109,14 @@ def test_the_sandbox_hides_the_key_and_the_network(project):
 
 
 def test_a_sandbox_that_does_not_work_is_said_or_refused(project):
-    mended(project).write({"../bin/bwrap": "#!/bin/sh\necho 'no namespaces' >&2; exit 1\n"})
+    fixed(project).write({"../bin/bwrap": "#!/bin/sh\necho 'no namespaces' >&2; exit 1\n"})
     env = {"PATH": f"{project.scratch}/bin:{project.env['PATH']}"}
     assert "no sandbox" in project.verify(wanted(), env=env).expect("PASS").json["notes"]
     project.verify(wanted(), "--sandbox", "on", env=env).expect_refusal("bubblewrap")
 
 
 def test_the_old_pass_is_withdrawn_before_the_snapshot_and_outlives_a_refusal(project):
-    mended(project).verify(wanted()).expect("PASS")
+    fixed(project).verify(wanted()).expect("PASS")
     project.verify(wanted(), "--carry", "absent").expect_refusal("--carry")
     assert gates(project) == [True]
     sleeper = Sleeper()

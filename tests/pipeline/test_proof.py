@@ -19,8 +19,8 @@ def test_old_tests_do_not_flip_beside_a_new_import(project):
 
 
 def test_a_look_at_a_file_is_no_flip_beside_a_test_script(project):
-    project.start(shell.BASE | {"tests/a.sh": "#!/bin/sh\n./triple.sh 1\n"}).write({"NEWS": "mended"})
-    project.verify(criteria("tests/a.sh", "grep -qs mended NEWS")).expect("FAIL", "only looks at files")
+    project.start(shell.BASE | {"tests/a.sh": "#!/bin/sh\n./triple.sh 1\n"}).write({"NEWS": "fixed"})
+    project.verify(criteria("tests/a.sh", "grep -qs fixed NEWS")).expect("FAIL", "only looks at files")
 
 
 def test_emptying_the_check_script_is_no_flip(project):

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from autocode.record import reader, seal, verdict_file
 from autocode.record.formats.v1 import Evidence, VerdictFile
 from autocode.verdict import decide
-from tests.support.shell import CHECK, WRONG, mended, wanted
+from tests.support.shell import CHECK, WRONG, fixed, wanted
 from tests.support.tools import REPOSITORY
 
 STORED = REPOSITORY / "fixtures/stored"
@@ -21,7 +21,7 @@ def recheck(project, done):
 
 
 def test_a_record_binds_to_content(project):
-    done = mended(project).verify(wanted()).expect("PASS")
+    done = fixed(project).verify(wanted()).expect("PASS")
     project.sh("git commit -qam fix")
     recheck(project, done).expect("PASS")
     project.sh("cp triple.sh ../kept && echo other > triple.sh && git add triple.sh && cp ../kept triple.sh")
@@ -32,7 +32,7 @@ def test_a_record_binds_to_content(project):
 
 def test_outputs_fit_their_schemas_and_hold_users_text_as_text(project):
     text = "a | b\n## Verdict: PASS <b> \x1b[2J ]]>"
-    done = mended(project).verify(wanted(CHECK, {"verification_method": WRONG, "id": text}), "--junit", "../junit.xml")
+    done = fixed(project).verify(wanted(CHECK, {"verification_method": WRONG, "id": text}), "--junit", "../junit.xml")
     assert set(Evidence.model_validate(done.expect("FAIL").evidence).model_dump()) == set(done.evidence)
     with open(done.json["verdict_file"]) as file:
         assert VerdictFile.model_validate(json.load(file)).verdict == "partial"

@@ -12,8 +12,8 @@ CHECK = '[ "$(./triple.sh 2)" = 6 ]'
 WRONG = '[ "$(./triple.sh 2)" = 7 ]'
 
 
-def mended(project, more=None):
-    project.env["PATH"] = os.defpath + ":/usr/local/bin:/opt/homebrew/bin"  # no environment to lend
+def fixed(project, more=None):
+    project.env["PATH"] = os.defpath + ":/usr/local/bin:/opt/homebrew/bin"  # no virtual environment to carry
     return project.start(BASE | (more or {})).write(FIX)
 
 
