@@ -28,8 +28,14 @@ WORKSPACE = json.dumps({"workspaces": ["packages/*"]})
         ({"calc.test.mjs": "import test from 'node:test'"}, ["node --test"]),
     ],
 )
-def test_suites(files, commands):
-    assert node.suites(Tree(files), "") == commands
+def test_suites(files, commands, tmp_path):
+    for manager in ("pnpm", "yarn"):
+        (tmp_path / manager).touch(0o755)
+    assert node.suites(Tree(files), str(tmp_path)) == commands
+
+
+def test_npm_runs_the_script_when_the_projects_own_manager_is_missing():
+    assert node.suites(Tree({"package.json": TESTED, "yarn.lock": ""}), "") == ["npm test"]
 
 
 def splice(product, tests):

@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+import shutil
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
@@ -45,7 +46,7 @@ esac"""
 
 
 def suites(files: Files, path: str) -> list[str]:
-    return _script_commands(files, "test") or _bare_node_tests(files)
+    return _script_commands(files, "test", path) or _bare_node_tests(files)
 
 
 def build_commands(files: Files) -> list[str]:
@@ -77,12 +78,14 @@ def _projects(files: Files) -> dict[str, list[str]]:
     return projects
 
 
-def _script_commands(files: Files, call: str) -> list[str]:
+def _script_commands(files: Files, call: str, path: str | None = None) -> list[str]:
+    """npm can run any package's script, so it stands in for a manager that is not on `path`."""
     commands, script = [], call.removeprefix("run ")
     for folder, members in _projects(files).items():
         manager = _manager(files, folder)
         if _has_script(files, folder, script):
-            commands.append(in_folder(folder, f"{manager} {call}"))
+            is_missing = path is not None and not shutil.which(manager, path=path)
+            commands.append(in_folder(folder, f"{'npm' if is_missing else manager} {call}"))
         elif any(_has_script(files, member, script) for member in members):
             commands.append(
                 in_folder(folder, _EVERY_WORKSPACE[manager].format(f"run {script}" if manager == "pnpm" else call))
