@@ -110,10 +110,6 @@ class Syntax:
         }
         return [node for node in self.outline.ordered("statement") if node not in others]
 
-    @cached_property
-    def statement_lines(self) -> frozenset[int]:
-        return frozenset(map(line, self.statements))
-
     def tokens_in(self, node: Node) -> Iterator[Token]:
         stack: list[Node | Token] = [node]
         while stack:
