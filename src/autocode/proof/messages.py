@@ -61,7 +61,7 @@ def listing(tests: Sequence[TestResult]) -> str:
 def first_line(test: TestResult, most: int) -> str:
     """Of why it failed. A line that only introduces the next, as Node's do, takes that along."""
     lines = _ADDRESS.sub("", test.failure.message if test.failure else "").strip().split("\n")
-    return one_line(" ".join(lines) if lines[0].endswith(":") else lines[0], most)
+    return one_line(" ".join(lines) if lines[0].endswith((":", " ")) else lines[0], most)
 
 
 def _line(test: TestResult) -> str:

@@ -5,7 +5,7 @@ from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from typing import Any, get_args
 
-from autocode.model.conditions import Condition
+from autocode.model.conditions import Condition, Plan
 from autocode.model.findings import ChangedTest, Finding
 from autocode.model.reviews import Attempt
 from autocode.model.verification import ConditionReport, RunEntry, Verification
@@ -32,6 +32,11 @@ def masked(raw: Verification, mask: Mask) -> Verification:
     approved = (each if each in keys else clean(each) for each in raw.approved)
     result: Verification = _masked(raw, clean)
     return replace(result, approved=tuple(each for each in approved if each not in still_open))
+
+
+def masked_plan(raw: Plan, mask: Mask) -> Plan:
+    plan: Plan = _masked(raw, mask.text)
+    return plan
 
 
 def _masked(value: Any, mask: Callable[[str], str], keywords: Collection[str] = ()) -> Any:

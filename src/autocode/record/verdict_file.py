@@ -1,5 +1,6 @@
 """verdict-<hash>.json, the file that hooks read. Reading it takes the standard library only, for the Stop hook."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -37,11 +38,14 @@ def now() -> str:
 
 def withdraw(job: Job) -> None:
     """Replaces any earlier verdict, so that an interrupted run leaves no PASS."""
+    from autocode.process.credentials import Mask
+    from autocode.record.masking import masked_plan
     from autocode.record.result import undecided, verdict_document
 
+    plan = masked_plan(job.plan, Mask(os.environ))
     why = unverified("interrupted", "The verification is under way, or was interrupted.", "Run `autocode verify`.")
     job.verdict_file.unlink(missing_ok=True)  # first, because on a full disk the write would fail
-    write(job.verdict_file, verdict_document(job.plan, job.pins, undecided(job.plan.conditions, why)), None)
+    write(job.verdict_file, verdict_document(plan, job.pins, undecided(plan.conditions, why)), None)
 
 
 def write(path: Path, document: dict[str, Any], key: bytes | None) -> None:
