@@ -70,7 +70,7 @@ USERS_OWN_WORK = {
     "edits": "echo BAD > a.txt; rm b.txt; ln -s a.txt link; mkdir b.txt; echo x > b.txt/x; chmod +x a.txt",
     "staged": "echo BAD > a.txt; git add a.txt",
     "crlf": "git config core.autocrlf true; printf 'BAD\\r\\n' > a.txt",
-    "marked": "git update-index --assume-unchanged a.txt; echo BAD > a.txt",
+    "marked": "git update-index --assume-unchanged a.txt; echo BAD > a.txt; sleep 1.1",
     "no commit": "rm -rf .git; git init -q; echo BAD > a.txt",
     "submodule": "git clone -q . sub; git add sub 2>/dev/null; git commit -qm sub; echo BAD > sub/a.txt",
 }

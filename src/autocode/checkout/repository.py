@@ -69,7 +69,8 @@ def history(workspace: Workspace) -> Iterator[History]:
             """GitPython passes on our whole environment, which other threads share, so `env` drops the redirects."""
             unset = [word for name in git_redirects() for word in ("-u", name)]
             kept = [f"{name}={value}" for name, value in kept_git_variables().items()]
-            return super().execute(["env", *unset, *kept, "GIT_NO_REPLACE_OBJECTS=1", *command], **options)
+            argv = ["/usr/bin/env", *unset, *kept, "GIT_NO_REPLACE_OBJECTS=1", *command]
+            return super().execute(argv, **options)
 
     class Repository(Repo):
         def __init__(self) -> None:

@@ -11,7 +11,7 @@ from autocode.model.errors import Refused
 from autocode.model.text import join_truncated
 
 # Of `ls-files --stage -v`, only the rows that need attention: flagged, unmerged, or a submodule.
-_UNUSUAL = re.compile(rb"\0(?!H 1[02]\d+ \w+ 0\t)(\S) (\d+) \w+ (\d)\t([^\0]*)")
+_UNUSUAL = re.compile(rb"\0(?!H 1[02]\d+ \w+ 0\t)(\S) (\d+) (\w+) (\d)\t([^\0]*)")
 _NO_PART_OF_A_CHANGE = re.compile(
     r"^\.autocode/|(^|/)(__pycache__|node_modules)(/|$)|\.pyc$|/$|(^|/)\.?verdict-[0-9a-f]{16}\.json[\w.]*$"
 )
@@ -60,7 +60,7 @@ def copy_of_index(store: Store, at: Workspace) -> Path:
 
 
 def unusual_entries(store: Store, at: Workspace, index: Path) -> list[tuple[str, ...]]:
-    """The flag, mode, stage and path of each entry that is marked, unmerged or a submodule."""
+    """The flag, mode, id, stage and path of each entry that is marked, unmerged or a submodule."""
     listing = b"\0" + store.git("ls-files", "-z", "--stage", "-v", index=index, at=at)
     return [tuple(map(os.fsdecode, row)) for row in _UNUSUAL.findall(listing)]
 
@@ -68,14 +68,13 @@ def unusual_entries(store: Store, at: Workspace, index: Path) -> list[tuple[str,
 def _clear_flags(store: Store, at: Workspace, index: Path) -> list[str]:
     """Takes off the marks that hide edits, but for files outside a sparse checkout. Returns the submodules."""
     rows = unusual_entries(store, at, index)
-    if unmerged := sorted({path for _, _, stage, path in rows if stage != "0"}):
+    if unmerged := sorted({path for *_, stage, path in rows if stage != "0"}):
         raise Refused(f"There are unmerged paths: {join_truncated(unmerged)}. Finish or abort the merge first.")
-    assumed = [path for flag, _, _, path in rows if flag.islower()]
-    skipped = [path for flag, _, _, path in rows if flag in "Ss" and os.path.lexists(at.root / path)]
-    for option, paths in (("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)):
-        if paths:
-            store.git("update-index", "-z", option, "--stdin", index=index, at=at, stdin=joined(paths))
-    return [path for flag, mode, _, path in rows if mode == SUBMODULE and (flag not in "Ss" or path in skipped)]
+    present = [row for row in rows if row[0] not in "Ss" or os.path.lexists(at.root / row[-1])]
+    # Entered afresh, a file loses its recorded size and time too, which Git does not keep right while it is marked.
+    if marked := [f"{mode} {blob}\t{path}" for flag, mode, blob, _, path in present if flag != "H"]:
+        store.git("update-index", "-z", "--index-info", index=index, at=at, stdin=joined(marked))
+    return [path for _, mode, _, _, path in present if mode == SUBMODULE]
 
 
 def without_dependencies(untracked: list[str], root: Path) -> list[str]:
