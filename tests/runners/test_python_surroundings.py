@@ -98,4 +98,5 @@ class Stored(TestCase):
 def test_an_error_in_the_reporter_does_not_reach_the_runner(tmp_path):
     text = "import sys\ndef test_a(): sys.modules['autocode_reporter.canary'].check_mock = None\n"
     seen = Harness(tmp_path).write({"test_a.py": text}).run(f"{sys.executable} -m pytest")
-    assert (seen.code, seen.report.finished, seen.report.failures[0].cause) == (0, False, "setup")
+    assert (seen.code, seen.report.finished, seen.report.tampering) == (0, False, ())
+    assert "reporter failed" in seen.report.failures[0].message

@@ -72,5 +72,5 @@ class Guard:
         if not isinstance(error, Exception):
             return False
         emit("begin", run="fault", runner="python")
-        emit("crash", failure={"cause": "setup", "message": f"autocode's reporter failed: {error!r}"})
+        emit("crash", failure={"cause": "load", "message": f"autocode's reporter failed: {error!r}"})
         return True

@@ -62,7 +62,7 @@ function quietly(observer) {
       return observer.apply(this, parameters);
     } catch (error) {
       emit('begin', { run: `${PROCESS}-fault`, runner: 'node' });
-      emit('crash', { failure: { cause: 'setup', message: `autocode's reporter failed: ${error && error.stack}` } });
+      emit('crash', { failure: { cause: 'load', message: `autocode's reporter failed: ${error && error.stack}` } });
       return undefined;
     }
   };
