@@ -52,7 +52,7 @@ def test_the_projects_own_make_target_is_its_suite(project):
     project.verify(criteria("make test")).expect("PASS")
 
 
-def test_an_activated_conda_environment_is_lent(isolated):
+def test_an_activated_conda_environment_is_carried(isolated):
     prefix = installed("python3.8")
     env = {"PATH": f"{prefix}/bin:{isolated.env['PATH']}", "CONDA_PREFIX": str(prefix), "CONDA_DEFAULT_ENV": "old"}
     isolated.start(BASE).write(FIX).verify(criteria(f'{CHECK} && touch "$CONDA_PREFIX/left"'), env=env).expect("PASS")

@@ -102,7 +102,7 @@ async def test_prose_is_no_answer(harness, agent, monkeypatch):
     assert [attempt.reply for attempt in review.attempts] == ["It all looks fine to me."] * 2
 
 
-async def test_a_refused_login_is_tried_once_and_names_the_command_that_mends_it(harness, agent):
+async def test_a_refused_login_is_tried_once_and_names_the_command_that_fixes_it(harness, agent):
     agent.model.play(Refuse(401))
     reviewer = harness.reviewer(engine=agent.program)
     first, second = await reviewer.judge(review_request(), 150), await reviewer.judge(review_request(), 150)

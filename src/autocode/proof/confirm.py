@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from autocode import languages
+from autocode.languages.nodes import lines
 from autocode.model.change import ChangeSet
 from autocode.model.conditions import ProofKind
 from autocode.model.findings import Finding, fail, needs_approval
@@ -99,7 +101,17 @@ def _only_an_asserting_helper(change: ChangeSet) -> str | None:
 def _by_a_helper(test: TestResult, failure: Failure | None, change: ChangeSet) -> bool:
     if failure is None or failure.file not in change.files or not change.files[failure.file].is_test_only:
         return False
-    return failure.asserted or "assert" in failure.kind.lower() or not sources.asserts(test, change)
+    if failure.asserted or "assert" in failure.kind.lower():
+        return True
+    return _was_raised_on_purpose(failure, change) and not sources.asserts(test, change)
+
+
+def _was_raised_on_purpose(failure: Failure, change: ChangeSet) -> bool:
+    """As opposed to a crash. Where that cannot be told, it may have been."""
+    syntax = languages.parse(failure.file, change.files[failure.file].edit.before)
+    if syntax is None or not failure.line:
+        return True
+    return any(failure.line in lines(node) for node in syntax.roles["raise"])
 
 
 def no_flip(kind: ProofKind, flips: Sequence[Flip], change: ChangeSet) -> Finding:
