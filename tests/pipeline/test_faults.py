@@ -130,7 +130,8 @@ def test_the_old_pass_is_withdrawn_before_the_snapshot_and_outlives_a_refusal(pr
 def test_the_verdict_file_of_a_run_under_way_holds_no_secret(project):
     sleeper = Sleeper()
     project.env["SHOP_TOKEN"] = "s3cret-value"
-    with launch(fixed(project), wanted(f"{sleeper.command} && true", intended_outcome="Accept s3cret-value")) as child:
+    asked = wanted(f"{sleeper.command} && {CHECK}", intended_outcome="Accept s3cret-value")
+    with launch(fixed(project), asked) as child:
         assert eventually(sleeper.is_alive)
         (file,) = project.root.rglob("verdict-*.json")
         goal = json.loads(file.read_text())["goal"]
