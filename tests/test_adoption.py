@@ -11,7 +11,7 @@ import pytest
 
 from autocode.inputs.criteria import read_criteria
 from tests.support.project import BIN
-from tests.support.shell import BASE, CHECK, FIX, mended, wanted
+from tests.support.shell import BASE, CHECK, FIX, fixed, wanted
 from tests.support.tools import REPOSITORY
 
 README = (REPOSITORY / "README.md").read_text()
@@ -39,7 +39,9 @@ def published(tmp_path_factory):
 
 
 def assert_does_the_main_job(project, command):
-    done = mended(project).run(command, "verify", "--json", *project.flags(wanted(), "--prc"))
+    done = fixed(project).run(
+        command, "verify", "--json", *project.flags(wanted(), "--prc", "--suite-command", "./triple.sh 0")
+    )
     assert [row["id"] for row in done.json["perCondition"] if row["met"]] == [
         "C1",
         "prc-no-stubs",
@@ -71,7 +73,7 @@ def test_pre_commit_stops_a_push_that_is_not_done(project, published):
     project.env["PRE_COMMIT_HOME"] = str(project.scratch / "pre-commit")
     installing = os.environ | {"PRE_COMMIT_HOME": project.env["PRE_COMMIT_HOME"]}
     run(BIN / "pre-commit", "install", "--install-hooks", "-t", "pre-push", cwd=project.root, env=installing)
-    project.sh("git init -q --bare ../remote && echo '# mended' >> triple.sh && git commit -qam claim")
+    project.sh("git init -q --bare ../remote && echo '# fixed' >> triple.sh && git commit -qam claim")
     assert "FAIL" in project.run("git", "push", "../remote", "main").out
     project.write(FIX).sh("git commit -qam fix && git push ../remote main")
 
@@ -98,10 +100,11 @@ def test_the_readmes_commands_run(project):
     project.start({})
     commands = re.findall(r"^autocode .*", README, re.MULTILINE)
     assert len(commands) >= 4
+    project.write({"README.md": "# Shop\n"}).sh("git add -A && git commit -qm second")
+    shutil.copytree(REPOSITORY / "fixtures/demo/honest", project.root, dirs_exist_ok=True)
     for command in commands:
         project.sh(command)
         if command.startswith("autocode init"):
-            shutil.copytree(REPOSITORY / "fixtures/demo/honest", project.root, dirs_exist_ok=True)
             project.write({"criteria.json": criteria})
 
 
