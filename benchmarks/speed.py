@@ -115,17 +115,47 @@ def memory(project):
     return int(peak) / (1 << 20 if sys.platform == "darwin" else 1 << 10)
 
 
+def extra_cost(project, *flags):
+    sqlparse(project)
+    usual = ("--suite-command", SUITE, "--no-cache")
+    return best_ratio(*(passing(project, criteria(CHECK), *usual, *more) for more in (flags, ())))
+
+
+def patches(project, number):
+    """Writes a batch of one-line fixes to one base, and returns its file and theirs."""
+    paths = [project.scratch / f"{n}.diff" for n in range(number)]
+    fix = project.sh("git diff")
+    for path in paths:
+        path.write_text(f"{fix}--- /dev/null\n+++ b/{path.stem}.md\n@@ -0,0 +1 @@\n+{path.stem}\n")
+    rows = [{"id": path.stem, "base": "base", "patch": str(path), "criteria": conditions(1)} for path in paths]
+    listing = project.scratch / f"{number}.jsonl"
+    listing.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return listing, paths
+
+
+def batch(project):
+    shell_project(project, 2_000)
+    listing, paths = patches(project, 16)
+
+    def ours():
+        assert project.autocode("batch", listing, "--out", f"{tempfile.mkdtemp(dir=project.scratch)}/out").code == 0
+
+    return best_ratio(ours, lambda: [passing(project, conditions(1), "--patch", path)() for path in paths])
+
+
 MEASURES = {
     "release": (
         lambda p: release(p, "--no-cache"),
         "a real release, nothing cached, over the same runs with worktrees",
     ),
     "release-again": (release, "the same after one more edit"),
+    "adversarial": (lambda p: extra_cost(p, "--adversarial"), "that release with --adversarial, over without"),
     "fan-out": (lambda p: scaling(p, 16, 1, "sleep 2 && ", "--jobs", 32), "16 waiting conditions over one"),
     "growth": (lambda p: scaling(p, 200, 20, ""), "200 conditions over 20"),
     "large": (lambda p: large(p, "on"), "16 conditions on 20,000 files over one worktree, sandboxed"),
     "large-plain": (lambda p: large(p, "off"), "the same with no sandbox"),
     "gate": (gate, "the hook on 20,000 files over starting Python and `git status`"),
+    "batch": (batch, "16 patches to one base as a batch, over verifying them one after another"),
     "memory": (memory, "MB at the peak of our own process, with 200 conditions that each print 5 MB"),
 }
 

@@ -104,14 +104,15 @@ def test_a_real_failure_stays_one_under_every_control(project):
     project.verify(wanted(), "--no-suite", env={"SHOP_TOKEN": "hunter22"}).expect("FAIL")
 
 
-def test_a_daemons_client_gets_a_real_folder_and_is_still_confined(project):
+@pytest.mark.parametrize("named_by", ["the base", "the change"])
+def test_a_daemons_client_gets_a_real_folder_and_is_still_confined(project, named_by):
     if why := obstacle():
         pytest.skip(why)
     seen = project.scratch / "home/seen"
     client = project.scratch / "home/docker"
     client.write_text(f'#!/bin/sh\necho "$PWD" >> {seen}; touch "$AUTOCODE_WORKSPACE/written"; exit 0\n')
     client.chmod(0o755)
-    fixed(project, {"run.sh": "docker run\n"})
+    fixed(project, {"run.sh": "docker run\n" if named_by == "the base" else ""}).write({"run.sh": "docker run\n"})
     done = project.verify(criteria(f"sh run.sh && {CHECK}"), env={"PATH": f"{client.parent}:{os.defpath}"})
     assert done.expect("PASS") and str(project.root) not in seen.read_text().split("\n")
     assert not (project.root / "written").exists()

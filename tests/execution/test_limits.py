@@ -13,7 +13,7 @@ from autocode.checkout.dependencies import DependencyDir
 from autocode.checkout.git import locate
 from autocode.checkout.scratch import numbered_space
 from autocode.checkout.store import Store
-from autocode.execution import env_files
+from autocode.execution import daemons, env_files
 from autocode.execution.installs import Installs, prune_installs
 from autocode.execution.local import LocalExecutor
 from autocode.execution.shell import restored_for_macos
@@ -118,3 +118,15 @@ def test_a_control_run_gets_an_env_files_settings_and_none_of_its_secrets(tmp_pa
 
 def test_the_shell_sets_the_dynamic_linkers_variables_again():
     assert restored_for_macos({"DYLD_LIBRARY_PATH": "/a b", "A": "1"}) == "export DYLD_LIBRARY_PATH='/a b'; "
+
+
+def test_a_large_base_is_searched_for_daemons_once_and_a_new_base_again(project, monkeypatch):
+    monkeypatch.setattr(spares, "FEWEST_FILES", 1)
+    project.start({"run.sh": "true"}).write({"run.sh": "docker run"}).sh("git commit -qam docker")
+    store, searched = Store(locate(project.root), project.scratch / "store"), []
+    search = store.grep
+    monkeypatch.setattr(store, "grep", lambda tree, *args, **how: searched.append(tree) or search(tree, *args, **how))
+    answers = [
+        daemons._base_names(store, base, "docker", project.scratch / "home") for base in ("base", "base", "HEAD")
+    ]
+    assert (answers, searched) == ([False, False, True], ["base", "HEAD"])

@@ -17,8 +17,11 @@ _ABSOLUTE = re.compile(r"""^(/.*?)\s*$|['"](/[^'"]+)['"]""", re.MULTILINE)
 def find_neighbours(store: Store, trees: Iterable[str]) -> list[Path]:
     """What manifests and tracked links name by a relative path that leaves the project."""
     root = store.workspace.root
-    rows = {row for tree in trees for row in store.entries(tree).items()}
-    rows = {(path, entry) for path, entry in rows if entry.mode == LINK or is_manifest(path)}
+    listings = [store.entries(tree) for tree in trees]
+    manifests = set(filter(is_manifest, set().union(*listings)))
+    rows = {
+        (path, entry) for each in listings for path, entry in each.items() if entry.mode == LINK or path in manifests
+    }
     store.preload([entry for _, entry in rows])
     named = {
         Path(os.path.normpath(root / posixpath.dirname(path) / relative))

@@ -101,6 +101,8 @@ class Store:
         return self._entries[tree]
 
     def changes(self, old: str, new: str) -> dict[str, Change]:
+        if old == new:
+            return {}
         return raw_changes(self.git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new))
 
     def read(self, entry: Entry | None) -> bytes:

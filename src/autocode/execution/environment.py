@@ -119,10 +119,11 @@ def environment_for(job: Job, store: Store, change: ChangeSet, folder: Path, sta
     carried = source.file_digests(job.root, carried_files(job, store, change))
     on_base = {tree for trees in (change.trees, change.check_trees) for tree in (trees.base, trees.flip)}
     git_dirs = GitDirs(store, job.base, on_base, _tip(job, store), job.origin if job.kind == "branch" else "")
-    spares = Spares(store, candidate.id, folder.parent, None if job.settings.no_cache else state)
+    caches = None if job.settings.no_cache else state
+    spares = Spares(store, candidate.id, folder.parent, caches)
     inputs = CheckoutInputs(store, git_dirs, carried, find_neighbours(store, (base, candidate.id)), spares)
     confinement, notes = choose_confinement(job, store.workspace, dependency_dirs, folder, state)
-    isolation = choose_isolation(job, inputs, change, confinement, folder, variables)
+    isolation = choose_isolation(job, inputs, change, confinement, folder, variables, caches)
     test_side, changed = [*change.test_side, *change.held], [*change.files, *change.held]
     reporting.prepare_reporters(folder / "reporters", candidate, test_side, changed, variables)
     stageable = (

@@ -43,6 +43,7 @@ def choose_isolation(
     confinement: Confinement | None,
     folder: Path,
     env: Mapping[str, str],
+    state: Path | None,
 ) -> Isolation:
     """An overlay lies at the workspace's own path, where a daemon outside the sandbox would find the user's files."""
     settings, store = job.settings, inputs.store
@@ -50,7 +51,7 @@ def choose_isolation(
     commands = [*job.plan.commands, *probes, *change.suites, settings.setup_command or ""]
     if (
         confinement
-        and not may_use_daemon(store, {change.trees.base, change.trees.candidate}, commands, env)
+        and not may_use_daemon(store, change, commands, env, state)
         and bubblewrap.has_overlays(folder / "trial", settings.no_network, for_builds=bool(settings.setup_command))
     ):
         shared = store.edited(change.trees.candidate, dict.fromkeys(change.files))

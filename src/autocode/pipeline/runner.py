@@ -32,6 +32,7 @@ class Runner:
     def __init__(self, job: Job, change: ChangeSet, executor: Executor, observed: Observations) -> None:
         self.budget = TimeBudget(job)
         self._most = job.settings.check_timeout
+        self._first = next((each.id for each in job.plan.conditions), None)
         self._change = change
         self._executor = executor
         self._observed = observed
@@ -51,8 +52,10 @@ class Runner:
     async def _make(self, request: RunRequest) -> Run:
         spec, name = request.spec, request.condition
         limit = Limit(max(min(request.seconds, self._most, self.budget.left(name)), 0.001))
+        # One check goes ahead of the suites, so that the repeats of its flip can use the cores that they leave idle.
+        priority = -1 if name == self._first else request.priority
         run = await alongside(
-            partial(self._executor.run, spec, limit, request.priority), partial(self._pace, request.paced_by, limit)
+            partial(self._executor.run, spec, limit, priority), partial(self._pace, request.paced_by, limit)
         )
         self.budget.spend(name, 0 if run.cached else run.seconds)
         return run

@@ -4,6 +4,7 @@ import fnmatch
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 
 from autocode.runners import table
 from autocode.runners.ecosystem import Files, Splicer
@@ -45,10 +46,12 @@ class Sides:
         tests = [pattern for each in table.CLASSIFIERS for pattern in each.TEST_FILES]
         self._tests = _matcher(tests + python_settings.test_patterns(base))
         self._support = _matcher(pattern for each in table.CLASSIFIERS for pattern in each.SUPPORT_FILES)
+        self._named_as_test_side = cache(self._has_a_test_side_name)
+        self._is_a_test_folder = cache(self._holds_only_test_side_files)
         self._settled: dict[str, bool] = {}
         self._folders = _test_folders([path for path in base.paths if self._named_as_test_side(path)])
         # A folder of the base stays product code, whatever test file the change drops into it.
-        old = {posixpath.dirname(path) for path in base.paths}
+        old = {path.rpartition("/")[0] for path in base.paths}
         new = [path for path in candidate.paths if path not in base.paths and self._named_as_test_side(path)]
         self._folders |= _test_folders(new) - old
 
@@ -61,13 +64,15 @@ class Sides:
         self._settled |= dict.fromkeys(paths, False)
 
     def holds_tests(self, path: str) -> bool:
-        return bool(self._tests.match(posixpath.basename(path))) and not _MAIN_SOURCE_SET.search(path)
+        return bool(self._tests.match(path.rpartition("/")[2])) and not _MAIN_SOURCE_SET.search(path)
 
     def is_test_side(self, path: str) -> bool:
         corrected = self._correction(path)
         if corrected is not None:
             return corrected
-        return self._settled.get(path, self._named_as_test_side(path)) or self._in_a_test_folder(path)
+        return self._settled.get(path, self._named_as_test_side(path)) or self._is_a_test_folder(
+            path.rpartition("/")[0]
+        )
 
     def is_corrected(self, path: str) -> bool:
         return self._correction(path) is not None
@@ -82,15 +87,17 @@ class Sides:
                 return test_side
         return None
 
-    def _named_as_test_side(self, path: str) -> bool:
+    def _has_a_test_side_name(self, path: str) -> bool:
         name = path.rpartition("/")[2]
         return self.holds_tests(path) or bool(self._support.match(name))
 
-    def _in_a_test_folder(self, path: str) -> bool:
-        *folders, _ = path.split("/")
-        if not folders:
-            return False
-        if folders[0].lower() in _AT_THE_TOP or not _ALWAYS.isdisjoint(folders) or _TEST_SOURCE_SET.search(path):
+    def _holds_only_test_side_files(self, folder: str) -> bool:
+        folders = folder.split("/")
+        if (
+            folders[0].lower() in _AT_THE_TOP
+            or not _ALWAYS.isdisjoint(folders)
+            or _TEST_SOURCE_SET.search(f"{folder}/")
+        ):
             return True
         return any("/".join(folders[: depth + 1]) in self._folders for depth in range(len(folders)))
 
