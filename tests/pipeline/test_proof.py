@@ -38,6 +38,18 @@ def test_a_check_that_names_a_new_file_is_still_replayed(project):
     )
 
 
+@pytest.mark.parametrize("check", [f"python -c pass && {CHECK}", f"{PYTEST} tests/test_shop.py -k first_item"])
+def test_a_check_may_select_a_new_test_in_an_old_file(project, check):
+    project.start(BASE).write(FIX).verify(criteria(check), "--no-suite").expect("PASS")
+
+
+def test_a_new_test_does_not_hide_an_old_one_that_is_named_with_it(project):
+    weakened = TESTS.replace(' == "$5"', "") + NEW_TEST
+    project.start(BASE).write({"shop.py": BROKEN, "tests/test_shop.py": weakened})
+    done = project.verify(criteria(f"{CHECK} tests/test_shop.py::test_receipt"), "--no-suite")
+    done.expect("UNVERIFIED", "test_receipt: ")
+
+
 def test_a_test_that_needs_an_earlier_file_survives_the_replay(project):
     needy = "import sys\n\n\ndef test_needs():\n    assert 'test_first' in sys.modules\n"
     project.start(BASE | {"tests/test_first.py": "", "tests/test_shop.py": TESTS + needy})

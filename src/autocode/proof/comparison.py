@@ -72,7 +72,9 @@ def _compare(log: RunLog, command: TestCommand, candidate: Run | None) -> Compar
         candidate=candidate,
         runs=tuple(runs),
         findings=(*failures.findings(log.change.uninstalled), *again.findings, *_nothing_ran(steady, history.first)),
-        replayed=judge_replay(log, history.passes(), history.unknown(replayed, log.change), now, replayed, settled),
+        replayed=judge_replay(
+            log, history.passes(), history.unknown(replayed, now, log.change), now, replayed, settled
+        ),
         steady=steady.run,
         gained=[test for test in steady.passing if not passed(history.first.of(test))],
         regressed=failures.regressed,
@@ -110,7 +112,7 @@ class _History:
         more = [test for test in self.afresh.passing if not passed(later[test.id])]
         return [(self.first, self.first.passing), (self.afresh, more)]
 
-    def unknown(self, replay: Results, change: ChangeSet) -> list[TestResult]:
+    def unknown(self, replay: Results, now: Results, change: ChangeSet) -> list[TestResult]:
         """The old tests that fail in the replay, and of which the base does not show that they failed before."""
         first, afresh = (
             each.matching(replay.failing, replay, (by_stem, by_name)) for each in (self.first, self.afresh)
@@ -119,6 +121,8 @@ class _History:
         command, files = replay.run.command, change.test_files
         # One red exit status does not say which of the old tests were red.
         edited = [path for path in files if not files[path].is_added and (command in change.suites or path in command)]
+        if replay.run.is_complete and replay.run.report.runners:  # it would have named any old test that it selects
+            edited = [path for path in edited if not now.in_file(path)]
         is_blind = bool(edited) and not replay.run.report.tests and not self.first.passing
         return replay.failing if is_blind else unreached
 

@@ -126,7 +126,7 @@ class Reporter:
         self.names: dict[int, str] = {}
         self.namesakes: Counter[str] = Counter()
         self.attempt: TestAttempt | None = None
-        self.had_session = False
+        self.had_session = self.names_new_tests = False
 
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self) -> Wrapper:
@@ -155,6 +155,9 @@ class Reporter:
     @hook(hookwrapper=True, trylast=True)
     def pytest_make_collect_report(self, collector: Any) -> Wrapper:
         outcome = yield
+        if places.setting("AUTOCODE_OLD_TESTS") and getattr(collector, "_notfound", None):
+            collector._notfound.clear()  # a test that only the candidate has must not hide the old ones named with it
+            self.names_new_tests = True
         report = None if outcome.excinfo else outcome.get_result()
         if report is not None and not report.passed:
             with Guard():
@@ -232,7 +235,7 @@ class Reporter:
 
     @hook(trylast=True)
     def pytest_sessionfinish(self, session: Any) -> None:
-        if places.setting("AUTOCODE_ONLY") and session.exitstatus == NO_TESTS_COLLECTED:
+        if (self.names_new_tests or places.setting("AUTOCODE_ONLY")) and session.exitstatus == NO_TESTS_COLLECTED:
             session.exitstatus = 0
         if session.shouldstop or session.shouldfail:
             self.mark = ""
