@@ -63,6 +63,17 @@ def test_a_git_url_installed_with_uv_tool(project, published):
     assert_does_the_main_job(project, project.scratch / "bin/autocode")
 
 
+def test_uvx_does_not_hide_the_projects_python(project, published):
+    """uvx puts the tool's environment, which has no pytest, first on the PATH."""
+    test = "from calc import double\n\ndef test_one():\n    assert double(1) == 2\n"
+    project.start({"calc.py": "def double(n):\n    return n + 1\n", "test_calc.py": test})
+    test += "\ndef test_three():\n    assert double(3) == 6\n"
+    project.write({"calc.py": "def double(n):\n    return n * 2\n", "test_calc.py": test})
+    env = os.environ | {"PATH": project.env["PATH"], "XDG_STATE_HOME": str(project.scratch / "state")}
+    uvx = [BIN / "uvx", "-p", sys.executable, "--from", published, "autocode"]
+    run(*uvx, "verify", "--auto", "--base", "base", "--no-cache", "--engine", "none", cwd=project.root, env=env)
+
+
 def test_pre_commit_stops_a_push_that_is_not_done(project, published):
     arguments = ["--base", "base", "--criteria-ref", "base:criteria.json", "--engine", "none"]
     revision = project.run("git", "-C", published, "rev-parse", "HEAD").out.strip()

@@ -13,6 +13,7 @@ from autocode.inputs.documents import filled_in
 from autocode.model.conditions import Plan
 from autocode.model.errors import Refused
 from autocode.pipeline.request import Request
+from autocode.process.environment import for_checks
 
 
 def check_sources(request: Request, has_task: bool) -> None:
@@ -57,7 +58,8 @@ def whole_plan(request: Request, written: Plan | None, judged: bool) -> Plan:
 
 
 def path_for_checks(root: Path) -> str:
-    return activated(os.environ, root, find_dependency_dirs(root, (), os.environ))["PATH"]
+    env = for_checks(())
+    return activated(env, root, find_dependency_dirs(root, (), env))["PATH"]
 
 
 def _goal(request: Request) -> str | None:

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from autocode.process.credentials import is_credential
+from autocode.process.own_python import path_for_projects
 
 INSIDE = "AUTOCODE_INSIDE"  # set for checks and reviewers, so that a Stop hook fired within them stays silent
 
@@ -78,7 +79,8 @@ def withheld(passed: Collection[str]) -> dict[str, str]:
 
 def for_checks(passed: Collection[str]) -> dict[str, str]:
     hidden = withheld(passed)
-    return {name: value for name, value in _for_children().items() if name not in hidden}
+    kept = {name: value for name, value in _for_children().items() if name not in hidden}
+    return kept | {"PATH": path_for_projects(kept)}
 
 
 def for_reviewers() -> dict[str, str]:
