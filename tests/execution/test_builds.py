@@ -40,6 +40,12 @@ def test_a_failed_build_is_named_and_not_tried_again(project):
     assert counted() <= 2
 
 
+@pytest.mark.parametrize(("key", "verdict"), [("version", "FAIL"), ("packageManager", "UNVERIFIED")])
+def test_a_new_version_number_is_no_excuse_for_a_check_that_passed_before(project, key, verdict):
+    fixed(project, {"package.json": f'{{"{key}": "1"}}'}).write({"package.json": f'{{"{key}": "2"}}'})
+    project.verify(wanted("./triple.sh 2")).expect(verdict)
+
+
 def test_each_set_of_manifests_is_installed_once_and_never_in_the_users_folder(isolated):
     count, counted = tally(isolated)
     isolated.env["PATH"] = os.defpath

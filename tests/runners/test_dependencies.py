@@ -2,7 +2,7 @@
 
 import pytest
 
-from autocode.runners.dependencies import build_commands, install_commands, is_manifest
+from autocode.runners.dependencies import build_commands, install_commands, is_manifest, may_change_dependencies
 from tests.runners.harness import Tree
 
 PIP = "python3 -m venv .venv && .venv/bin/pip install"
@@ -33,3 +33,31 @@ def test_manifests():
 )
 def test_commands(files, install, build):
     assert (install_commands(Tree(files)), build_commands(Tree(files))) == (install, build)
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "counts"),
+    [
+        ("package.json", '{"version": "@.0.0", "dependencies": {"a": "1"}}', False),
+        ("package.json", '\ufeff{"version": "@.0.0"}\r\n', False),
+        ("package.json", '{"dependencies": {"version": "@"}}', True),
+        ("package.json", '{"version": "@"', True),
+        ("package.json", "[@]", True),
+        ("package-lock.json", '{"version": "@", "packages": {"": {"version": "@"}}}', False),
+        ("package-lock.json", '{"packages": {"node_modules/a": {"version": "@"}}}', True),
+        ("pyproject.toml", '[project]\nversion = "@"\n[tool.ruff]\nline-length = @\n# @\n', False),
+        ("pyproject.toml", '[project]\ndependencies = ["a==@"]\n', True),
+        ("pyproject.toml", '[tool.poetry]\nversion = "@"\n[tool.poetry.dependencies]\na = "1"\n', False),
+        ("pyproject.toml", '[tool.poetry.dependencies.a]\nversion = "@"\n', True),
+        ("pyproject.toml", '[tool.uv.sources]\na = {tag = "@"}\n', True),
+        ("setup.cfg", "[bumpversion]\ncurrent_version = @\n[options]\ninstall_requires = a\n", False),
+        ("setup.cfg", "[options.extras_require]\ndev = a==@\n", True),
+        ("Cargo.toml", '[package]\nversion = "@"\n', False),
+        ("Cargo.toml", '[dependencies.a]\nversion = "@"\n', True),
+        ("composer.lock", '{"packages": [{"version": "@"}]}', True),
+        ("requirements.txt", "a==@\n", True),
+    ],
+)
+def test_only_an_edit_that_an_installer_reads_may_change_dependencies(path, text, counts):
+    before, after = (text.replace("@", number).encode() for number in "12")
+    assert may_change_dependencies(path, before, after) is counts

@@ -16,7 +16,7 @@ from autocode.model.change import ChangedFile, ChangeSet, NamedTest, Trees
 from autocode.model.job import Job
 from autocode.process.capture import decode_output
 from autocode.runners import suites
-from autocode.runners.dependencies import is_manifest
+from autocode.runners.dependencies import is_manifest, may_change_dependencies
 from autocode.runners.linters import linters
 from autocode.runners.manifests import is_sample
 from autocode.runners.sides import Sides
@@ -96,4 +96,8 @@ def _programs(files: Mapping[str, ChangedFile]) -> frozenset[str]:
 
 def _changed_manifests(store: Store, four: Trees) -> tuple[str, ...]:
     """The flip tree has the base's dependencies and the candidate's runner settings, so those do not count."""
-    return tuple(path for path in store.changes(four.flip, four.candidate) if is_manifest(path) and not is_sample(path))
+    return tuple(
+        path
+        for path, sides in store.changes(four.flip, four.candidate).items()
+        if is_manifest(path) and may_change_dependencies(path, *map(store.read, sides))
+    )
