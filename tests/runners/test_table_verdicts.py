@@ -1,8 +1,6 @@
 """Each runner through the whole verifier, in both isolations."""
 
 import json
-import os
-from pathlib import Path
 
 import pytest
 
@@ -59,7 +57,6 @@ def judge(request, isolated, tmp_path_factory):
     isolated.start({".gitignore": IGNORE} | WRITERS[runner](runner, "+", 1, [TWO, LABEL], False))
     if runner in NODE_RUNNERS:
         link_packages(isolated.root)
-    isolated.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
     isolated.env["GOCACHE"] = str(tmp_path_factory.getbasetemp() / "go-build")
 
     def verify(sign, label, cases, six=False):

@@ -84,6 +84,7 @@ class Project:
             "HOME": str(self.scratch / "home"),
             "TMPDIR": str(self.scratch / "tmp"),
             "LANG": "C.UTF-8",
+            "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup")),  # where `cargo` finds Rust
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",  # our own plugins would treble the time of every check
             "PATH": f"{BIN}:{os.environ['PATH']}",
         }

@@ -34,6 +34,12 @@ def _changed(value: Any, depth: int) -> Any:
         return value
 
 
+def _number(value: Any, _: int) -> Any:
+    sign = -1 if value.real < 0 else 1
+    other = value * 2 + sign
+    return type(value)(other if abs(other) > abs(value) else sign)  # doubling does not move an infinity or NaN
+
+
 def _collection(value: Any, depth: int) -> Any:
     items = [_changed(item, depth) for item in value]
     if isinstance(value, tuple) and items:
@@ -68,7 +74,7 @@ def _instance(value: Any, depth: int) -> Any:
 _CHANGES: list[tuple[Any, Any]] = [
     (bool, lambda value, _: not value),
     (enum.Enum, lambda value, _: next(other for other in value.__class__ if other is not value)),
-    (numbers.Number, lambda value, _: type(value)(value * 2 + (-1 if value.real < 0 else 1))),
+    (numbers.Number, _number),
     (str, lambda value, _: type(value)(value.translate(_NEXT) + "x")),
     ((bytes, bytearray), lambda value, _: type(value)(_changed(value.decode("latin-1"), 0).encode("latin-1"))),
     ((list, tuple, set, frozenset), _collection),

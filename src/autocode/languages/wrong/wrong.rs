@@ -6,8 +6,10 @@ macro_rules! autocode_integers { ($($kind:ty)*) => { $(impl AutocodeWrong for $k
     fn wrong(self) -> Self { if self > 1 { self ^ 1 } else if self == 1 { 2 } else if self == 0 { 1 } else { self.wrapping_sub(1) } }
 })* } }
 autocode_integers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
-impl AutocodeWrong for f32 { fn wrong(self) -> Self { self * 2.0 + self.signum() } }
-impl AutocodeWrong for f64 { fn wrong(self) -> Self { self * 2.0 + self.signum() } }
+macro_rules! autocode_floats { ($($kind:ty)*) => { $(impl AutocodeWrong for $kind {
+    fn wrong(self) -> Self { (if self.is_finite() { self * 2.0 } else { 0.0 }) + if self < 0.0 { -1.0 } else { 1.0 } }
+})* } }
+autocode_floats!(f32 f64);
 impl AutocodeWrong for bool { fn wrong(self) -> Self { !self } }
 impl AutocodeWrong for char { fn wrong(self) -> Self { if self.is_ascii() { (self as u8 ^ 1) as char } else { 'x' } } }
 impl AutocodeWrong for autocode_std::string::String {
