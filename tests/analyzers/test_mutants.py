@@ -170,3 +170,18 @@ def test_encoding_and_line_numbers_are_kept(head, encoding):
     text = f"{head}\r\ndef f(x):\r\n    x.sort(\r\n    )\r\n    return 'é'\r\ndef g(): pass\r\n"
     found = [source_of(site[0]) for site in sites_of(edit_of("m.py", b"", text.encode(encoding)))]
     assert [holds(source, "f([]), g.__code__.co_firstlineno") for source in found] == [("éx", 6), ("é", 6)]
+
+
+def test_a_function_is_reverted_to_itself_and_not_to_its_namesake():
+    source = """\
+        class Parser:
+            def parse(self, text):
+                text = text.strip()  # new
+                return text
+
+        def parse(text):
+            return Parser().parse(text)
+    """
+    (file,) = changed_files([edit(source)])
+    (old,) = [site[0] for unit in file.units for site in sites(unit) if site[0].kind == "reversion"]
+    assert rewritten(file.syntax, old.patches).strip() == file.edit.before.strip()

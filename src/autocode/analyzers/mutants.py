@@ -71,6 +71,9 @@ def sites(unit: Unit, missed: Collection[int] = ()) -> list[Site]:
 def _reverted(unit: Unit) -> Site:
     """The function as the base has it. Tests that compare two results can tell that from the fix, and little else."""
     before = unit.file.before(unit.function) if unit.function else []
+    if unit.function and len(before) > 1:  # namesakes, such as a method and a function that calls it
+        header = text(unit.function.node).partition("\n")[0]
+        before = [each for each in before if text(each.node).partition("\n")[0] == header]
     if not unit.function or len(before) != 1:
         return []
     node, old = unit.function.node, (before[0].node.text or b"").decode(errors="surrogateescape")

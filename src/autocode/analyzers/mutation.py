@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import zip_longest
+
+from tree_sitter import Node
 
 from autocode.analyzers.check import Check
 from autocode.analyzers.gaming import APPROVE
@@ -39,9 +41,9 @@ async def mutate(checks: Sequence[Check], units: Sequence[Unit], tested: Tested)
     tried: list[Tried] = []
     is_exhausted = True
     for check in checks:
-        planned = await offload(_plan, check, main, tested, has_data)
-        is_exhausted &= len(planned) <= MOST_MUTANTS
-        for unit, site in islice(_in_turn(planned), MOST_MUTANTS):
+        planned = list(_in_turn(await offload(_plan, check, main, tested, has_data)))
+        is_exhausted &= len(planned) <= MOST_MUTANTS  # or else a line that is not tried may be the one that is tested
+        for unit, site in planned[:MOST_MUTANTS]:
             tried.append(await _try(check, unit, site, tried))
             if tried[-1].result == "killed":
                 caught = f"We broke {tried[-1].mutant.place} on purpose, and a flipping test caught it."
@@ -49,7 +51,7 @@ async def mutate(checks: Sequence[Check], units: Sequence[Unit], tested: Tested)
     # Only the tests of an error may ignore values. The first unit is the likeliest to hold the fix.
     may_blame = is_exhausted and not tested.expect_errors
     survived = any(each.result == "survived" and each.unit is tried[0].unit for each in tried)
-    if may_blame and (survived or not tried) and (swallowed := _swallowed(units)):
+    if may_blame and (survived or not tried) and (swallowed := _swallowed(units, checks)):
         return Analysis((swallowed,))
     if may_blame and survived:
         text = f"No flipping test notices a wrong value in the change's main work: {_survivors(tried)}."
@@ -111,16 +113,27 @@ async def _try(check: Check, unit: Unit, site: Site, tried: Sequence[Tried]) -> 
     return Tried(unit, mutant, result)
 
 
-def _swallowed(units: Sequence[Unit]) -> Finding | None:
+def _swallowed(units: Sequence[Unit], checks: Sequence[Check]) -> Finding | None:
+    """A handler that no check entered cannot be what made a test pass."""
     for unit in units:
         file = unit.file
+        measured = [check.passed.report.coverage.get(file.edit.path) for check in checks]
+        missed = set.intersection(*(set(each.missed if each else ()) for each in measured))
         for node in file.inside(unit.function.node, "swallow") if unit.function else ():
-            if file.is_new(node) and not any(map(file.fails, walk(node))):
+            if (
+                file.is_new(node)
+                and not _is_missed(file.statements_in(node), missed)
+                and not any(map(file.fails, walk(node)))
+            ):
                 path, number = file.edit.path, line(node)
                 text = f"{path}:{number} swallows an error, and no flipping test checks the result."
                 remedy = "Handle the input that caused the error, and assert what comes out."
                 return needs_approval("swallowed-error", text, remedy, APPROVE).at(path, number)
     return None
+
+
+def _is_missed(statements: Sequence[Node], missed: set[int]) -> bool:
+    return bool(statements) and line(statements[0]) in missed
 
 
 def _advice(tried: Sequence[Tried]) -> tuple[str, ...]:
