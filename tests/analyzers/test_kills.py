@@ -28,6 +28,7 @@ def result(suffix, assertion, kind="value", exact=False):
         ("js", "assert.equal(typeof f(1), 'number');", "assert.ok(f(1));", "expect(f(1)).toBe(2);"),
         ("js", "expect(f(1)).toBeDefined();", "assert.notEqual(f(1), 0);", "assert.deepEqual(f(1), [2]);"),
         ("go", "if got == nil { t.Fail() }", "if got == 0 { t.Fail() }", "if err != nil || got != 2 { t.Fail() }"),
+        ("go", *(f'if {wrong} {{ t.Fatal("expected more") }}' for wrong in ("n == nil", "n == 0", "!Equal(n, 2)"))),
         ("rs", "assert!(f(1).is_some());", "assert!(f(1) > 0);", "assert_eq!(f(1), 2);"),
     ],
 )
@@ -68,6 +69,7 @@ def test_crashes_builds_hangs_and_old_tests_kill_nothing(run, expected):
         ("py", "test_a", "with pytest.raises(E): f()", "never_raises(f)"),
         ("js", "a", "expect(f).toThrow();", "expect(f, 'no longer throws').not.toThrow();"),
         ("go", "TestA", "if err == nil { t.Fail() }", "if err != nil { t.Fail() }"),
+        ("go", "TestA", "if r := recover(); r == nil { t.Fail() }", "if r := recover(); r != nil { t.Fail() }"),
         ("rs", "a", "assert!(f().is_err());", "gives_no_err(f());"),
     ],
 )

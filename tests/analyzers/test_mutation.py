@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.project import IGNORE, PYTEST, criteria
+from tests.support.tools import program
 
 pytestmark = pytest.mark.e2e
 HANDLED = "    try:\n        return int(text)\n    except ValueError:\n        return len(text)\n"
@@ -24,3 +25,14 @@ def test_a_handler_is_blamed_only_when_it_ran(project, argument, code):
 def test_survivors_refuse_only_when_every_line_was_tried(project, lines, expected):
     body = "    total = int(text)\n" + "".join(f"    total = total + {n}\n" for n in range(lines))
     assert codes(project, f"{body}    return total\n", "75") == expected
+
+
+@pytest.mark.runners
+def test_a_go_module_from_before_generics_is_mutated(project):
+    program("go")
+    code = "package m\n\nfunc Size(text string) int {\n\treturn %s\n}\n"
+    test = 'package m\nimport "testing"\nfunc TestSize(t *testing.T) {\nif Size("ab") != 2 {\nt.Fatal()\n}\n}\n'
+    project.start({"go.mod": "module m\n\ngo 1.12\n", "m.go": code % "0"})
+    project.write({"m.go": code % "len(text)", "m_test.go": test})
+    done = project.verify(criteria("go test ./..."), "--adversarial").expect("PASS")
+    assert any("We broke m.go:4 " in page.read_text() for page in done.record.glob("*.md"))

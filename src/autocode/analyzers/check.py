@@ -1,8 +1,10 @@
 """Runs one flipping check on edited copies of the candidate."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
 
 from autocode.analyzers.context import AnalysisContext
 from autocode.analyzers.rewriting import Patch, rewritten
@@ -53,7 +55,22 @@ class Check:
         for path, more in (*self.patches.items(), *patches.items()):
             merged[path] += more
         paths = merged.keys() - self.context.change.held
-        return {path: rewritten(syntax, merged[path]) for path in paths if (syntax := self.syntax(path))}
+        files = {}
+        for path in paths:
+            if syntax := self.syntax(path):
+                files[path] = rewritten(syntax, merged[path])
+                if any(patch.needs_helper for patch in merged[path]):
+                    files |= self._manifest_for_helper(path, syntax)
+        return files
+
+    def _manifest_for_helper(self, path: str, syntax: Syntax) -> dict[str, bytes]:
+        """The nearest manifest, with its version of the language raised to what the planted helper needs."""
+        if needs := syntax.language.snippets.helper_needs:
+            name, too_old, enough = needs
+            for manifest in (str(folder / name) for folder in PurePosixPath(path).parents):
+                if content := self.read(manifest):
+                    return {manifest: re.sub(too_old, enough, content)}
+        return {}
 
 
 async def run_within(context: AnalysisContext, condition: str, spec: RunSpec, limit: float) -> Run:

@@ -61,7 +61,8 @@ def _assertion(failure: Failure, read: Callable[[str], bytes | None]) -> str:
     if not syntax or not found:
         return failure.message.partition("\n")[0]
     source = Source(syntax)
-    for condition, match in () if re.search("assert|expect", text(found[0])) else source.roles["condition"].items():
+    asserts = re.match(r"[^\"'`]*(assert|expect)", text(found[0]))  # and not only says so in its message
+    for condition, match in () if asserts else source.roles["condition"].items():
         if "branch" in match and source.statements_in(match["branch"])[:1] == found:
             return re.sub(r"[=!]=", lambda sign: "!=" if sign[0] == "==" else "==", text(condition))
     return text(found[0])

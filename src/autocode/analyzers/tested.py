@@ -17,6 +17,7 @@ _DATA = re.compile(r"\"([^\"\n]*)\"|'([^'\n]*)'|([\w.]+)")
 _EXPECTS_ERROR = re.compile(
     r"(\b|assert)([rR]aises|[wW]arns)\w*\(|\.(throws\(|rejects\b)|(?<!not)\.(toThrow|to\.throw)|should_panic|\bErr\("
     r"|\.(is|unwrap|expect)_err\(|\berr\w* == nil|(?i:(want|expect)\w*err)|\.(Equal)?Error\w*\(t\b|errors\.(Is|As)\("
+    r"|\brecover\(\)(; \w+)? == nil|\.Panics\w*\("
 )
 
 

@@ -72,6 +72,7 @@ _SNIPPETS = Snippets(
     header='; import autocodeReflect "reflect"',
     footer="\n$helper",
     helper="wrong.go.txt",
+    helper_needs=("go.mod", rb"(?m)^go 1\.(\d|1[0-7])\b.*", b"go 1.18"),  # generics
     dropped="if false { $code }",
     crash='if true { panic("autocode") }; ',
     skipped_name="skipped$code",

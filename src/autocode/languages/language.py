@@ -19,6 +19,7 @@ class Snippets:
     dropped: str  # a statement that does not run
     crash: str  # a statement that raises an error, to stand before one with this `$indent`
     helper: str  # the file's name in wrong/
+    helper_needs: tuple[str, bytes, bytes] | None = None  # a manifest, a version that is too old, and its replacement
     negated: str = "!($code)"
     never: str = "false && ($code)"
     header: str = ""  # follows the file's `header` node when `wrong` is used
