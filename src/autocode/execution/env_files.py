@@ -1,7 +1,8 @@
 """The secrets in `.env` files."""
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from autocode.checkout.carried import is_env_file
@@ -16,13 +17,25 @@ _ASSIGNMENT = re.compile(
 )
 
 
+def find(root: Path) -> Iterator[Path]:
+    """The `.env` files under `root`, whether Git ignores them or not."""
+    for folder, folders, names in os.walk(root):
+        folders[:] = [name for name in folders if name not in (".git", ".autocode", ".venv", "node_modules")]
+        yield from (Path(folder, name) for name in names if is_env_file(name) and Path(folder, name).is_file())
+
+
+def pairs(file: Path) -> list[tuple[str, str]]:
+    """The names and values that `file` assigns, in order."""
+    return [_pair(match) for match in _ASSIGNMENT.finditer(_text(file))]
+
+
 def secrets(store: Store, base: str, carried: Iterable[str]) -> list[tuple[str, str]]:
     """Every value in the carried ones, but for a plain setting that the repository spells out too, such as a host."""
     files = (store.workspace.root / path for path in carried if is_env_file(path))
-    pairs = [_pair(match) for file in files for match in _ASSIGNMENT.finditer(_text(file))]
-    plain = [value for name, value in pairs if re.fullmatch(r"[\w.:/-]{6,}", value) and not is_credential(name, value)]
+    found = [pair for file in files for pair in pairs(file)]
+    plain = [value for name, value in found if re.fullmatch(r"[\w.:/-]{6,}", value) and not is_credential(name, value)]
     public = store.grep(base, "|".join(value.replace(".", "[.]") for value in plain)) if plain else set()
-    kept = [(name, value) for name, value in pairs if value not in public]
+    kept = [(name, value) for name, value in found if value not in public]
     return kept + [(name, value.replace("\\n", "\n")) for name, value in kept if "\\n" in value]
 
 

@@ -39,12 +39,17 @@ class Mask:
         self._whole: dict[str, str] = {}
         self._pieces: dict[str, str] = {}
         self._cut_ends: dict[str, str] = {}
-        for name, value in [*(pair for pair in environment.items() if is_credential(*pair)), *more]:
+        self._secrets = [*(pair for pair in environment.items() if is_credential(*pair)), *more]
+        for name, value in self._secrets:
             passwords = [form for found in _PASSWORD_IN_URL.findall(value) for form in (found, unquote(found))]
             for secret in filter(_is_maskable, (value, *passwords)):
                 # A URL's scheme and host are no secret by themselves.
                 self._add(name, secret, in_pieces=secret != value or not passwords)
         self._probes = {piece[at : at + _PROBE] for piece in self._pieces for at in range(_STRIDE)}
+
+    def including(self, more: Iterable[tuple[str, str]]) -> "Mask":
+        """A mask that also hides these values, each under its name."""
+        return Mask({}, [*self._secrets, *more])
 
     def _add(self, name: str, secret: str, in_pieces: bool) -> None:
         for form in _escaped_forms(secret):
