@@ -1,7 +1,9 @@
 import json
+import shutil
 import time
 from pathlib import Path
 
+import autocode
 from tests.support.project import criteria
 
 CHECK = 'test "$(sh double.sh 3)" = 6'
@@ -37,6 +39,14 @@ class Batch:
 
     def rewards(self, folder=None):
         return {name: (row["verdict"], row["reward"]) for name, row in self.rows(folder).items()}
+
+
+def corrected_release(folder):
+    """A PYTHONPATH that holds our package with the same version and one more line of code."""
+    package = Path(shutil.copytree(Path(autocode.__file__).parent, folder / "corrected/autocode"))
+    with (package / "verdict.py").open("a") as file:
+        file.write("CORRECTED = True\n")
+    return str(package.parent)
 
 
 def wait_until(is_so, seconds=120):

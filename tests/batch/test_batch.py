@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.batch.harness import RIGHT, WRONG, hangs_once, is_running, wait_until
+from tests.batch.harness import RIGHT, WRONG, corrected_release, hangs_once, is_running, wait_until
 from tests.support.project import BASE, BIN, FIX, SHOP_FIXED
 
 
@@ -41,6 +41,12 @@ def test_a_second_run_does_what_has_changed_and_believes_no_planted_row(batch):
     assert "1 of 3 are unchanged" in batch.run(batch.file(*lines)).out
     assert batch.rewards() == {"a": ("PASS", 1), "b": ("FAIL", 0), "c": ("FAIL", 0)}
     assert batch.rows()["a"] == before["a"]
+
+
+def test_rows_are_not_reused_once_our_own_code_has_changed(batch):
+    path = batch.file(batch.line("a"))
+    batch.run(path)
+    assert "[1/1] PASS" in batch.run(path, env={"PYTHONPATH": corrected_release(batch.project.scratch)}).out
 
 
 def test_a_killed_batch_leaves_no_process_and_is_taken_up_again(batch):

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.batch.harness import WRONG, hangs_once, is_running, wait_until
+from tests.batch.harness import WRONG, corrected_release, hangs_once, is_running, wait_until
 from tests.support.project import BIN
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -69,3 +69,11 @@ def test_neither_a_killed_client_nor_a_killed_worker_leaves_a_process_or_loses_a
             if victim == "worker":
                 cluster.start_worker()
     assert (client.returncode, batch.rewards()) == (0, {"only": ("PASS", 1)})
+
+
+def test_a_worker_with_other_code_verifies_nothing(batch, cluster):
+    cluster.env["PYTHONPATH"] = corrected_release(batch.project.scratch)
+    cluster.start_worker()
+    batch.run(batch.file(batch.line("only")), "--scheduler", cluster.address)
+    assert batch.rewards() == {"only": ("UNVERIFIED", None)}
+    assert "Install the same on both" in batch.rows()["only"]["reasons"][0]

@@ -21,9 +21,9 @@ from autocode.checkout.source import file_digests
 from autocode.checkout.store import Store
 from autocode.model.errors import Refused
 from autocode.model.job import Job, digest
-from autocode.model.version import __version__
 from autocode.pipeline import resolve
 from autocode.pipeline.request import Request
+from autocode.process.own_code import code_digest
 
 _REQUEST = TypeAdapter(Request)
 
@@ -42,7 +42,7 @@ class Candidate:
     def digest(self) -> str:
         """Changes whenever the candidate must be verified again."""
         place = self.url or str(self.job.root)
-        return digest([__version__, place, asdict(self.job.pins), self.job.kind, self.content, self.holdout])
+        return digest([code_digest(), place, asdict(self.job.pins), self.job.kind, self.content, self.holdout])
 
     @property
     def is_exclusive(self) -> bool:

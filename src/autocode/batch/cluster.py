@@ -15,7 +15,6 @@ from autocode.batch.candidates import Candidate
 from autocode.batch.verification import Outcome
 from autocode.checkout.scratch import remove
 from autocode.model.errors import Refused, Trouble
-from autocode.model.version import __version__
 from autocode.record import seal, writer
 
 CONNECT_SECONDS = 30
@@ -54,7 +53,7 @@ class ClusterPool:
 
     def submit(self, candidate: Candidate, out: Path) -> Future[Any]:
         shipment = remote.pack(candidate, self._env)
-        future: Future[Any] = self._executor.submit(partial(remote.run_on_worker, __version__, shipment))
+        future: Future[Any] = self._executor.submit(partial(remote.run_on_worker, remote.release(), shipment))
         return future
 
     def receive(self, candidate: Candidate, future: Future[Any], out: Path) -> Outcome:

@@ -19,6 +19,7 @@ from autocode.model.verification import Verification
 from autocode.model.version import __version__
 from autocode.process.credentials import is_credential
 from autocode.process.offload import offload
+from autocode.process.own_code import code_digest
 from autocode.record.reader import PINS_FILE
 
 Files = Mapping[str, tuple[int, bytes]]  # the mode and the content of each
@@ -61,12 +62,19 @@ def environment(sent: Mapping[str, str], own: Mapping[str, str]) -> dict[str, st
     return {**kept, **sent, "PATH": os.pathsep.join(dict.fromkeys(folders))}
 
 
-def run_on_worker(version: str, shipment: Shipment) -> Returned:
+def release() -> str:
+    return f"{__version__} (code {code_digest()[:16]})"
+
+
+def run_on_worker(clients_release: str, shipment: Shipment) -> Returned:
     """The Dask task. The verification has a process of its own, which outlives neither the task nor the worker."""
     from distributed import get_worker
 
-    if version != __version__:
-        raise Trouble(f"A worker has autocode {__version__}, and the client {version}. Install the same on both.")
+    if clients_release != release():
+        raise Trouble(
+            f"A worker has autocode {release()}, and the client {clients_release}."
+            " Install the same on both, and start the worker again."
+        )
     worker = get_worker()
     task = worker.state.tasks[worker.get_current_task()]
     env = environment(shipment.env, os.environ)
