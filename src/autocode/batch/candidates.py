@@ -11,9 +11,10 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from autocode.batch.clones import is_url, local_root
+from autocode.batch.clones import Clones
 from autocode.batch.entries import Entry
 from autocode.batch.swebench.instance import Prediction
+from autocode.batch.urls import Url, url_of
 from autocode.checkout import bubblewrap, snapshot
 from autocode.checkout.git import locate
 from autocode.checkout.repository import history
@@ -34,14 +35,14 @@ class Candidate:
     job: Job  # without a patch file's bytes, so that memory does not grow with the patches
     content: str  # the patch's digest, the branch's commit or the working tree's id
     holdout: str = ""  # the digest of the held-out files
-    url: str = ""
+    url: Url | None = None
     prediction: Prediction | None = None
     obstacle: str = ""
 
     @cached_property
     def digest(self) -> str:
         """Changes whenever the candidate must be verified again."""
-        place = self.url or str(self.job.root)
+        place = self.url.identity if self.url else str(self.job.root)
         return digest([code_digest(), place, asdict(self.job.pins), self.job.kind, self.content, self.holdout])
 
     @property
@@ -49,8 +50,8 @@ class Candidate:
         return any(condition.exclusive for condition in self.job.plan.conditions)
 
 
-def resolve_all(entries: Sequence[Entry], is_local: bool) -> list[Candidate]:
-    resolver, candidates = _Resolver(is_local), []
+def resolve_all(entries: Sequence[Entry], clones: Clones, is_local: bool) -> list[Candidate]:
+    resolver, candidates = _Resolver(clones, is_local), []
     for entry in entries:
         try:
             candidates.append(resolver.candidate(entry))
@@ -95,9 +96,9 @@ def content_digest(path: Path) -> str:
 class _Resolver:
     """Entries that differ only in their patch are resolved once."""
 
-    def __init__(self, is_local: bool) -> None:
+    def __init__(self, clones: Clones, is_local: bool) -> None:
         self._is_local = is_local
-        self._clones: dict[str, Path] = {}
+        self._clones = clones
         self._resolved: dict[str, Candidate] = {}
         self._checked: set[str] = set()
 
@@ -118,12 +119,10 @@ class _Resolver:
         return replace(candidate, job=job, content=content_digest(Path(job.origin)))
 
     def _shared(self, options: Mapping[str, Any]) -> Candidate:
-        url = options["workspace"] if is_url(options.get("workspace")) else ""
+        url = url_of(options.get("workspace"))
         if url and not (options.get("patch") or options.get("branch")):
             raise Refused("A repository named by its URL has no working tree. Give a patch or a branch.")
-        if url and url not in self._clones:
-            self._clones[url] = local_root(url)
-        job = _job({**options, "workspace": self._clones[url]} if url else options)
+        job = _job({**options, "workspace": self._clones.root(url)} if url else options)
         if self._is_local and (key := repr((job.root, job.settings))) not in self._checked:
             refuse_unfit_machine(job)
             self._checked.add(key)

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from autocode.batch import cross_tests
-from autocode.batch.candidates import resolve_all
+from autocode.batch.candidates import Candidate, resolve_all
+from autocode.batch.clones import Clones
 from autocode.batch.driver import Watcher, run_batch
 from autocode.batch.entries import Entry
 from autocode.batch.local import LocalPool, cpu_count
@@ -39,7 +40,13 @@ def compare(
         for number, name in enumerate(names, 1)
     ]
     rows = run_batch(entries, out, workers, watch=watch)
-    candidates = resolve_all(entries, is_local=False)
+    with Clones() as clones:
+        return rank(_cross_tested(resolve_all(entries, clones, is_local=False), rows, out, workers))
+
+
+def _cross_tested(
+    candidates: Sequence[Candidate], rows: Sequence[BatchResult], out: Path, workers: int | None
+) -> list[Ranked]:
     jobs = {each.id: each.job for each, row in zip(candidates, rows, strict=True) if row.record}
     old = {row.id: _old_tests(out / row.record) for row in rows if row.record}
     size = 1 if any(each.is_exclusive for each in candidates) else workers or cpu_count()
@@ -47,7 +54,7 @@ def compare(
         tests = _results({name: pool.call(partial(cross_tests.own_tests, jobs[name], old[name])) for name in jobs})
         rivals = {name: {other: each for other, each in tests.items() if other != name and each.ids} for name in jobs}
         fails = _results({name: pool.call(partial(cross_tests.failures, jobs[name], rivals[name])) for name in jobs})
-    return rank([Ranked(row, fails.get(row.id, {}), len(tests[row.id].ids) if row.record else 0) for row in rows])
+    return [Ranked(row, fails.get(row.id, {}), len(tests[row.id].ids) if row.record else 0) for row in rows]
 
 
 def rank(found: Sequence[Ranked]) -> list[Ranked]:

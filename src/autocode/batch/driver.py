@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 from autocode.batch import results, shards
 from autocode.batch.candidates import Candidate, resolve_all
+from autocode.batch.clones import Clones
 from autocode.batch.entries import Entry, from_objects, refuse_repeats
 from autocode.batch.local import LocalPool, cpu_count
 from autocode.batch.results import BatchResult, Header
@@ -64,11 +65,12 @@ def run_batch(
     _refuse_bad_usage(entries, workers, scheduler)
     number, count = shards.parse_shard(shard)
     ours = [entry for entry in entries if shards.shard_of(entry.id, count) == number]
-    candidates, out = resolve_all(ours, is_local=scheduler is None), Path(os.path.abspath(out))
-    batch = shards.batch_digest(entries)
-    header = Header(batch=batch, shard=(number, count), candidates=len(ours), instances=list(instances))
-    _check_place(out, {candidate.job.root for candidate in candidates})
+    out = Path(os.path.abspath(out))
     with ExitStack() as stack:
+        candidates = resolve_all(ours, stack.enter_context(Clones()), is_local=scheduler is None)
+        batch = shards.batch_digest(entries)
+        header = Header(batch=batch, shard=(number, count), candidates=len(ours), instances=list(instances))
+        _check_place(out, {candidate.job.root for candidate in candidates})
         pool = stack.enter_context(closing(_pool(min(workers or cpu_count(), len(ours) or 1), scheduler)))
         key = seal.load_key(create=True)
         stack.enter_context(results.claimed(out, header))

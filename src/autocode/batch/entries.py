@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, get_type_hints
 
 from autocode.api import Options
-from autocode.batch.clones import is_url, local_root
+from autocode.batch.clones import Clones
 from autocode.batch.swebench.instance import Prediction
+from autocode.batch.urls import url_of
 from autocode.checkout.git import locate
 from autocode.checkout.repository import history
 from autocode.inputs.files import unique_keys
@@ -62,14 +63,22 @@ def from_objects(objects: Iterable[tuple[str, Any]], defaults: Mapping[str, Any]
         name = found.get("id")
         if type(name) not in (str, int) or not str(name).strip() or not str(name).isprintable():
             raise Refused(f'{place} has no usable "id". Give it one line of text that no other candidate has.')
-        entries.append(Entry(place, str(name), {**defaults, **options}))
+        entries.append(entry := Entry(place, str(name), {**defaults, **options}))
+        _refuse_token_in_id(entry)
     return entries
+
+
+def _refuse_token_in_id(entry: Entry) -> None:
+    url = url_of(entry.options.get("workspace"))
+    if url and any(secret in entry.id for secret in url.secrets.values() if len(secret) > 3):
+        raise Refused(f"{entry.place}: the id is printed and stored, and it holds its URL's token. Give another id.")
 
 
 def from_commits(span: str, defaults: Mapping[str, Any]) -> list[Entry]:
     """Each commit against its first parent. Its message is no goal, since a reviewer must not see it."""
     workspace = defaults.get("workspace", ".")
-    with history(locate(local_root(workspace) if is_url(workspace) else Path(workspace))) as past:
+    url = url_of(workspace)
+    with Clones() as clones, history(locate(clones.root(url) if url else Path(workspace))) as past:
         commits = past.commits(span, "--commits")
     return [
         Entry(

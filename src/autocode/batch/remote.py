@@ -9,10 +9,11 @@ from functools import partial
 from pathlib import Path
 
 from autocode.batch.candidates import Candidate, files_under, working_tree
-from autocode.batch.clones import local_root
+from autocode.batch.clones import Clones
 from autocode.batch.verification import Outcome, verify_candidate, without_record
 from autocode.batch.worker import Workers
 from autocode.checkout.git import locate
+from autocode.checkout.patches import read_patch
 from autocode.checkout.repository import history
 from autocode.model.errors import Refused, Trouble
 from autocode.model.verification import Verification
@@ -29,7 +30,7 @@ _MACHINE = re.compile(r"HOME|USER|LOGNAME|HOSTNAME|TMPDIR|(XDG|SSH|AUTOCODE)_.*|
 _WORKERS = Workers()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)  # Dask logs the arguments of a task that fails
 class Shipment:
     candidate: Candidate  # with its patch's bytes
     holdout: Files
@@ -47,7 +48,7 @@ def pack(candidate: Candidate, env: Mapping[str, str]) -> Shipment:
     """A credential travels only when --pass-env names it."""
     job = candidate.job
     if job.kind == "patch" and job.origin:
-        job = replace(job, patch=Path(job.origin).read_bytes(), origin="")
+        job = replace(job, patch=read_patch(Path(job.origin)), origin="")
     elif job.kind == "branch":
         job = replace(job, origin=candidate.content)
     sent = {name: value for name, value in env.items() if name in job.settings.pass_env or not _stays(name, value)}
@@ -100,10 +101,10 @@ def _stays(name: str, value: str) -> bool:
 
 
 async def _verify(shipment: Shipment) -> Returned:
-    with tempfile.TemporaryDirectory(prefix="autocode-") as name:
+    with tempfile.TemporaryDirectory(prefix="autocode-") as name, Clones() as clones:
         folder = Path(name).resolve()
         try:
-            candidate = await offload(_unpack, shipment, folder / "holdout")
+            candidate = await offload(_unpack, shipment, clones, folder / "holdout")
         except (Refused, Trouble, OSError) as error:
             reason = f"The worker on {os.uname().nodename} lacks the repository as the client has it. {error}"
             return Returned(without_record(shipment.candidate, reason, is_to_blame=False))
@@ -114,10 +115,10 @@ async def _verify(shipment: Shipment) -> Returned:
         return Returned(outcome, record.verification, read_files(record.folder))
 
 
-def _unpack(shipment: Shipment, holdout: Path) -> Candidate:
+def _unpack(shipment: Shipment, clones: Clones, holdout: Path) -> Candidate:
     candidate, job = shipment.candidate, shipment.candidate.job
     commits = [job.base, *([job.origin] if job.kind == "branch" else [])]
-    workspace = locate(local_root(candidate.url, commits) if candidate.url else job.root)
+    workspace = locate(clones.root(candidate.url, commits) if candidate.url else job.root)
     with history(workspace) as past:
         for commit in commits:
             past.commit(commit, str(workspace.root))

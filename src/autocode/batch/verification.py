@@ -1,5 +1,6 @@
 """Verifies one candidate inside a worker, and turns whatever happens into its row."""
 
+import os
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -47,6 +48,7 @@ async def verify_here(candidate: Candidate, out: Path) -> Outcome:
 async def verify_candidate(candidate: Candidate, out: Path) -> tuple[Outcome, Record | None]:
     started, name = time.monotonic(), record_name(candidate.id)
     job = replace(candidate.job, out=out / name)
+    os.environ.update(candidate.url.secrets if candidate.url else {})  # so that every mask in this worker hides them
     try:
         remove(out / name)
         if candidate.prediction:

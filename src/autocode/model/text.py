@@ -10,6 +10,15 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 _COMMAND_AT_START = re.compile(r"^([^\S\n]*):(?=:)", re.MULTILINE)
 _COMMAND_ANYWHERE = re.compile(r"(##(?:vso)?)\[", re.IGNORECASE)
 
+# A URL that was taken for a path has lost one of its slashes.
+_LOGIN = re.compile(r"(://?)(?!git@)[^\s/'\"]{1,4096}@")
+_QUERY = re.compile(r"(://?[^\s?'\"]{1,500}\?)[^\s'\"]*[^\s'\".,:)]")
+
+
+def without_logins(text: str) -> str:
+    """`text` without the login and the query of any URL in it, since either may be a token."""
+    return _QUERY.sub(r"\1***", _LOGIN.sub(r"\1***@", text))
+
 
 def strip_controls(text: str) -> str:
     """`text` with nothing in it that a terminal, XML or UTF-8 would take for more than text."""

@@ -14,7 +14,7 @@ from autocode.batch.entries import Entry, read_lines, read_text
 from autocode.batch.swebench.instance import NO_PATCH, Instance, Prediction
 from autocode.inputs.files import DuplicateKey, unique_keys
 from autocode.model.errors import Refused
-from autocode.model.text import one_line
+from autocode.model.text import one_line, without_logins
 
 Model = TypeVar("Model", bound=BaseModel)
 _FolderName = Annotated[str, Field(pattern=r"^[^./\x00-\x1f][^/\x00-\x1f]*$", max_length=200)]
@@ -87,7 +87,7 @@ def _criteria(command: str) -> dict[str, Any]:
 def _workspaces(repos: Sequence[str]) -> dict[str, str]:
     for each in repos:
         if not re.fullmatch(r"[^=]+=.+", each):
-            raise Refused(f"--repo {each} is not NAME=PATH. Give one like sympy/sympy=./sympy.")
+            raise Refused(f"--repo {without_logins(each)} is not NAME=PATH. Give one like sympy/sympy=./sympy.")
     return dict(each.split("=", 1) for each in repos)
 
 
