@@ -34,8 +34,11 @@ runs:
   steps:
     - shell: bash
       run: |
-        python3 -m venv "$RUNNER_TEMP/autocode-venv"
-        "$RUNNER_TEMP/autocode-venv/bin/python" -m pip install --quiet -c "$GITHUB_ACTION_PATH/requirements.lock" "$GITHUB_ACTION_PATH"
+        # Steps start in the checkout, where Python, pip and pyenv would find the pull request's modules and settings.
+        cd "$RUNNER_TEMP"
+        unset PYTHONPATH
+        python3 -I -m venv "$RUNNER_TEMP/autocode-venv"
+        "$RUNNER_TEMP/autocode-venv/bin/python" -I -m pip install --quiet -c "$GITHUB_ACTION_PATH/requirements.lock" "$GITHUB_ACTION_PATH"
     - id: verify
       shell: bash
       env:
@@ -53,4 +56,5 @@ runs:
         [[ $COMMENT == true ]] || flags+=(--no-comment)
         while IFS= read -r word; do [[ -z $word ]] || flags+=("$word"); done <<< "$FLAGS"
         # The token goes by stdin and this shell is replaced, so no process above the checks has it in its environment.
-        exec env -u TOKEN "$RUNNER_TEMP/autocode-venv/bin/autocode" ci github --token-stdin "${flags[@]}" <<< "$TOKEN"
+        # With -I, a PYTHONPATH that the workflow sets for its tests reaches them and not us.
+        exec env -u TOKEN "$RUNNER_TEMP/autocode-venv/bin/python" -I -m autocode ci github --token-stdin "${flags[@]}" <<< "$TOKEN"

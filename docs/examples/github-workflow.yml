@@ -18,7 +18,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: python -m venv .venv && .venv/bin/pip install -e . pytest # your project's own set-up
+      - run: python -I -m venv .venv && .venv/bin/pip install -e . pytest # your project's own set-up
       - id: autocode
         uses: OWNER/autocode-verify@main # this repository, at a commit that you trust
       - if: always() && steps.autocode.outputs.record

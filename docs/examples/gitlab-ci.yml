@@ -5,11 +5,12 @@ verify:
   variables:
     GIT_DEPTH: 0
   before_script:
-    - python -m venv /opt/autocode && /opt/autocode/bin/pip install "git+$AUTOCODE_URL"
-    - python -m venv .venv && .venv/bin/pip install -e . pytest # your project's own set-up
+    # From outside the checkout, where Python and pip would find the merge request's modules and settings.
+    - (cd / && unset PYTHONPATH && python -I -m venv /opt/autocode && /opt/autocode/bin/pip install "git+$AUTOCODE_URL")
+    - python -I -m venv .venv && .venv/bin/pip install -e . pytest # your project's own set-up
   script:
     - git fetch origin "+refs/heads/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME:refs/remotes/origin/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
-    - /opt/autocode/bin/autocode ci gitlab --engine none --junit junit.xml
+    - /opt/autocode/bin/python -I -m autocode ci gitlab --engine none --junit junit.xml
   artifacts:
     when: always
     paths: [.autocode/verification/]

@@ -7,11 +7,12 @@ fi
 current=$CLAUDE_PLUGIN_DATA/venv
 log=$CLAUDE_PLUGIN_DATA/install.log
 
+# It runs outside the project, where Python, pip and uv would find the project's modules and settings.
 install_into() {
   if command -v uv >/dev/null; then
     uv venv --python '>=3.11' "$1" && uv pip install --python "$1" "$CLAUDE_PLUGIN_ROOT"
   else
-    python3 -m venv "$1" && "$1/bin/python" -m pip install --retries 1 "$CLAUDE_PLUGIN_ROOT"
+    python3 -I -m venv "$1" && "$1/bin/python" -I -m pip install --retries 1 "$CLAUDE_PLUGIN_ROOT"
   fi
 }
 
@@ -19,7 +20,7 @@ install_into() {
 if [ "$(cat "$current/installed-from" 2>/dev/null)" != "$CLAUDE_PLUGIN_ROOT" ]; then
   mkdir -p "$CLAUDE_PLUGIN_DATA"
   fresh=$(mktemp -d "$current-XXXXXX")
-  if ! (cd / && install_into "$fresh") </dev/null >"$log" 2>&1; then
+  if ! (cd / && unset PYTHONPATH && install_into "$fresh") </dev/null >"$log" 2>&1; then
     rm -rf "$fresh"
     echo '{"systemMessage": "autocode could not be installed, so nothing is verified. It needs uv, or Python 3.11 or later with pip. See install.log in the data folder of the plugin, under ~/.claude/plugins/data."}'
     exit 0
@@ -29,4 +30,4 @@ if [ "$(cat "$current/installed-from" 2>/dev/null)" != "$CLAUDE_PLUGIN_ROOT" ]; 
   ln -sfn "$fresh" "$current"
   [ -z "$former" ] || rm -rf "$former"
 fi
-exec "$current/bin/autocode" gate --always
+exec "$current/bin/python" -I -m autocode gate --always

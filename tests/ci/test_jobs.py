@@ -159,3 +159,28 @@ def test_one_comment_is_kept_up_to_date(pull, api, name):
     api.answers |= {"/repos/o/r/pulls/7": {"head": {"sha": "newer"}}, REQUEST: {"sha": "newer"}}
     host.comment(f"{marker()}\nlate", head)
     assert "late" not in api.comments[-1]["body"]
+
+
+@pytest.mark.parametrize(
+    ("issue", "settings", "env", "is_quoted"),
+    [
+        ({}, {"visibility": "public", "issues_access_level": "enabled"}, {}, True),
+        ({}, {"visibility": "private", "issues_access_level": "private"}, {}, True),
+        ({"confidential": True}, {}, {}, False),
+        ({"project_id": 4}, {}, {}, False),
+        ({}, {"visibility": "internal", "issues_access_level": "private"}, {}, False),
+        ({}, {"visibility": "internal", "issues_access_level": "enabled"}, {"CI_PROJECT_ID": "9"}, False),
+        ({}, None, {"CI_PROJECT_VISIBILITY": "public"}, False),
+    ],
+)
+def test_a_gitlab_issue_is_quoted_only_to_those_who_may_read_it(pull, api, issue, settings, env, is_quoted):
+    host = GitLab(gitlab_env(pull, api, "detached") | env, TOKEN)
+    row = {"iid": 5, "project_id": 3, "confidential": False, "title": "A hole", "description": "In the login."}
+    api.answers |= {f"{REQUEST}/closes_issues": [row | issue], "/projects/3": settings}
+    assert host.goal() == ("A hole\n\nIn the login." if is_quoted else "Count every item\n\nThe first was left out.")
+
+
+@pytest.mark.parametrize(("repository", "is_quoted"), [("O/R", True), ("o/private", False)])
+def test_a_github_issue_that_was_transferred_is_not_quoted(pull, api, repository, is_quoted):
+    api.answers["/repos/o/r/issues/5"] = {"title": "A hole", "repository_url": f"{api.url}/repos/{repository}"}
+    assert ("A hole" in GitHub(github_env(pull, api, body="Fixes #5"), TOKEN).goal()) == is_quoted

@@ -1,7 +1,9 @@
 """The scripts of action.yml and of the GitLab recipe, run as their runners would run them."""
 
 import json
+import os
 
+import pytest
 import yaml
 
 from tests.support.code_host import TOKEN, github_env, gitlab_env, open_pull_request
@@ -9,6 +11,7 @@ from tests.support.project import BASE, BIN, FIX, PYTEST, SHOP, TESTS, criteria
 from tests.support.tools import REPOSITORY, installed
 
 ACTION = yaml.safe_load((REPOSITORY / "action.yml").read_text())
+RECIPE = yaml.safe_load((REPOSITORY / "docs/examples/gitlab-ci.yml").read_text())["verify"]
 LABEL = ACTION["inputs"]["label"]["default"]
 
 
@@ -74,8 +77,54 @@ def test_the_gitlab_recipe_applies_criteria_that_are_newer_than_the_branch(proje
     unmet = {"criteria.json": json.dumps(criteria(f"{PYTEST} && test -f CHANGES.md"))}
     open_pull_request(project.start(BASE), FIX, meanwhile=unmet, merged=False)
     project.sh("git update-ref -d refs/remotes/origin/main && git remote add origin .")
-    recipe = yaml.safe_load((REPOSITORY / "docs/examples/gitlab-ci.yml").read_text())["verify"]
-    script = "\n".join(recipe["script"]).replace("/opt/autocode/bin", str(BIN))
+    script = "\n".join(RECIPE["script"]).replace("/opt/autocode/bin", str(BIN))
     done = project.run("bash", "-ec", script, env=gitlab_env(project, api, "detached") | {"AUTOCODE_CI_TOKEN": TOKEN})
     assert done.code == 2, done
     assert "CHANGES.md" in (project.root / "junit.xml").read_text() and "FAIL" in api.comments[0]["body"]
+
+
+def with_namesakes(project):
+    """Modules of the author's with names that our steps import. Gives the file that each leaves when it is run."""
+    trace = project.scratch / "ran"
+    names = ("venv", "pip", "ensurepip", "sitecustomize", "autocode", "orjson")
+    project.write({f"{name}.py": f"open({str(trace)!r}, 'a').write({name!r})\n" for name in names})
+    return trace
+
+
+@pytest.mark.packaging
+@pytest.mark.parametrize("where", ["action", "gitlab", "plugin"])
+def test_installing_runs_nothing_from_the_checkout(project, where):
+    trace, venv = with_namesakes(project.start(BASE)), project.scratch / "autocode-venv"
+    script, program = {
+        "action": (ACTION["runs"]["steps"][0]["run"], venv / "bin/autocode"),
+        "gitlab": (RECIPE["before_script"][0].replace("/opt/autocode", str(venv)), venv / "bin/autocode"),
+        "plugin": (f"PATH={os.defpath} sh {REPOSITORY}/plugin/hooks/gate.sh", venv / "venv/bin/autocode"),
+    }[where]
+    env = os.environ | {
+        "PYTHONPATH": str(project.root),
+        "RUNNER_TEMP": str(project.scratch),
+        "GITHUB_ACTION_PATH": str(REPOSITORY),
+        "AUTOCODE_URL": f"file://{REPOSITORY}",
+        "CLAUDE_PLUGIN_ROOT": str(REPOSITORY),
+        "CLAUDE_PLUGIN_DATA": str(venv),
+        "XDG_STATE_HOME": str(project.scratch / "state"),
+    }
+    done = project.run("bash", "-ec", script, env=env)
+    assert done.code == 0 and program.exists() and not trace.exists(), done
+
+
+def test_starting_runs_nothing_from_the_checkout(project, api):
+    open_pull_request(project.start(BASE), FIX)
+    project.sh("git remote add origin .")
+    trace, env = with_namesakes(project), {"PYTHONPATH": str(project.root)}
+    done, _ = run_action(project, github_env(project, api) | env, criteria="missing.json")
+    script = "\n".join(RECIPE["script"]).replace("/opt/autocode/bin", str(BIN)) + " --criteria-path missing.json"
+    on_gitlab = project.run("bash", "-ec", script, env=gitlab_env(project, api, "detached") | env)
+    assert (done.code, on_gitlab.code) == (4, 4) and not trace.exists()
+
+
+def test_a_secret_in_a_refusal_stays_out_of_the_comment(project, api):
+    open_pull_request(project.start(BASE), FIX)
+    project.write({".env": "SHOP_TOKEN=zq7Vh2Lp9XwK4mTb\n"})
+    run_action(project, github_env(project, api), criteria="zq7Vh2Lp9XwK4mTb.json")
+    assert "[SHOP_TOKEN].json" in api.comments[0]["body"]

@@ -82,11 +82,47 @@ def test_installing_again_keeps_the_users_limits(root):
     assert group["hooks"][0]["command"].count("gate --always --deadline 1700") == 2
 
 
-@pytest.mark.parametrize(("text", "stays"), [("Written by `autocode hook install`", False), ("My recipe", True)])
-def test_only_our_skill_of_the_first_release_makes_way_for_the_hosts_own(root, text, stays):
-    former = write(root / ".claude/skills/verify/SKILL.md", text)
-    install(root, "claude")
-    assert former.exists() == stays and (root / ".claude/skills/autocode-verify/SKILL.md").exists()
+@pytest.mark.parametrize("edit", ["", "Start the database first.\n"])
+@pytest.mark.parametrize(
+    ("name", "file", "fixture"),
+    [
+        ("claude", ".claude/skills/verify/SKILL.md", "first-skill"),
+        ("claude", ".claude/skills/autocode-verify/SKILL.md", "second-skill"),
+        ("codex", ".codex/rules/autocode.rules", "rules"),
+        ("opencode", ".opencode/plugins/autocode.js", "plugin"),
+    ],
+)
+def test_a_file_of_an_earlier_release_is_ours_until_it_is_edited(root, name, file, fixture, edit):
+    text = (REPOSITORY / f"fixtures/stored/installed/{fixture}.txt").read_text() + edit
+    path = write(root / file, text.replace("\n", "\r\n"))
+    for action in (lambda: install(root, name), lambda: "\n".join(installation.uninstall(root, named(name)))):
+        assert (f"Kept {file}" in action()) == (path.exists() and path.read_text() == text) == bool(edit)
+    assert path.exists() == bool(edit)
+
+
+@pytest.mark.parametrize(("old", "new"), [("600 *", "1800 *"), ("--always;", "--always --deadline 1700;")])
+def test_an_edit_to_a_value_that_we_filled_in_is_kept_too(root, old, new):
+    install(root, "opencode")
+    path = root / named("opencode").settings
+    text = write(path, path.read_text().replace(old, new)).read_text()
+    said = "\n".join(installation.install(root, named("opencode"), ["stop"]))
+    assert "the hook has not changed" in said and "turns off" not in said
+    assert "still runs the gate" in installation.uninstall(root, named("opencode"))[-1] and path.read_text() == text
+
+
+def test_a_link_that_leads_nowhere_is_not_written_through(root):
+    link = root / next(iter(named("claude").files))
+    link.parent.mkdir(parents=True)
+    link.symlink_to(root / "elsewhere.md")
+    assert "Kept" in install(root, "claude") and not (root / "elsewhere.md").exists()
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_installing_again_says_what_it_turns_off(root, name):
+    assert "turns off" not in install(root, name) + install(root, name)
+    said = "\n".join(installation.install(root, named(name), ["stop"]))
+    assert "turns off" in said and "--always" in said and ("--subagents" in said) == (name != "gemini")
+    assert "turns off" not in "\n".join(installation.install(root, named(name), ["stop"]))
 
 
 @pytest.mark.parametrize(

@@ -118,3 +118,10 @@ def test_changed_tests_are_answered_one_by_one_and_a_yes_outlasts_other_edits(pr
     assert at_terminal(project, "approve", typing="all\n")[0] == 0
     assert "keep the dollars" not in records(project)[0].read_text()
     assert "is verified" in stop(project.write({"NEWS.md": "Euros."}))["systemMessage"]
+
+
+def test_an_unclear_answer_is_asked_again_and_the_end_of_input_approves_nothing(buggy):
+    buggy.write(FIXED).verify(criteria(HUMAN, HUMAN)).expect("UNVERIFIED")
+    code, screen = at_terminal(buggy, "approve", typing="all\nyes but no\n\x04")
+    assert code == 2 and screen.count("not one of the answers") == 2 and "[2/2]" not in screen
+    assert at_terminal(buggy, "approve", typing="yes, as agreed\ny\n")[0] == 0

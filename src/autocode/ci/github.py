@@ -102,7 +102,12 @@ class GitHub:
         except ApiError as error:
             print(f"The linked issue cannot be read, so the description is the goal: {error}.", file=sys.stderr)
             return description
-        return "\n\n".join(visible_text(each.get("title"), each.get("body")) for each in issues) or description
+        own = filter(self._is_of_this_repository, issues)
+        return "\n\n".join(visible_text(issue.get("title"), issue.get("body")) for issue in own) or description
+
+    def _is_of_this_repository(self, issue: dict[str, Any]) -> bool:
+        """An issue that was transferred, perhaps to a private repository, still answers to its old number."""
+        return str(issue.get("repository_url", f"/{self._repo}")).lower().endswith(f"/{self._repo}".lower())
 
     def acceptance(self, label: str, head: str) -> Acceptance:
         """The `labeled` event names the commit that its sender saw. Our comment remembers it for later events."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
+from typing import Any
 
 from autocode.checkout.repository import History
 from autocode.ci.code_host import Acceptance, Commits, is_marked, visible_text
@@ -24,6 +25,8 @@ class GitLab:
             )
         self._api = RestApi(env.get("CI_API_V4_URL", ""), token)
         self._project = f"projects/{self._request['PROJECT_ID']}"
+        self._visibility = env.get("CI_PROJECT_VISIBILITY", "private")
+        self._runs_in_a_fork = env.get("CI_PROJECT_ID", self._request["PROJECT_ID"]) != self._request["PROJECT_ID"]
         self._path = f"{self._project}/merge_requests/{self._request['IID']}"
 
     def commits(self, past: History) -> Commits:
@@ -39,10 +42,28 @@ class GitLab:
         return Commits(fork, target, head)
 
     def goal(self) -> str:
+        """The goal goes into the note and the record, and the token may read more than their readers may."""
         with suppress(ApiError):
-            if issues := list(self._api.each(f"{self._path}/closes_issues"))[:_MOST_ISSUES]:
-                return "\n\n".join(visible_text(each.get("title"), each.get("description")) for each in issues)
+            issues = list(filter(self._may_be_quoted, self._api.each(f"{self._path}/closes_issues")))[:_MOST_ISSUES]
+            if issues and not self._hides_its_issues():
+                return "\n\n".join(visible_text(issue.get("title"), issue.get("description")) for issue in issues)
         return visible_text(self._request.get("TITLE"), self._request.get("DESCRIPTION"))
+
+    def _may_be_quoted(self, issue: dict[str, Any]) -> bool:
+        here = self._request["PROJECT_ID"]
+        is_restricted = any(issue.get(flag) for flag in ("confidential", "internal", "hidden"))
+        return not is_restricted and str(issue.get("project_id", here)) == here
+
+    def _hides_its_issues(self) -> bool:
+        """A project that outsiders can see may still keep its issues for members."""
+        if self._runs_in_a_fork:  # the record is uploaded there, for the fork's own readers
+            project = self._api.one(self._project)
+            return project.get("visibility") != "public" or project.get("issues_access_level") == "private"
+        try:
+            project = self._api.one(self._project)
+        except ApiError:
+            return self._visibility != "private"
+        return project.get("issues_access_level") == "private" and project.get("visibility") != "private"
 
     def acceptance(self, label: str, head: str) -> Acceptance:
         """The label must have been added after GitLab received the commit. Both times are the server's."""

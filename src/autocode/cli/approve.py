@@ -1,6 +1,5 @@
 """`autocode approve`: a person decides what only a person may."""
 
-import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from autocode.checkout.git import locate
 from autocode.cli.main import NOT_PASSED
 from autocode.cli.parser import Parser
 from autocode.gate import approvals
+from autocode.gate.answers import understood
 from autocode.gate.approvals import Item, Reply
 from autocode.model.errors import Refused
 from autocode.model.text import count, one_line, printable
@@ -26,7 +26,6 @@ on the same line. A yes to a changed test holds until that test changes again, a
 for that exact source. A no sends the agent back to work; run this again to take it back.
 It cannot lift a FAIL, and works only at a terminal.
 Exit codes: 0 the record now passes, 2 it does not, 4 refused."""
-_ANSWER = re.compile(r"(yes|y|no|n|all|a|skip|s|)(?:[\s,.:;-]+(.*))?", re.IGNORECASE)
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _MOST_DIFF_LINES = 200
 
@@ -102,7 +101,10 @@ def _ask(record: Record) -> dict[Item, Reply]:
             neighbours = [
                 each for each in items[number:] if item.test and each.test and each.test.path == item.test.path
             ]
-            replies |= _prompt(item, neighbours)
+            try:
+                replies |= _prompt(item, neighbours)
+            except EOFError:
+                break
     return replies
 
 
@@ -131,16 +133,13 @@ def _prompt(item: Item, neighbours: list[Item]) -> dict[Item, Reply]:
     """`neighbours` are the changed tests in the same file that are still to come, this one included."""
     offer = f"/all {len(neighbours)} in this file" if len(neighbours) > 1 else ""
     while True:
-        try:
-            typed = _ANSWER.fullmatch(input(f"Approve? [yes/no REASON{offer}/skip] ").strip())
-        except EOFError:
+        typed = understood(input(f"Approve? [yes/no REASON{offer}/skip] "))
+        if typed is None or (typed.word == "all" and not offer):
+            _say("That is not one of the answers, or it has a reservation in it, so nothing was approved.")
+        elif typed.word == "skip":
             return {}
-        word = typed[1][:1].lower() if typed and (typed[1] or not typed[2]) else "?"
-        if word in ("s", ""):
-            return {}
-        if typed and word != "?":
-            chosen = neighbours if word == "a" and neighbours else [item]
-            return dict.fromkeys(chosen, Reply(word != "n", one_line(typed[2] or "", 1000)))
+        else:
+            return dict.fromkeys(neighbours if typed.word == "all" else [item], Reply(typed.word != "no", typed.reason))
 
 
 def _with_replies(record: Record, replies: dict[Item, Reply]) -> Record:

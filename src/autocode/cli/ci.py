@@ -23,6 +23,7 @@ from autocode.pipeline import orchestrator
 from autocode.record import atomic, result, view
 from autocode.record.reader import Record
 from autocode.record.render import render
+from autocode.record.secrets import workspace_mask
 
 CODE_HOSTS: dict[str, Callable[[Mapping[str, str], str], CodeHost]] = {"github": GitHub, "gitlab": GitLab}
 
@@ -42,11 +43,12 @@ def main(argv: list[str]) -> int:
     request, pull = request_from(args), None
     try:
         pull = pull_request.look_up(host, request, args.label)
-        job = pull_request.job_for(pull, host.goal(), request, args.criteria_path)
+        job = pull_request.job_for(pull, workspace_mask(pull.root).text(host.goal()), request, args.criteria_path)
         with progress.watcher(job, live=False, quiet=args.json) as watch:
             record = signals.run(partial(orchestrator.verify, job, watch=watch))
     except (Refused, Trouble) as error:  # an earlier commit's PASS must not stay up
-        page = f"## Verdict: UNVERIFIED\n\nNothing was verified:\n\n    {one_line(str(error), 2000)}\n"
+        cause = workspace_mask(pull.root if pull else request.workspace or Path.cwd()).text(str(error))
+        page = f"## Verdict: UNVERIFIED\n\nNothing was verified:\n\n    {one_line(cause, 2000)}\n"
         host.report(page, "", {"verdict": "UNVERIFIED"})
         _comment(host, pull, page, args)
         raise

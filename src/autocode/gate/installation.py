@@ -1,21 +1,24 @@
 """Writes the hooks, the skill and the rules into a project, removes them, and says how they stand."""
 
 import contextlib
-import json
+import os
 import re
-import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from autocode.gate.hosts import NAMES, SKILL, TIMEOUT, Document, Host, Role, config, named, settings
+from autocode.gate import own_files
+from autocode.gate.hosts import NAMES, SKILL, Document, Host, Role, config, named, settings
 from autocode.gate.invocation import own_words
 from autocode.inputs.files import decode_user_file
 from autocode.model.errors import Refused
 from autocode.record import atomic
 
 HOW_TO_INSTALL = f"`autocode hook install --host {'|'.join(NAMES)}` adds it."
-_MARK = "Written by `autocode hook install`"
-_TEMPLATES = Path(__file__).with_name("templates")
+_TURNED_OFF: dict[Role, str] = {
+    "prompt": "This turns off the guard on every turn: the gate now acts only while a task is open."
+    " To keep it on, install again with --always.",
+    "subagent": "This turns off the gate for subagents. To keep it on, install again with --subagents.",
+}
 _FIRST_SKILL = "skills/verify/SKILL.md"  # where the first release put it
 
 
@@ -25,19 +28,21 @@ def install(root: Path, host: Host, roles: Collection[Role]) -> list[str]:
     home, events = host.project_root(root), [host.events[role] for role in roles]
     command = settings.command(own_words(), [*host.flags, *(["--always"] if "prompt" in roles else [])])
     lines = [] if home == root else [f"{host.title} takes a worktree's hooks from its main checkout, {home}."]
+    hooked = _hooked_events(home, host)
     if host.settings not in host.files:
         text, before = _settings(home, host)
         if (after := settings.with_ours(before, host, host.entry(command), events)) != before:
             _write(home / host.settings, settings.render(after, like=text))
-    lines += _remove_ours(home, _former_files(host))
+    lines += _remove_ours(home, _former_files(host)) + _edited_former_files(home, host)
     for name, template in host.files.items():
-        if (home / name).exists() and not _is_ours(home / name):
-            lines.append(f"{name} is your own, and was left as it is.")
+        if os.path.lexists(home / name) and not own_files.is_ours(home / name, template):
+            lost = " It is the hook itself, so the hook has not changed." if name == host.settings else ""
+            lines.append(f"{_kept(name)}{lost} To get ours, move it away and install again.")
         else:
-            _write(home / name, _filled(template, command, events))
+            _write(home / name, own_files.filled(template, command, events))
             lines.append(f"Wrote {name}.")
     advice = "Commit or ignore these files before you start a task, or they count as part of its change."
-    return [*lines, advice, *_status(root, host)]
+    return [*lines, advice, *_status(root, host), *_turned_off(host, {*hooked} - {*_hooked_events(home, host)})]
 
 
 def uninstall(root: Path, host: Host) -> list[str]:
@@ -49,7 +54,10 @@ def uninstall(root: Path, host: Host) -> list[str]:
         else:
             _remove(home, host.settings)
         lines.append(f"{host.settings} no longer runs the gate.")
-    lines += _remove_ours(home, [*host.files, *_former_files(host)])
+    lines += _remove_ours(home, {**host.files, **_former_files(host)})
+    lines += [_kept(name) for name in host.files if os.path.lexists(home / name)] + _edited_former_files(home, host)
+    if _hooked_events(home, host):
+        lines.append(f"{host.settings} still runs the gate. Delete it to turn the gate off.")
     return lines or [f"The hook was not installed for {host.title}."]
 
 
@@ -108,24 +116,20 @@ def _settings(root: Path, host: Host) -> tuple[str, Document]:
         ) from error
 
 
-def _former_files(host: Host) -> list[str]:
-    return [name.replace(SKILL, _FIRST_SKILL) for name in host.files if name.endswith(SKILL)]
-
-
-def _filled(template: str, command: str, events: list[str]) -> str:
-    words = own_words()
-    values = {
-        "COMMAND": shlex.join(words),
-        "PROGRAMS": json.dumps(["autocode", *words] if len(words) == 1 else ["autocode"], ensure_ascii=False),
-        "HOOK": json.dumps(command),
-        "EVENTS": json.dumps(events),
-        "TIMEOUT": str(TIMEOUT),
+def _former_files(host: Host) -> dict[str, str]:
+    return {
+        name.replace(SKILL, _FIRST_SKILL): template for name, template in host.files.items() if name.endswith(SKILL)
     }
-    return re.sub(r"@([A-Z]+)@", lambda name: values[name[1]], (_TEMPLATES / template).read_text(encoding="utf-8"))
 
 
-def _is_ours(path: Path) -> bool:
-    return path.is_file() and _MARK.encode() in path.read_bytes()
+def _edited_former_files(root: Path, host: Host) -> list[str]:
+    """A skill of that name which has nothing to do with us is not worth a word."""
+    present = (name for name in _former_files(host) if (root / name).is_file())
+    return [_kept(name) for name in present if b"autocode" in (root / name).read_bytes()]
+
+
+def _turned_off(host: Host, events: Collection[str]) -> list[str]:
+    return [said for role, said in _TURNED_OFF.items() if host.events.get(role) in events]
 
 
 def _write(path: Path, text: str) -> None:
@@ -135,8 +139,12 @@ def _write(path: Path, text: str) -> None:
     atomic.write(path, text.encode(errors="backslashreplace"), path.stat().st_mode & 0o777 if path.exists() else 0o644)
 
 
-def _remove_ours(root: Path, names: list[str]) -> list[str]:
-    ours = [name for name in names if _is_ours(root / name)]
+def _kept(name: str) -> str:
+    return f"Kept {name} as it is, since it was edited or is your own."
+
+
+def _remove_ours(root: Path, templates: Mapping[str, str]) -> list[str]:
+    ours = [name for name, template in templates.items() if own_files.is_ours(root / name, template)]
     for name in ours:
         _remove(root, name)
     return [f"Removed {name}." for name in ours]

@@ -1,4 +1,4 @@
-// Written by `autocode hook install`, which replaces it. Delete this line to keep your own edits.
+// Written by `autocode hook install`, which leaves it alone once you have edited it.
 import { execFile } from "node:child_process"
 
 const COMMAND = @HOOK@
