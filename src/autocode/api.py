@@ -17,6 +17,7 @@ from autocode.pipeline.request import Request
 from autocode.process.offload import offload
 from autocode.record import result
 from autocode.record.result import Result
+from autocode.record.secrets import masked_errors
 
 AnyPath = str | PathLike[str]
 
@@ -86,6 +87,7 @@ async def verify_async(**options: Unpack[Options]) -> Result:
 def resolve_job(request: Request) -> tuple[Job, Pins | None]:
     """The job that a request asks for, and the pins of the worktree's open task, or else of its unfinished turn."""
     root = resolve.find_workspace(request).root
-    task = tasks.open_task(root) or tasks.of_latest_turn(root)
-    job = resolve.prepare(request, task.job if task else None)
+    with masked_errors(root):
+        task = tasks.open_task(root) or tasks.of_latest_turn(root)
+        job = resolve.prepare(request, task.job if task else None)
     return replace(job, approved=approvals.approved(job)), task.job.pins if task else None

@@ -1,6 +1,7 @@
 """A reviewer with trees that are plain dictionaries, and scripted programs for the `command` engine."""
 
 import json
+import os
 import shlex
 import sys
 import textwrap
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from autocode.model.conditions import Condition
 from autocode.model.reviews import Question, ReviewRequest
 from autocode.model.settings import Settings
+from autocode.process.credentials import Mask
 from autocode.review.engines.table import choose_engine
 from autocode.review.reviewer import Reviewer
 from tests.support.project import SHOP, SHOP_FIXED
@@ -88,7 +90,7 @@ class Harness:
 
     def reviewer(self, **settings):
         chosen = Settings(**settings)
-        return Reviewer(choose_engine(chosen), chosen, self.folder, self.export)
+        return Reviewer(choose_engine(chosen), chosen, self.folder, self.export, Mask(os.environ))
 
     def program(self, script=""):
         return PROGRAM.format(log=str(self._log), yes=YES, script=textwrap.dedent(script))

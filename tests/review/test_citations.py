@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from autocode.process.credentials import Mask
 from autocode.review.citations import flaw, place
 from autocode.review.reply import Citation
 from autocode.review.workspace import ReviewWorkspace
@@ -16,7 +17,7 @@ def workspace(tmp_path):
     lay_out({"outside.txt": SECRET, "one.log": "total was 5\n", "two.log": SECRET}, tmp_path)
     first = question("C1", artifacts={"logs/one.log": tmp_path / "one.log"})
     workspace = ReviewWorkspace(
-        tmp_path / "workspace", [first, question("C2", artifacts={"two.log": tmp_path / "two.log"})]
+        tmp_path / "workspace", [first, question("C2", artifacts={"two.log": tmp_path / "two.log"})], Mask({})
     )
     files = {
         "shop.py": SHOP_FIXED,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from autocode.process.credentials import Mask
 from autocode.review.blindness import blind_environment
 from autocode.review.prompt import INLINE_CHARACTERS, judge_prompt
 from autocode.review.workspace import ReviewWorkspace
@@ -16,7 +17,7 @@ pytestmark = pytest.mark.anyio
 
 
 def prompt_for(asked, tmp_path):
-    workspace = ReviewWorkspace(tmp_path / "workspace", asked.questions)
+    workspace = ReviewWorkspace(tmp_path / "workspace", asked.questions, Mask({}))
     workspace.checkout.mkdir(parents=True)
     workspace.populate()
     return judge_prompt(asked, workspace)

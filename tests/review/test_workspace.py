@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from autocode.checkout.scratch import remove
+from autocode.process.credentials import Mask
 from autocode.review.workspace import ReviewWorkspace
 from tests.review.harness import finding, lay_out, question, review_request
 
@@ -61,7 +62,7 @@ async def test_importing_the_code_and_using_a_temporary_file_change_nothing(harn
 
 
 def populated(tmp_path, files, artifacts=None):
-    workspace = ReviewWorkspace(tmp_path / "workspace", [question(artifacts=artifacts)])
+    workspace = ReviewWorkspace(tmp_path / "workspace", [question(artifacts=artifacts)], Mask({}))
     lay_out(files, workspace.checkout)
     workspace.populate()
     workspace.seal()

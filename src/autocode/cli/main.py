@@ -29,6 +29,7 @@ COMMANDS = {
     "schema": "Print the JSON Schema of criteria, a verdict or evidence",
     "clean": "Prune cached results and old records",
 }
+_QUOTE_THE_PROJECT = ("init", "doctor", "task")  # the others print records, which were masked when they were written
 _HELP = """\
 Settles with evidence whether a code change meets its acceptance criteria.
 
@@ -61,7 +62,9 @@ def main() -> int:
         return _complain("Interrupted.", 130, arguments)
     except Exception as error:
         if os.environ.get("AUTOCODE_DEBUG"):
-            raise
+            import traceback
+
+            return _complain(traceback.format_exc(), NOT_PASSED, arguments)
         message = f"Internal error ({type(error).__name__}: {error}). AUTOCODE_DEBUG=1 shows where, for a bug report."
         return _complain(message, NOT_PASSED, arguments)
 
@@ -73,8 +76,12 @@ def _dispatch(arguments: list[str]) -> int:
         command = importlib.import_module(f"autocode.cli.{name}")
         gc.freeze()
         gc.enable()
-        code: int = command.main(arguments[1:])
-        return code
+        if name in _QUOTE_THE_PROJECT:
+            from autocode.cli.masking import masked_stdout
+
+            with masked_stdout(arguments):
+                return int(command.main(arguments[1:]))
+        return int(command.main(arguments[1:]))
     if name == "--version":
         print(f"autocode {__version__}")
     elif name in ("--help", "-h", "help"):
@@ -90,8 +97,10 @@ def _dispatch(arguments: list[str]) -> int:
 def _complain(message: str, code: int, arguments: list[str]) -> int:
     import orjson
 
+    from autocode.cli.masking import mask_for
     from autocode.model.text import printable, printable_json, strip_controls
 
+    message = mask_for(arguments).text(message)
     as_json = printable_json(orjson.dumps({"verdict": "UNVERIFIED", "error": strip_controls(message)})).decode()
     said = as_json if "--json" in arguments else printable(f"autocode: {message}")
     print(said, file=sys.stderr)

@@ -12,7 +12,6 @@ from autocode.cli.summary import STYLES
 from autocode.model.job import Job
 from autocode.model.text import count, one_line, printable
 from autocode.model.verification import Progress, RunProgress, Watcher
-from autocode.process.credentials import Mask
 from autocode.record.view import TREES
 
 _MOST_LINES = 12
@@ -29,14 +28,13 @@ class _Activity:
 
 
 class Board:
-    """What is under way. The verification's thread tells it, and a second thread reads it."""
+    """What is under way. The verification's thread tells it, and a second thread reads it. Steps come masked."""
 
     def __init__(self, job: Job, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock, self._began = clock, clock()
         self._conditions, self._judged = sum(not each.builtin for each in job.plan.conditions), 0
         self._active: dict[int | str, _Activity] = {}
         self._trees_seen: set[str] = set()
-        self._mask = Mask(os.environ)
 
     def update(self, step: Progress) -> str | None:
         """Returns a line if the step is worth one in a log. Of the many short runs, only each tree's first is."""
@@ -71,7 +69,7 @@ class Board:
             text = f"{_about(step.run)}{clock}: {step.run.spec.command}"
         else:
             text = f"{step.subject or 'autocode'}: {step.result or step.text}{clock}"
-        return printable(one_line(self._mask.text(text), 600))
+        return printable(one_line(text, 600))
 
 
 def _about(run: RunProgress) -> str:

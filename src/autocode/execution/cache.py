@@ -3,7 +3,7 @@
 import os
 import re
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Protocol
@@ -14,9 +14,9 @@ from autocode.execution.environment import RunEnvironment
 from autocode.execution.executor import Logs
 from autocode.model.job import digest
 from autocode.model.runs import ENVIRONMENT, Exited, Run, RunSpec
-from autocode.model.version import __version__
 from autocode.process.locks import exclusive
 from autocode.process.offload import offload
+from autocode.process.own_code import code_digest
 
 MOST_BYTES = 256 << 20
 
@@ -67,11 +67,12 @@ class RunCache:
     def keep(self, run: Run) -> None:
         ended_by_itself = run.report.finished and isinstance(run.ending, Exited) and run.ending.code < 126
         is_environmental = any(failure.cause in ENVIRONMENT for failure in run.report.all_failures)
-        said = "\n".join([run.output_tail, *run.report.tests, *(each.message for each in run.report.all_failures)])
+        said = "\n".join(_texts(run))
         holds_secret = self._logs.mask.text(said) != said  # the judge needs it raw, and we keep no secret
         if ended_by_itself and not (run.artifacts or run.report.leaks or is_environmental or holds_secret):
             self._kept.append(name := self._name(run.spec))
-            self._entries.put(name, run, (self._logs.folder / run.log).read_bytes())
+            nameless = replace(run, spec=RunSpec("", run.spec.tree, run.spec.side))  # a command may spell out a secret
+            self._entries.put(name, nameless, (self._logs.folder / run.log).read_bytes())
 
     def finish(self) -> None:
         is_stale = self._environment.dependency_state.has_changed
@@ -99,6 +100,15 @@ class RunCache:
         return name
 
 
+def _texts(run: Run) -> Iterator[str]:
+    report = run.report
+    tests = [*report.tests.values(), *report.unfinished]
+    yield from (run.output_tail, *report.tampering, *report.shadows, *report.coverage)
+    yield from (text for test in tests for text in (test.id, test.file, test.vacuous))
+    for failure in (*report.failures, *(test.failure for test in tests if test.failure)):
+        yield from (failure.message, failure.subject, failure.file, failure.kind)
+
+
 def _about(shared: RunEnvironment, tree: str) -> object:
     """Which of the tree's files the reporters take for tests, and which install it gets."""
     test_side = sorted(shared.change.test_side & shared.store.entries(tree).keys())
@@ -112,7 +122,7 @@ def _context(shared: RunEnvironment) -> str:
     sites = [] if has_environment else machine.system_sites(variables)
     return digest(
         [
-            (__version__, fingerprint(shared.reporters / "autocode_reporter"), str(shared.job.root), shared.job.base),
+            (code_digest(), fingerprint(shared.reporters / "autocode_reporter"), str(shared.job.root), shared.job.base),
             (shared.isolation.name, type(shared.isolation).__name__, settings.no_network),
             (settings.setup_command, settings.install_command, shared.source.carried),
             (re.findall(r"\S+ refs/tags/.*", git_dirs.refs), git_dirs.current, git_dirs.remotes),

@@ -19,7 +19,7 @@ from autocode.checkout.linked import find_neighbours
 from autocode.checkout.sandbox import Sandbox
 from autocode.checkout.spares import Spares
 from autocode.checkout.store import Store, Tree
-from autocode.execution import env_files, machine
+from autocode.execution import machine
 from autocode.execution.controls import Controls
 from autocode.execution.dependency_state import DependencyState
 from autocode.execution.installs import INSTALLS, Installs
@@ -45,7 +45,6 @@ class RunEnvironment:
     dependency_dirs: tuple[DependencyDir, ...]  # the user's own
     dependency_state: DependencyState
     inherited: Mapping[str, str]  # the variables that commands get from us
-    secrets: list[tuple[str, str]]  # those of carried .env files
     confinement: Confinement | None
     isolation: Isolation
     controls: Controls
@@ -141,7 +140,6 @@ def environment_for(job: Job, store: Store, change: ChangeSet, folder: Path, sta
         dependency_dirs=dependency_dirs,
         dependency_state=DependencyState(job.root, dependency_dirs, inputs.neighbours, inherited),
         inherited=inherited,
-        secrets=env_files.secrets(store, base, carried),
         confinement=confinement,
         isolation=isolation,
         controls=Controls(store, candidate.id, present, withheld, isinstance(isolation, Sandbox)),

@@ -29,6 +29,20 @@ class Launcher:
         self._builder = Builder(environment, self._shell, logs)
 
     async def launch(self, spec: RunSpec, limit: Limit) -> Run:
+        run = await self._launch(spec, limit)
+        return (
+            replace(run, held_out=await offload(self._sees_held_files, spec)) if self._environment.change.held else run
+        )
+
+    def _sees_held_files(self, spec: RunSpec) -> bool:
+        """A check's own trees do, and so does any tree that was made from one, such as a mutant."""
+        change, entries = self._environment.change, self._environment.store.entries
+        own, held, plain = map(entries, (spec.tree, change.check_trees.candidate, change.trees.candidate))
+        return spec.tree in change.check_trees or any(
+            own.get(it) == held.get(it) != plain.get(it) for it in change.held
+        )
+
+    async def _launch(self, spec: RunSpec, limit: Limit) -> Run:
         try:
             tree = await offload(self._tree, spec)
             contents = await self._builder.ready(tree, spec)

@@ -147,6 +147,7 @@ class Run:
     printed_expected: bool = False
     crowded: bool = False  # another command ran beside it
     cached: bool = False
+    held_out: bool = False  # its tree had held-out files in it
 
     @property
     def command(self) -> str:

@@ -4,9 +4,12 @@ import os
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from autocode.checkout.scratch import scratch_space
+from autocode.execution import env_files
 from autocode.execution.cache import RunCache
 from autocode.execution.environment import RunEnvironment, prepare_environment
 from autocode.execution.launcher import Launcher
@@ -23,11 +26,13 @@ from autocode.pipeline import notes
 from autocode.pipeline.collect import Collector
 from autocode.process.credentials import Mask
 from autocode.process.offload import offload
+from autocode.proof.holdout import concealed_run
 from autocode.proof.judge import Judgement, judge
-from autocode.record import atomic, seal, verdict_file, writer
+from autocode.record import atomic, held_out, seal, verdict_file, writer
 from autocode.record.builder import RecordBuilder
 from autocode.record.cache import Cache
 from autocode.record.reader import Record
+from autocode.record.secrets import change_mask, masked_errors, workspace_mask
 
 if TYPE_CHECKING:  # the reviewer's modules are loaded only when there is a review
     from autocode.review.engines.engine import Engine
@@ -41,13 +46,19 @@ async def verify(
     watch: Watcher | None = None,
 ) -> Record:
     """`task` holds the pins of the open task, if any. `checks_first` runs no suite until the checks pass."""
-    writer.refuse_unfit_place(job.root, job.out)
-    seal.load_key()
-    session = _Session(job, await offload(_engine, job), task, watch or (lambda _: None))
+    with masked_errors(job.root, job.patch):
+        writer.refuse_unfit_place(job.root, job.out)
+        seal.load_key()
+        return await _verify(_Session(job, await offload(_engine, job), task, watch), checks_first)
+
+
+async def _verify(session: "_Session", checks_first: bool) -> Record:
+    job = session.job
     try:
         with scratch_space(job.root) as folder:
             with session.old_verdict_withdrawn():
                 environment = await offload(prepare_environment, job, folder, seal.state_home())
+                session.mask = await offload(change_mask, environment)
             return await session.conduct(environment, checks_first)
     except OSError as error:
         cause = one_line(str(error), 300)
@@ -71,15 +82,27 @@ def _applicable(approved: Collection[str], source: str, judgement: Judgement) ->
 
 
 class _Session:
-    def __init__(self, job: Job, engine: "Engine | None", task: Pins | None, watch: Watcher) -> None:
+    def __init__(self, job: Job, engine: "Engine | None", task: Pins | None, watch: Watcher | None) -> None:
         self.job = job
         self.engine = engine
         self.engine_name = engine.name if engine else "none"
-        self.watch = watch
+        self._watcher = watch
         self.started_at, self.clock = verdict_file.now(), time.monotonic()
         self.is_the_task = task == job.pins and job.kind == "worktree"
         self.yields_to_the_task = task is not None and not self.is_the_task and task.spec_hash == job.pins.spec_hash
         self.owns_the_file = not (self.yields_to_the_task or job.record_only)
+
+    @cached_property
+    def mask(self) -> Mask:
+        """The workspace's, until the change is captured and its own takes over."""
+        return workspace_mask(self.job.root)
+
+    def watch(self, step: Progress) -> None:
+        """This is the way out to the screen, so it is masked."""
+        if self._watcher:
+            run, hide = step.run, self.mask.text
+            run = run and replace(run, spec=replace(run.spec, command=hide(run.spec.command)))
+            self._watcher(replace(step, text=hide(step.text), run=run))
 
     @contextmanager
     def old_verdict_withdrawn(self) -> Iterator[None]:
@@ -106,7 +129,7 @@ class _Session:
             ):
                 writer.make_home(job.root)
             if self.owns_the_file:
-                verdict_file.withdraw(job)
+                verdict_file.withdraw(job, self.mask)
             (job.out.parent if job.out else job.root / writer.RECORDS).mkdir(parents=True, exist_ok=True)
         except OSError as error:
             text = f"Cannot write {error.filename}: {error.strerror}. Fix that, or use --state-dir and --out."
@@ -114,7 +137,7 @@ class _Session:
 
     async def conduct(self, environment: RunEnvironment, checks_first: bool) -> Record:
         job, key = self.job, seal.load_key(create=True)
-        builder = RecordBuilder(environment.folder / "record", Mask(os.environ, environment.secrets))
+        builder = RecordBuilder(environment.folder / "record", self.mask)
         use_cache = key is not None and not job.settings.no_cache
         cache = RunCache(environment, builder, Cache(key), self.is_the_task) if key and use_cache else None
         tracker, jobs = RunTracker(self.watch), job.settings.jobs or default_jobs()
@@ -126,9 +149,12 @@ class _Session:
         if cache:
             cache.finish()
         verification = self._verification(environment, observed, executor.runs, builder, key is not None)
+        if environment.change.held:
+            where = await offload(held_out.move_out, builder.folder, executor.runs, verification.id)
+            verification = replace(verification, notes=(*verification.notes, where))
         builder.keep("change.diff", await offload(lambda: environment.diff))
         if job.patch is not None:
-            builder.keep("change.patch", job.patch)
+            builder.keep("change.patch", env_files.without_packed_files(job.patch))
         return await offload(builder.finish, verification, job.out or job.root / writer.RECORDS / verification.id, key)
 
     async def _collect(
@@ -171,7 +197,9 @@ class _Session:
             engine=self.engine_name,
             conditions=judgement.conditions,
             proof=judgement.proof,
-            runs=tuple(map(RunEntry.of, sorted(runs, key=lambda run: run.log))),
+            runs=tuple(
+                RunEntry.of(concealed_run(run, environment.change)) for run in sorted(runs, key=lambda run: run.log)
+            ),
             calls=tuple(builder.calls),
             failing_tests=judgement.failing_tests,
             notes=(*job.warnings, *judgement.notes, *own_notes),

@@ -37,7 +37,8 @@ class Reviews:
         self._observed = observed
         self._watch = watch
         (environment.folder / "review").mkdir()
-        self._reviewer = Reviewer(engine, environment.job.settings, environment.folder / "review", self._export)
+        settings, folder = environment.job.settings, environment.folder / "review"
+        self._reviewer = Reviewer(engine, settings, folder, self._export, builder.mask)
 
     async def review(self, waiting: Sequence[Checked], budget: TimeBudget) -> None:
         """One call for all of them."""
@@ -97,8 +98,6 @@ class Reviews:
         return Question(checked.condition, questions.results_in_words(checked), artifacts)
 
     async def _request(self, asked: Sequence[Question]) -> ReviewRequest:
-        """This is the way out to a model, so it is masked."""
-        shared, mask = self._environment, self._builder.mask.text
-        diff = await offload(lambda: mask(decode_output(shared.diff)))
-        masked = tuple(replace(question, results=mask(question.results)) for question in asked)
-        return ReviewRequest(shared.job.plan.goal, masked, shared.change.trees.candidate, diff)
+        shared = self._environment
+        diff = await offload(lambda: decode_output(shared.diff))
+        return ReviewRequest(shared.job.plan.goal, tuple(asked), shared.change.trees.candidate, diff)

@@ -20,19 +20,18 @@ from autocode.model.runs import ENVIRONMENT, Control, NotStarted, Run, RunSpec
 from autocode.model.settings import Settings
 from autocode.model.text import count, join_truncated, one_line
 from autocode.pipeline.detect import ProjectInfo
-from autocode.process.credentials import Mask
-from autocode.process.environment import withheld
 from autocode.process.offload import offload
 from autocode.process.spawn import Limit
 from autocode.record import seal
 from autocode.record.builder import RecordBuilder
+from autocode.record.secrets import change_mask
 
 
 async def try_suites(workspace: Workspace, settings: Settings, found: ProjectInfo, suites: Sequence[str]) -> list[str]:
     """Lines that say how each suite went."""
     with scratch_space(workspace.root) as folder:
         environment = await offload(_environment, workspace, settings, suites, folder)
-        mask = Mask(withheld(()), environment.secrets)
+        mask = await offload(change_mask, environment)
         trial = _Trial(environment, Launcher(environment, RecordBuilder(folder / "record", mask)), found)
         return [mask.text(line) for suite in suites for line in await trial.report(suite)]
 

@@ -1,6 +1,5 @@
 """verdict-<hash>.json, the file that hooks read. Reading it takes the standard library only, for the Stop hook."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,6 +12,7 @@ from autocode.record import atomic, seal
 
 if TYPE_CHECKING:  # the Stop hook only reads
     from autocode.model.verification import Verification
+    from autocode.process.credentials import Mask
 
 SCHEMA: Final = "autocode.verdict/1"
 _IGNORE = "/.gitignore\n/verdict-*.json\n/.verdict-*.tmp\n"
@@ -36,13 +36,12 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def withdraw(job: Job) -> None:
+def withdraw(job: Job, mask: "Mask") -> None:
     """Replaces any earlier verdict, so that an interrupted run leaves no PASS."""
-    from autocode.process.credentials import Mask
     from autocode.record.masking import masked_plan
     from autocode.record.result import undecided, verdict_document
 
-    plan = masked_plan(job.plan, Mask(os.environ))
+    plan = masked_plan(job.plan, mask)
     why = unverified("interrupted", "The verification is under way, or was interrupted.", "Run `autocode verify`.")
     job.verdict_file.unlink(missing_ok=True)  # first, because on a full disk the write would fail
     write(job.verdict_file, verdict_document(plan, job.pins, undecided(plan.conditions, why)), None)

@@ -1,12 +1,9 @@
 """Decides what one answer of a reviewer is worth."""
 
-import os
-from collections.abc import Callable
 from typing import NamedTuple
 
 from autocode.model.findings import Assessment, fail, unverified
 from autocode.model.reviews import ReviewRequest
-from autocode.process.credentials import Mask
 from autocode.review.citations import flaw, place
 from autocode.review.faults import sentence
 from autocode.review.reply import ConditionReply, read_rows
@@ -21,18 +18,17 @@ class Judgement(NamedTuple):
 
 
 def read_judgements(text: str, request: ReviewRequest, workspace: ReviewWorkspace) -> dict[str, Judgement]:
-    mask = Mask(os.environ).text
     omitted = Judgement(None, _inconclusive("The reviewer gave no answer for this condition."))
     rows = read_rows(text, request.ids).values()
-    answered = {row.id: Judgement(row.met, assess_reply(row, workspace, mask)) for row in rows}
+    answered = {row.id: Judgement(row.met, assess_reply(row, workspace)) for row in rows}
     return dict.fromkeys(request.ids, omitted) | answered
 
 
-def assess_reply(row: ConditionReply, workspace: ReviewWorkspace, mask: Callable[[str], str]) -> Assessment:
-    checked = [(mask(place(citation, workspace)), flaw(citation, workspace, row.id)) for citation in row.evidence]
+def assess_reply(row: ConditionReply, workspace: ReviewWorkspace) -> Assessment:
+    checked = [(place(citation, workspace), flaw(citation, workspace, row.id)) for citation in row.evidence]
     found = ", ".join(dict.fromkeys(where for where, problem in checked if not problem))
-    flaws = [f"{where}: {mask(problem)}" for where, problem in checked if problem]
-    reason = sentence(mask(row.reason).strip() or "It gave no reason")
+    flaws = [f"{where}: {problem}" for where, problem in checked if problem]
+    reason = sentence(workspace.mask.text(row.reason).strip() or "It gave no reason")
     return _approval(row.confidence, reason, found, flaws) if row.met else _objection(reason, found)
 
 

@@ -24,7 +24,7 @@ def flaw(citation: Citation, workspace: ReviewWorkspace, condition_id: str) -> s
     files = _files(citation.path, workspace, condition_id)
     if not files:
         return "there is no such file in the checkout or the artifacts"
-    flaws = [_flaw_in(_lines(file), citation) for file in files]
+    flaws = [_flaw_in(_lines(file), citation, workspace) for file in files]
     return flaws[0] if all(flaws) else None
 
 
@@ -47,12 +47,12 @@ def _lines(file: Path) -> list[str]:
     return data.decode(json.detect_encoding(data), errors="replace").split("\n")
 
 
-def _flaw_in(lines: list[str], citation: Citation) -> str | None:
+def _flaw_in(lines: list[str], citation: Citation, workspace: ReviewWorkspace) -> str | None:
     if not 1 <= citation.start_line <= citation.end_line <= len(lines):
         return "the file has no such lines"
     quote = " ".join(citation.quote.split())
     passage = " ".join(" ".join(lines[citation.start_line - 1 : citation.end_line]).split())
-    if quote not in passage:
+    if quote not in passage and quote not in workspace.mask.text(passage):  # the diff that it read was masked
         return f"those lines do not hold {one_line(quote, 120)!r}"
     if quote != passage and not re.search(r"\w", quote):
         return "the quote holds no word"

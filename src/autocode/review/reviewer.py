@@ -1,6 +1,5 @@
 """Puts a request to an engine, with a workspace of its own, our time limits and a few retries."""
 
-import os
 import tempfile
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
@@ -13,7 +12,7 @@ from tenacity import AsyncRetrying, retry_if_result, stop_after_attempt, wait_ex
 from autocode.checkout.scratch import remove
 from autocode.model.errors import Trouble
 from autocode.model.findings import Assessment
-from autocode.model.reviews import Attempt, Purpose, Review, ReviewRequest
+from autocode.model.reviews import Attempt, Purpose, Question, Review, ReviewRequest
 from autocode.model.settings import Settings
 from autocode.process.credentials import Mask
 from autocode.process.offload import offload
@@ -50,7 +49,12 @@ class ReviewSession(Generic[T]):
 
 class Reviewer:
     def __init__(
-        self, engine: Engine, settings: Settings, folder: Path, export: Callable[[str, Path], Awaitable[None]]
+        self,
+        engine: Engine,
+        settings: Settings,
+        folder: Path,
+        export: Callable[[str, Path], Awaitable[None]],
+        mask: Mask,
     ) -> None:
         self._engine = engine
         self._settings = settings
@@ -58,7 +62,7 @@ class Reviewer:
         self._export = export
         self._slots = anyio.Semaphore(engine.at_once)
         self._environment = blind_environment(settings.pass_env)
-        self._mask = Mask(os.environ).text
+        self._mask = mask
         self._obstacle = engine.obstacle  # also set by a refused login, so that those still queued need not try
 
     async def judge(self, request: ReviewRequest, limit: float) -> Review:
@@ -86,25 +90,27 @@ class Reviewer:
     async def _in_workspace(self, session: ReviewSession[T]) -> Fault | None:
         folder = Path(tempfile.mkdtemp(prefix="review-", dir=self._folder))
         try:
-            workspace = ReviewWorkspace(folder / "workspace", session.request.questions)
+            workspace = ReviewWorkspace(folder / "workspace", session.request.questions, self._mask)
             request = await self._prepare(session, workspace)
-            if request is None or session.time_left <= 0:
-                return Fault("timeout", "before it could be called", "Raise --condition-timeout and --max-seconds.")
-            if name := edited_reviewer(self._engine.own_files, session.request.diff, workspace.checkout):
-                option = "Point --engine-command at a copy outside the workspace."
-                return Fault("broken", f"the change edits {name}, which is the reviewer itself", option)
+            if isinstance(request, Fault):
+                return request
             return await _retrying(session)(self._attempt, session, request)
         finally:
             with anyio.CancelScope(shield=True):
                 await offload(remove, folder)
 
-    async def _prepare(self, session: ReviewSession[T], workspace: ReviewWorkspace) -> EngineRequest | None:
+    async def _prepare(self, session: ReviewSession[T], workspace: ReviewWorkspace) -> EngineRequest | Fault:
         workspace.root.mkdir()
         with anyio.CancelScope(deadline=session.deadline):
             if session.task.reads_code:
                 await self._export(session.request.tree, workspace.checkout)
-            return await offload(_engine_request, session.task, session.request, workspace)
-        return None
+            if name := edited_reviewer(self._engine.own_files, session.request.diff, workspace.checkout):
+                option = "Point --engine-command at a copy outside the workspace."
+                return Fault("broken", f"the change edits {name}, which is the reviewer itself", option)
+            request = await offload(_engine_request, session.task, session.request, workspace)
+            if session.time_left > 0:
+                return request
+        return Fault("timeout", "before it could be called", "Raise --condition-timeout and --max-seconds.")
 
     async def _attempt(self, session: ReviewSession[T], request: EngineRequest) -> Fault | None:
         started = anyio.current_time()
@@ -112,7 +118,7 @@ class Reviewer:
         answer = await call(self._engine, request, self._environment, seconds)
         fault = answer.fault or await offload(_parse, session, answer.reply or "", request.workspace)
         if fault:
-            fault = replace(fault, detail=self._mask(fault.detail))
+            fault = replace(fault, detail=self._mask.text(fault.detail))
             self._obstacle = fault if fault.kind == "login" else self._obstacle
         attempt = Attempt(
             conditions=session.request.ids,
@@ -121,8 +127,8 @@ class Reviewer:
             model=answer.model or self._settings.model,
             seconds=anyio.current_time() - started,
             usage=answer.usage,
-            prompt=self._mask(request.prompt),
-            reply=answer.reply and self._mask(answer.reply),
+            prompt=request.prompt,
+            reply=answer.reply and self._mask.text(answer.reply),
             error=f"The reviewer {describe(fault)}" if fault else "",
         )
         session.attempts.append(attempt)
@@ -139,7 +145,19 @@ def _retrying(session: ReviewSession[T]) -> AsyncRetrying:
     )
 
 
-def _engine_request(task: ReviewTask[T], request: ReviewRequest, workspace: ReviewWorkspace) -> EngineRequest:
+def _masked(request: ReviewRequest, hide: Callable[[str], str]) -> ReviewRequest:
+    def masked(question: Question) -> Question:
+        stated = question.condition
+        condition = replace(stated, criterion=hide(stated.criterion), method=hide(stated.method))
+        return replace(question, condition=condition, results=hide(question.results))
+
+    questions = tuple(map(masked, request.questions))
+    return replace(request, goal=hide(request.goal), questions=questions, diff=hide(request.diff))
+
+
+def _engine_request(task: ReviewTask[T], raw: ReviewRequest, workspace: ReviewWorkspace) -> EngineRequest:
+    """This is the way out to a model, so it is masked."""
+    request = _masked(raw, workspace.mask.text)
     workspace.populate()
     prompt = task.prompt(request, workspace)
     workspace.seal()

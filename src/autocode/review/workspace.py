@@ -1,6 +1,7 @@
 """The read-only folder that one reviewer works in."""
 
 import hashlib
+import json
 import os
 import shutil
 import stat
@@ -8,7 +9,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from autocode.checkout.scratch import remove
+from autocode.execution.env_files import may_hold_secrets
 from autocode.model.reviews import Question
+from autocode.process.credentials import Mask
 
 _CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"})
 _WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
@@ -17,8 +20,9 @@ _WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 class ReviewWorkspace:
     """A checkout, the artifacts of its conditions, and any part of the request that is too large for a prompt."""
 
-    def __init__(self, root: Path, questions: Sequence[Question]) -> None:
+    def __init__(self, root: Path, questions: Sequence[Question], mask: Mask) -> None:
         self.root = root
+        self.mask = mask
         self.checkout = root / "checkout"
         self.artifacts = root / "artifacts"
         self._questions = questions
@@ -38,6 +42,9 @@ class ReviewWorkspace:
             target = os.readlink(link)
             link.unlink()
             link.write_bytes(os.fsencode(target))  # as Git shows a link where links are turned off
+        for path in _walk(self.checkout) if self.mask else ():
+            if path.is_file() and not path.is_symlink():
+                _hide_secrets(path, self.mask)
         self.artifacts.mkdir()
         for question in self._questions:
             _copy_artifacts(question.artifacts, self.artifacts_of(question.condition.id))
@@ -67,6 +74,19 @@ class ReviewWorkspace:
 
     def _leads_out(self, link: Path) -> bool:
         return os.path.isabs(os.readlink(link)) or not Path(os.path.realpath(link)).is_relative_to(self.checkout)
+
+
+def _hide_secrets(file: Path, mask: Mask) -> None:
+    data = file.read_bytes()
+    if may_hold_secrets(file.name):
+        hidden = mask.text(data.decode(json.detect_encoding(data), errors="replace")).encode(errors="replace")
+    else:
+        hidden = mask.for_source.data(data) if mask.for_source.finds_whole(data) else data
+    if hidden != data:
+        mode = stat.S_IMODE(file.stat().st_mode)
+        file.unlink()
+        file.write_bytes(hidden)
+        file.chmod(mode)
 
 
 def _walk(root: Path) -> Iterator[Path]:
