@@ -1,6 +1,5 @@
 """Runs one candidate on another's new tests, inside a worker."""
 
-import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -13,11 +12,11 @@ from autocode.execution.local import LocalExecutor
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import Job
 from autocode.model.runs import Run, RunSpec
-from autocode.process.credentials import Mask
 from autocode.process.offload import offload
 from autocode.process.spawn import Limit
 from autocode.record import seal
 from autocode.record.builder import RecordBuilder
+from autocode.record.secrets import change_mask
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ async def _failures(environment: RunEnvironment, run: RunOne, tests: NewTests) -
 async def _opened(job: Job) -> AsyncIterator[tuple[RunEnvironment, RunOne]]:
     with scratch_space(job.root) as folder:
         environment = await offload(prepare_environment, job, folder, seal.state_home())
-        logs = RecordBuilder(folder / "record", Mask(os.environ))
+        logs = RecordBuilder(folder / "record", await offload(change_mask, environment))
         executor = LocalExecutor(Launcher(environment, logs).launch, 1)
 
         async def run(spec: RunSpec) -> Run:

@@ -9,15 +9,15 @@ from urllib.parse import unquote, unquote_plus
 
 # People leave `@` and `/` unescaped in a password. Digits before a slash are a port, as in `host:4873/@scope`.
 _URL_PASSWORDS = (
-    re.compile(r"""://[^/\s:\[]*:(?!\d+[/?#,;])([^\s@"]+(?:@[^\s/@,;?"]*)*)@"""),
-    re.compile(r"""://[^/\s:\[]*:(?!\d+[/?#,;])([^\s@"]+@[^\s@".:?]*/[^\s@"?]*)@"""),  # with both in it
+    re.compile(r"""://[^/\s:\[]*:(?!\d+[/?#,;])([^\s@"]{1,4096}+(?:@[^\s/@,;?"]*)*)@"""),
+    re.compile(r"""://[^/\s:\[]*:(?!\d+[/?#,;])([^\s@"]{1,4096}+@[^\s@".:?]*/[^\s@"?]*)@"""),  # with both in it
 )
 # Under other schemes, such as ssh and postgres, what stands before the `@` is the name of a user.
 _URL_TOKEN = re.compile(r"(?:https?|wss?|rediss?|nats|grpcs?)://([^/\s:@?#]+)(?::|:x-oauth-basic|:x|:X)?@")
 _BEARER_TOKEN = re.compile(r"\b(?:Bearer|Basic)(?: |%20)([\w+/=.~-]+)")
 _USER_NAME = re.compile(r"[A-Z]?[a-z]+([._-][A-Z]?[a-z]+)?\d{0,2}|[a-z]+-[a-z]+-[a-z]{1,3}")
 _WITHOUT_SCHEME = (
-    re.compile(r"(?:^|://)[\w.-]*:(?!//)(.+)@(?:(?:tcp[46]?|unix|cloudsql)\(|/)"),  # Go's driver for MySQL
+    re.compile(r"^(?:\w+://)?[\w.-]*:(?!//)(.+)@(?:(?:tcp[46]?|unix|cloudsql)\(|/)"),  # Go's driver for MySQL
     re.compile(r"^(?!mailto:|sips?:)[\w.-]+:([^\s/]+)@[\w.-]+(?::\d{2,5}(?:$|[/?])|/\w)"),  # a proxy, or Snowflake
     re.compile(r"""(?:^|\s|oracle:\w+:)[\w$#]+/"?([^\s/]+?)"?@(?://|\(|tcps?:|[\w.-]+:\d{2,5}\b)"""),  # Oracle
 )
@@ -38,6 +38,7 @@ _QUOTED = re.compile(r"""'((?:\\.|''|[^'\\])*)'|"((?:\\.|""|[^"\\])*)"|\{((?:\}\
 _ENDS_AFTER = {"?": r"[^&\s\"]*", "&": r"[^&\s\"]*", ";": r"[^;\n]*", ",": r"[^,\s]*", "(": r"[^)]*"}
 _NO_PASSWORD = re.compile(r"\$[{(].*|\$[A-Z_\d@]+|%s|\{.*\}|<.*>|\*+|(?i:true|false|yes|no|none|null|on|off)|[01]?")
 _SHORTEST_TOKEN = 8
+_LONGEST_PASSWORD = 8192  # a private key in a JSON field fits
 
 
 def passwords_in(name: str, value: str) -> list[str]:
@@ -55,27 +56,26 @@ def _is_token(word: str) -> bool:
 
 def _field_values(text: str) -> Iterator[str]:
     for field in _FIELD.finditer(text):
-        key = field["key"] or field["flag"]
-        is_in_a_query = text[: field.start()].endswith(("?", "&")) if key in ("key", "code") else False
+        key, (start, end) = field["key"] or field["flag"], field.span()
+        is_in_a_query = key in ("key", "code") and text.endswith(("?", "&"), 0, start)
         if _PASSWORD_KEY.search(key) or _TOKEN_KEY.search(key) or is_in_a_query:
-            for value in _readings(text, field):
+            for value in _readings(text[max(0, start - 20) : start], text[end : end + _LONGEST_PASSWORD]):
                 is_path = value.startswith("/") and os.path.exists(value)  # as in `PWD=/home`
                 if not is_path and (_PASSWORD_KEY.search(key) or _is_token(value) or len(value) >= 12):
                     yield value
 
 
-def _readings(text: str, field: re.Match[str]) -> Iterator[str]:
+def _readings(before: str, after: str) -> Iterator[str]:
     """What separates the field from the one before it also ends its value."""
-    if quoted := _QUOTED.match(text, field.end()):
+    if quoted := _QUOTED.match(after):
         inner, closing = quoted[0][1:-1], quoted[0][-1]
         yield from (inner, inner.replace(closing * 2, closing), re.sub(r"\\(.)", r"\1", inner))
         with suppress(ValueError):
             yield json.loads(f'"{inner}"')
         return
-    before = text[: field.start()]
     separator = before.rstrip()[-1:]
     if separator not in _ENDS_AFTER:
-        separator = ";" if not before.endswith(" ") and re.search(r";\s*($|[\w ]+=)", text[field.end() :]) else ""
-    if value := re.compile(_ENDS_AFTER.get(separator, r"[^\s\"]*")).match(text, field.end()):
+        separator = ";" if not before.endswith(" ") and re.search(r";\s*($|[\w ]+=)", after) else ""
+    if value := re.match(_ENDS_AFTER.get(separator, r"[^\s\"]*"), after):
         yield value[0].strip()
         yield from re.split(r"[;&,]\s*[\w ]+=", value[0])[:1]  # separators may be mixed, as in `?a=1;password=x;b=2`

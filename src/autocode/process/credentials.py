@@ -19,7 +19,7 @@ _PIECE = 8  # a part of a secret that is this long is masked wherever it appears
 _PIECE_OF_WORDS = 16  # a shorter part of a setting such as "staging-database" is ordinary text
 _PROBE = 4  # every piece holds a probe that starts at a multiple of the stride, so only those places are looked at
 _STRIDE = _PIECE - _PROBE + 1
-_ELLIPSES = ("...", "…")
+_CUT_LENGTHS = range(4, _PIECE_OF_WORDS)  # of what is left of a secret beside an ellipsis
 _RANDOM = re.compile(r"[A-Za-z]\d+[A-Za-z]|\d[A-Za-z]+\d|[a-z][A-Z]+[a-z]+[A-Z]|\d{5}|[A-Za-z]{20}")
 # Where base64 or hex may have been wrapped. A log line may start with a mark, such as pytest's "E" or a diff's "+".
 _LINE_BREAKS = (r"\n", r"\r\n", r"\\n", r"\\r\\n", " ")
@@ -130,7 +130,8 @@ class _Index:
     def __init__(self, secrets: Iterable[_Secret]) -> None:
         self._long: dict[str, dict[str, str]] = {}  # by their first characters
         self._short: dict[str, str] = {}
-        self._may_be_cut: dict[str, str] = {}
+        self._starts: dict[str, str] = {}
+        self._ends: dict[str, str] = {}
         for secret in secrets:
             for form in _forms(secret):
                 if len(form) < _PIECE:
@@ -139,14 +140,14 @@ class _Index:
                     self._long.setdefault(form[:_PIECE], {})[form] = secret.name
             if secret.piece:
                 cut = (secret.text, os.fsencode(secret.text).hex(), *spellings.in_base64(secret.text))
-                self._may_be_cut |= dict.fromkeys(cut, secret.name)
+                self._starts |= {form[:length]: secret.name for form in cut for length in _CUT_LENGTHS}
+                self._ends |= {form[-length:]: secret.name for form in cut for length in _CUT_LENGTHS}
         self._probes = {start[at : at + _PROBE] for start in self._long for at in range(_STRIDE)}
 
     def spans(self, text: str) -> Iterator[Span]:
         yield from self._unbroken(text)
         yield from self._wrapped(text)
-        if any(dots in text for dots in _ELLIPSES):
-            yield from self._cut(text)
+        yield from self._cut(text)
 
     def _unbroken(self, text: str) -> Iterator[Span]:
         for form, name in self._short.items():
@@ -168,10 +169,13 @@ class _Index:
 
     def _cut(self, text: str) -> Iterator[Span]:
         """The start of a secret before an ellipsis, and its end after one."""
-        backwards, size = text[::-1], len(text)
-        for form, name in self._may_be_cut.items():
-            yield from ((start, end, name) for start, end in _starts_before_dots(form, text))
-            yield from ((size - end, size - start, name) for start, end in _starts_before_dots(form[::-1], backwards))
+        for dots in re.finditer(r"\.\.\.+|…", text):
+            start, end = dots.span()
+            for length in _CUT_LENGTHS:
+                if length <= start and (name := self._starts.get(text[start - length : start])):
+                    yield start - length, end, name
+                if length <= len(text) - end and (name := self._ends.get(text[end : end + length])):
+                    yield start, end + length, name
 
 
 def _forms(secret: _Secret) -> Iterator[str]:
@@ -199,11 +203,3 @@ def _places(part: str, text: str) -> Iterator[int]:
     while at >= 0:
         yield at
         at = text.find(part, at + len(part))
-
-
-def _starts_before_dots(secret: str, text: str) -> Iterator[tuple[int, int]]:
-    for start in _places(secret[:_PROBE], text):
-        same = next((at for at, letter in enumerate(secret) if not text.startswith(letter, start + at)), len(secret))
-        end = start + len(secret[:same].rstrip("."))
-        if same < len(secret) and end - start >= _PROBE:
-            yield from ((start, end + len(dots)) for dots in _ELLIPSES if text.startswith(dots, end))
