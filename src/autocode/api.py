@@ -8,7 +8,7 @@ from typing import Any, TypedDict, Unpack
 
 import anyio
 
-from autocode.gate import approvals, tasks
+from autocode.gate import approvals, task_settings, tasks
 from autocode.model.conditions import ProofKind
 from autocode.model.job import Job, Pins
 from autocode.model.settings import ChangedTestsMode, Effort, EngineName, Provenance, SandboxMode
@@ -90,4 +90,6 @@ def resolve_job(request: Request) -> tuple[Job, Pins | None]:
     with masked_errors(root):
         task = tasks.open_task(root) or tasks.of_latest_turn(root)
         job = resolve.prepare(request, task.job if task else None)
+    if task and (job.pins, job.kind) == (task.job.pins, "worktree"):
+        job = replace(job, waiting=tuple(edit.finding for edit in task_settings.waiting(task)))
     return replace(job, approved=approvals.approved(job)), task.job.pins if task else None

@@ -3,57 +3,15 @@
 import json
 import os
 import random
-import tempfile
-import time
-from pathlib import Path
 
 import pytest
 
-from autocode.checkout import snapshot
-from autocode.checkout.git import locate
-from autocode.checkout.store import Store
-from autocode.gate import dispatch, storage
-from autocode.gate.clock import Deadline
+from autocode.gate import storage
 from autocode.gate.counts import MOST_BLOCKS
-from autocode.gate.event import Answer, Event
-from autocode.model.findings import fail
-from autocode.model.job import CandidateRef
-from autocode.record.verdict_file import VerdictSummary
+from autocode.gate.event import Answer
+from tests.gate.conversation import Conversation
 from tests.gate.hooking import at_terminal, start, stop
 from tests.support import project as shop
-
-
-class Conversation:
-    """Its verification fails a change that adds the word BAD, and passes any other."""
-
-    def __init__(self, project, session="one"):
-        self.project = project
-        self.event = Event(cwd=str(project.root), project=str(project.root), session=session, always=True, entry="a")
-        self.diffs, self.jobs = [], []
-
-    def fire(self, **fields):
-        return dispatch.answer(self.event._replace(fired_at=time.time(), **fields), Deadline(60), self.verify)
-
-    def prompt(self, text="Do it"):
-        assert self.fire(kind="prompt", prompt=text) == Answer()
-
-    def verify(self, job, _):
-        with tempfile.TemporaryDirectory() as folder:
-            store = Store(locate(job.root), Path(folder))
-            store.borrowed += job.objects
-            tree = snapshot.working_tree(store)
-            diff = store.diff(snapshot.commit_tree(store, job.base), tree).decode()
-        self.jobs.append(job)
-        self.diffs.append([line for line in diff.splitlines() if line[:1] in "+-" and line[:3] not in ("+++", "---")])
-        findings = (("", fail("code", "It is bad.")),) * ("+BAD" in diff)
-        return VerdictSummary(not findings, job.pins, CandidateRef("worktree", tree), 0, 1, 1, findings, "record")
-
-
-@pytest.fixture
-def talk(project, monkeypatch):
-    monkeypatch.setenv("HOME", project.env["HOME"])
-    monkeypatch.setenv("XDG_STATE_HOME", f"{project.env['HOME']}/.local/state")
-    return Conversation(project.start({"a.txt": "one\n", "b.txt": "two\n"}))
 
 
 def contents(root):
@@ -160,12 +118,17 @@ def test_a_warning_is_passed_on_by_the_agent_once_and_never_traps_it(talk, monke
     assert "not verified" in said.message and not said.reason
 
 
-def test_the_settings_are_those_at_the_prompt(talk):
-    talk.project.write({"autocode.toml": 'engine = "codex"\n'})
-    talk.prompt()
-    talk.project.write({"autocode.toml": "no-suite = true\n"})
-    talk.fire(), talk.prompt(), talk.project.write({"a.txt": "good\n"}), talk.fire()
-    assert [(job.settings.engine, job.settings.no_suite) for job in talk.jobs] == [("codex", False), ("none", True)]
+def test_a_key_in_a_prompt_is_neither_stored_nor_shown(talk, monkeypatch):
+    keys = {name: os.urandom(12).hex() for name in ("environment", "file", "later")}
+    monkeypatch.setenv("SHOP_TOKEN", keys["environment"])
+    talk.project.write({".git/info/exclude": ".env\n", "web/.env": f"SIGNING={keys['file']}\n"})
+    talk.prompt(f"Use {' '.join(keys.values())}")
+    talk.project.write({"a.txt": "BAD\n", ".env": f"NEW={keys['later']}\n"})
+    blocked = talk.fire().reason
+    talk.project.autocode("task", "give-up", "--reason", f"{keys['file']} is refused")
+    stored = b"".join((contents(talk.project.scratch / "home") | contents(talk.project.root / ".autocode")).values())
+    seen = blocked + talk.project.autocode("task", "status").out + talk.fire().message + stored.decode(errors="replace")
+    assert "[SHOP_TOKEN]" in blocked and not [name for name, key in keys.items() if key in seen]
 
 
 def test_an_open_task_takes_precedence_and_ends_the_turn(talk):

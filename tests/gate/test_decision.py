@@ -1,6 +1,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,6 +16,7 @@ from autocode.model.findings import ChangedTest, Finding, fail, needs_approval, 
 from autocode.model.job import CandidateRef, Job, Pins
 from autocode.model.settings import Settings
 from autocode.record.verdict_file import VerdictSummary
+from tests.record import samples
 
 PINS = Pins("hash", "base", "criteria", "settings")
 JOB = Job(Path("/project"), "base", Plan("Goal", (Condition("C1", "It works", "./check", "./check"),)), Settings())
@@ -182,3 +184,14 @@ def test_a_reason_says_how_to_get_the_environment_that_the_checks_had(tmp_path):
     (tmp_path / ".venv/pyvenv.cfg").touch()
     job = replace(JOB, root=tmp_path, settings=Settings(setup_command="make"))
     assert f"`cd {tmp_path} && . .venv/bin/activate && make`" in block_message.for_agent(job, unmet())
+
+
+@pytest.mark.parametrize(
+    ("isolation", "sandbox", "is_said"),
+    [("checkout, no network", "auto", True), ("checkout", "off", False), ("landlock", "auto", False)],
+)
+def test_the_user_is_told_when_no_sandbox_worked(tmp_path, isolation, sandbox, is_said):
+    record = samples.write(samples.verification(isolation=isolation), tmp_path / "record")
+    state, job = unmet(), replace(JOB, settings=Settings(sandbox=sandbox))
+    state = state._replace(sealed=replace(state.sealed, record=str(record.folder)))
+    assert {"without a sandbox" in for_user(outcome, job, state) for outcome in ("verified", "stalled")} == {is_said}

@@ -160,3 +160,7 @@ def test_kills_at_random_moments_leave_no_pass_and_no_torn_state(unfinished):
             assert "is verified" not in hook.communicate()[0]
         assert_sound(unfinished)
     assert "C1" in stop(unfinished, session_id="last")["reason"]
+
+
+def test_endless_input_is_not_read_to_its_end(buggy):
+    assert "32 MiB" in json.loads(start(buggy).sh(f"{BIN}/autocode gate < /dev/zero"))["reason"]

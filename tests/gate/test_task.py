@@ -6,7 +6,7 @@ from autocode.gate import ledger, storage, tasks
 from autocode.gate.counts import Best, Counts
 from autocode.model.conditions import Probe
 from autocode.model.job import Pins
-from tests.gate.hooking import CHECK, FIXED, HUMAN, STILL_WRONG, at_terminal, records, start, stop
+from tests.gate.hooking import CHECK, FIXED, HUMAN, STILL_WRONG, at_terminal, records, start, stop, stored
 from tests.support import project as shop
 from tests.support.project import criteria
 from tests.support.tools import REPOSITORY
@@ -125,3 +125,15 @@ def test_an_unclear_answer_is_asked_again_and_the_end_of_input_approves_nothing(
     code, screen = at_terminal(buggy, "approve", typing="all\nyes but no\n\x04")
     assert code == 2 and screen.count("not one of the answers") == 2 and "[2/2]" not in screen
     assert at_terminal(buggy, "approve", typing="yes, as agreed\ny\n")[0] == 0
+
+
+def test_a_secret_in_a_task_is_not_shown_and_one_in_its_goal_is_not_stored(buggy):
+    key = "zq7Vh2Lp9XwK4mTb8RcN"
+    buggy.write({".git/info/exclude": ".env\n", ".env": f"SHOP_TOKEN={key}\n"})
+    said = buggy.autocode("task", "start", "--auto", "--goal", f"Log in with {key}", "--engine", "none").out
+    assert key not in stored(buggy, "task.json").read_text()
+    wanted = criteria({"criterion": f"It takes {key}", "verification_method": f"A={key} {CHECK}"}, intended_outcome=key)
+    said += buggy.autocode("task", "start", *buggy.flags(wanted), "--force").out + stop(buggy)["reason"]
+    buggy.autocode("task", "drop", "--force")
+    said += stored(buggy, "ledger.json").read_text() + stop(buggy)["systemMessage"]
+    assert "[SHOP_TOKEN]" in said and key not in said

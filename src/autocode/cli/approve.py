@@ -1,5 +1,6 @@
 """`autocode approve`: a person decides what only a person may."""
 
+import contextlib
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -10,20 +11,26 @@ from rich.text import Text
 from autocode.checkout.git import locate
 from autocode.cli.main import NOT_PASSED
 from autocode.cli.parser import Parser
-from autocode.gate import approvals
+from autocode.gate import approvals, settings_edits, task_settings, tasks
 from autocode.gate.answers import understood
 from autocode.gate.approvals import Item, Reply
+from autocode.gate.settings_edits import Edit
+from autocode.gate.watched import WHOLE
 from autocode.model.errors import Refused
-from autocode.model.text import count, one_line, printable
+from autocode.model.findings import ChangedTest
+from autocode.model.text import count, join_truncated, one_line, printable
 from autocode.pipeline.recheck import staleness
+from autocode.process.credentials import Mask
 from autocode.record import history, reader, verdict_file, writer
 from autocode.record.reader import Record
+from autocode.record.secrets import workspace_mask
 from autocode.verdict import decide
 
 _ABOUT = """\
 Shows each item that waits for a person, with its diff, and asks yes or no. A reason may follow
-on the same line. A yes to a changed test holds until that test changes again, and any other yes
-for that exact source. A no sends the agent back to work; run this again to take it back.
+on the same line. A yes to a changed test holds until that test changes again, one to an edit of
+our settings or our hook for that edit, and any other for that exact source.
+A no sends the agent back to work; run this again to take it back.
 It cannot lift a FAIL, and works only at a terminal.
 Exit codes: 0 the record now passes, 2 it does not, 4 refused."""
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -37,22 +44,47 @@ def main(argv: list[str]) -> int:
     args = parser.parse_args(argv)
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
         raise Refused("Only a person at a terminal can approve. Run this yourself, with no pipe or redirection.")
-    path = args.record or _newest_waiting(locate(args.workspace or Path.cwd()).root)
-    record = _current(path, args.workspace)
-    if replies := _ask(record):
+    named = _current(args.record, args.workspace) if args.record else None
+    root = _root(named, args.workspace) if named else locate(args.workspace or Path.cwd()).root
+    edits, screen = _edits(root), _Screen(workspace_mask(root))
+    record = named or _newest_waiting(root, args.workspace, is_needed=not edits)
+    if replies := screen.ask(root, record, edits):
         # The person may have taken a while, and the answers are for what they were shown.
-        if _current(path, args.workspace) != record:
-            raise Refused("The record changed while you were deciding, so nothing was approved. Run this again.")
-        approvals.store(_root(record, args.workspace), replies)
-        record = _with_replies(record, replies)
-    decision = decide(record.verification)
-    _say("\n".join(["", decision.verdict, *(f"- {reason}" for reason in decision.reasons)]))
+        if (record and _current(record.folder, args.workspace) != record) or _edits(root) != edits:
+            raise Refused("The work changed while you were deciding, so nothing was approved. Run this again.")
+        approvals.store(root, replies)
+        record = record and _with_replies(record, replies)
+    decision, left = decide(record.verification) if record else None, settings_edits.waiting(root)
+    if decision:
+        screen.say("\n".join(["", decision.verdict, *(f"- {reason}" for reason in decision.reasons)]))
+    if edits:
+        screen.say(
+            f"Still waiting: {join_truncated([edit.path for edit in left])}." if left else "The edits are accepted."
+        )
     if not all(reply.is_yes for reply in replies.values()):
-        _say("The agent is sent back at its next stop. To take a no back, run `autocode approve` again.")
-    return 0 if decision.verdict == "PASS" else NOT_PASSED
+        screen.say("The agent is sent back at its next stop. To take a no back, run `autocode approve` again.")
+    return NOT_PASSED if left or (decision and decision.verdict != "PASS") else 0
 
 
-def _newest_waiting(root: Path) -> Path:
+def _edits(root: Path) -> tuple[Edit, ...]:
+    """They can wait with no record, since a turn that edits only an ignored file has nothing to verify."""
+    try:
+        task = tasks.open_task(root) or tasks.of_latest_turn(root)
+    except tasks.DamagedTask:
+        task = None
+    return settings_edits.keep(root, task_settings.accepted(task) if task else None)
+
+
+def _newest_waiting(root: Path, workspace: Path | None, is_needed: bool) -> Record | None:
+    try:
+        return _current(_newest_waiting_folder(root), workspace)
+    except Refused:
+        if is_needed:
+            raise
+    return None
+
+
+def _newest_waiting_folder(root: Path) -> Path:
     for folder in history.folders(root):
         try:
             record = reader.load(folder)
@@ -83,63 +115,88 @@ def _waiting(record: Record) -> list[Item]:
     return [item for item in items if item.key not in record.verification.approved]
 
 
-def _ask(record: Record) -> dict[Item, Reply]:
-    verification, items = record.verification, _waiting(record)
-    if decide(verification).verdict == "FAIL":
-        _say("There is evidence against this change, which no approval can lift.")
-        return {}
-    if not items:
-        _say("Nothing in this record waits for a person.")
-        return {}
-    _say(f"{one_line(verification.plan.goal)}\nThe evidence: {record.folder / reader.EVIDENCE_MARKDOWN}")
-    if any(item.test is None for item in items):
-        _show_diff(record.folder / "change.diff")
-    replies: dict[Item, Reply] = {}
-    for number, item in enumerate(items):
-        if item not in replies:
-            _show(item, f"[{number + 1}/{len(items)}]")
-            neighbours = [
-                each for each in items[number:] if item.test and each.test and each.test.path == item.test.path
-            ]
-            try:
-                replies |= _prompt(item, neighbours)
-            except EOFError:
-                break
-    return replies
+class _Screen:
+    """All that is shown or typed passes through the mask."""
 
+    def __init__(self, mask: Mask) -> None:
+        self._mask = mask
 
-def _show(item: Item, position: str) -> None:
-    _say(f"\n{position} {item.title}")
-    if item.test:
-        _say(f"It passed before the change. In its old form, it now gives: {one_line(item.test.message, 600)}")
-        _say("The old expectation is marked -, and the new one +:" if item.test.diff else "Its text has not changed.")
-        _print_diff(item.test.diff.splitlines())
+    def say(self, text: str) -> None:
+        print(printable(self._mask.text(text)))
 
+    def ask(self, root: Path, record: Record | None, edits: tuple[Edit, ...]) -> dict[Item, Reply]:
+        of_edits = {approvals.item_for(edit): edit for edit in edits}
+        of_record = self._introduce(record, [item.key for item in of_edits]) if record else []
+        items, replies = [*of_edits, *of_record], dict[Item, Reply]()
+        with contextlib.suppress(EOFError):
+            for number, item in enumerate(items):
+                if item in replies:
+                    continue
+                self.say(f"\n[{number + 1}/{len(items)}] {item.title}")
+                if item in of_edits:
+                    self._show_edit(root, of_edits[item])
+                elif item.test:
+                    self._show_test(item.test)
+                path = item.test and item.test.path
+                replies |= self._prompt(
+                    item, [later for later in items[number:] if later.test and later.test.path == path]
+                )
+        return replies
 
-def _show_diff(path: Path) -> None:
-    lines = path.read_text(encoding="utf-8", errors="replace").splitlines()
-    _print_diff(lines[:_MOST_DIFF_LINES])
-    if len(lines) > _MOST_DIFF_LINES:
-        _say(f"{count(len(lines) - _MOST_DIFF_LINES, 'more line')} of the change: {path}")
+    def _introduce(self, record: Record, asked_anyway: list[str]) -> list[Item]:
+        """Gives the record's items that are to be asked about."""
+        if decide(record.verification).verdict == "FAIL":
+            self.say("There is evidence against this change, which no approval can lift.")
+            return []
+        if not (waiting := _waiting(record)):
+            self.say("Nothing in this record waits for a person.")
+            return []
+        self.say(f"{one_line(record.verification.plan.goal)}\nThe evidence: {record.folder / reader.EVIDENCE_MARKDOWN}")
+        items = [item for item in waiting if item.key not in asked_anyway]
+        if any(item.test is None for item in items):
+            self._show_file(record.folder / "change.diff")
+        return items
 
+    def _show_test(self, test: ChangedTest) -> None:
+        self.say(f"It passed before the change. In its old form, it now gives: {one_line(test.message, 600)}")
+        self.say("The old expectation is marked -, and the new one +:" if test.diff else "Its text has not changed.")
+        self._print_diff(test.diff)
 
-def _print_diff(lines: list[str]) -> None:
-    console = Console(soft_wrap=True)
-    for line in lines:
-        console.print(Text(f"    {printable(line)}", style=_COLOURS.get(line[:1], "")))
+    def _show_edit(self, root: Path, edit: Edit) -> None:
+        parts = {name: values for name, values in sorted(edit.parts.items()) if name != WHOLE}
+        for name, values in parts.items():
+            self._print_diff(
+                "\n".join(f"{sign}{name} = {value}" for sign, value in zip("-+", values, strict=True) if value)
+            )
+        if not (root / edit.path).is_file():
+            self.say("The file is gone.")
+        elif not parts:
+            self.say("It now reads:")
+            self._show_file(root / edit.path, margin=" ")
 
+    def _show_file(self, path: Path, margin: str = "") -> None:
+        lines = path.read_text(encoding="utf-8", errors="replace").splitlines()
+        self._print_diff("\n".join(margin + line for line in lines[:_MOST_DIFF_LINES]))
+        if len(lines) > _MOST_DIFF_LINES:
+            self.say(f"{count(len(lines) - _MOST_DIFF_LINES, 'more line')}: {path}")
 
-def _prompt(item: Item, neighbours: list[Item]) -> dict[Item, Reply]:
-    """`neighbours` are the changed tests in the same file that are still to come, this one included."""
-    offer = f"/all {len(neighbours)} in this file" if len(neighbours) > 1 else ""
-    while True:
-        typed = understood(input(f"Approve? [yes/no REASON{offer}/skip] "))
-        if typed is None or (typed.word == "all" and not offer):
-            _say("That is not one of the answers, or it has a reservation in it, so nothing was approved.")
-        elif typed.word == "skip":
-            return {}
-        else:
-            return dict.fromkeys(neighbours if typed.word == "all" else [item], Reply(typed.word != "no", typed.reason))
+    def _print_diff(self, diff: str) -> None:
+        console = Console(soft_wrap=True)
+        for line in self._mask.text(diff).splitlines():
+            console.print(Text(f"    {printable(line)}", style=_COLOURS.get(line[:1], "")))
+
+    def _prompt(self, item: Item, neighbours: list[Item]) -> dict[Item, Reply]:
+        """`neighbours` are the changed tests in the same file that are still to come, this one included."""
+        offer = f"/all {len(neighbours)} in this file" if len(neighbours) > 1 else ""
+        while True:
+            typed = understood(input(f"Approve? [yes/no REASON{offer}/skip] "))
+            if typed is None or (typed.word == "all" and not offer):
+                self.say("That is not one of the answers, or it has a reservation in it, so nothing was approved.")
+            elif typed.word == "skip":
+                return {}
+            else:
+                reply = Reply(typed.word != "no", self._mask.text(typed.reason))
+                return dict.fromkeys(neighbours if typed.word == "all" else [item], reply)
 
 
 def _with_replies(record: Record, replies: dict[Item, Reply]) -> Record:
@@ -151,7 +208,3 @@ def _with_replies(record: Record, replies: dict[Item, Reply]) -> Record:
             notes.append(heads[item] + (f' Their reason: "{reply.reason}".' if reply.reason else ""))
     noted = replace(record, verification=replace(record.verification, notes=tuple(notes)))
     return writer.approve(noted, [item.key for item, reply in replies.items() if reply.is_yes])
-
-
-def _say(text: str) -> None:
-    print(printable(text))

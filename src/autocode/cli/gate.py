@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 DEADLINE = 540.0
 _SECONDS_FOR_STDIN = 10
+_MOST_BYTES = 32 << 20
+_TOO_LARGE = "The host sent the hook more than 32 MiB, which is too much to read. Stop again, with a shorter reply."
 _WRONG_COMMAND = "The hook's command is wrong. A person can write it anew with `autocode hook install`."
 _HELP = f"""\
 usage: autocode gate [--host NAME] [--always] [--deadline SECONDS]
@@ -58,9 +60,11 @@ def _answer(flags: _Flags, host: hosts.Host) -> tuple[Answer, Event]:
             signal.signal(ending, signal.default_int_handler)
         deadline = Deadline(flags.seconds)
         entry = json.dumps([flags.host, flags.always, "CLAUDE_PLUGIN_ROOT" in os.environ])
-        event = host.parse_event(_payload(deadline))._replace(always=flags.always, entry=entry, fired_at=fired_at)
+        data = _stdin(deadline)
+        fault = flags.fault or (_TOO_LARGE if len(data) > _MOST_BYTES else "")
+        event = host.parse_event(_payload(data))._replace(always=flags.always, entry=entry, fired_at=fired_at)
         with contextlib.redirect_stdout(sys.stderr):
-            return dispatch.answer(event, deadline, _verify, flags.fault), event
+            return dispatch.answer(event, deadline, _verify, fault), event
     except BaseException as error:
         return dispatch.last_resort(event, error), event
 
@@ -85,12 +89,16 @@ def _is_positive(text: str) -> bool:
     return False
 
 
-def _payload(deadline: Deadline) -> hosts.Document:
+def _stdin(deadline: Deadline) -> bytearray:
     """A caller that never closes stdin costs a few seconds, not the whole timeout."""
     data = bytearray()
     with contextlib.suppress(OSError, OutOfTime), within(min(_SECONDS_FOR_STDIN, deadline.left / 2) + 0.1):
-        while not os.isatty(0) and (more := os.read(0, 1 << 16)):
+        while len(data) <= _MOST_BYTES and not os.isatty(0) and (more := os.read(0, 1 << 16)):
             data += more
+    return data
+
+
+def _payload(data: bytearray) -> hosts.Document:
     with contextlib.suppress(ValueError, RecursionError):
         if isinstance(payload := json.loads(data.decode("utf-8-sig", errors="replace")), dict):
             return payload

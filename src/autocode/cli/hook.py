@@ -1,10 +1,11 @@
 """`autocode hook`: install and uninstall."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 from autocode.checkout.git import locate
 from autocode.cli.parser import Parser
-from autocode.gate import hosts, installation
+from autocode.gate import hosts, installation, task_settings
 from autocode.model.text import printable
 
 _ABOUT = """\
@@ -26,6 +27,10 @@ def main(argv: list[str]) -> int:
     root, host = locate(args.workspace or Path.cwd()).root, hosts.named(args.host)
     wanted: dict[hosts.Role, bool] = {"prompt": args.always, "stop": True, "subagent": args.subagents}
     roles = [role for role, is_wanted in wanted.items() if is_wanted]
-    lines = installation.install(root, host, roles) if args.action == "install" else installation.uninstall(root, host)
+    if args.action == "uninstall":
+        lines = installation.uninstall(root, host)
+    else:
+        with task_settings.adding_to_the_hook(root) if installation.only_adds(root, host, roles) else nullcontext():
+            lines = installation.install(root, host, roles)
     print(printable("\n".join(lines)))
     return 0

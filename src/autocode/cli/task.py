@@ -8,7 +8,7 @@ from typing import cast
 from autocode.checkout.git import locate
 from autocode.cli.flags import add_verify_flags, request_from
 from autocode.cli.parser import Parser
-from autocode.gate import discovery, give_up, ledger, lifecycle, turns
+from autocode.gate import discovery, give_up, ledger, lifecycle, settings_edits, turns
 from autocode.gate.installation import HOW_TO_INSTALL, is_installed
 from autocode.gate.state import read_state
 from autocode.gate.tasks import Task, open_task
@@ -17,6 +17,7 @@ from autocode.model.job import Job
 from autocode.model.settings import EngineName
 from autocode.model.text import count, one_line, printable
 from autocode.record import seal
+from autocode.record.secrets import workspace_mask
 
 _ABOUT = """\
 Example:
@@ -42,7 +43,8 @@ _OUTCOMES = {
 
 def main(argv: list[str]) -> int:
     args = _parser().parse_args(argv)
-    print(printable("\n".join(args.action(args))))
+    lines = args.action(args)
+    print(printable(workspace_mask(_root(args)).text("\n".join(lines))))
     return 0
 
 
@@ -75,18 +77,31 @@ def _start(args: argparse.Namespace) -> list[str]:
     for flag in ("branch", "patch", "out"):
         if getattr(args, flag) is not None:
             raise Refused(f"A task follows the working tree over many runs, so it takes no --{flag}. Drop the flag.")
-    job = resolve.prepare(request_from(args))
+    request = request_from(args)
+    job = _with_its_goal_masked(resolve.prepare(request))
     if not job.plan.conditions:
         raise Refused("There are no conditions, so the task could never be finished. Add at least one.")
     job = _with_its_engine(job)
     try:
-        task = lifecycle.start(job, args.force)
+        inputs = [path for path in (request.config, request.criteria_file, request.spec) if path]
+        task = lifecycle.start(job, args.force, inputs, request.spec)
     except OSError as error:
         raise Refused(
             f"Cannot keep the task in {seal.state_home()}: {error.strerror}. Start it outside any sandbox,"
             " or set XDG_STATE_HOME."
         ) from error
     return [*_described(task), *(f"Warning: {text}" for text in job.warnings), *_missing_hook(job.root)]
+
+
+def _with_its_goal_masked(job: Job) -> Job:
+    """Written criteria are pinned as they are, since their commands must run and their goal names the verdict file."""
+    if not job.plan.auto:
+        return job
+    goal = workspace_mask(job.root).text(job.plan.goal)
+    conditions = (
+        replace(row, criterion=goal) if row.criterion == job.plan.goal else row for row in job.plan.conditions
+    )
+    return replace(job, plan=replace(job.plan, goal=goal, conditions=tuple(conditions)))
 
 
 def _with_its_engine(job: Job) -> Job:
@@ -112,6 +127,8 @@ def _status(args: argparse.Namespace) -> list[str]:
     lines = [*_described(task), *_standing(task)] if task else ["There is no open task in this worktree."]
     if task is None and (turn := turns.latest(root)):
         lines.append(f"The turn for this prompt is guarded, and has not passed: {one_line(turn.goal)}")
+    if task is None:
+        lines += [f"{edit.finding.text} It waits for `autocode approve`." for edit in settings_edits.waiting(root)]
     if kept.fired_at:
         lines.append(f"The hook last fired at {kept.fired_at}, and {_OUTCOMES.get(kept.outcome, kept.outcome)}.")
     if task and kept.fired_at < task.opened_at:
@@ -134,11 +151,12 @@ def _standing(task: Task) -> list[str]:
         state = read_state(task)
     except (Refused, Trouble) as error:
         return [f"The source cannot be read: {error}"]
-    gave_up = [f"The agent gave up: {one_line(state.gave_up, 1000)}"] if state.gave_up else []
+    remarks = [f"The agent gave up: {one_line(state.gave_up, 1000)}"] if state.gave_up else []
+    remarks += [edit.finding.text for edit in state.edits]
     if (verdict := state.verdict) is None:
-        return ["There is no verdict for the source as it is now. `autocode verify` reaches one.", *gave_up]
-    word = "Verified" if verdict.passed else "Not done"
-    return [f"{word}: {verdict.met} of {count(verdict.conditions, 'condition')} met. See {verdict.record}", *gave_up]
+        return ["There is no verdict for the source as it is now. `autocode verify` reaches one.", *remarks]
+    word = "Verified" if state.is_verified else "Not done"
+    return [f"{word}: {verdict.met} of {count(verdict.conditions, 'condition')} met. See {verdict.record}", *remarks]
 
 
 def _missing_hook(root: Path) -> list[str]:

@@ -1,17 +1,18 @@
 """`--always`: notes the tree at each prompt, and says at a stop whether the turn has changed it."""
 
 import contextlib
-import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from autocode.gate import baseline, give_up, storage, turns, worktrees
+from autocode.gate import baseline, give_up, settings_edits, storage, turns, watched, worktrees
 from autocode.gate.baseline import Baseline
 from autocode.gate.clock import Deadline, OutOfTime, within
 from autocode.gate.discovery import Places
 from autocode.gate.event import Event
 from autocode.gate.turns import Turn
+from autocode.model.digest import digest
 from autocode.model.errors import Refused, Trouble
+from autocode.record.secrets import workspace_mask
 
 _SECONDS_TO_NOTE = 25  # the user waits meanwhile
 _NO_PROMPT = "the hook saw no prompt for it. `autocode doctor` says whether the host runs the prompt hook."
@@ -28,14 +29,26 @@ def note_prompt(event: Event, places: Places) -> None:
     root = places.checkout
     if root is None:
         return
+    prompt = turns.as_stored(event.prompt, workspace_mask(root).text)
     with storage.locked(root, "turns"):
         turns.prune(root)
         before = turns.read(root, event.session)
-        turn = turns.continued(before, event.prompt, lambda: _was_refused(root, event.session))
-        turns.write(root, turn or _begin(root, event))
+        turn = turns.continued(before, event.prompt, prompt, lambda: _was_refused(root, event.session))
+        was_interrupted = before is not None and before.is_open
+        if before and was_interrupted:
+            settings_edits.keep(root, before.watched)
+        if turn is None:
+            turn = _with_the_settings(root, _begin(root, event.session, prompt))
+        elif not was_interrupted:  # the user said no, so its stop is examined even if nothing changes
+            turn = _with_the_settings(root, turn)._replace(watched_digest="")
+        turns.write(root, turn)
+    if not was_interrupted and storage.has_task(root):
+        from autocode.gate.task_settings import adopt_users_edits
+
+        adopt_users_edits(root)
     for other in places.with_a_turn(event.session):
         if (left := turns.read(other, event.session)) and not left.is_open:
-            shutil.rmtree(storage.turn_folder(other, event.session), ignore_errors=True)
+            turns.remove(storage.turn_folder(other, event.session))
 
 
 def changed_turn(event: Event, places: Places, deadline: Deadline) -> tuple[ChangedTurn | None, list[str]]:
@@ -44,10 +57,17 @@ def changed_turn(event: Event, places: Places, deadline: Deadline) -> tuple[Chan
     for root, turn in _turns(event, places):
         now = _observe(root, deadline.left)
         fingerprint = now.fingerprint if now else ""
+        has_new_settings = bool(turn.watched) and digest(watched.observe(root)) != turn.watched_digest
+        edits = settings_edits.keep(root, turn.watched) if has_new_settings else ()
         if turn.baseline is None:
             is_news = fingerprint != turn.ended_on and (turn.fault != _NO_PROMPT or bool(now and now.edits))
             warnings += [f"autocode: this turn was not verified, because {turn.fault}"] * is_news
-        elif give_up.reason(root, turn.id) or fingerprint not in (turn.baseline.fingerprint, turn.ended_on):
+            warnings += [f"autocode: {edit.finding.text} To decide, run `autocode approve`." for edit in edits]
+        elif (
+            has_new_settings
+            or give_up.reason(root, turn.id)
+            or fingerprint not in (turn.baseline.fingerprint, turn.ended_on)
+        ):
             changed.append(ChangedTurn(root, turn, fingerprint))
             continue
         if event.is_final and (turn.baseline or event.is_the_end) and fingerprint != turn.ended_on:
@@ -61,7 +81,18 @@ def record_stop(stopped: ChangedTurn, outcome: str, ends: bool) -> None:
     with contextlib.suppress(OSError), storage.locked(root, "turns"):  # a turn that stays open keeps its base
         current = turns.read(root, turn.session)
         if current is None or current.baseline is None or current.id == turn.id:
-            turns.write(root, turn._replace(outcome=outcome, ended_on=fingerprint if ends else None))
+            mask = workspace_mask(root).text  # the agent may have put a key from the prompt into a `.env`
+            turn = turn._replace(outcome=outcome, prompts=tuple(map(mask, turn.prompts)), ended_on=None)
+            if ends:
+                turn = turn._replace(ended_on=fingerprint, watched_digest=digest(watched.observe(root)))
+            turns.write(root, turn)
+
+
+def keep_settings_edits(event: Event, places: Places) -> None:
+    """An open task answers for this turn, but the agent may have opened it after editing the settings."""
+    for root in places.with_a_turn(event.session):
+        if (turn := turns.read(root, event.session)) and turn.is_open:
+            settings_edits.keep(root, turn.watched)
 
 
 def end_turns(event: Event, places: Places, deadline: Deadline) -> None:
@@ -72,27 +103,27 @@ def end_turns(event: Event, places: Places, deadline: Deadline) -> None:
             record_stop(ChangedTurn(root, turn, now.fingerprint if now else ""), "", ends=True)
 
 
-def _begin(root: Path, event: Event) -> Turn:
-    folder, prompts = storage.turn_folder(root, event.session), (turns.shortened(event.prompt),)
-    _forget_task(folder)
+def _with_the_settings(root: Path, turn: Turn) -> Turn:
+    """All that has changed since the last stop is the user's own."""
+    now, edits = watched.observe(root), settings_edits.keep(root)
+    accepted = settings_edits.without(now, edits)
+    held = watched.settings_text(accepted) if any(edit.path in watched.SETTINGS_FILES for edit in edits) else None
+    return turn._replace(watched=accepted, watched_digest=digest(now), held_settings=held)
+
+
+def _begin(root: Path, session: str, prompt: str) -> Turn:
+    folder, prompts = storage.turn_folder(root, session), (prompt,)
+    turns.forget_task(folder)
     try:
         with within(_SECONDS_TO_NOTE):
             found = baseline.observe(root)
             baseline.keep_copies(root, found, folder / "copies")
-        return turns.new(event.session, prompts, found)
+        return turns.new(session, prompts, found)
     except OutOfTime:
         fault = f"noting the tree took over {_SECONDS_TO_NOTE} s. Have Git ignore large files that it does not track."
     except (Refused, Trouble, OSError) as error:
         fault = f"the tree could not be noted at its prompt: {error}"
-    return turns.new(event.session, prompts, None, fault)
-
-
-def _forget_task(folder: Path) -> None:
-    """Each prompt gives its verdict file another name, so the last turn's would be left behind."""
-    with contextlib.suppress(OSError, ValueError, KeyError):
-        Path(storage.load(folder / "task.json")["verdict_file"]).unlink()
-    (folder / "task.json").unlink(missing_ok=True)
-    shutil.rmtree(folder / "base", ignore_errors=True)
+    return turns.new(session, prompts, None, workspace_mask(root).text(fault))
 
 
 def _was_refused(root: Path, session: str) -> bool:
@@ -101,7 +132,9 @@ def _was_refused(root: Path, session: str) -> bool:
     from autocode.record import verdict_file
 
     task = tasks.of_turn(root, session)
-    return bool(task and approvals.refusals(root, verdict_file.read(task.job.verdict_file)))
+    return bool(
+        task and approvals.refusals(root, verdict_file.read(task.job.verdict_file), settings_edits.waiting(root))
+    )
 
 
 def _turns(event: Event, places: Places) -> list[tuple[Path, Turn]]:
@@ -122,6 +155,9 @@ def _entered(worktree: Path, turn: Turn | None) -> Turn | None:
     if turn is None or start is None:
         return None
     entered = turns.new(turn.session, turn.prompts, Baseline(start, {}, start))
+    entered = entered._replace(
+        watched=watched.in_worktree(turn.watched, worktree, start), held_settings=turn.held_settings
+    )
     with storage.locked(worktree, "turns"):
         if not storage.has_turn(worktree, turn.session):
             turns.write(worktree, entered)

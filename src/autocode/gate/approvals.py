@@ -1,10 +1,12 @@
 """A person's answers, kept sealed outside the workspace so that they outlast the record that asked for them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from autocode.gate import storage
 from autocode.gate.decision import Refusal
+from autocode.gate.settings_edits import Edit
 from autocode.model.findings import ChangedTest
 from autocode.model.job import Job, Pins, digest
 from autocode.record import atomic, seal
@@ -56,8 +58,18 @@ def approved(job: Job) -> tuple[str, ...]:
     return tuple(each.key for each in _read(job.root).values() if each.is_yes and each.scope in scopes)
 
 
-def refusals(root: Path, verdict: VerdictSummary | None) -> tuple[Refusal, ...]:
-    items = waiting(verdict) if verdict else []
+def item_for(edit: Edit) -> Item:
+    """The answer holds for that edit alone, whatever else changes."""
+    return Item(edit.finding.text, edit.finding.text, scope=edit.id)
+
+
+def unapproved(root: Path, edits: Sequence[Edit]) -> tuple[Edit, ...]:
+    scopes = {answer.scope for answer in _read(root).values() if answer.is_yes}
+    return tuple(edit for edit in edits if edit.id not in scopes)
+
+
+def refusals(root: Path, verdict: VerdictSummary | None, edits: Sequence[Edit]) -> tuple[Refusal, ...]:
+    items = [*(waiting(verdict) if verdict else []), *map(item_for, edits)]
     stored = _read(root) if items else {}
     noes = [(item, stored[item.id]) for item in items if item.id in stored and not stored[item.id].is_yes]
     return tuple(Refusal(f"{item.id[:16]} {no.at}", item.title, no.reason) for item, no in noes)
@@ -71,7 +83,7 @@ def store(root: Path, replies: dict[Item, Reply]) -> None:
             key = f"{item.source} {item.key}" if item.source else item.key
             stored[item.id] = _Stored(reply.is_yes, reply.reason, now(), item.scope, key)
         document = {"version": VERSION, "root": str(root), "answers": list(stored.items())[-_MOST_ANSWERS:]}
-        atomic.write(_file(root), seal.sealed(document, "approvals", seal.load_key()), 0o600)
+        atomic.write(_file(root), seal.sealed(document, "approvals", seal.load_key(create=True)), 0o600)
 
 
 def _read(root: Path) -> dict[str, _Stored]:

@@ -30,6 +30,8 @@ _OUT_OF_TIME = (
 )
 _RESTORE = "Restore these tests and make them pass, or tell the user why the task needs them changed. Then stop again."
 _ADD_A_TEST = "Add a test that runs the changed code, or tell the user why there can be none. Then stop again."
+_UNDO = "Undo that edit, then stop again."
+_TELL = "Only the user can settle this, with `autocode approve`. Tell them so, then stop again."
 _NAMES_OUR_FLAG = re.compile(r"(?<!\S)--[a-z]")
 _GIT_COMMAND = re.compile(r"`git [^`]*`")
 
@@ -53,6 +55,9 @@ def cause(error: BaseException) -> str:
 def _no_verdict(job: Job | None, state: GateState) -> list[str]:
     if state.out_of_time:
         return [_OUT_OF_TIME]
+    if state.is_unchanged and state.edits:
+        edits = [f"- {one_line(edit.finding.text, 600)}" for edit in state.edits]
+        return [*_noes(state), _UNDO] if state.refusals else [*edits, _TELL]
     lines = [state.fault or "There is no verdict for this source."]
     if job:
         wanted = [f"- {one_line(each.id, 60)}: {_condition(job, each.id)}" for each in job.plan.conditions]
@@ -64,7 +69,7 @@ def _unmet(job: Job, state: GateState, verdict: VerdictSummary) -> list[str]:
     # What waits for a person comes last, and only where the agent could spare them the decision.
     findings = [pair for pair in obstacles(verdict) if state.is_up_to_a_person or _can_act_on(pair[1])]
     findings.sort(key=lambda pair: is_for_a_person(pair[1]))
-    noes = [f"- The user said no: {one_line(no.title, 600)}{_quoted(no.reason)}" for no in state.refusals]
+    noes = _noes(state)
     items = chain(noes, *(_items(job, name, finding) for name, finding in findings))
     total = len(noes) + sum(len(finding.changed) or 1 for _, finding in findings)
     lines = [f"{verdict.met} of {count(verdict.conditions, 'condition')} met.", *_fitting(items, total, "finding")]
@@ -73,6 +78,10 @@ def _unmet(job: Job, state: GateState, verdict: VerdictSummary) -> list[str]:
     # A record's logs would show the held-out files.
     logs = f" The logs are in {one_line(verdict.record)}." if verdict.record and not job.settings.holdout else ""
     return [*lines, _next_step(job, state, [finding for _, finding in findings]) + logs]
+
+
+def _noes(state: GateState) -> list[str]:
+    return [f"- The user said no: {one_line(no.title, 600)}{_quoted(no.reason)}" for no in state.refusals]
 
 
 def _can_act_on(finding: Finding) -> bool:

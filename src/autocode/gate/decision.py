@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from autocode.gate.counts import Counts
 from autocode.gate.event import Event
+from autocode.gate.settings_edits import Edit
 from autocode.model.findings import Finding
 from autocode.model.job import Pins
 from autocode.record.verdict_file import VerdictSummary
@@ -33,6 +34,8 @@ class GateState(NamedTuple):
     fault: str = ""  # why there is no verdict
     out_of_time: bool = False
     refusals: tuple[Refusal, ...] = ()
+    edits: tuple[Edit, ...] = ()  # to our settings or our hook, and not yet approved
+    is_unchanged: bool = False  # the tree is the turn's base, so there is nothing to verify
 
     @property
     def verdict(self) -> VerdictSummary | None:
@@ -45,8 +48,14 @@ class GateState(NamedTuple):
         )
 
     @property
+    def is_verified(self) -> bool:
+        return self.verdict is not None and self.verdict.passed and not self.edits
+
+    @property
     def is_up_to_a_person(self) -> bool:
-        findings = [each for _, each in obstacles(self.verdict)] if self.verdict else []
+        findings = [finding for _, finding in obstacles(self.verdict)] if self.verdict else []
+        if self.verdict or self.is_unchanged:
+            findings += [edit.finding for edit in self.edits]
         return bool(findings) and not self.refusals and all(map(is_for_a_person, findings))
 
 
@@ -63,7 +72,7 @@ def is_for_a_person(finding: Finding) -> bool:
 
 def decide(state: GateState, event: Event, counts: Counts) -> tuple[Outcome, Counts]:
     """Only "blocked" holds the agent back."""
-    if state.verdict and state.verdict.passed:
+    if state.is_verified:
         return "verified", Counts()
     if state.gave_up:
         return "gave up", counts.anew(let_go_at=state.tree)
@@ -82,18 +91,18 @@ def decide(state: GateState, event: Event, counts: Counts) -> tuple[Outcome, Cou
 
 
 def needs_verifying(state: GateState, event: Event, counts: Counts) -> bool:
-    if state.fault or state.out_of_time or state.gave_up or _is_suspended(state, event, counts):
+    if state.fault or state.out_of_time or state.gave_up or state.is_unchanged or _is_suspended(state, event, counts):
         return False
     return state.verdict is None or (_may_pass_later(state.verdict) and not state.refusals)
 
 
 def _news(state: GateState, event: Event) -> set[str]:
     """What the agent is told once, even where it would otherwise be let go."""
-    if not (state.verdict and state.is_up_to_a_person):
+    if not state.is_up_to_a_person:
         return {refusal.id for refusal in state.refusals}
-    findings = [each for _, each in state.verdict.findings]
+    findings = [each for _, each in state.verdict.findings] if state.verdict else []
     news = {test.id for each in findings for test in each.changed} | ({each.code for each in findings} & {UNTESTED})
-    return news if event.shows_messages else news | {f"not done at {state.tree}"}
+    return news if event.shows_messages else news | {f"not done at {state.tree}", *(edit.id for edit in state.edits)}
 
 
 def _counted(state: GateState, counts: Counts) -> Counts:

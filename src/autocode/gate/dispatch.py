@@ -1,5 +1,6 @@
 """One firing of the hook: finds out what there is to guard. What a quiet stop does not need is loaded later."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,10 +45,11 @@ def last_resort(event: Event, error: BaseException) -> Answer:
     """With no count to go by, only the host's own flag can end the loop."""
     from autocode.gate import block_message
     from autocode.gate.decision import GateState
+    from autocode.process.credentials import Mask
 
-    cause = block_message.cause(error)
     if event.kind != "stop":
         return Answer()
+    cause = Mask(os.environ).text(block_message.cause(error))  # reading the workspace may be what failed
     if event.again:
         return Answer(message=f"autocode: the work is not done, and needs a person. The gate itself failed: {cause}")
     return Answer(block_message.for_agent(None, GateState(fault=cause)))

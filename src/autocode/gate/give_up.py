@@ -8,10 +8,11 @@ from autocode.gate import storage
 
 def leave(root: Path, task_id: str, reason: str) -> None:
     from autocode.record import writer  # slow to load, and the hook only reads
+    from autocode.record.secrets import workspace_mask
 
     writer.refuse_unfit_place(root, None)
     writer.make_home(root)
-    storage.save(_note(root), {"task": task_id, "reason": reason})
+    storage.save(_note(root), {"task": task_id, "reason": workspace_mask(root).text(reason)})
 
 
 def reason(root: Path, task_id: str) -> str:

@@ -45,6 +45,10 @@ def install(root: Path, host: Host, roles: Collection[Role]) -> list[str]:
     return [*lines, advice, *_status(root, host), *_turned_off(host, {*hooked} - {*_hooked_events(home, host)})]
 
 
+def only_adds(root: Path, host: Host, roles: Collection[Role]) -> bool:
+    return set(_hooked_events(host.project_root(root), host)) <= {host.events.get(role) for role in roles}
+
+
 def uninstall(root: Path, host: Host) -> list[str]:
     home, lines = host.project_root(root), []
     text, before = _settings(home, host)

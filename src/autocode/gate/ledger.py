@@ -11,6 +11,7 @@ from autocode.gate.counts import Best, Counts
 from autocode.gate.event import Event
 
 _MOST_SESSIONS = 200
+_MOST_NOTICES = 20
 _RENAMED = {"resting": "suspended", "spent": "block_limit"}  # outcomes as the first release stored them
 
 
@@ -67,7 +68,7 @@ def read(root: Path) -> Ledger:
 
 
 def write(root: Path, ledger: Ledger) -> None:
-    storage.save(_file(root), vars(ledger))
+    storage.save(_file(root), vars(ledger) | {"notices": ledger.notices[-_MOST_NOTICES:]})
 
 
 @contextmanager

@@ -4,7 +4,8 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from autocode.gate import ledger, messages, storage, tasks
+from autocode.gate import ledger, messages, storage, task_settings, tasks
+from autocode.gate.decision import GateState
 from autocode.gate.ledger import Ledger
 from autocode.gate.state import read_state
 from autocode.gate.tasks import DamagedTask, Task
@@ -13,8 +14,9 @@ from autocode.model.job import Job
 from autocode.record.verdict_file import now
 
 
-def start(job: Job, force: bool) -> Task:
-    task = Task(os.urandom(8).hex(), now(), job)
+def start(job: Job, force: bool, inputs: list[Path], spec: Path | None) -> Task:
+    """`inputs` are the files that its conditions and settings were read from; `spec` is one of them."""
+    task = task_settings.noted(Task(os.urandom(8).hex(), now(), job), inputs, spec)
     with ledger.edited(job.root) as kept:
         if storage.has_task(job.root):
             _account_for(job.root, kept, force, "replace", messages.replaced)
@@ -39,7 +41,7 @@ def _account_for(root: Path, kept: Ledger, force: bool, verb: str, notice: Calla
         task = None
     if task and _is_finished(task):
         return
-    job = task.job if task else None
+    job, _ = messages.masked(task.job if task else None, GateState(), root)
     if not force:
         raise Refused(f"Cannot {verb} {messages.title(job)}: it is unfinished. A person can {verb} it with --force.")
     kept.notices.append(notice(job))
@@ -48,7 +50,6 @@ def _account_for(root: Path, kept: Ledger, force: bool, verb: str, notice: Calla
 
 def _is_finished(task: Task) -> bool:
     try:
-        verdict = read_state(task).verdict
+        return read_state(task).is_verified
     except (Refused, Trouble):
         return False
-    return verdict is not None and verdict.passed

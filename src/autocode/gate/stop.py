@@ -3,10 +3,11 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from autocode.gate import approvals, give_up, ledger, messages, storage, tasks
+from autocode.gate import approvals, give_up, ledger, messages, settings_edits, storage, task_settings, tasks
 from autocode.gate.clock import SECONDS_TO_REMEMBER, Deadline, OutOfTime, within
 from autocode.gate.counts import Counts
 from autocode.gate.decision import GateState, Outcome, decide, needs_verifying
@@ -42,6 +43,11 @@ def answer(guarded: Guarded, event: Event, deadline: Deadline, verify: Verify, f
 
 
 def of_task(home: Path, places: Places, event: Event, status: PendingStatus) -> Guarded:
+    if places.with_a_turn(event.session):
+        from autocode.gate.always import keep_settings_edits
+
+        keep_settings_edits(event, places)
+
     def record(outcome: Outcome | None) -> None:
         if outcome != "blocked" and places.with_a_turn(event.session):
             from autocode.gate.always import end_turns
@@ -104,8 +110,10 @@ class _Stop:
             self.task = self.guarded.load()
             if self.task is None:
                 raise DamagedTask("The open task cannot be read.")
-            self.state = GateState(gave_up=give_up.reason(self.task.job.root, self.task.id))  # in case looking fails
-            self.state = read_state(self.task, status)
+            root = self.task.job.root
+            self.state = GateState(gave_up=give_up.reason(root, self.task.id))  # in case looking fails
+            self.state = self.state._replace(edits=settings_edits.keep(root, task_settings.accepted(self.task)))
+            self.state = read_state(self.task, status, self.state.edits)
 
     def _recall(self, kept: Ledger) -> tuple[Event, Counts, LastStop]:
         counts, last = kept.recall(self.event.session_key, self.guarded.turn)
@@ -115,12 +123,12 @@ class _Stop:
     @property
     def _is_unchanged(self) -> bool:
         """A file that Git filters can look changed until the tree is captured."""
-        return bool(self.task and self.task.base_tree == self.state.tree != "" and not self.state.gave_up)
+        return self.state.is_unchanged and not (self.state.gave_up or self.state.edits)
 
     def _needs_verifying(self) -> bool:
         event, counts, last = self._recall(ledger.read(self.guarded.home))
         is_answered = self.state.verdict is not None and last.includes(self.event, self.state.tree)
-        return not (is_answered or self._is_unchanged) and needs_verifying(self.state, event, counts)
+        return not is_answered and needs_verifying(self.state, event, counts)
 
     def _verify_alone(self) -> None:
         """Of two hooks at once, the second waits, and then finds the verdict of the first."""
@@ -131,9 +139,10 @@ class _Stop:
                 self._look()
             if self.task is None or not self._needs_verifying():
                 return
-            if (reached := self.verify(self.task.job, self.deadline)) is None:
+            job = replace(self.task.job, waiting=tuple(edit.finding for edit in self.state.edits))
+            if (reached := self.verify(job, self.deadline)) is None:
                 raise OutOfTime
-            refusals = approvals.refusals(self.task.job.root, reached)
+            refusals = approvals.refusals(job.root, reached, self.state.edits)
             self.state = self.state._replace(
                 tree=reached.source.tree, sealed=reached, is_stale=False, refusals=refusals
             )
@@ -162,7 +171,7 @@ class _Stop:
             current = self.guarded.load()
         except DamagedTask:
             current = None
-        if current != self.task:
+        if (current and current.id) != (self.task and self.task.id):
             self.state = GateState(fault="The task was replaced during its verification.")
         return storage.has_task(self.guarded.home)
 
@@ -175,12 +184,12 @@ class _Stop:
         return self._said(outcome, counts, [])
 
     def _said(self, outcome: Outcome | None, counts: Counts, notices: list[str]) -> Answer:
-        job = self.task.job if self.task else None
+        if outcome is None or (outcome == "verified" and not self.event.is_final):
+            return Answer.allowing(self.event, notices)
+        job, state = messages.masked(self.task.job if self.task else None, self.state, self.guarded.home)
         if outcome == "blocked":
             from autocode.gate import block_message
 
             is_last = counts.may_be_the_last_block(self.event.most_blocks) or self.state.is_up_to_a_person
-            return Answer(block_message.for_agent(job, self.state, must_tell=is_last and not self.event.shows_messages))
-        if outcome is None or (outcome == "verified" and not self.event.is_final):
-            return Answer.allowing(self.event, notices)
-        return Answer.allowing(self.event, notices, messages.for_user(outcome, job, self.state))
+            return Answer(block_message.for_agent(job, state, must_tell=is_last and not self.event.shows_messages))
+        return Answer.allowing(self.event, notices, messages.for_user(outcome, job, state))

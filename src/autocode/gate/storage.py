@@ -4,7 +4,7 @@ import fcntl
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,10 +12,27 @@ from autocode.model.digest import digest
 from autocode.record import atomic, seal
 
 VERSION = 1
+_ROOT = "root"
 
 
 def folder(root: Path) -> Path:
     return seal.state_home() / "tasks" / digest(str(root))[:24]
+
+
+def folders() -> list[Path]:
+    return [path for path in seal.state_home().glob("tasks/*") if path.is_dir()]
+
+
+def root_of(state: Path) -> Path | None:
+    """The worktree that a folder of state is for. Earlier releases noted it only in a task or with approvals."""
+    with suppress(OSError):
+        if folder(root := Path(os.fsdecode((state / _ROOT).read_bytes()))) == state:
+            return root
+    for path in (state / "task.json", state / "approvals.json", *state.glob("turns/*/task.json")):
+        with suppress(OSError, ValueError, TypeError, KeyError, AttributeError):
+            document = json.loads(path.read_bytes())
+            return Path(document.get("content", document)["root"])
+    return None
 
 
 def task_file(root: Path) -> Path:
@@ -36,12 +53,14 @@ def has_turn(root: Path, session: str) -> bool:
 
 
 @contextmanager
-def locked(root: Path, name: Literal["state", "verifying", "turns"] = "state") -> Iterator[None]:
+def locked(root: Path, name: Literal["state", "verifying", "turns", "settings"] = "state") -> Iterator[None]:
     """The kernel lets go of the lock when its holder dies, so a crash leaves none behind."""
     seal.state_home().mkdir(mode=0o700, parents=True, exist_ok=True)
     folder(root).mkdir(mode=0o700, parents=True, exist_ok=True)
     with open(folder(root) / f"{name}.lock", "ab") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
+        if not (folder(root) / _ROOT).exists():
+            atomic.write(folder(root) / _ROOT, os.fsencode(root), 0o600)
         yield
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from autocode.gate import discovery, storage
 from autocode.gate.storage import task_file
+from autocode.gate.watched import NOTHING, Watched
 from autocode.model.conditions import Condition, Plan, Probe
 from autocode.model.errors import Refused
 from autocode.model.job import Job
@@ -22,6 +23,10 @@ class Task(NamedTuple):
     opened_at: str
     job: Job
     base_tree: str = ""  # only for a turn, which may end with nothing changed
+    watched: Watched = NOTHING  # our settings and our hook as the user left them; empty in a task of an earlier release
+    spec: str = ""  # the file of --spec
+    spec_criteria: str = ""  # the digest of the criteria in it
+    opened_in: str = ""  # another checkout than the job's, once the task has followed an agent
 
 
 def open_task(root: Path) -> Task | None:
@@ -54,8 +59,9 @@ def of_turn(root: Path, session: str) -> Task | None:
 def of_latest_turn(root: Path) -> Task | None:
     from autocode.gate.turns import latest  # a stop under a task does not need it
 
-    turn = latest(root)
-    return of_turn(root, turn.session) if turn else None
+    if (turn := latest(root)) is None or (task := of_turn(root, turn.session)) is None:
+        return None
+    return task._replace(watched=turn.watched if turn.is_open else {})  # after its end, an edit is the user's
 
 
 def save(path: Path, task: Task) -> None:
@@ -65,6 +71,9 @@ def save(path: Path, task: Task) -> None:
         "base": job.base,
         "plan": asdict(job.plan),
         "settings": asdict(job.settings),
+        "watched": task.watched,
+        "spec": task.spec,
+        "spec_criteria": task.spec_criteria,
     }
     if task.base_tree:
         stored |= {
@@ -92,7 +101,8 @@ def _task(stored: dict[str, Any], root: Path) -> Task:
     plan = replace(Plan(**_with_tuples(stored["plan"])), conditions=conditions)
     job = Job(root, stored["base"], plan, Settings(**_with_tuples(stored["settings"])))
     job = replace(job, objects=tuple(map(Path, stored.get("objects", ()))))
-    return Task(stored["id"], stored["opened_at"], job, stored.get("base_tree", ""))
+    later = {name: stored[name] for name in ("base_tree", "watched", "spec", "spec_criteria") if name in stored}
+    return Task(stored["id"], stored["opened_at"], job, opened_in=stored["root"], **later)
 
 
 def _condition(stored: dict[str, Any]) -> Condition:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from autocode.checkout.store import Entry
 from autocode.gate import storage
 from autocode.gate.baseline import Baseline
+from autocode.gate.watched import NOTHING, Watched
 
 BLOCK_PREFIX = "autocode:"
 _LONGEST_PROMPT = 8000
@@ -28,6 +29,9 @@ class Turn(NamedTuple):
     fault: str = ""  # why there is no baseline
     outcome: str = ""  # of its last stop
     ended_on: str | None = None  # the tree's fingerprint when the agent was let go
+    watched: Watched = NOTHING  # our settings and our hook as the user left them; empty in a turn of an earlier release
+    watched_digest: str = ""  # of those files as they really were at the prompt, or when the agent was let go
+    held_settings: str | None = None  # they stand in for the base's, which hold an edit that waits for a person
 
     @property
     def is_open(self) -> bool:
@@ -42,22 +46,25 @@ def new(session: str, prompts: tuple[str, ...], baseline: Baseline | None, fault
     return Turn(os.urandom(8).hex(), session, time.time(), prompts, baseline, fault)
 
 
-def continued(turn: Turn | None, prompt: str, was_refused: Callable[[], bool]) -> Turn | None:
-    """The turn that a prompt carries on, or None when it begins a new one. Pure but for the new id."""
+def continued(turn: Turn | None, prompt: str, stored: str, was_refused: Callable[[], bool]) -> Turn | None:
+    """The turn that a prompt carries on, or None when it begins a new one. `stored` is the prompt as it is kept."""
     if turn is None or turn.baseline is None:
         return None
     if not (turn.is_open or (turn.outcome == "waiting" and was_refused())):
         return None
     is_our_own_block = prompt.startswith(BLOCK_PREFIX) or (turn.outcome == "blocked" and BLOCK_PREFIX in prompt)
-    is_from_another_entry = not turn.outcome and shortened(prompt) == turn.prompts[-1]
+    is_from_another_entry = not turn.outcome and stored == turn.prompts[-1]
     if turn.is_open and (is_our_own_block or is_from_another_entry):
         return turn
-    first, *later = *turn.prompts, shortened(prompt)
-    return new(turn.session, (first, *later[1 - _MOST_PROMPTS :]), turn.baseline)._replace(noted_at=turn.noted_at)
+    first, *later = *turn.prompts, stored
+    return turn._replace(
+        id=os.urandom(8).hex(), prompts=(first, *later[1 - _MOST_PROMPTS :]), outcome="", ended_on=None
+    )
 
 
-def shortened(prompt: str) -> str:
-    return prompt.strip()[:_LONGEST_PROMPT].encode(errors="replace").decode()
+def as_stored(prompt: str, mask: Callable[[str], str]) -> str:
+    """A secret is masked before the cut can run through it."""
+    return mask(prompt.strip()[: 2 * _LONGEST_PROMPT])[:_LONGEST_PROMPT].encode(errors="replace").decode()
 
 
 def read(root: Path, session: str) -> Turn | None:
@@ -85,7 +92,21 @@ def latest(root: Path) -> Turn | None:
 def prune(root: Path) -> None:
     for number, folder in enumerate(_by_age(root)):
         if number >= _MOST_CONVERSATIONS or folder.stat().st_mtime < time.time() - _SECONDS_KEPT:
-            shutil.rmtree(folder, ignore_errors=True)
+            remove(folder)
+
+
+def remove(folder: Path) -> None:
+    forget_task(folder)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def forget_task(folder: Path) -> None:
+    """Each prompt gives its verdict file another name, so the last one would be left behind."""
+    with contextlib.suppress(OSError, ValueError, KeyError):
+        Path(storage.load(folder / "task.json")["verdict_file"]).unlink()
+    with contextlib.suppress(OSError):
+        (folder / "task.json").unlink()
+    shutil.rmtree(folder / "base", ignore_errors=True)
 
 
 def _by_age(root: Path) -> list[Path]:

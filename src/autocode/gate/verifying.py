@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import anyio
 
-from autocode.gate import approvals
+from autocode.gate import approvals, housekeeping
 from autocode.gate.clock import Deadline
 from autocode.model.errors import Trouble
 from autocode.model.job import Job
@@ -18,6 +18,7 @@ async def verify(job: Job, deadline: Deadline) -> VerdictSummary | None:
     with anyio.move_on_after(deadline.left):
         job = replace(job, approved=approvals.approved(job))
         saved = await orchestrator.verify(job, task=job.pins, checks_first=True)
+        housekeeping.after_verifying(job, saved)
         standing = verdict_file.summarize(saved.verification, str(saved.folder))
         if standing.passed and seal.load_key() is None:
             raise Trouble(f"The verdict cannot be sealed: the key in {seal.state_home()} is damaged or out of reach.")

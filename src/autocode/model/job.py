@@ -8,6 +8,7 @@ from typing import Literal
 
 from autocode.model.conditions import Plan
 from autocode.model.digest import digest as digest
+from autocode.model.findings import Finding
 from autocode.model.settings import Settings
 
 CandidateKind = Literal["worktree", "branch", "patch"]
@@ -58,6 +59,7 @@ class Job:
     patch: bytes | None = field(default=None, repr=False)  # as it was read, once
     objects: tuple[Path, ...] = ()  # object folders besides the user's, for a base that is no commit of theirs
     approved: tuple[str, ...] = ()  # what a person has said yes to before
+    waiting: tuple[Finding, ...] = ()  # what the gate has found beside the change, and only a person can lift
     record_only: bool = False  # no verdict file is written, as in a batch
 
     @property

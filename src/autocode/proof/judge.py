@@ -117,7 +117,9 @@ def _unsaid(findings: Sequence[Finding], rows: Sequence[ConditionReport]) -> lis
 
 def _doubts(job: Job, observed: Observations) -> list[Finding]:
     doubts = [unavailable("changed-during-run", text, "Verify again.") for text in observed.drift]
-    return doubts + ([_NO_REVIEWER] if not observed.has_reviewer and job.settings.engine != "none" else [])
+    return [*doubts, *job.waiting] + (
+        [_NO_REVIEWER] if not observed.has_reviewer and job.settings.engine != "none" else []
+    )
 
 
 def _proof_report(assessment: Assessment, shown: Shown, flips: Sequence[Flip], regressions: Regressions) -> ProofReport:

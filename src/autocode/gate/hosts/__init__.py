@@ -28,6 +28,7 @@ class Host(Protocol):
     flags: tuple[str, ...] = ()  # of `autocode gate`
     deny: tuple[str, ...] = ()  # rules that go in the settings
     header: Mapping[str, Any] = {}  # keys that the settings file must have
+    switches: tuple[str, ...] = ()  # dotted keys of its settings that can turn hooks off
     has_groups: bool = True  # each event lists groups of hooks, not hooks
 
     def parse_event(self, payload: Document) -> Event:
@@ -57,6 +58,10 @@ class Host(Protocol):
     def project_root(self, root: Path) -> Path:
         """The checkout from which the host takes the hooks for a session in `root`."""
         return root
+
+    def other_settings(self) -> list[Path]:
+        """The project's and the user's further files that can hold our hook or turn it off."""
+        return []
 
     def diagnose(self, root: Path, settings: Document) -> list[str]:
         """What the user must still do. Until then the host skips the hook silently."""

@@ -11,6 +11,7 @@ MANAGED = (Path("/etc/claude-code"), Path("/Library/Application Support/ClaudeCo
 class Claude(Host):
     title = "Claude Code"
     settings = ".claude/settings.json"
+    switches = ("disableAllHooks",)
     files = {f".claude/{SKILL}": "SKILL.md"}
     deny = ("Bash(*autocode approve*)", "Bash(*autocode task *--force*)")
 
@@ -20,6 +21,9 @@ class Claude(Host):
         if "stop_reason" in payload and "permission_mode" not in payload:
             return named("copilot").parse_event(payload)
         return super().parse_event(payload)
+
+    def other_settings(self) -> list[Path]:
+        return [Path(".claude/settings.local.json"), config.home("CLAUDE_CONFIG_DIR", ".claude") / "settings.json"]
 
     def diagnose(self, root: Path, settings: Document) -> list[str]:
         managed = [

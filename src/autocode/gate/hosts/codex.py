@@ -15,10 +15,17 @@ _LABELS = {"Stop": "stop", "SubagentStop": "subagent_stop", "UserPromptSubmit": 
 class Codex(Host):
     title = "Codex"
     settings = ".codex/hooks.json"
+    switches = ("features.hooks", "features.codex_hooks")
     files = {f".agents/{SKILL}": "SKILL.md", ".codex/rules/autocode.rules": "autocode.rules"}
 
     def project_root(self, root: Path) -> Path:
         return main_checkout(root) or root
+
+    def other_settings(self) -> list[Path]:
+        return [
+            Path(".codex/config.toml"),
+            *(config.home("CODEX_HOME", ".codex") / name for name in ("config.toml", "hooks.json")),
+        ]
 
     def diagnose(self, root: Path, settings: Document) -> list[str]:
         user, required = config.home("CODEX_HOME", ".codex") / "config.toml", SYSTEM / "requirements.toml"

@@ -14,13 +14,22 @@ def home(variable: str, usual: str) -> Path:
 
 
 def read(path: Path) -> object:
-    """TOML, or JSON with the comments that several hosts allow. None when it cannot be read."""
-    import tomllib  # the hook itself never needs it
-
+    """None when it cannot be read."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        return tomllib.loads(text) if path.suffix == ".toml" else json.loads(re.sub(_STRING_OR_COMMENT, r"\1", text))
-    except (OSError, ValueError, RecursionError):
+        return parse(path.read_text(encoding="utf-8-sig"), path.suffix)
+    except (OSError, ValueError):
+        return None
+
+
+def parse(text: str, suffix: str) -> object:
+    """TOML, or JSON with the comments that several hosts allow. None when it is neither."""
+    try:
+        if suffix != ".toml":
+            return json.loads(re.sub(_STRING_OR_COMMENT, r"\1", text))
+        import tomllib  # slow to load, and most stops meet no such file
+
+        return tomllib.loads(text)
+    except (ValueError, RecursionError):
         return None
 
 

@@ -10,6 +10,7 @@ from autocode.gate.hosts import SKILL, Document, Host, config, text
 class Copilot(Host):
     title = "GitHub Copilot"
     settings = ".github/hooks/autocode.json"
+    switches = ("disableAllHooks",)
     files = {f".github/{SKILL}": "SKILL.md"}
     flags = ("--host", "copilot")
     header = {"version": 1}
@@ -27,12 +28,17 @@ class Copilot(Host):
             return said | {"hookSpecificOutput": {"hookEventName": "Stop", **said}}
         return said
 
+    def other_settings(self) -> list[Path]:
+        return [
+            Path(".github/copilot/settings.local.json"),
+            Path(".github/copilot/settings.json"),
+            config.home("COPILOT_HOME", ".copilot") / "settings.json",
+        ]
+
     def diagnose(self, root: Path, settings: Document) -> list[str]:
-        own = [root / ".github/copilot/settings.local.json", root / ".github/copilot/settings.json"]
-        user = config.home("COPILOT_HOME", ".copilot") / "settings.json"
         return (
             config.switched_off([root / self.settings], "disableAllHooks", True)
-            or config.switched_off([*own, user], "disableAllHooks", True)
+            or config.switched_off([root / path for path in self.other_settings()], "disableAllHooks", True)
             or [f"Start `copilot` in {root}, and trust the folder: otherwise it does not load this hook."]
         )
 

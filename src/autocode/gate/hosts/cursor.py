@@ -41,6 +41,9 @@ class Cursor(Host):
         """The usual limit of five blocks holds for a whole conversation, and would end the gate for good."""
         return {"command": command, "timeout": TIMEOUT, "loop_limit": None}
 
+    def other_settings(self) -> list[Path]:
+        return [Path.home() / self.settings]
+
     def diagnose(self, root: Path, settings: Document) -> list[str]:
         return [f"Open {root} in Cursor as a trusted workspace. In print mode (-p), its CLI fires no stop hook."]
 

@@ -12,6 +12,7 @@ _NAME = "autocode"
 class Gemini(Host):
     title = "Gemini CLI"
     settings = ".gemini/settings.json"
+    switches = ("hooksConfig.enabled",)
     files = {f".gemini/{SKILL}": "SKILL.md"}
     events = {"stop": "AfterAgent", "prompt": "BeforeAgent"}
     flags = ("--host", "gemini")
@@ -24,6 +25,9 @@ class Gemini(Host):
 
     def entry(self, command: str) -> Document:
         return {"name": _NAME, "type": "command", "command": command, "timeout": TIMEOUT * 1000}
+
+    def other_settings(self) -> list[Path]:
+        return [config.home("GEMINI_CLI_HOME", "") / self.settings]
 
     def diagnose(self, root: Path, settings: Document) -> list[str]:
         layers = [*SYSTEM, root / self.settings, config.home("GEMINI_CLI_HOME", "") / self.settings]
