@@ -20,6 +20,7 @@ from autocode.checkout.git import locate
 from autocode.checkout.repository import history
 from autocode.checkout.source import file_digests
 from autocode.checkout.store import Store
+from autocode.inputs import files
 from autocode.model.errors import Refused
 from autocode.model.job import Job, digest
 from autocode.pipeline import resolve
@@ -38,6 +39,7 @@ class Candidate:
     url: Url | None = None
     prediction: Prediction | None = None
     obstacle: str = ""
+    record: str = ""  # where its record goes, relative to the batch's folder
 
     @cached_property
     def digest(self) -> str:
@@ -115,6 +117,7 @@ class _Resolver:
             return candidate
         if not (isinstance(patch, str | os.PathLike) and os.path.isfile(patch) and os.access(patch, os.R_OK)):
             raise Refused(f"The patch {patch} is not a readable file. Give its path from the current directory.")
+        files.PATCH.check(os.path.getsize(patch), f"The patch {patch}")
         job = replace(candidate.job, origin=os.path.abspath(patch))
         return replace(candidate, job=job, content=content_digest(Path(job.origin)))
 

@@ -13,7 +13,6 @@ from typing import Any
 from autocode.batch import remote
 from autocode.batch.candidates import Candidate
 from autocode.batch.verification import Outcome
-from autocode.checkout.scratch import remove
 from autocode.model.errors import Refused, Trouble
 from autocode.record import seal, writer
 
@@ -61,7 +60,7 @@ class ClusterPool:
             raise _lost_scheduler()
         returned: remote.Returned = future.result()
         if returned.verification and returned.outcome.row.record:
-            _seal(candidate, returned, out / returned.outcome.row.record)
+            _seal(candidate, returned, out / candidate.record)
         return returned.outcome
 
     def close(self) -> None:
@@ -81,7 +80,6 @@ def _seal(candidate: Candidate, returned: remote.Returned, folder: Path) -> None
     pins = replace(job, plan=theirs.plan, settings=settings).pins
     source = replace(theirs.source, origin=job.origin)
     ours = replace(theirs, root=str(job.root), source=source, settings=settings, pins=pins)
-    remove(folder)
     folder.parent.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="autocode-") as staging:
         remote.write_files(Path(staging), returned.files)

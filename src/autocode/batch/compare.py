@@ -17,7 +17,9 @@ from autocode.batch.entries import Entry
 from autocode.batch.local import LocalPool, cpu_count
 from autocode.batch.results import BatchResult
 from autocode.model.errors import Trouble
+from autocode.process.credentials import Mask
 from autocode.record import reader
+from autocode.record.secrets import workspace_mask
 
 T = TypeVar("T")
 _SOURCES_OF_CONDITIONS = ("criteria", "criteria_file", "criteria_ref", "spec")
@@ -50,11 +52,20 @@ def _cross_tested(
     jobs = {each.id: each.job for each, row in zip(candidates, rows, strict=True) if row.record}
     old = {row.id: _old_tests(out / row.record) for row in rows if row.record}
     size = 1 if any(each.is_exclusive for each in candidates) else workers or cpu_count()
+    mask = workspace_mask(candidates[0].job.root)
     with closing(LocalPool(size)) as pool:
-        tests = _results({name: pool.call(partial(cross_tests.own_tests, jobs[name], old[name])) for name in jobs})
+        tests = _results(
+            {name: pool.call(partial(cross_tests.own_tests, jobs[name], old[name])) for name in jobs}, mask
+        )
         rivals = {name: {other: each for other, each in tests.items() if other != name and each.ids} for name in jobs}
-        fails = _results({name: pool.call(partial(cross_tests.failures, jobs[name], rivals[name])) for name in jobs})
-    return [Ranked(row, fails.get(row.id, {}), len(tests[row.id].ids) if row.record else 0) for row in rows]
+        fails = _results(
+            {name: pool.call(partial(cross_tests.failures, jobs[name], rivals[name])) for name in jobs}, mask
+        )
+    shown = {
+        name: {rival: list(map(mask.text, failed)) for rival, failed in by_rival.items()}
+        for name, by_rival in fails.items()
+    }
+    return [Ranked(row, shown.get(row.id, {}), len(tests[row.id].ids) if row.record else 0) for row in rows]
 
 
 def rank(found: Sequence[Ranked]) -> list[Ranked]:
@@ -80,10 +91,10 @@ def _old_tests(record: Path) -> frozenset[str]:
     return frozenset(on_base - set(verification.proof.fail_to_pass))
 
 
-def _results(futures: Mapping[str, Future[T | Trouble]]) -> dict[str, T]:
+def _results(futures: Mapping[str, Future[T | Trouble]], mask: Mask) -> dict[str, T]:
     found = {}
     for name, future in futures.items():
         if isinstance(result := future.result(), Trouble):
-            raise Trouble(f"{name} could not be compared with the others: {result}")
+            raise Trouble(mask.text(f"{name} could not be compared with the others: {result}"))
         found[name] = result
     return found

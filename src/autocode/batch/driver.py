@@ -5,22 +5,25 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol
 
-from autocode.batch import results, shards
+from autocode.batch import shards
 from autocode.batch.candidates import Candidate, resolve_all
 from autocode.batch.clones import Clones
 from autocode.batch.entries import Entry, from_objects, refuse_repeats
+from autocode.batch.folder import BatchFolder, claimed
 from autocode.batch.local import LocalPool, cpu_count
 from autocode.batch.results import BatchResult, Header
 from autocode.batch.swebench import reports
 from autocode.batch.verification import Outcome, without_record
-from autocode.checkout.scratch import remove
 from autocode.model.errors import Refused, Trouble
 from autocode.record import seal, writer
 from autocode.record.reader import PINS_FILE
+from autocode.record.secrets import workspace_mask
 
 Watcher = Callable[[BatchResult | None, int, int], None]  # a new row (None at the start), rows so far, rows in all
 _WAKE_SECONDS = 5
@@ -68,23 +71,21 @@ def run_batch(
     out = Path(os.path.abspath(out))
     with ExitStack() as stack:
         candidates = resolve_all(ours, stack.enter_context(Clones()), is_local=scheduler is None)
-        batch = shards.batch_digest(entries)
-        header = Header(batch=batch, shard=(number, count), candidates=len(ours), instances=list(instances))
+        batch, ids = shards.batch_digest(entries), [entry.id for entry in ours]
+        header = Header(batch=batch, shard=(number, count), candidates=len(ids), ids=ids, instances=list(instances))
         _check_place(out, {candidate.job.root for candidate in candidates})
         pool = stack.enter_context(closing(_pool(min(workers or cpu_count(), len(ours) or 1), scheduler)))
         key = seal.load_key(create=True)
-        stack.enter_context(results.claimed(out, header))
-        rows = _reusable_rows(out, candidates, key)
-        results.write_rows(out, rows.values())
-        watch(None, len(rows), len(candidates))
-        for candidate, outcome in _outcomes(pool, [each for each in candidates if each.id not in rows], out):
-            rows[candidate.id] = row = _finish(candidate, outcome, out).sealed(key)
-            results.append_row(out, row)
-            watch(row, len(rows), len(candidates))
-        ordered = [rows[candidate.id] for candidate in candidates]
-        results.write_rows(out, ordered)  # also drops any line that a candidate's own code added
-        reports.write_summaries(out, ordered, instances)
-    return ordered
+        folder = stack.enter_context(claimed(out, header, [entry.id for entry in ours if entry.prediction]))
+        due = [candidate for candidate in candidates if not _has_reusable_row(candidate, folder, key)]
+        folder.withdraw(candidate.id for candidate in due)
+        kept = len(candidates) - len(due)
+        watch(None, kept, len(candidates))
+        for done, row in enumerate(_rows(pool, due, folder), kept + 1):
+            folder.add(row.sealed(key))
+            watch(row, done, len(candidates))
+        folder.finish(header)
+    return [folder.rows[name] for name in ids]
 
 
 def _refuse_bad_usage(entries: Sequence[Entry], workers: int | None, scheduler: str | None) -> None:
@@ -112,39 +113,44 @@ def _pool(size: int, scheduler: str | None) -> Pool:
     return ClusterPool(scheduler)
 
 
-def _reusable_rows(out: Path, candidates: Sequence[Candidate], key: bytes | None) -> dict[str, BatchResult]:
+def _has_reusable_row(candidate: Candidate, folder: BatchFolder, key: bytes | None) -> bool:
     """A row with no reward is tried again, and one that we did not seal is not believed."""
-    wanted = {candidate.id: candidate.digest for candidate in candidates}
-    return {
-        row.id: row
-        for row in results.read_rows(out)
-        if row.digest == wanted.get(row.id) and row.reward is not None and row.is_sealed_with(key)
-        if row.record is None or (out / row.record / PINS_FILE).is_file()
-        if row.resolved is None or (out / row.id / reports.REPORT).is_file()
-    }
+    row = folder.rows.get(candidate.id)
+    if row is None or row.digest != candidate.digest or row.reward is None or not row.is_sealed_with(key):
+        return False
+    has_record = row.record is None or (folder.path / row.record / PINS_FILE).is_file()
+    return has_record and (row.resolved is None or (folder.path / row.id / reports.REPORT).is_file())
 
 
-def _outcomes(pool: Pool, candidates: Sequence[Candidate], out: Path) -> Iterator[tuple[Candidate, Outcome]]:
+def _rows(pool: Pool, candidates: Sequence[Candidate], folder: BatchFolder) -> Iterator[BatchResult]:
+    mask_of = cache(workspace_mask)
+    for candidate, outcome in _outcomes(pool, candidates, folder):
+        row = outcome.row.model_copy(update={"digest": candidate.digest})
+        if row.record is None:  # a record's reasons are masked already
+            row = row.masked(mask_of(candidate.job.root))
+        if candidate.prediction:
+            row = reports.write_report(folder.path, row, candidate.prediction, outcome.grade)
+        yield row
+
+
+def _outcomes(pool: Pool, candidates: Sequence[Candidate], folder: BatchFolder) -> Iterator[tuple[Candidate, Outcome]]:
     """Candidates with an exclusive condition come last, one at a time."""
-    yield from ((each, without_record(each, each.obstacle, is_to_blame=True)) for each in candidates if each.obstacle)
+    for candidate in candidates:
+        if candidate.obstacle:
+            folder.free_record_name(candidate.id)
+            yield candidate, without_record(candidate, candidate.obstacle, is_to_blame=True)
     waiting = deque(sorted((each for each in candidates if not each.obstacle), key=lambda each: each.is_exclusive))
     running: dict[Future[Any], Candidate] = {}
     while waiting or running:
         capacity = pool.capacity()
         while waiting and len(running) < (1 if waiting[0].is_exclusive else capacity):
             candidate = waiting.popleft()
-            running[pool.submit(candidate, out)] = candidate
+            candidate = replace(candidate, record=folder.free_record_name(candidate.id))
+            running[pool.submit(candidate, folder.path)] = candidate
         for future in wait(running, _WAKE_SECONDS, FIRST_COMPLETED).done:
             candidate = running.pop(future)
             if not future.cancelled() and (error := future.exception()):
                 reason = str(error) if isinstance(error, Trouble) else f"Its worker failed: {error!r}."
                 yield candidate, without_record(candidate, reason, is_to_blame=False)
             else:
-                yield candidate, pool.receive(candidate, future, out)
-
-
-def _finish(candidate: Candidate, outcome: Outcome, out: Path) -> BatchResult:
-    row = outcome.row.model_copy(update={"digest": candidate.digest})
-    if row.record is None:
-        remove(out / results.record_name(row.id))  # an earlier run's
-    return reports.write_report(out, row, candidate.prediction, outcome.grade) if candidate.prediction else row
+                yield candidate, pool.receive(candidate, future, folder.path)

@@ -1,10 +1,12 @@
 """What a batch was asked to verify, before any repository is consulted."""
 
+import io
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any, TextIO, get_type_hints
 
 from autocode.api import Options
 from autocode.batch.clones import Clones
@@ -12,7 +14,7 @@ from autocode.batch.swebench.instance import Prediction
 from autocode.batch.urls import url_of
 from autocode.checkout.git import locate
 from autocode.checkout.repository import history
-from autocode.inputs.files import unique_keys
+from autocode.inputs import files
 from autocode.model.errors import Refused
 from autocode.model.text import one_line, suggestion
 
@@ -30,21 +32,30 @@ class Entry:
 
 
 def read_lines(path: Path) -> Iterator[tuple[str, Any]]:
+    with opened_text(path, files.BATCH) as file:
+        yield from json_lines(file, path)
+
+
+def json_lines(file: TextIO, path: Path) -> Iterator[tuple[str, Any]]:
     """The value on each line of a JSONL file, with its place."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        if line.strip():
+    for number, line in enumerate(file, 1):
+        if not line.isspace():
             place = f"{path}, line {number}"
             try:
-                yield place, json.loads(line, object_pairs_hook=unique_keys)
+                yield place, json.loads(line, object_pairs_hook=files.unique_keys)
             except (ValueError, RecursionError) as error:
                 cause = one_line(getattr(error, "msg", str(error)))
                 raise Refused(f"{place}: not valid JSON ({cause}). Put one whole object on each line.") from error
 
 
-def read_text(path: Path) -> str:
+@contextmanager
+def opened_text(path: Path, limit: files.SizeLimit) -> Iterator[TextIO]:
     try:
-        data = path.read_bytes()
-        return data.decode(json.detect_encoding(data))
+        with files.opened(path, limit) as file:
+            encoding = json.detect_encoding(file.read(4))
+            file.seek(0)
+            with io.TextIOWrapper(file, encoding) as text:
+                yield text
     except OSError as error:
         raise Refused(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:

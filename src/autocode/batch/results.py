@@ -1,30 +1,33 @@
 """A batch's folder: its header, one row for each candidate, and their records."""
 
-import fcntl
 import hmac
-import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 import orjson
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from autocode.inputs import files
 from autocode.model.errors import Refused
 from autocode.model.findings import Verdict
 from autocode.model.job import digest
-from autocode.record import atomic, seal
+from autocode.process.credentials import Mask
+from autocode.record import seal
 
 HEADER, RESULTS = "batch.json", "results.jsonl"
 
 
 class Header(BaseModel):
+    """Describes the latest run into a folder."""
+
     version: Literal[1] = 1
     batch: str  # a digest of what was asked, the same for every shard
     shard: tuple[int, int] = (1, 1)
     candidates: int  # in this shard
+    ids: list[str] | None = None  # of those, since the folder may hold other batches' rows too
     instances: list[str] = []  # the ids of all SWE-bench instances, for its summary
 
 
@@ -47,6 +50,9 @@ class BatchResult(BaseModel):
     def dumps(self) -> bytes:
         return orjson.dumps(self.model_dump(), option=orjson.OPT_APPEND_NEWLINE)
 
+    def masked(self, mask: Mask) -> "BatchResult":
+        return self.model_copy(update={"reasons": [mask.text(reason) for reason in self.reasons]})
+
     def sealed(self, key: bytes | None) -> "BatchResult":
         data = self.model_dump_json(exclude={"seal"}).encode()
         return self.model_copy(update={"seal": seal.mark(key, "batch-result", data) if key else ""})
@@ -60,46 +66,40 @@ def record_name(candidate_id: str) -> str:
     return f"records/{re.sub(r'[^A-Za-z0-9_]+', '-', candidate_id)[:60].strip('-')}-{digest(candidate_id)[:12]}"
 
 
+def is_record_of(row: BatchResult) -> bool:
+    """Whether the row names a record in a place where a batch would put it."""
+    return bool(re.fullmatch(rf"{re.escape(record_name(row.id))}(\.\d+)?", row.record or ""))
+
+
 def read_header(folder: Path) -> Header:
     try:
-        return Header.model_validate_json((folder / HEADER).read_bytes())
+        return Header.model_validate_json(files.read_bytes(folder / HEADER, files.RECORD))
     except (OSError, ValidationError) as error:
         raise Refused(f"{folder} is not a batch's folder that this release can read. Name another.") from error
 
 
-def read_rows(folder: Path) -> Iterator[BatchResult]:
-    """Leaves out a line that a kill has cut short."""
-    with suppress(FileNotFoundError), (folder / RESULTS).open("rb") as lines:
-        for line in lines:
-            with suppress(ValidationError):
-                yield BatchResult.model_validate_json(line)
-
-
-def write_rows(folder: Path, rows: Iterable[BatchResult]) -> None:
-    atomic.write(folder / RESULTS, b"".join(row.dumps() for row in rows))
-
-
-def append_row(folder: Path, row: BatchResult) -> None:
-    with (folder / RESULTS).open("ab") as file:
-        file.write(row.dumps())
-
-
-@contextmanager
-def claimed(folder: Path, header: Header) -> Iterator[None]:
-    """Makes the folder, or takes over an earlier batch's, and keeps other batches out of it."""
-    if os.path.lexists(folder) and not (folder.is_dir() and ((folder / HEADER).exists() or not os.listdir(folder))):
-        raise Refused(f"--out {folder} exists and is not a batch's folder. Name a new directory.")
+def has_header(folder: Path) -> bool:
+    """False also for a batch.json that is the user's own."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = os.open(folder, os.O_RDONLY)
-    except OSError as error:
-        raise Refused(f"Cannot write {folder}: {error.strerror}. Name another directory with --out.") from error
-    try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise Refused(f"Another batch is writing to {folder}. Wait for it, or name another --out.") from error
-        atomic.write(folder / HEADER, orjson.dumps(header.model_dump()))
-        yield
-    finally:
-        os.close(lock)
+        return bool(read_header(folder))
+    except Refused:
+        return False
+
+
+def read_lines(folder: Path) -> Iterator[tuple[BatchResult, bytes]]:
+    """Each row, with its line. Leaves out a last line that a kill has cut short."""
+    with suppress(FileNotFoundError), files.opened(folder / RESULTS, files.RECORD) as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                yield BatchResult.model_validate_json(line), line.removesuffix(b"\n") + b"\n"
+            except ValidationError as error:
+                is_cut = (
+                    not line.endswith(b"\n")
+                    and b'{"id":'.startswith(line[:6])
+                    and error.errors()[0]["type"] == "json_invalid"
+                )
+                if line.strip() and not is_cut:
+                    raise Refused(
+                        f"{folder / RESULTS}, line {number}: this is not a row that autocode wrote."
+                        " Take it out, or name another folder."
+                    ) from error

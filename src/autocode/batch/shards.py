@@ -10,11 +10,12 @@ from pathlib import Path
 from autocode.batch import results
 from autocode.batch.candidates import content_digest
 from autocode.batch.entries import Entry
+from autocode.batch.folder import claimed
 from autocode.batch.results import BatchResult, Header
-from autocode.batch.swebench import reports
 from autocode.model.errors import Refused
 from autocode.model.job import digest
 from autocode.model.text import join_truncated
+from autocode.record.secrets import workspace_mask
 
 _FILE_KEYS = ("patch", "criteria_file", "spec", "goal_file", "config", "holdout")
 _MACHINE_KEYS = ("workspace", "jobs", "no_cache", "ignore_git_env")
@@ -54,14 +55,15 @@ def merge(folders: Sequence[Path], out: Path) -> list[BatchResult]:
     found = [(folder, row) for folder, header in zip(folders, headers, strict=True) for row in _rows(folder, header)]
     if os.path.lexists(out):
         raise Refused(f"--out {out} already exists. Name a new directory.")
-    with results.claimed(out, headers[0].model_copy(update={"shard": (1, 1), "candidates": len(found)})):
+    ids, mask = sorted(row.id for _, row in found), workspace_mask(Path.cwd())
+    header = headers[0].model_copy(update={"shard": (1, 1), "candidates": len(ids), "ids": ids})
+    with claimed(out, header) as union:
         for folder, row in found:
             for name in _folders_of(row):
                 shutil.copytree(folder / name, out / name, symlinks=True, dirs_exist_ok=True)
-        rows = sorted((row for _, row in found), key=lambda row: row.id)
-        results.write_rows(out, rows)
-        reports.write_summaries(out, rows, headers[0].instances)
-    return rows
+            union.add(row.masked(mask))
+        union.finish(header)
+    return [union.rows[name] for name in ids]
 
 
 def _refuse_wrong_set(folders: Sequence[Path], headers: Sequence[Header]) -> None:
@@ -79,8 +81,10 @@ def _refuse_wrong_set(folders: Sequence[Path], headers: Sequence[Header]) -> Non
 
 
 def _rows(folder: Path, header: Header) -> list[BatchResult]:
+    """Those of the latest run into the folder."""
     number, count = header.shard
-    rows = list(results.read_rows(folder))
+    ids = set(header.ids or ())
+    rows = [row for row, _ in results.read_lines(folder) if header.ids is None or row.id in ids]
     whole = {row.id for row in rows if shard_of(row.id, count) == number and _is_whole(folder, row)}
     if not len(rows) == len(whole) == header.candidates:
         raise Refused(
@@ -91,10 +95,12 @@ def _rows(folder: Path, header: Header) -> list[BatchResult]:
 
 
 def _is_whole(folder: Path, row: BatchResult) -> bool:
+    if row.record and not results.is_record_of(row):
+        return False
     paths = [folder / name for name in _folders_of(row)]
     return all(path.is_dir() and path.resolve() == folder.resolve() / path.relative_to(folder) for path in paths)
 
 
 def _folders_of(row: BatchResult) -> list[str]:
     """Its record, and for SWE-bench its report, whose folder is the row's id."""
-    return [results.record_name(row.id)] * bool(row.record) + [row.id.lstrip("/")] * (row.resolved is not None)
+    return ([row.record] if row.record else []) + [row.id.lstrip("/")] * (row.resolved is not None)

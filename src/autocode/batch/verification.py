@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from autocode.batch.candidates import Candidate, refuse_unfit_machine
-from autocode.batch.results import BatchResult, record_name
+from autocode.batch.results import BatchResult
 from autocode.batch.swebench import grading
 from autocode.batch.swebench.instance import Grade
 from autocode.checkout.scratch import remove
@@ -46,11 +46,12 @@ async def verify_here(candidate: Candidate, out: Path) -> Outcome:
 
 
 async def verify_candidate(candidate: Candidate, out: Path) -> tuple[Outcome, Record | None]:
-    started, name = time.monotonic(), record_name(candidate.id)
+    assert candidate.record
+    started, name = time.monotonic(), candidate.record
     job = replace(candidate.job, out=out / name)
     os.environ.update(candidate.url.secrets if candidate.url else {})  # so that every mask in this worker hides them
     try:
-        remove(out / name)
+        remove(out / name)  # the name was free, so this can only be what a worker that died has left
         if candidate.prediction:
             record, grade = await grading.verify(job, candidate.prediction)
         else:

@@ -7,13 +7,17 @@ from pathlib import Path
 from autocode.checkout.git import GitFailed
 from autocode.checkout.patch_text import BadPatch, Step, decode, steps
 from autocode.checkout.store import Store
+from autocode.inputs import files
 from autocode.model.errors import Refused
 
 
 def read_patch(path: Path) -> bytes:
     """`-` stands for stdin. A pipe can be read only once, so the caller keeps the bytes."""
     try:
-        return sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
+        if str(path) != "-":
+            return files.read_bytes(path, files.PATCH)
+        with files.bounded(sys.stdin.buffer, files.PATCH, "The patch on stdin") as file:
+            return file.read()
     except OSError as error:
         raise Refused(f"Cannot read the patch {path}: {error.strerror}. Check the path.") from error
 
@@ -25,6 +29,7 @@ def patch_origin(path: Path) -> str:
 
 
 def apply_patch(store: Store, base: str, patch: bytes, name: str) -> str:
+    files.PATCH.check(len(patch), f"The patch {name}")
     index = store.new_index(base)
     try:
         for step in steps(decode(patch), store.entries(base)):

@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from autocode.checkout.git import Workspace
+from autocode.inputs.files import DOCUMENT
 from autocode.model.errors import Refused
 from autocode.process.environment import git_redirects, kept_git_variables
 
@@ -50,12 +51,16 @@ class History:
         return str(self._repo.git.merge_base(one, other, with_exceptions=False)) or None
 
     def file(self, commit: str, path: str) -> bytes | None:
+        """A file that users write, such as criteria or settings. One past the limit for those is refused unread."""
+        name = f"{path} in the commit {commit[:12]}"
         if not self._has_objects:
+            DOCUMENT.check(int(self._repo.git.cat_file("-s", f"{commit}:{path}", with_exceptions=False) or 0), name)
             raw = {"with_extended_output": True, "stdout_as_string": False, "strip_newline_in_stdout": False}
             status, content, _ = self._repo.git.cat_file("blob", f"{commit}:{path}", with_exceptions=False, **raw)
             return None if status else bytes(content)
         with suppress(KeyError):
             if (found := self._repo.commit(commit).tree / path.removeprefix("./")).type == "blob":
+                DOCUMENT.check(found.size, name)
                 return bytes(found.data_stream.read())
         return None
 

@@ -20,7 +20,7 @@ from autocode.cli.parser import Parser
 from autocode.model.errors import Refused, Trouble
 from autocode.model.text import one_line, printable
 from autocode.pipeline import orchestrator
-from autocode.record import atomic, result, view
+from autocode.record import outputs, result, view
 from autocode.record.reader import Record
 from autocode.record.render import render
 from autocode.record.secrets import workspace_mask
@@ -43,7 +43,13 @@ def main(argv: list[str]) -> int:
     request, pull = request_from(args), None
     try:
         pull = pull_request.look_up(host, request, args.label)
+<<<<<<< HEAD
         job = pull_request.job_for(pull, workspace_mask(pull.root).text(host.goal()), request, args.criteria_path)
+=======
+        if args.junit:
+            outputs.refuse_unfit_junit(args.junit)
+        job = pull_request.job_for(pull, host.goal(), request, args.criteria_path)
+>>>>>>> 640d047 (Replace nothing of the user's, and refuse oversized files unread)
         with progress.watcher(job, live=False, quiet=args.json) as watch:
             record = signals.run(partial(orchestrator.verify, job, watch=watch))
     except (Refused, Trouble) as error:  # an earlier commit's PASS must not stay up
@@ -77,12 +83,11 @@ def _publish(host: CodeHost, pull: PullRequest, record: Record, args: argparse.N
         summary.show(render("text", report))
     if any(finding.code == "changed-tests" for finding in outcome.findings):
         page += f"\nA maintainer can accept this commit's changed tests by adding the label `{args.label}`.\n"
-    outputs = {"verdict": outcome.verdict, "record": str(outcome.record.parent)}
-    host.report(page, "" if args.json else render("github", report), outputs)
+    step_outputs = {"verdict": outcome.verdict, "record": str(outcome.record.parent)}
+    host.report(page, "" if args.json else render("github", report), step_outputs)
     _comment(host, pull, page, args)
     if args.junit:
-        args.junit.parent.mkdir(parents=True, exist_ok=True)
-        atomic.write(args.junit, render("junit", report).encode())
+        outputs.write_junit(args.junit, render("junit", report))
     return 0 if outcome.gate.passed else NOT_PASSED
 
 

@@ -72,7 +72,7 @@ def _entries(workspace: Workspace, since: datetime | None) -> Iterator[Entry]:
         try:
             verification = reader.load_unchecked(folder).verification
             time = datetime.fromisoformat(verification.started_at).astimezone(UTC)
-        except (reader.Damaged, ValueError):
+        except (reader.Damaged, Refused, ValueError):
             time = datetime.fromtimestamp(folder.stat().st_mtime, UTC)
             if not since or time >= since:
                 yield Entry(time, "", "UNVERIFIED", "This record cannot be read.", "stale", path)

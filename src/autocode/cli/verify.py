@@ -14,7 +14,7 @@ from autocode.model.errors import Refused
 from autocode.pipeline import orchestrator, resolve
 from autocode.pipeline.recheck import recheck
 from autocode.pipeline.request import Request
-from autocode.record import atomic, reader, result, view
+from autocode.record import outputs, reader, result, view
 from autocode.record.reader import Record
 from autocode.record.render import render
 
@@ -30,8 +30,8 @@ Exit codes: 0 PASS, 2 FAIL or UNVERIFIED, 4 refused."""
 def main(argv: list[str]) -> int:
     args = _parser().parse_args(argv)
     request = request_from(args)
-    if args.junit and args.junit.is_dir():
-        raise Refused(f"--junit {args.junit} is a directory. Name a file.")
+    if args.junit:
+        outputs.refuse_unfit_junit(args.junit)
     record = None if args.record else _verify(request, quiet=args.json)
     outcome = result.current(record) if record else _recheck(args.record, request)
     report = _report(outcome, record)
@@ -40,8 +40,7 @@ def main(argv: list[str]) -> int:
     else:
         summary.show(render("text", report))
     if args.junit:
-        args.junit.parent.mkdir(parents=True, exist_ok=True)
-        atomic.write(args.junit, render("junit", report).encode())
+        outputs.write_junit(args.junit, render("junit", report))
     return 0 if outcome.gate.passed else NOT_PASSED
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from autocode.inputs import documents, shell
+from autocode.inputs import documents, limits, shell
 from autocode.inputs.documents import Strict, Text
 from autocode.model.conditions import Condition, Plan, Probe, ProbeTool, ProofKind
 from autocode.model.errors import Refused
@@ -46,7 +46,7 @@ class Criteria(Strict):
 
     intended_outcome: Text
     proof_kind: ProofKind = "bugfix"
-    acceptance_criteria: list[Criterion] = Field(min_length=1, max_length=documents.MAX_CONDITIONS)
+    acceptance_criteria: list[Criterion] = Field(min_length=1, max_length=limits.MAX_CONDITIONS)
     changed_tests: list[Annotated[Text, AfterValidator(_narrow)]] = Field(
         [], description="Test ids or files whose old expectations this change is meant to alter or remove"
     )

@@ -1,18 +1,21 @@
 """Parses and validates JSON that users write, with one clear message for the first thing wrong."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
+from autocode.inputs import limits
 from autocode.inputs.files import DuplicateKey, unique_keys
 from autocode.model.errors import Refused
 from autocode.model.text import one_line, suggestion
 
-MAX_CONDITIONS = 1000
 PLACEHOLDER = "FILL IN"
 
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _HINTS = {
     **dict.fromkeys("\u201c\u201d'", " Use straight double quotes."),
     **dict.fromkeys("/#", " JSON has no comments."),
@@ -26,7 +29,7 @@ def filled_in(text: str) -> str:
         raise ValueError("is blank; fill it in")
     if text.startswith(PLACEHOLDER):
         raise ValueError("still holds the template's placeholder; fill it in")
-    if "\0" in text or any("\ud800" <= character <= "\udfff" for character in text):
+    if _NOT_TEXT.search(text):
         raise ValueError("holds a character that is not text; remove it")
     return text
 
@@ -44,6 +47,7 @@ Model = TypeVar("Model", bound=BaseModel)
 def parse(text: str, name: str) -> Any:
     if not text.strip():
         raise Refused(f"{name} is empty. `autocode init` writes a template.")
+    limits.refuse_past(limits.MAX_PARTS, sum(map(_STRING.sub("", text).count, ",[{")), "JSON values", name)
     try:
         return json.loads(text, object_pairs_hook=unique_keys)
     except DuplicateKey as error:
@@ -62,8 +66,10 @@ def validate(model: type[Model], document: Any, name: str, rows: str) -> Model:
     """`rows` is the key of the list of conditions."""
     if not isinstance(document, dict):
         raise Refused(f'{name} must be a JSON object with the key "{rows}". `autocode init` writes a template.')
-    if isinstance(document.get(rows), list) and len(document[rows]) > MAX_CONDITIONS:
-        raise Refused(f"{name}: {rows} has more than {MAX_CONDITIONS} entries. Split it into several verifications.")
+    if isinstance(document.get(rows), list) and len(document[rows]) > limits.MAX_CONDITIONS:
+        raise Refused(
+            f"{name}: {rows} has more than {limits.MAX_CONDITIONS} entries. Split it into several verifications."
+        )
     try:
         return model.model_validate(document)
     except ValidationError as error:
@@ -91,7 +97,7 @@ def _problem(error: Mapping[str, Any], model: type[BaseModel]) -> str:
     if error["type"] == "extra_forbidden":
         schema = model.model_json_schema()
         known = [key for part in (schema, *schema.get("$defs", {}).values()) for key in part.get("properties", ())]
-        return "is an unknown key." + (suggestion(str(error["loc"][-1]), known) or " Remove it.")
+        return "is an unknown key." + (suggestion(one_line(str(error["loc"][-1])), known) or " Remove it.")
     if error["type"] == "missing":
         return "is missing. Add it."
     if error["type"] == "too_short":

@@ -24,7 +24,7 @@ def flag(name: str) -> str:
 
 
 def read_file(path: Path) -> bytes | None:
-    return path.read_bytes() if path.is_file() else None
+    return files.read_bytes(path, files.DOCUMENT) if path.is_file() else None
 
 
 def project_defaults(read: Callable[[str], bytes | None], where: str) -> dict[str, Any]:

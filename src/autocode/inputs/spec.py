@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from autocode.inputs import documents, files, shell, spec_markdown
+from autocode.inputs import documents, files, limits, shell, spec_markdown
 from autocode.inputs.criteria import Interactive
 from autocode.inputs.documents import Strict, Text
 from autocode.inputs.formats import import_criteria, with_distinct_ids
@@ -45,6 +45,8 @@ def load_spec(path: Path, flag: str, select: Sequence[str] = (), search_path: st
         found = next((each for pattern in _IN_A_FOLDER if (each := sorted(path.glob(pattern)))), [])
         if not found or (len(found) > 1 and not (path / "proposal.md").is_file()):
             raise Refused(f"{flag}: the folder {path} does not hold exactly one spec. Name the file.")
+    if len(found) > 1:
+        files.DOCUMENT.check(sum(file.stat().st_size for file in found if file.exists()), path)
     spec_files = [SpecFile(str(each), files.read(each, flag)) for each in found]
     if len(spec_files) == 1:
         return read_spec(spec_files[0].saved, spec_files[0].name, select, search_path)
@@ -73,6 +75,7 @@ def read_spec(text: str, name: str, select: Sequence[str] = (), search_path: str
 
 
 def _condition(row: SpecCondition, name: str, search_path: str | None) -> Condition:
+    limits.refuse_past(limits.MAX_TEXT, len(row.verify_hint), "characters in one hint", name)
     command = check_in(row.verify_hint, search_path)
     if command and (error := shell.validation_error(command, search_path)):
         raise Refused(f"{name}: the Verify hint of {one_line(row.id)} {error}")
@@ -97,8 +100,8 @@ def _from_imported(imported: Imported, name: str) -> Plan:
 def _selected(plan: Plan, select: Sequence[str], name: str) -> Plan:
     ids = [condition.id for condition in plan.conditions]
     picked = {each for pattern in select for each in _picked_by(pattern, ids, name)} if select else set(ids)
-    if len(picked) > documents.MAX_CONDITIONS:
-        raise Refused(f"{name} has more than {documents.MAX_CONDITIONS} criteria. Pick some with --select.")
+    if len(picked) > limits.MAX_CONDITIONS:
+        raise Refused(f"{name} has more than {limits.MAX_CONDITIONS} criteria. Pick some with --select.")
     if len(picked) == len(ids):
         return plan
     left_out = [one_line(each, 40) for each in ids if each not in picked]

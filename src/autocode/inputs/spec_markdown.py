@@ -2,10 +2,10 @@
 
 import re
 
-from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from autocode.inputs import documents
+from autocode.inputs import documents, limits
+from autocode.inputs.markdown import BlockParser
 from autocode.model.errors import Refused
 
 _DASH = "[-\u2010-\u2015\u2212]"
@@ -23,12 +23,12 @@ _PROBE = re.compile(_LABEL.format("interactive"), re.IGNORECASE | re.MULTILINE)
 def as_document(text: str, name: str) -> dict[str, object]:
     """The spec in its JSON form."""
     text = text.replace("\xa0", " ")
-    sections = _sections(SyntaxTreeNode(MarkdownIt("commonmark").parse(text)))
+    sections = _sections(BlockParser(name, tables=False).parse(text))
     goal = "\n\n".join(filter(None, map(_source, sections.get("goal", []))))
     if not goal:
         raise Refused(f"{name} has no goal. Add a `## Goal` heading with the intended outcome under it.")
     blocks = sections.get("completion conditions")
-    if blocks is None and re.search(r"^\W*verify\W*:", text, re.IGNORECASE | re.MULTILINE):
+    if blocks is None and re.search(r"^[^\w\n]*+verify[^\w:]*+:", text, re.IGNORECASE | re.MULTILINE):
         raise Refused(f"{name} has Verify lines but no `## Completion conditions` heading. Put them under one.")
     rows = [_row(item, name) for item in _items(blocks or [], name)]
     return {"goal": goal, "completionConditions": rows}
@@ -74,7 +74,9 @@ def _items(blocks: list[SyntaxTreeNode], name: str) -> list[list[SyntaxTreeNode]
 
 def _row(nodes: list[SyntaxTreeNode], name: str) -> dict[str, object]:
     place = f"{name}, line {_line(nodes[0])}"
-    text, *probes = _PROBE.split("\n".join(map(_source, nodes)))
+    source = "\n".join(map(_source, nodes))
+    limits.refuse_past(limits.MAX_TEXT, len(source), "characters in one criterion", place)
+    text, *probes = _PROBE.split(source)
     head, *hints = _VERIFY.split(text)
     item = _ITEM.fullmatch(head.strip())
     if not item or len(hints) != 1:

@@ -28,7 +28,7 @@ from autocode.process.credentials import Mask
 from autocode.process.offload import offload
 from autocode.proof.holdout import concealed_run
 from autocode.proof.judge import Judgement, judge
-from autocode.record import atomic, held_out, seal, verdict_file, writer
+from autocode.record import atomic, held_out, outputs, seal, verdict_file, writer
 from autocode.record.builder import RecordBuilder
 from autocode.record.cache import Cache
 from autocode.record.reader import Record
@@ -108,6 +108,8 @@ class _Session:
     def old_verdict_withdrawn(self) -> Iterator[None]:
         """A run that is interrupted while it captures the change leaves no PASS. A refusal leaves all as it was."""
         path = self.job.verdict_file
+        if self.owns_the_file:
+            outputs.refuse_tracked_state(path)
         old = path.read_bytes() if self.owns_the_file and path.is_file() else None
         if old is not None:
             self._claim()

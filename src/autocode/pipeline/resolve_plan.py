@@ -64,6 +64,7 @@ def path_for_checks(root: Path) -> str:
 
 def _goal(request: Request) -> str | None:
     goal = files.read(request.goal_file, "--goal-file") if request.goal_file else request.goal
+    files.DOCUMENT.check(len(goal or ""), "--goal")
     try:
         return goal if goal is None else filled_in(goal)
     except ValueError as error:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from autocode.inputs import files
 from autocode.model.errors import Refused
 from autocode.model.findings import Verdict
 from autocode.model.text import count
@@ -26,13 +27,13 @@ class BatchRow(BaseModel):
 
 def read(path: Path) -> list[BatchRow]:
     rows = {}
-    with path.open("rb") as lines:
+    with files.opened(path, files.RECORD) as lines:
         for number, line in enumerate(lines, 1):
             try:
                 row = BatchRow.model_validate_json(line)
             except ValidationError as error:
                 if line.strip() and line.endswith(b"\n"):  # a running batch may be halfway through its last line
-                    raise Refused(f"Line {number} of {path} is not a result. Run the batch again.") from error
+                    raise Refused(f"Line {number} of {path} is not a result. Take it out.") from error
             else:
                 rows[row.id] = row
     return list(rows.values())

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autocode.checkout.source import file_digests
+from autocode.inputs.files import RECORD
 from autocode.model.errors import Refused
 from autocode.model.text import join_truncated
 from autocode.model.verification import Verification
@@ -36,6 +37,8 @@ def folder_of(path: Path) -> Path:
     folder = path.parent if path.name == PINS_FILE else path
     if not (folder / PINS_FILE).is_file() and not (folder / EVIDENCE_JSON).is_file():
         raise Refused(f"There is no record at {path}. Name a record's folder, or the {PINS_FILE} in it.")
+    for file in (folder / PINS_FILE, folder / EVIDENCE_JSON):
+        RECORD.check(file.stat().st_size if file.is_file() else 0, file)
     return folder.resolve()
 
 

@@ -49,7 +49,7 @@ def withdraw(job: Job, mask: "Mask") -> None:
 
 def write(path: Path, document: dict[str, Any], key: bytes | None) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    if not (path.parent / ".gitignore").exists():
+    if not os.path.lexists(path.parent / ".gitignore"):
         atomic.write(path.parent / ".gitignore", _IGNORE.encode())
     atomic.write(path, seal.sealed(document, "verdict", key))
 

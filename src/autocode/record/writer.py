@@ -41,7 +41,7 @@ def refuse_unfit_place(root: Path, out: Path | None) -> None:
 
 def make_home(root: Path) -> None:
     (root / HOME).mkdir(exist_ok=True)
-    if not (root / HOME / ".gitignore").exists():
+    if not os.path.lexists(root / HOME / ".gitignore"):
         atomic.write(root / HOME / ".gitignore", b"*\n")
 
 

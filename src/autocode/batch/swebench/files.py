@@ -3,16 +3,15 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TextIO, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from autocode.batch.entries import Entry, read_lines, read_text
+from autocode.batch.entries import Entry, json_lines, opened_text
 from autocode.batch.swebench.instance import NO_PATCH, Instance, Prediction
-from autocode.inputs.files import DuplicateKey, unique_keys
+from autocode.inputs.files import DATA_SET, DuplicateKey, unique_keys
 from autocode.model.errors import Refused
 from autocode.model.text import one_line, without_logins
 
@@ -121,15 +120,33 @@ def _objects(path: Path) -> Iterator[tuple[str, Any]]:
     """From a JSON list, a JSON object keyed by instance, or JSON lines."""
     if path.suffix == ".parquet":
         raise Refused(f"{path} is Parquet, which is not read. Export it as JSON lines.")
-    whole = None
-    with suppress(json.JSONDecodeError, RecursionError):
-        try:
-            whole = json.loads(read_text(path), object_pairs_hook=unique_keys)
-        except DuplicateKey as error:
-            raise Refused(f"{path}: {one_line(str(error))}. Keep one of them.") from error
-    if isinstance(whole, dict):
-        keyed = all(isinstance(each, dict) for each in whole.values())
-        whole = [{"instance_id": key, **each} for key, each in whole.items()] if keyed else [whole]
-    if isinstance(whole, list):
-        return ((f"{path}, entry {number}", each) for number, each in enumerate(whole, 1))
-    return read_lines(path)
+    with opened_text(path, DATA_SET) as file:
+        whole = None if _has_whole_lines(file) else _document(file, path)
+        if isinstance(whole, dict):
+            keyed = all(isinstance(value, dict) for value in whole.values())
+            whole = [{"instance_id": key, **value} for key, value in whole.items()] if keyed else [whole]
+        if isinstance(whole, list):
+            yield from ((f"{path}, entry {number}", found) for number, found in enumerate(whole, 1))
+        else:
+            file.seek(0)
+            yield from json_lines(file, path)
+
+
+def _has_whole_lines(file: TextIO) -> bool:
+    """Whether an object ends the first line and another starts the second. Such a file need not be held in memory."""
+    lines = (line.strip() for line in iter(file.readline, "") if not line.isspace())
+    return next(lines, "").endswith("}") and next(lines, "").startswith("{")
+
+
+def _document(file: TextIO, path: Path) -> Any:
+    file.seek(0)
+    text = file.read()
+    try:
+        return json.loads(text, object_pairs_hook=unique_keys)
+    except DuplicateKey as error:
+        raise Refused(f"{path}: {one_line(str(error))}. Keep one of them.") from error
+    except json.JSONDecodeError as error:
+        place = f"{path}, line {error.lineno}, column {error.colno}"
+        raise Refused(f"{place}: not valid JSON ({error.msg}). Give JSON, or one object on each line.") from error
+    except (RecursionError, ValueError) as error:
+        raise Refused(f"{path} is nested too deeply, or holds a number that is too long. Fix it.") from error

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from autocode.inputs.formats import backlog, gherkin, issue, kiro, kiro_bugfix, openspec, ralph, speckit
-from autocode.inputs.formats.source import Imported, Item, SpecFile
+from autocode.inputs.formats.source import Imported, Item, SpecFile, within_limits
 from autocode.inputs.ids import words
 from autocode.model.text import join_truncated, one_line
 
@@ -33,13 +33,18 @@ def import_criteria(file: SpecFile) -> Imported | None:
     """None for a file of no known format. The notes name all that looks like a criterion and was not taken as one."""
     for name, read in FORMATS.items():
         if found := read(file):
-            unfilled = [item.id for item in found.items if _is_unfilled(item.text)]
+            filled, unfilled = [], []
+            for item in within_limits(found.items, file.name):
+                if _is_unfilled(item.text):
+                    unfilled.append(item.id)
+                else:
+                    filled.append(item)
             notes = [*found.notes]
             if unfilled:
                 notes.append(f"Left out as placeholders or as undecided: {join_truncated(unfilled, 20)}.")
             if name != "gherkin" and (unread := list(_unread_lists(file, found.items))):
                 notes.append(f"These lists were not read as criteria: {join_truncated(unread, 20)}.")
-            return replace(found, items=[each for each in found.items if not _is_unfilled(each.text)], notes=(*notes,))
+            return replace(found, items=filled, notes=(*notes,))
     return None
 
 

@@ -5,6 +5,7 @@ import re
 from autocode.inputs.formats.acceptance import acceptance_sections, numbered
 from autocode.inputs.formats.outline import outline, split_front_matter
 from autocode.inputs.formats.source import Imported, SpecFile
+from autocode.inputs.markdown import BlockParser
 
 _BEGIN, _END = (re.compile(rf"^<!-- *AC:{word} *-->", re.IGNORECASE | re.MULTILINE) for word in ("BEGIN", "END"))
 _FENCED = re.compile(r"^```.*?(?:^```|\Z)", re.DOTALL | re.MULTILINE)  # an example may show the markers
@@ -13,7 +14,8 @@ _TITLE = re.compile(r"^title:[ \t]*(?:[>|][+-]?)?(.*(?:\n[ \t]+.*)*)", re.IGNORE
 
 def read(file: SpecFile) -> Imported | None:
     front, body = split_front_matter(file.text)
-    marked = [outline(_END.split(part)[0]) for part in _BEGIN.split(_FENCED.sub("", body))[1:]]
+    parser = BlockParser(file.name, tables=True)
+    marked = [outline(_END.split(part)[0], parser) for part in _BEGIN.split(_FENCED.sub("", body))[1:]]
     title = _TITLE.search(front)
     if not marked and not (title and re.search(r"^id: *['\"]?[a-z]+-\d", front, re.IGNORECASE | re.MULTILINE)):
         return None

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from autocode.inputs import limits
 from autocode.inputs.formats.names import ids_from_names
-from autocode.inputs.formats.source import Imported, Item, SpecFile
+from autocode.inputs.formats.source import Imported, Item, SpecFile, within_limits
 from autocode.model.errors import Refused
 from autocode.model.text import one_line
 
@@ -21,15 +22,19 @@ _STEPS = ("given", "when", "then", "and", "but")
 def read(file: SpecFile) -> Imported | None:
     if not _is_gherkin(file):
         return None
+    parts = sum(map(file.text.count, "\n|@"))
+    limits.refuse_past(limits.MAX_PARTS, parts, "lines, tags and cells", file.name)
     feature = _parse(file).get("feature") or {"name": "", "children": []}
     found = list(_scenarios(feature, []))
     tags = Counter(tag for _, scenario, _ in found for tag in _id_tags(scenario))
+    named = sum(len(group) + len(scenario["name"]) for group, scenario, _ in found)
+    limits.refuse_past(limits.MAX_TEXT_IN_ALL, named, "characters in all criteria", file.name)
     by_name = ids_from_names([(group, scenario["name"]) for group, scenario, _ in found])
-    items = [
+    items = (
         Item(next((tag for tag in _id_tags(scenario) if tags[tag] == 1), name), _text(scenario, background))
         for name, (_, scenario, background) in zip(by_name, found, strict=True)
-    ]
-    return Imported(feature["name"] or file.name, items)
+    )
+    return Imported(feature["name"] or file.name, within_limits(items, file.name))
 
 
 def _is_gherkin(file: SpecFile) -> bool:
@@ -78,11 +83,11 @@ def _recased(text: str, keywords: list[str]) -> str:
 
 
 def _scenarios(group: Node, inherited: list[Node]) -> Iterator[tuple[str, Node, list[Node]]]:
-    """Each scenario, with the name of its feature or rule and the steps of the backgrounds before it."""
+    """Each scenario, with the name of its feature or rule and the backgrounds before it."""
     background = inherited
     for child in group["children"]:
         if "background" in child:
-            background = [*inherited, *child["background"]["steps"]]
+            background = [*inherited, child["background"]]
         elif "rule" in child:
             yield from _scenarios(child["rule"], background)
         else:
@@ -97,7 +102,8 @@ def _text(scenario: Node, background: list[Node]) -> str:
     steps = [
         f"{step['keyword']}{step['text']} {_rows(step.get('dataTable', {}).get('rows', []))}"
         f" {step.get('docString', {}).get('content', '')}".strip()
-        for step in (*background, *scenario["steps"])
+        for block in (*background, scenario)
+        for step in block["steps"]
     ]
     tables = [
         f"{table['keyword']}: {_rows([table['tableHeader'], *table['tableBody']])}"

@@ -18,8 +18,9 @@ def read(file: SpecFile) -> Imported | None:
     if not requirements or any(any(acceptance_sections(each)) and not _scenarios(each) for each in requirements):
         return None
     removed = [each for each in requirements if _is_under(each, "removed")]
+    kept = [each for each in requirements if not _is_under(each, "removed")]
     # A requirement with no scenario is a criterion itself.
-    pairs = [(each, one) for each in requirements if each not in removed for one in _scenarios(each) or [each]]
+    pairs = [(each, one) for each in kept for one in _scenarios(each) or [each]]
     ids = ids_from_names([(_name(requirement), _name(scenario)) for requirement, scenario in pairs])
     items = [Item(id, _text(*pair), pair[1].all_entries) for id, pair in zip(ids, pairs, strict=True)]
     names = join_truncated([_name(each) for each in removed])
@@ -66,5 +67,5 @@ def _proposal(spec: Path) -> str:
     folder = next((each.parent for each in spec.absolute().parents if each.name == "specs"), None)
     if folder is None or not (folder / "proposal.md").is_file():
         return ""
-    proposal = SpecFile("", files.read(folder / "proposal.md", "The change's proposal"))
+    proposal = SpecFile(str(folder / "proposal.md"), files.read(folder / "proposal.md", "The change's proposal"))
     return proposal.introduction or proposal.title

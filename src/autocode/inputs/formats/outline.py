@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from autocode.inputs.formats.headings import is_acceptance
+from autocode.inputs.limits import refuse_many_lines
+from autocode.inputs.markdown import BlockParser
 
 BOLD_LABEL, PLAIN_LABEL = 7, 8
 _LONGEST_TITLE = 2000  # a title is looked at again for each section under it
@@ -72,10 +73,9 @@ def split_front_matter(text: str) -> tuple[str, str]:
     return (found[1], text[found.end() :]) if found else ("", text)
 
 
-def outline(text: str) -> Section:
+def outline(text: str, parser: BlockParser) -> Section:
     current = root = Section("", 0)
-    tokens = MarkdownIt("commonmark").enable("table").disable("inline").parse(_prepared(text))
-    for block in _blocks(SyntaxTreeNode(tokens)):
+    for block in _blocks(parser.parse(_prepared(text, parser.name))):
         source = _text(block)
         level, title, rest = _title_of(block, source)
         if level:
@@ -86,10 +86,11 @@ def outline(text: str) -> Section:
     return root
 
 
-def _prepared(text: str) -> str:
+def _prepared(text: str, name: str) -> str:
     """Markdown as it was meant: with `<br>` as a line end, typed bullets as bullets, and each label set apart."""
     text = split_front_matter(text.replace("\xa0", " "))[1]
-    text = "\n".join(map(_without_markup, _TAG_LINE.sub("\n", text).split("\n")))
+    refuse_many_lines(text := _TAG_LINE.sub("\n", text), name)
+    refuse_many_lines(text := "\n".join(map(_without_markup, text.split("\n"))), name)
     lines = _TYPED_BULLET.sub(r"\1- ", text).split("\n")
     return "\n".join(map(_set_apart, lines))
 

@@ -1,13 +1,14 @@
 """Ralph's prd.json and its variants: each string in a story's `acceptanceCriteria` is one criterion."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import AliasChoices, Field
 
 from autocode.inputs import documents
 from autocode.inputs.documents import Strict, Text
-from autocode.inputs.formats.source import Imported, Item, SpecFile
+from autocode.inputs.formats.source import Imported, Item, SpecFile, within_limits
 
 _STORIES = ("userStories", "stories")
 _SPELLINGS = {"userstories": "userStories", "acceptancecriteria": "acceptanceCriteria"}
@@ -33,9 +34,9 @@ def read(file: SpecFile) -> Imported | None:
     if isinstance(document[key], list):
         document[key] = list(map(_respelled, document[key]))
     backlog = documents.validate(_Backlog, document, file.name, key)
-    items = [item for number, story in enumerate(backlog.stories, 1) for item in _items(story, number)]
+    items = (item for number, story in enumerate(backlog.stories, 1) for item in _items(story, number))
     unrun = ("Its qualityGates were not run; --suite-command runs a command.",) if document.get("qualitygates") else ()
-    return Imported(backlog.goal or file.name, items, unrun)
+    return Imported(backlog.goal or file.name, within_limits(items, file.name), unrun)
 
 
 def _respelled(value: Any) -> Any:
@@ -45,12 +46,10 @@ def _respelled(value: Any) -> Any:
     return {_SPELLINGS.get(plain := re.sub(r"[\W_]", "", key.lower()), plain): each for key, each in value.items()}
 
 
-def _items(story: _Story, number: int) -> list[Item]:
+def _items(story: _Story, number: int) -> Iterator[Item]:
     """A story with no criteria is one itself. The title tells apart those that recur, such as "Typecheck passes"."""
     name = story.id if isinstance(story.id, str) else f"US-{story.id or number}"
     if not story.criteria:
-        return [Item(name, ": ".join(filter(None, (story.title, story.description))))]
-    return [
-        Item(f"{name}.{position}", ": ".join(filter(None, (story.title, text))))
-        for position, text in enumerate(story.criteria, 1)
-    ]
+        yield Item(name, ": ".join(filter(None, (story.title, story.description))))
+    for position, text in enumerate(story.criteria or (), 1):
+        yield Item(f"{name}.{position}", ": ".join(filter(None, (story.title, text))))

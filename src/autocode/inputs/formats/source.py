@@ -1,13 +1,15 @@
 """What a format's reader gets, and what it gives back."""
 
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from autocode.inputs import documents
+from autocode.inputs import documents, limits
 from autocode.inputs.formats.outline import Entry, Section, outline
+from autocode.inputs.markdown import BlockParser
 from autocode.model.conditions import ProofKind
 from autocode.model.text import strip_controls
 
@@ -32,7 +34,7 @@ class SpecFile:
 
     @cached_property
     def outline(self) -> Section:
-        return outline("" if self.is_json else self.text)
+        return outline("" if self.is_json else self.text, BlockParser(self.name, tables=True))
 
     @property
     def title(self) -> str:
@@ -55,6 +57,17 @@ class Item(NamedTuple):
     id: str
     text: str
     entries: tuple[Entry, ...] = ()  # what it was read from, so that the lists that were not read can be named
+
+
+def within_limits(items: Iterable[Item], name: str) -> list[Item]:
+    """Takes them one at a time, so that text which is repeated in each cannot pile up."""
+    taken, size = [], 0
+    for item in items:
+        size += (own := len(item.id) + len(item.text))
+        limits.refuse_past(limits.MAX_TEXT, own, "characters in one criterion", name)
+        limits.refuse_past(limits.MAX_TEXT_IN_ALL, size, "characters in all criteria", name)
+        taken.append(item)
+    return taken
 
 
 @dataclass(frozen=True)
