@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from autocode.checkout.bubblewrap import obstacle
+from autocode.execution.sandbox.bubblewrap import BUBBLEWRAP
 from tests.support.project import criteria
 from tests.support.shell import BASE, CHECK, FIX, fixed, wanted
 from tests.support.tools import program
@@ -112,7 +112,7 @@ def test_a_real_failure_stays_one_under_every_control(project):
 
 @pytest.mark.parametrize("named_by", ["the base", "the change"])
 def test_a_daemons_client_gets_a_real_folder_and_is_still_confined(project, named_by):
-    if why := obstacle():
+    if why := BUBBLEWRAP.obstacle(False):
         pytest.skip(why)
     seen = project.scratch / "home/seen"
     client = project.scratch / "home/docker"
@@ -137,7 +137,7 @@ def test_the_users_own_build_neither_excuses_a_failure_nor_is_written_to(isolate
 
 
 def test_a_bubblewrap_without_overlays_still_confines(project):
-    if why := obstacle(no_network=True):
+    if why := BUBBLEWRAP.obstacle(True):
         pytest.skip(why)
     old = project.scratch / "home/bwrap"
     old.write_text(f'#!/bin/sh\ncase "$*" in *--overlay-src*) exit 1;; esac\nexec {program("bwrap")} "$@"\n')

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hypothesis import strategies as st
 
+from autocode.execution.sandbox.reviewers import ReviewerConfinement
 from autocode.model.conditions import Condition
 from autocode.model.reviews import Question, ReviewRequest
 from autocode.model.settings import Settings
@@ -90,7 +91,9 @@ class Harness:
 
     def reviewer(self, **settings):
         chosen = Settings(**settings)
-        return Reviewer(choose_engine(chosen), chosen, self.folder, self.export, Mask(os.environ))
+        return Reviewer(
+            choose_engine(chosen), chosen, self.folder, self.export, Mask(os.environ), ReviewerConfinement(None, ())
+        )
 
     def program(self, script=""):
         return PROGRAM.format(log=str(self._log), yes=YES, script=textwrap.dedent(script))

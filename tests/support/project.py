@@ -77,6 +77,7 @@ class Project:
         self.scratch = Path(scratch).resolve()
         self.root = self.scratch / "project"
         self.sandbox = sandbox
+        self.launcher = []  # words to put before the command
         for name in ("project", "home", "tmp"):
             (self.scratch / name).mkdir(parents=True, exist_ok=True)
         (self.scratch / "home/.gitconfig").write_text("[user]\nname = Test\nemail = test@example.invalid\n")
@@ -125,7 +126,7 @@ class Project:
         return done.out
 
     def autocode(self, *arguments, **how):
-        return self.run(BIN / "autocode", *arguments, **how)
+        return self.run(*self.launcher, BIN / "autocode", *arguments, **how)
 
     def flags(self, wanted=None, *more):
         """Flags for `verify` or `task start`. Those in `more` win."""

@@ -15,12 +15,13 @@ from autocode.batch.clones import Clones
 from autocode.batch.entries import Entry
 from autocode.batch.swebench.instance import Prediction
 from autocode.batch.urls import Url, url_of
-from autocode.checkout import bubblewrap, snapshot
+from autocode.checkout import snapshot
 from autocode.checkout.git import locate
 from autocode.checkout.repository import history
 from autocode.checkout.source import file_digests
 from autocode.checkout.store import Store
 from autocode.inputs import files
+from autocode.execution.sandbox import means
 from autocode.model.errors import Refused
 from autocode.model.job import Job, digest
 from autocode.pipeline import resolve
@@ -69,8 +70,8 @@ def refuse_unfit_machine(job: Job) -> None:
         from autocode.review.engines.table import choose_engine
 
         choose_engine(settings, job.root)
-    if (settings.sandbox == "on" or settings.no_network) and (why := bubblewrap.obstacle(settings.no_network)):
-        raise Refused(f"--sandbox on and --no-network need the sandbox, but {why}. Install it, or drop them.")
+    if settings.sandbox == "on" or settings.no_network:
+        means.choose(settings)
     for pattern in settings.carry:
         if not (
             os.path.lexists(job.root / pattern)

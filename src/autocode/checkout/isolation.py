@@ -41,15 +41,15 @@ class Contents:
 class Checkout:
     root: Path  # as the command sees it
     temp: Path
-    launcher: Sequence[str]  # words to put before the command
-    moved: Mapping[Path, Path]  # the user's paths that lie elsewhere for this command
+    writable: Sequence[Path]  # the real folders that the command needs to write in
+    moved: Mapping[Path, Path] = field(default_factory=dict)  # the user's paths that lie elsewhere for this command
+    mounts: Sequence[str] = ()  # bubblewrap's words for the mounts that make the checkout
+    prefix: Sequence[str] = ()  # words to put before the command
 
 
 class Isolation(Protocol):
-    name: str
-
-    def acquire(self, contents: Contents, folder: Path, temp: Path, use: Use = "command") -> Checkout:
-        """A pristine checkout for one command, which may also write in `folder` and `temp`. It blocks."""
+    def acquire(self, contents: Contents, temp: Path, use: Use = "command") -> Checkout:
+        """A pristine checkout for one command, with `temp` as its temp folder if that suits. It blocks."""
 
     def release(self, checkout: Checkout) -> None: ...
 

@@ -7,8 +7,7 @@ import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from autocode.checkout.bubblewrap import Confinement
-from autocode.checkout.carried import carry, files_under, make_parents
+from autocode.checkout.carried import carry, files_under, is_env_file, make_parents
 from autocode.checkout.clones import DependencyCloner, PathRewriter, copy_output, fingerprint
 from autocode.checkout.dependencies import DependencyDir, find_dependency_dirs
 from autocode.checkout.git import GitFailed, names
@@ -44,15 +43,14 @@ class _Build:
 
 
 class Pool:
-    def __init__(self, inputs: CheckoutInputs, stem: Path, confinement: Confinement | None = None) -> None:
-        """The folders that it makes have paths that begin with `stem`."""
-        self.name = "bubblewrap" if confinement else "checkout"
+    def __init__(self, inputs: CheckoutInputs, stem: Path, is_mounted: bool) -> None:
+        """The folders that it makes have paths that begin with `stem`. The sandbox may make each one a mount."""
         self._inputs = inputs
         self._store = inputs.store
         self._root = self._store.workspace.root
         # A checkout lies as deep in its slot as it must for every relative path to a neighbour to stay inside.
         self._top = Path(os.path.commonpath([self._root.parent, *(path.parent for path in inputs.neighbours)]))
-        self._confinement = confinement
+        self._is_mounted = is_mounted
         self._stem = stem
         self._numbers = itertools.count()
         self._cloners: dict[DependencyDir, DependencyCloner] = {}
@@ -61,7 +59,7 @@ class Pool:
         self._taken: dict[Path, _Slot] = {}
         self._lock = threading.Lock()
 
-    def acquire(self, contents: Contents, folder: Path, temp: Path, use: Use = "command") -> Checkout:
+    def acquire(self, contents: Contents, temp: Path, use: Use = "command") -> Checkout:
         slot = self._new_slot() if use == "build" else self._take(contents)
         try:
             self._reset(slot, contents.tree)
@@ -69,12 +67,12 @@ class Pool:
             self._reset(slot := self._new_slot(), contents.tree)
         moved = self._fill(slot, contents, private=use == "build")
         self._taken[slot.root] = slot
-        if not self._confinement:
-            return Checkout(slot.root, temp, (), moved)
+        if not self._is_mounted:
+            return Checkout(slot.root, temp, [slot.folder, temp], moved)
         temp = slot.folder / "t"  # a file cannot be renamed from one mount to another
         remove(temp)
         temp.mkdir()
-        return Checkout(slot.root, temp, self._confinement.launcher([folder, slot.folder], [], slot.root), moved)
+        return Checkout(slot.root, temp, [slot.folder], moved)
 
     def release(self, checkout: Checkout) -> None:
         with self._lock:
@@ -164,10 +162,27 @@ class Pool:
             copy_output(build.slot.root, build.output, slot.root, rewriter, time.time())
         else:
             carry(self._root, self._inputs.carried, slot.root)
+            self._point_env_files_at(slot.root, moved)
         if contents.extra:
             lacking = [path for path in files_under(contents.extra, ".") if not os.path.lexists(slot.root / path)]
             copy_output(contents.extra, lacking, slot.root, rewriter, contents.extra.stat().st_mtime)
         return moved
+
+    def _point_env_files_at(self, checkout: Path, moved: dict[Path, Path]) -> None:
+        """The project's own path in a `.env` file leads into the checkout, also when it starts from the home folder."""
+        home = Path.home().resolve()
+        from_home = {
+            Path(start, old.relative_to(home)): new
+            for old, new in moved.items()
+            for start in ("~", "$HOME", "${HOME}", Path.home())
+            if home in old.parents
+        }
+        rewriter = PathRewriter(moved | from_home)
+        for path in filter(is_env_file, self._inputs.carried):
+            if (file := checkout / path).resolve() == file and file.is_file():
+                text = os.fsdecode(file.read_bytes())
+                file.chmod(0o600)
+                file.write_bytes(os.fsencode(rewriter.text(text)))
 
     def _add_dependency(self, slot: _Slot, dependency: DependencyDir, rewriter: PathRewriter, private: bool) -> None:
         clone = slot.parked(dependency)

@@ -9,6 +9,7 @@ from autocode.checkout.spares import prune_spares
 from autocode.cli.parser import Parser
 from autocode.execution.installs import INSTALLS, prune_installs
 from autocode.gate.housekeeping import prune_worktrees
+from autocode.execution.sandbox.caches import prune_build_caches
 from autocode.model.errors import Refused
 from autocode.model.text import count
 from autocode.record.pruning import prune_cache, prune_records
@@ -31,6 +32,7 @@ def main(argv: list[str]) -> int:
     root = locate(args.workspace).root
     records = prune_records(root, args.keep)
     prune_spares(scratch_home(root), state_home(), 0)
+    prune_build_caches(state_home(), 0)
     results = prune_cache() + prune_installs(state_home() / INSTALLS, 0)
     print(f"Removed {count(records, 'record')} and {count(results, 'cached result')}.")
     if clones := prune_clones():

@@ -7,6 +7,7 @@ from pathlib import Path
 from autocode.checkout.git import locate
 from autocode.cli import signals
 from autocode.cli.parser import Parser
+from autocode.execution.sandbox import means
 from autocode.gate.installation import hook_status
 from autocode.inputs import settings, shell
 from autocode.model.errors import Refused
@@ -33,7 +34,7 @@ def main(argv: list[str]) -> int:
     _show("Suite", _suite(suites, found))
     _show("Environment", folders or ["No virtual environment or node_modules: checks use PATH."])
     _show("Reviewer", [_reviewer(chosen, root)])
-    _show("Sandbox", [_sandbox(found)])
+    _show("Sandbox", [_sandbox(chosen)])
     _show("Key", [_key()])
     _show("Hook", hook_status(root))
     if suites:
@@ -73,10 +74,14 @@ def _reviewer(chosen: Settings, root: Path) -> str:
     return f"{engine.name} (installed: {', '.join(installed_engines()) or 'no agent CLI'})"
 
 
-def _sandbox(found: ProjectInfo) -> str:
-    if found.sandbox_obstacle is None:
-        return "bubblewrap works."
-    return f"Plain checkouts are used, because {found.sandbox_obstacle}."
+def _sandbox(chosen: Settings) -> str:
+    try:
+        choice = means.choose(chosen)
+    except Refused as error:
+        return str(error)
+    if choice.means is None:
+        return f"None, because {choice.obstacles}. Commands get a private home, and can write wherever you can."
+    return f"{choice.means.name} is used" + (f", because {choice.obstacles}." if choice.obstacles else ".")
 
 
 def _key() -> str:

@@ -14,7 +14,7 @@ from autocode.checkout.pool import Pool
 from autocode.execution.environment import RunEnvironment
 from autocode.execution.executor import Logs
 from autocode.execution.shell import Finished, Script, Shell
-from autocode.model.runs import Exited, RunSpec, TimedOut
+from autocode.model.runs import Exited, RunSpec, TestReport, TimedOut
 from autocode.model.text import one_line
 from autocode.process.capture import decode_output
 from autocode.process.offload import offload
@@ -45,7 +45,7 @@ class Builder:
         self._shell = shell
         self._logs = logs
         # An installer replaces whole folders, which it cannot do to a mount.
-        self._install_pool = Pool(environment.inputs, environment.folder / "i", environment.confinement)
+        self._install_pool = Pool(environment.inputs, environment.folder / "i", environment.confinement.can_mount)
         self._locks: dict[Hashable, anyio.Lock] = defaultdict(anyio.Lock)
         self._results: dict[Hashable, Any] = {}
 
@@ -106,7 +106,9 @@ class Builder:
                 self._require_success("install", finished)
                 # Only dependency folders are kept, since anything else may have been built from this one tree.
                 made = await offload(pool.changed_dependencies, contents, finished.checkout)
-                back = PathRewriter({place: path for path, place in finished.checkout.moved.items()})
+                confinement = self._environment.confinement
+                moved = {**finished.checkout.moved, confinement.homes.real: confinement.home_of(spec.tree)}
+                back = PathRewriter({place: path for path, place in moved.items()})
                 kept = await offload(installs.keep, name, made, back)
                 await offload(pool.discard, finished.checkout)
                 return kept
@@ -115,4 +117,7 @@ class Builder:
         if finished.ending != Exited(0):
             said = one_line(decode_output(finished.output[-300:])) or "it printed nothing"
             how = "timed out" if isinstance(finished.ending, TimedOut) else f"failed: {said}"
+            report = self._environment.confinement.attributed(TestReport(), decode_output(finished.output))
+            if closed := next((failure.subject for failure in report.failures if failure.subject), None):
+                how = f"could not write in the sandbox. If it may change that folder, pass --allow-write {closed}"
             raise NotReady(f"the {step} command {how}", self._logs.keep_log(step, finished.output))

@@ -123,7 +123,7 @@ def _context(shared: RunEnvironment) -> str:
     return digest(
         [
             (code_digest(), fingerprint(shared.reporters / "autocode_reporter"), str(shared.job.root), shared.job.base),
-            (shared.isolation.name, type(shared.isolation).__name__, settings.no_network),
+            (shared.confinement.name, type(shared.isolation).__name__, settings.no_network, settings.allow_write),
             (settings.setup_command, settings.install_command, shared.source.carried),
             (re.findall(r"\S+ refs/tags/.*", git_dirs.refs), git_dirs.current, git_dirs.remotes),
             (variables, shared.dependency_state.at_start()),

@@ -40,14 +40,21 @@ class Controls(Mapping[Control, tuple[str, ...]]):
     """Each control that applies, with the paths or variables that it concerns. Nothing is read until it is asked."""
 
     def __init__(
-        self, store: Store, tree: str, present: Collection[str], withheld: Mapping[str, str], has_overlay: bool
+        self,
+        store: Store,
+        tree: str,
+        present: Collection[str],
+        withheld: Mapping[str, str],
+        replaced: Collection[str],
+        has_overlay: bool,
     ) -> None:
-        """`present` holds the ignored files and folders that every checkout has already."""
+        """Every checkout has the ignored files in `present`, and the variables in `replaced` without their secrets."""
         self._store = store
         self._root = store.workspace.root
         self._tree = tree
         self._present = present
         self._withheld = withheld
+        self._replaced = replaced
         self._has_overlay = has_overlay
         self._lock = threading.Lock()
 
@@ -70,7 +77,7 @@ class Controls(Mapping[Control, tuple[str, ...]]):
         """For each withheld variable that the project names, or that a database's driver reads by itself."""
         words = "|".join(name for name in self._withheld if re.fullmatch(r"\w+", name) and name not in _SET_BY_BASH)
         named = self._store.grep(self._tree, words, whole_words=True) if words else set()
-        named |= set(filter(_READ_BY_DRIVERS.fullmatch, self._withheld))
+        named |= {*filter(_READ_BY_DRIVERS.fullmatch, self._withheld), *self._replaced}
         return {name: stand_in(self._withheld[name]) for name in sorted(named)}
 
     @cached_property

@@ -10,24 +10,26 @@ from pathlib import Path
 from autocode.change.capture import capture, snapshot_trees
 from autocode.change.carried import carried_files
 from autocode.checkout import source
-from autocode.checkout.bubblewrap import Confinement
 from autocode.checkout.dependencies import DependencyDir, activated, find_dependency_dirs
 from autocode.checkout.git import GitFailed, locate
 from autocode.checkout.gitdir import GitDirs
 from autocode.checkout.isolation import CheckoutInputs, Isolation
 from autocode.checkout.linked import find_neighbours
-from autocode.checkout.sandbox import Sandbox
+from autocode.checkout.overlays import Overlays
 from autocode.checkout.spares import Spares
 from autocode.checkout.store import Store, Tree
 from autocode.execution import machine
 from autocode.execution.controls import Controls
 from autocode.execution.dependency_state import DependencyState
 from autocode.execution.installs import INSTALLS, Installs
-from autocode.execution.isolation import choose_confinement, choose_isolation
+from autocode.execution.isolation import choose_isolation, places_for
+from autocode.execution.sandbox import means
+from autocode.execution.sandbox.confinement import Confinement
+from autocode.execution.withholding import addresses_without_secrets, set_by_env_files
 from autocode.model.change import ChangeSet
 from autocode.model.job import CandidateRef, Job, digest
 from autocode.process import environment
-from autocode.runners import reporting
+from autocode.runners import jvm, reporting
 from autocode.runners.dependencies import is_manifest
 
 _READ_BY_INSTALLERS = (".tgz", ".whl", ".tar.gz", ".gem", ".patch", ".npmrc")  # besides manifests and lock files
@@ -45,10 +47,9 @@ class RunEnvironment:
     dependency_dirs: tuple[DependencyDir, ...]  # the user's own
     dependency_state: DependencyState
     inherited: Mapping[str, str]  # the variables that commands get from us
-    confinement: Confinement | None
+    confinement: Confinement
     isolation: Isolation
     controls: Controls
-    notes: tuple[str, ...]
 
     @property
     def variables(self) -> dict[str, str]:
@@ -112,24 +113,34 @@ def prepare_environment(job: Job, folder: Path, state: Path) -> RunEnvironment:
 
 def environment_for(job: Job, store: Store, change: ChangeSet, folder: Path, state: Path) -> RunEnvironment:
     base, candidate = change.trees.base, Tree(store, change.trees.candidate)
-    inherited = environment.for_checks(job.settings.pass_env)
+    carried = source.file_digests(job.root, carried_files(job, store, change))
+    passed = {*job.settings.pass_env, *set_by_env_files(job.root, carried)}
+    withheld = environment.withheld(passed)
+    addresses = addresses_without_secrets(store, candidate.id, withheld)
+    inherited = environment.for_checks(passed) | addresses
     dependency_dirs = tuple(find_dependency_dirs(job.root, candidate.paths, inherited))
     variables = activated(inherited, job.root, dependency_dirs)
-    carried = source.file_digests(job.root, carried_files(job, store, change))
     on_base = {tree for trees in (change.trees, change.check_trees) for tree in (trees.base, trees.flip)}
     git_dirs = GitDirs(store, job.base, on_base, _tip(job, store), job.origin if job.kind == "branch" else "")
     caches = None if job.settings.no_cache else state
     spares = Spares(store, candidate.id, folder.parent, caches)
     inputs = CheckoutInputs(store, git_dirs, carried, find_neighbours(store, (base, candidate.id)), spares)
-    confinement, notes = choose_confinement(job, store.workspace, dependency_dirs, folder, state)
-    isolation = choose_isolation(job, inputs, change, confinement, folder, variables, caches)
+    places = places_for(job, store.workspace, dependency_dirs, folder, state)
+    confinement = Confinement(
+        means.choose(job.settings),
+        places,
+        inherited,
+        withheld=withheld,
+        no_network=job.settings.no_network,
+        has_java=jvm.has_sources(candidate),
+    )
+    isolation = choose_isolation(job, inputs, change, confinement.can_mount, folder, variables, caches)
     test_side, changed = [*change.test_side, *change.held], [*change.files, *change.held]
     reporting.prepare_reporters(folder / "reporters", candidate, test_side, changed, variables)
     stageable = (
         source.stageable(store, candidate.id, store.changes(base, candidate.id)) if job.kind == "worktree" else ()
     )
     present = {*carried, *(each.inside for each in dependency_dirs if each.inside)}
-    withheld = environment.withheld(job.settings.pass_env)
     return RunEnvironment(
         job=job,
         change=change,
@@ -142,8 +153,7 @@ def environment_for(job: Job, store: Store, change: ChangeSet, folder: Path, sta
         inherited=inherited,
         confinement=confinement,
         isolation=isolation,
-        controls=Controls(store, candidate.id, present, withheld, isinstance(isolation, Sandbox)),
-        notes=notes,
+        controls=Controls(store, candidate.id, present, withheld, addresses, isinstance(isolation, Overlays)),
     )
 
 

@@ -77,6 +77,8 @@ class Launcher:
         if not isinstance(finished.ending, NotStarted):
             files = Tree(self._environment.store, tree)
             report = reporting.read_report(finished.paths, text, files, finished.ending == Exited(0))
+        if finished.ending != Exited(0) or report.failing:
+            report = self._environment.confinement.attributed(report, text)
         if finished.ending in (Exited(126), Exited(127)) and not report.tests and not report.failures:
             report = replace(report, failures=(_unnamed_missing_program(spec.command),))
         artifacts = self._logs.keep_artifacts(log, finished.artifacts)

@@ -58,6 +58,20 @@ class Shell:
     @asynccontextmanager
     async def run(self, script: Script, limit: Limit) -> AsyncIterator[Finished]:
         """What the script left is there until the block ends."""
+        confinement = self._environment.confinement
+        while True:
+            concessions = len(confinement.concessions)
+            async with self._attempt(script, limit) as finished:
+                has_failed = isinstance(finished.ending, Exited) and finished.ending.code != 0
+                output = decode_output(finished.output) if has_failed else ""
+                if not (output and await offload(confinement.make_room, output, concessions)):
+                    yield finished
+                    return
+            if script.use != "build":  # a build is queued as it starts
+                self._tracker.queue()
+
+    @asynccontextmanager
+    async def _attempt(self, script: Script, limit: Limit) -> AsyncIterator[Finished]:
         folder, resources = self._environment.folder / f"r{next(self._numbers)}", ExitStack()
         try:
             checkout, paths, command = await offload(self._prepare, script, folder, resources)
@@ -80,14 +94,15 @@ class Shell:
         for place in (folder, log):
             resources.callback(remove, place)
         temp = resources.enter_context(numbered_space(shared.job.root))
-        checkout = script.isolation.acquire(script.contents, folder, temp, script.use)
+        checkout = script.isolation.acquire(script.contents, temp, script.use)
         if script.use != "build":
             resources.callback(script.isolation.release, checkout)
         move = PathRewriter(checkout.moved).text
         inherited = activated(shared.inherited, shared.job.root, script.contents.dependency_dirs)
         env = {name: move(value) for name, value in inherited.items() if name not in _NOT_INHERITED}
+        env |= resources.enter_context(shared.confinement.variables(script.contents.tree, checkout.temp))
         env |= script.variables
-        env |= {"PWD": str(checkout.root), "TMPDIR": str(checkout.temp), "AUTOCODE_SLOT": temp.name}
+        env |= {"PWD": str(checkout.root), "AUTOCODE_SLOT": temp.name}
         env["AUTOCODE_ARTIFACTS"] = str(folder / "artifacts")
         if checkout.moved:
             env["AUTOCODE_WORKSPACE"] = str(shared.job.root)
@@ -95,9 +110,9 @@ class Shell:
             env["AUTOCODE_ONLY"] = reporting.write_list(folder / "only.list", script.spec.only)
         paths = ReporterPaths(shared.reporters, folder / "channel", checkout.root, added_tests=script.spec.added_tests)
         text = reporting.wrapped(restored_for_macos(env) + move(script.spec.command), paths)
-        argv = [*checkout.launcher, "bash", "-c", _START, "bash", text, str(folder / "began")]
-        cwd = Path("/") if checkout.launcher else checkout.root
-        return checkout, paths, Command(argv, cwd, reporting.instrumented(paths, env), log)
+        argv = [*checkout.prefix, "bash", "-c", _START, "bash", text, str(folder / "began")]
+        command = Command(argv, checkout.root, reporting.instrumented(paths, env), log)
+        return checkout, paths, shared.confinement.confine(command, script.contents.tree, checkout, folder)
 
 
 def restored_for_macos(env: Mapping[str, str]) -> str:

@@ -24,8 +24,11 @@ Cause = Literal[
     "dependency",  # a package that is not installed
     "program",  # a program that is missing or cannot be run
     "port",  # an address already in use
+    "sandbox",  # our confinement denied a write, or kept a file from the command
+    "access",  # the system refused a file, and our confinement may be why
 ]
-ENVIRONMENT: frozenset[Cause] = frozenset({"dependency", "program", "port"})
+CONFINEMENT: frozenset[Cause] = frozenset({"sandbox", "access"})
+ENVIRONMENT: frozenset[Cause] = frozenset({"dependency", "program", "port", *CONFINEMENT})
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +37,7 @@ class Failure:
 
     cause: Cause
     message: str = ""
-    subject: str = ""  # the missing package or program
+    subject: str = ""  # the missing package or program, or the folder that the sandbox keeps closed
     in_product: bool = False  # raised beneath product code
     asserted: bool = False  # an assertion noticed something, as opposed to a crash
     file: str = ""  # of the innermost frame in the project, relative to its root; or the file that a compiler names

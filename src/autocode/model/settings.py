@@ -53,6 +53,7 @@ class Settings:
     test_path: tuple[str, ...] = option((), COMMANDS, "GLOB", "mark files test-side, or with ! not")
     pass_env: tuple[str, ...] = option((), COMMANDS, "NAME", "let a credential through")
     sandbox: SandboxMode = option("auto", COMMANDS, "MODE")
+    allow_write: tuple[str, ...] = option((), COMMANDS, "PATH", "let commands change a path of yours")
     no_network: bool = switch(COMMANDS, "leave commands only a private loopback")
     no_cache: bool = switch(COMMANDS, "run the base again")
     allow_reserved: tuple[str, ...] = option((), FILES, "NAME", "let the change touch review/")

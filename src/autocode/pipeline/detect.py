@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from autocode.checkout import bubblewrap, dependencies, snapshot
+from autocode.checkout import dependencies, snapshot
 from autocode.checkout.dependencies import DependencyDir
 from autocode.checkout.git import Workspace
 from autocode.checkout.scratch import scratch_space
@@ -19,7 +19,6 @@ class ProjectInfo:
     install: str
     dependency_dirs: list[DependencyDir]
     path: str  # the PATH that checks get
-    sandbox_obstacle: str | None
 
 
 def detect(workspace: Workspace) -> ProjectInfo:
@@ -30,7 +29,7 @@ def detect(workspace: Workspace) -> ProjectInfo:
         found = dependencies.find_dependency_dirs(workspace.root, tree.paths, env)
         path = dependencies.activated(env, workspace.root, found)["PATH"]
         build, install = _chained(build_commands(tree)), _chained(install_commands(tree))
-        return ProjectInfo(suites.detect(tree, tree, (), path), build, install, found, path, bubblewrap.obstacle())
+        return ProjectInfo(suites.detect(tree, tree, (), path), build, install, found, path)
 
 
 def _chained(commands: list[str]) -> str:

@@ -11,7 +11,8 @@ _NO_REVIEW = "There was no review: the runner's own evidence decided alone."
 
 
 def opening(environment: RunEnvironment, engine: str) -> str:
-    return f"Comparing with {environment.job.base[:12]}. Reviewer: {engine}. Isolation: {environment.isolation.name}."
+    sandbox = environment.confinement.name if environment.confinement.means else "none"
+    return f"Comparing with {environment.job.base[:12]}. Reviewer: {engine}. Sandbox: {sandbox}."
 
 
 def about_the_review(job: Job, was_reviewed: bool) -> list[str]:
@@ -23,10 +24,20 @@ def about_the_review(job: Job, was_reviewed: bool) -> list[str]:
     return [] if provenance == "live" else [text]
 
 
+def _about_the_sandbox(environment: RunEnvironment) -> list[str]:
+    confinement = environment.confinement
+    if confinement.means is None and environment.job.settings.sandbox == "auto":
+        return [f"Commands had a private home but no sandbox, because {confinement.obstacles}."]
+    return [
+        f"A command needed {folder}, where your project or home lies too, so the sandbox could not guard those."
+        for folder in confinement.exposed
+    ]
+
+
 def about_the_run(
     environment: RunEnvironment, left_out: Sequence[str], was_reviewed: bool, is_sealed: bool, owns_the_file: bool
 ) -> list[str]:
-    notes = [*environment.notes, *([] if was_reviewed else [_NO_REVIEW])]
+    notes = [*_about_the_sandbox(environment), *([] if was_reviewed else [_NO_REVIEW])]
     if carried := sorted(environment.source.carried):
         notes.append(f"Ignored files came along: {join_truncated(carried, 3)}.")
     if left_out:

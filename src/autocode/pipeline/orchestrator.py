@@ -195,7 +195,7 @@ class _Session:
             source=environment.source,
             plan=job.plan,
             settings=job.settings,
-            isolation=environment.isolation.name + (", no network" if job.settings.no_network else ""),
+            isolation=environment.confinement.name + (", no network" if job.settings.no_network else ""),
             engine=self.engine_name,
             conditions=judgement.conditions,
             proof=judgement.proof,

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from autocode.analyzers.context import AnalysisContext
 from autocode.execution.environment import RunEnvironment
+from autocode.execution.sandbox.reviewers import ReviewerConfinement
 from autocode.model.observations import PROOF, Observations
 from autocode.model.reviews import Purpose, Question, ReviewRequest
 from autocode.model.verification import Progress, ProofReport, Watcher
@@ -38,7 +39,8 @@ class Reviews:
         self._watch = watch
         (environment.folder / "review").mkdir()
         settings, folder = environment.job.settings, environment.folder / "review"
-        self._reviewer = Reviewer(engine, settings, folder, self._export, builder.mask)
+        confinement = ReviewerConfinement(environment.confinement.means, environment.confinement.places.guarded)
+        self._reviewer = Reviewer(engine, settings, folder, self._export, builder.mask, confinement)
 
     async def review(self, waiting: Sequence[Checked], budget: TimeBudget) -> None:
         """One call for all of them."""

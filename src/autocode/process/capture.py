@@ -55,6 +55,15 @@ def capture(
     return subprocess.CompletedProcess(argv, child.returncode, out, err)
 
 
+def why_it_fails(argv: Sequence[str]) -> str | None:
+    """Tries a program that should end at once. None when it succeeds."""
+    try:
+        done = capture(argv, timeout=20)
+    except Trouble as error:
+        return str(error)
+    return decode_output(done.stderr).strip() or f"exit code {done.returncode}" if done.returncode else None
+
+
 @contextmanager
 def _ended_with_us(group: int) -> Iterator[None]:
     """A shell waits on a pipe from us. If we are killed the pipe closes, and it ends the group, Git's filters too."""

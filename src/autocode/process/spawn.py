@@ -21,6 +21,14 @@ CLEAN_UP_SECONDS = 10
 
 
 @dataclass(frozen=True)
+class Ruleset:
+    """For Landlock. A command loses the `handled` rights, except on the paths where they are granted."""
+
+    handled: int
+    grants: Sequence[tuple[str, int]]
+
+
+@dataclass(frozen=True)
 class Command:
     argv: Sequence[str]
     cwd: Path
@@ -29,6 +37,7 @@ class Command:
     stdout: Path | None = None
     stdin: Path | None = None
     cap: int = 2 << 20  # bytes kept of each output: half from its start, half from its end
+    landlock: Ruleset | None = None
 
 
 @dataclass(frozen=True)
@@ -86,7 +95,8 @@ async def _send_order(supervisor: Process, command: Command) -> None:
     assert supervisor.stdin
     outputs = [str(path) for path in (command.stdout, command.log) if path]
     stdin = str(command.stdin or os.devnull)
-    order = (list(command.argv), str(command.cwd), dict(command.env), stdin, outputs, command.cap // 2)
+    ruleset = command.landlock and (command.landlock.handled, list(command.landlock.grants))
+    order = (list(command.argv), str(command.cwd), dict(command.env), stdin, outputs, command.cap // 2, ruleset)
     with contextlib.suppress(anyio.BrokenResourceError):
         await supervisor.stdin.send(marshal.dumps(order))
 

@@ -15,6 +15,11 @@ import time
 GRACE_SECONDS = 1.0
 CHUNK = 1 << 18
 PR_SET_CHILD_SUBREAPER = 36
+PR_SET_NO_NEW_PRIVS = 38
+LANDLOCK_CREATE_RULESET, LANDLOCK_ADD_RULE, LANDLOCK_RESTRICT_SELF = 444, 445, 446  # the same on every architecture
+LANDLOCK_RULE_PATH_BENEATH = 1
+
+Ruleset = tuple[int, list[tuple[str, int]]]  # the rights that are taken away, and those granted on each path
 
 
 class CappedLog:
@@ -49,6 +54,31 @@ def adopt_orphans() -> None:
         import ctypes
 
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def restrict(handled: int, grants: list[tuple[str, int]]) -> None:
+    """Puts this process, and all that it starts, under Landlock."""
+    import ctypes
+    import struct
+
+    libc = ctypes.CDLL(None, use_errno=True)
+
+    def checked(result: int) -> int:
+        if result < 0:
+            raise OSError(f"Landlock failed: {os.strerror(ctypes.get_errno())}")
+        return result
+
+    ruleset = checked(libc.syscall(LANDLOCK_CREATE_RULESET, struct.pack("=Q", handled), ctypes.c_size_t(8), 0))
+    for path, rights in grants:
+        try:
+            place = os.open(path, os.O_PATH | os.O_NOFOLLOW)
+        except OSError:  # it has gone, or is out of the user's reach
+            continue
+        # A grant that the kernel refuses only leaves the command with less.
+        libc.syscall(LANDLOCK_ADD_RULE, ruleset, LANDLOCK_RULE_PATH_BENEATH, struct.pack("=Qi", rights, place), 0)
+        os.close(place)
+    checked(libc.prctl(PR_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0))))
+    checked(libc.syscall(LANDLOCK_RESTRICT_SELF, ruleset, 0))
 
 
 def parents() -> dict[int, int]:
@@ -101,7 +131,7 @@ def end_everything(group: int) -> None:
         time.sleep(0.005)
 
 
-def start(argv: list[str], cwd: str, env: dict[str, str], streams: tuple[int, int, int]) -> int:
+def start(argv: list[str], cwd: str, env: dict[str, str], streams: tuple[int, ...], ruleset: Ruleset | None) -> int:
     pid = os.fork()
     if pid:
         return pid
@@ -112,6 +142,8 @@ def start(argv: list[str], cwd: str, env: dict[str, str], streams: tuple[int, in
         for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
             signal.signal(number, signal.SIG_DFL)
         os.chdir(cwd)
+        if ruleset:
+            restrict(*ruleset)
         os.execvpe(argv[0], argv, env)
     except (OSError, ValueError) as error:
         os.write(2, os.fsencode(f"autocode: {argv[0]}: cannot be run: {error}\n"))
@@ -157,7 +189,7 @@ def drain(logs: dict[int, CappedLog]) -> None:
 
 
 def main() -> None:
-    argv, cwd, env, stdin, paths, half = marshal.load(sys.stdin.buffer)
+    argv, cwd, env, stdin, paths, half, ruleset = marshal.load(sys.stdin.buffer)
     adopt_orphans()
     wakeup, waker = os.pipe()
     os.set_blocking(waker, False)
@@ -166,7 +198,7 @@ def main() -> None:
         signal.signal(number, lambda *_: None)
     pipes = [os.pipe() for _ in paths]
     logs = {reader: CappedLog(path, half) for (reader, _), path in zip(pipes, paths, strict=True)}
-    pid = start(argv, cwd, env, (os.open(stdin, os.O_RDONLY), pipes[0][1], pipes[-1][1]))
+    pid = start(argv, cwd, env, (os.open(stdin, os.O_RDONLY), pipes[0][1], pipes[-1][1]), ruleset)
     try:
         for _, writer in pipes:
             os.close(writer)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from autocode.model.change import ChangeSet
 from autocode.model.findings import Finding, fail, needs_approval, unavailable, unverified
-from autocode.model.runs import Run, TestResult
+from autocode.model.runs import CONFINEMENT, Run, TestResult
 from autocode.model.text import count
 from autocode.proof import messages
 from autocode.proof.causes import is_environmental
@@ -68,10 +68,14 @@ def _compare(log: RunLog, command: TestCommand, candidate: Run | None) -> Compar
     failures = _Failures(history, again.persistent, now)
     steady = Results(again.last) if again.cleared and again.last else now
     settled = [*again.persistent, *again.ours, *(again.cleared if replayed is now else ())]
+    findings = [*failures.findings(log.change.uninstalled), *again.findings, *_nothing_ran(steady, history.first)]
+    findings += _confined(candidate, again.persistent) or _confined(
+        replay, replayed.failing if replayed is not now else ()
+    )
     return Compared(
         candidate=candidate,
         runs=tuple(runs),
-        findings=(*failures.findings(log.change.uninstalled), *again.findings, *_nothing_ran(steady, history.first)),
+        findings=tuple(dict.fromkeys(findings)),
         replayed=judge_replay(
             log, history.passes(), history.unknown(replayed, now, log.change), now, replayed, settled
         ),
@@ -189,6 +193,12 @@ def _fails_alike(test: TestResult, before: TestResult | None, again: TestResult)
     """Its message must be the same too, unless the base's two runs show that it varies."""
     is_steady = before is not None and same_message(before, again)
     return same_way(test, again) and (not is_steady or same_message(test, again))
+
+
+def _confined(run: Run, failing: Sequence[TestResult]) -> list[Finding]:
+    """A test that the sandbox fails on every tree compares nothing, so it is no old failure."""
+    faults = [test.failure for test in failing if test.failure and test.failure.cause in CONFINEMENT]
+    return [messages.environment_fault(run, fault) for fault in faults[:1]]
 
 
 def _unfinished(candidate: Run, base: Run) -> Finding:

@@ -171,6 +171,8 @@ def _weigh(kind: ProofKind, name: str, failures: list[Failure], base: Run, chang
         if causes.adds_program(change, failure):
             if kind == "bugfix":
                 return f"{name} fails on the base only because {failure.subject} is not there"
+        elif failure.cause == "access":
+            continue  # the same test got its file with the change, so the change is the likelier cause
         elif failure.cause in ENVIRONMENT and not causes.is_a_wrong_import(change, failure):
             return messages.environment_fault(base, failure)
         elif failure.cause == "source-text" or (kind == "bugfix" and failure.cause in _WORTHLESS):

@@ -1,11 +1,12 @@
 """Words that several rules share."""
 
 import re
+import shlex
 import signal
 from collections.abc import Sequence
 
 from autocode.model.findings import Finding, unavailable
-from autocode.model.runs import Control, Exited, Failure, Run, Side, Signalled, TestResult, TimedOut
+from autocode.model.runs import CONFINEMENT, Control, Exited, Failure, Run, Side, Signalled, TestResult, TimedOut
 from autocode.model.text import count, join_truncated, one_line
 
 AGAIN = "Run the verification again."
@@ -107,8 +108,18 @@ def summary(run: Run) -> str:
 
 def environment_fault(run: Run, fault: Failure) -> Finding:
     side = "" if run.spec.side == "candidate" else f" {where(run.spec.side)}"
+    if fault.cause in CONFINEMENT:
+        text = f"{quoted(run.command)} failed{side} on a file that the sandbox keeps from it: {one_line(fault.message)}"
+        return unavailable("environment-sandbox", f"{text.rstrip('.')}.", option=_sandbox_cure(fault.subject))
     text = f"{quoted(run.command)} could not run{side}: {one_line(fault.message).rstrip('.')}."
     return unavailable(f"environment-{fault.cause}", text, _REMEDIES[fault.cause], _OPTIONS.get(fault.cause, ""))
+
+
+def _sandbox_cure(folder: str) -> str:
+    risk = "We also run the old code with the new tests, which may change it in ways that you have not seen."
+    if folder:
+        return f"If tests may change that folder, pass --allow-write {shlex.quote(folder)}. {risk}"
+    return f"Have the tests write to their temp folder, or name the folder that they need with --allow-write. {risk}"
 
 
 def our_doing(control: Control, subjects: Sequence[str], tests: Sequence[TestResult], run: Run) -> Finding:

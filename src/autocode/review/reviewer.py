@@ -10,6 +10,7 @@ import anyio
 from tenacity import AsyncRetrying, retry_if_result, stop_after_attempt, wait_exponential, wait_random
 
 from autocode.checkout.scratch import remove
+from autocode.execution.sandbox.reviewers import ReviewerConfinement
 from autocode.model.errors import Trouble
 from autocode.model.findings import Assessment
 from autocode.model.reviews import Attempt, Purpose, Question, Review, ReviewRequest
@@ -55,6 +56,7 @@ class Reviewer:
         folder: Path,
         export: Callable[[str, Path], Awaitable[None]],
         mask: Mask,
+        confinement: ReviewerConfinement,
     ) -> None:
         self._engine = engine
         self._settings = settings
@@ -63,6 +65,7 @@ class Reviewer:
         self._slots = anyio.Semaphore(engine.at_once)
         self._environment = blind_environment(settings.pass_env)
         self._mask = mask
+        self._confinement = confinement
         self._obstacle = engine.obstacle  # also set by a refused login, so that those still queued need not try
 
     async def judge(self, request: ReviewRequest, limit: float) -> Review:
@@ -115,7 +118,7 @@ class Reviewer:
     async def _attempt(self, session: ReviewSession[T], request: EngineRequest) -> Fault | None:
         started = anyio.current_time()
         seconds = max(0.0, min(self._settings.max_stage_seconds, session.time_left))
-        answer = await call(self._engine, request, self._environment, seconds)
+        answer = await call(self._engine, request, self._environment, self._confinement, seconds)
         fault = answer.fault or await offload(_parse, session, answer.reply or "", request.workspace)
         if fault:
             fault = replace(fault, detail=self._mask.text(fault.detail))

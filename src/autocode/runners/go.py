@@ -11,12 +11,6 @@ SUPPORT_FILES: tuple[str, ...] = ()
 MANIFESTS: tuple[str, ...] = ("go.mod", "go.sum", "go.work", "go.work.sum")
 RUNNER_CALL = r"\b(go test|gotestsum)\b"
 
-# Go's build cache is keyed by content, so trees may share it. In a sandbox it is read-only, which Go cannot bear.
-_WRITABLE_CACHE = """cache=${GOCACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/go-build}
-while [ -n "$cache" ] && [ ! -e "$cache" ] && [ "$cache" != "${cache%/*}" ]; do cache=${cache%/*}; done
-[ -w "${cache:-/}" ] || export GOCACHE="${TMPDIR:-/tmp}/go-build"
-"""
-
 
 def suites(files: Files, path: str) -> list[str]:
     """One for each module: `./...` stops at the edge of a module, in a workspace too."""
@@ -27,4 +21,4 @@ def suites(files: Files, path: str) -> list[str]:
 
 
 def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
-    return shim.install("go", paths, env, _WRITABLE_CACHE + shim.relay_tests("go", paths))
+    return shim.install("go", paths, env, shim.relay_tests("go", paths))

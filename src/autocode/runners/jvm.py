@@ -31,6 +31,10 @@ def suites(files: Files, path: str) -> list[str]:
     return [f"{tool} {rest}"] if shutil.which(tool, path=path) else []
 
 
+def has_sources(files: Files) -> bool:
+    return any(path.endswith((".java", ".kt", ".scala", ".groovy", ".clj", *_BUILD_FILES)) for path in files.paths)
+
+
 def prepare(reporters: Path, candidate: Files, changed: Collection[str], env: Mapping[str, str]) -> None:
     """Commands go through the wrapper only where it is left in place."""
     if not any(path.endswith(_BUILD_FILES) for path in candidate.paths):

@@ -9,6 +9,7 @@ from pydantic_core import to_json
 from autocode.model.errors import Refused
 from autocode.model.reviews import Usage
 from autocode.model.settings import Settings
+from autocode.process.state import state_home
 from autocode.review.engines.engine import Answer, EngineRequest, Fault, Launch, Output
 from autocode.review.engines.events import Count, Dollars, classify, read_events, silence
 from autocode.review.engines.program import Program
@@ -54,6 +55,7 @@ class ClaudeEngine:
     name = "claude"
     at_once = 8
     own_files: tuple[Path, ...] = ()
+    has_own_sandbox = False
 
     def __init__(self, settings: Settings, root: Path) -> None:
         self._program = Program("claude", "@anthropic-ai/claude-code")
@@ -65,11 +67,12 @@ class ClaudeEngine:
         argv = [self._program.path, "--print", "--output-format", "stream-json", "--verbose", *_ISOLATION]
         argv += ["--add-dir", str(request.workspace.root), "--system-prompt", template("system")]
         # The `env` of the user's settings outranks the process's, and --settings outranks both.
-        argv += ["--settings", orjson.dumps({"env": self._environment}).decode()]
+        denied = [f"Read(/{folder}/**)" for folder in (state_home().resolve(), "/proc")]  # whatever the user allows
+        argv += ["--settings", orjson.dumps({"env": self._environment, "permissions": {"deny": denied}}).decode()]
         argv += ["--json-schema", orjson.dumps(request.schema).decode()]
         argv += [f"--model={self._settings.model}"] if self._settings.model else []
         argv += ["--effort", self._settings.reasoning_effort] if self._settings.reasoning_effort else []
-        return Launch(argv, temp_dir, request.prompt, self._environment)
+        return Launch(argv, temp_dir, request.prompt, self._environment | {"CLAUDE_CODE_TMPDIR": str(temp_dir)})
 
     def read(self, output: Output) -> Answer:
         return read_claude(output)

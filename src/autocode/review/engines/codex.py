@@ -9,12 +9,13 @@ from pydantic import BaseModel
 
 from autocode.model.reviews import Usage
 from autocode.model.settings import Settings
+from autocode.process.state import state_home
 from autocode.review.engines.codex_config import CodexConfig, as_flags, user_config
 from autocode.review.engines.engine import Answer, EngineRequest, Fault, Launch, Output
 from autocode.review.engines.events import Count, classify, read_events, silence
 from autocode.review.engines.program import Program
 
-_ISOLATION = ("--sandbox", "read-only", "--ephemeral", "--ignore-user-config", "--ignore-rules")
+_ISOLATION = ("--ephemeral", "--ignore-user-config", "--ignore-rules")
 _FEATURES_OFF = (
     "hooks",
     "plugins",
@@ -35,6 +36,8 @@ _OVERRIDES = {
     "allow_login_shell": False,
     **{f"features.{feature}": False for feature in _FEATURES_OFF},
 }
+_PROFILE = "autocode-reviewer"
+_SEES_THE_KEY = 97
 _LOGIN = "Log in with `codex login`, or set CODEX_API_KEY or the key that your provider in config.toml names."
 
 
@@ -64,6 +67,7 @@ class CodexEngine:
     name = "codex"
     at_once = 8
     own_files: tuple[Path, ...] = ()
+    has_own_sandbox = True
 
     def __init__(self, settings: Settings, root: Path) -> None:
         self._program = Program("codex", "@openai/codex")
@@ -85,7 +89,7 @@ class CodexEngine:
         schema = temp_dir / "schema.json"
         schema.write_bytes(orjson.dumps(request.schema))
         argv = [self._program.path, "exec", "--json", "--cd", str(temp_dir), "--skip-git-repo-check", *_ISOLATION]
-        argv += ["--output-schema", str(schema), *as_flags(self._config.values | _OVERRIDES), "-"]
+        argv += ["--output-schema", str(schema), *as_flags(self._config.values | _OVERRIDES | _permissions()), "-"]
         return Launch(argv, temp_dir, request.prompt, self._config.secrets)
 
     def read(self, output: Output) -> Answer:
@@ -94,9 +98,14 @@ class CodexEngine:
 
     def _no_sandbox(self) -> Fault | None:
         """Where its sandbox cannot start, as in many containers, the model could not read a single file."""
-        output = self._program.ask("sandbox", "-c", 'sandbox_mode="read-only"', "--", "true")
+        sees_nothing = f'[ -z "$(ls -A "$0")" ] || exit {_SEES_THE_KEY}'
+        output = self._program.ask(
+            "sandbox", *as_flags(_permissions()), "--", "sh", "-c", sees_nothing, str(state_home())
+        )
         if output.exit_code == 0:
             return None
+        if output.exit_code == _SEES_THE_KEY:
+            return self._program.unfit("its sandbox does not hide the sealing key")
         option = "Allow user namespaces on this machine, or choose another --engine."
         return Fault("unfit", f"its sandbox does not start: {output.stderr}", option)
 
@@ -110,6 +119,13 @@ class CodexEngine:
         output = self._program.ask("login", "status")
         logged_out = output.exit_code == 1 and "Not logged in" in output.stdout + output.stderr
         return Fault("login", "`codex login status` says so", _LOGIN) if logged_out else None
+
+
+def _permissions() -> dict[str, object]:
+    """Its read-only profile, without the folder that holds the sealing key."""
+    state = state_home().resolve()
+    profile = {"extends": ":read-only", "filesystem": {str(state): "deny"} if state.exists() else {}}
+    return {"default_permissions": _PROFILE, f"permissions.{_PROFILE}": profile}
 
 
 def read_codex(output: Output) -> Answer:

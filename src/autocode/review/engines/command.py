@@ -15,6 +15,7 @@ TRY_AGAIN = 75
 class CommandEngine:
     name = "command"
     at_once = 8
+    has_own_sandbox = False
     obstacle: Fault | None = None
 
     def __init__(self, settings: Settings, root: Path) -> None:
@@ -28,8 +29,7 @@ class CommandEngine:
     def launch(self, request: EngineRequest, temp_dir: Path) -> Launch:
         criteria = [{"id": condition.id, "criterion": condition.criterion} for condition in request.conditions]
         stdin = {"task": request.task, "prompt": request.prompt, "criteria": criteria, "schema": request.schema}
-        folders = {"AUTOCODE_ARTIFACTS": str(request.workspace.artifacts), "TMPDIR": str(temp_dir)}
-        env = folders | self._chosen | self._line.env
+        env = {"AUTOCODE_ARTIFACTS": str(request.workspace.artifacts)} | self._chosen | self._line.env
         return Launch(self._line.argv, request.workspace.checkout, orjson.dumps(stdin).decode(), env)
 
     def read(self, output: Output) -> Answer:

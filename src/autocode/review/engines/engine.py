@@ -60,6 +60,7 @@ class Engine(Protocol):
     at_once: int  # reviewers that may run side by side
     obstacle: Fault | None  # what is already known to make every call useless
     own_files: tuple[Path, ...]  # parts of the reviewer that may lie in the workspace, where a change could edit them
+    has_own_sandbox: bool  # it keeps the model from the key and the project, and cannot start inside ours
 
     def launch(self, request: EngineRequest, temp_dir: Path) -> Launch:
         """`temp_dir` is an empty, writable folder outside any checkout."""

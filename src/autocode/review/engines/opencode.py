@@ -1,10 +1,8 @@
 """OpenCode as the reviewer. Versions 1 and 2 share a name, a configuration and their events, but few flags."""
 
-import os
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import orjson
 from pydantic import BaseModel
@@ -14,15 +12,22 @@ from autocode.model.reviews import Usage
 from autocode.model.settings import Settings
 from autocode.review.engines.engine import Answer, EngineRequest, Fault, Launch, Output
 from autocode.review.engines.events import Count, Dollars, classify, read_events, silence
+from autocode.review.engines.opencode_config import inline_config, user_config
 from autocode.review.engines.program import Program
 from autocode.review.prompt import template
 
 _AGENT = "autocode-reviewer"
+# With no login, OpenCode falls back on this provider's free models. It is used only for a model that the user named.
+_HOSTED = "opencode"
 _FLAGS = {1: ("--pure", "--print-logs", "--log-level", "ERROR"), 2: ("--standalone",)}
 _KNOWN_TO_WORK = {1: (1, 19, 5), 2: (2, 2, 5)}
 _OFF = ("PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS", "AUTOUPDATE", "LSP_DOWNLOAD")
-_NO_ROUTE = re.compile(r"(?:Model unavailable|Model not found|ProviderModelNotFoundError)[^\n\"\\]*")
-_LOGIN = "Log in with `opencode auth login`; `opencode models` lists what --model can be."
+_NO_ROUTE = re.compile(
+    r"(?:Model unavailable|Model not found|ProviderModelNotFoundError|No model is available|no providers found)"
+    r"[^\n\"\\]*",
+    re.IGNORECASE,
+)
+_LOGIN = "Log in with `opencode auth login`, and name one of `opencode models` with --model."
 
 
 class _Cache(BaseModel):
@@ -67,11 +72,17 @@ class OpenCodeEngine:
     name = "opencode"
     at_once = 4  # each takes half a gigabyte
     own_files: tuple[Path, ...] = ()
+    has_own_sandbox = False
 
     def __init__(self, settings: Settings, root: Path) -> None:
         self._program = Program("opencode", "@opencode/cli")
         self._model, self._effort = _model(settings), settings.reasoning_effort
-        self._inherited = _inherited_config()
+        theirs = user_config()
+        if self._model is None and str(theirs.get("model")).startswith(f"{_HOSTED}/"):
+            self._model = theirs["model"]
+        self._inherited = inline_config()
+        if not (self._model or "").startswith(f"{_HOSTED}/"):
+            self._inherited["disabled_providers"] = [*(theirs.get("disabled_providers") or ()), _HOSTED]
         said = self._program.ask("--version")
         match = re.search(r"(\d+)\.(\d+)\.(\d+)", said.stdout)
         version = tuple(map(int, match.groups())) if match else (0,)
@@ -121,14 +132,6 @@ def _model(settings: Settings) -> str | None:
     if provider or (model and "/" not in model):
         raise Refused("OpenCode needs a provider and a model together. Give --model PROVIDER/MODEL.")
     return model
-
-
-def _inherited_config() -> dict[str, Any]:
-    """We pass our settings in this variable, where the user may already keep their providers."""
-    try:
-        return dict(orjson.loads(os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}"))
-    except (ValueError, TypeError) as error:
-        raise Refused("OPENCODE_CONFIG_CONTENT is not a plain JSON object. Fix it, or unset it.") from error
 
 
 def read_opencode(output: Output) -> Answer:

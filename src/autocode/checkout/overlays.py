@@ -2,9 +2,9 @@
 
 import itertools
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 
-from autocode.checkout.bubblewrap import Confinement, overlay
 from autocode.checkout.carried import carry
 from autocode.checkout.dependencies import DependencyDir
 from autocode.checkout.git import joined
@@ -14,19 +14,27 @@ from autocode.runners.python import PTH, PTH_NAME
 _COPY_FIRST = 'cp -a "$0/." . && mkdir .git/tmp && exec "$@"'
 
 
-class Sandbox:
+def overlay(layers: Sequence[Path], target: Path, upper: Path | None = None) -> list[str]:
+    """Mounts `layers`, the last on top. What is written goes to `upper`, or else to memory."""
+    words = [word for layer in layers for word in ("--overlay-src", str(layer))]
+    if upper is None:
+        return [*words, "--tmp-overlay", str(target)]
+    work = upper.with_name(f"{upper.name}-work")
+    for folder in (upper, work):
+        folder.mkdir(parents=True)
+    return [*words, "--overlay", str(upper), str(work), str(target)]
+
+
+class Overlays:
     """The files that all trees share are written once. Each tree adds a thin layer, so none needs to hide a file."""
 
-    name = "bubblewrap"
-
-    def __init__(self, inputs: CheckoutInputs, folder: Path, shared_tree: str, confinement: Confinement) -> None:
+    def __init__(self, inputs: CheckoutInputs, folder: Path, shared_tree: str) -> None:
         self._inputs = inputs
         self._store = inputs.store
         self._root = self._store.workspace.root
         self._folder = folder
         self._shared_tree = self._store.available(shared_tree)
         self._shared_index = self._store.new_index()
-        self._confinement = confinement
         self._layers: dict[str | DependencyDir, Path] = {}
         self._building: dict[Contents, Path] = {}
         self._built: dict[Contents, Path] = {}  # a folder with one more layer for each mount
@@ -36,7 +44,7 @@ class Sandbox:
         self._borrowed = {self._new_folder(): path for path in self._store.borrowed}
         self._copy_source = self._new_folder()
 
-    def acquire(self, contents: Contents, folder: Path, temp: Path, use: Use = "command") -> Checkout:
+    def acquire(self, contents: Contents, temp: Path, use: Use = "command") -> Checkout:
         with self._lock:
             (root, layers), *dependencies = self._mounts(contents)
         if use == "build":
@@ -48,10 +56,10 @@ class Sandbox:
             words += overlay(layers, root, uppers / "0" if use == "build" else None)
         for number, (target, layers) in enumerate(dependencies, 1):
             words += overlay(layers, target, uppers / str(number) if use == "build" else None)
-        launcher = self._confinement.launcher([folder, temp], words, root)
         if use == "no-overlay":
-            return Checkout(root, root / ".git/tmp", [*launcher, "sh", "-c", _COPY_FIRST, str(self._copy_source)], {})
-        return Checkout(root, temp, launcher, {})
+            copy_first = ["sh", "-c", _COPY_FIRST, str(self._copy_source)]
+            return Checkout(root, root / ".git/tmp", [], mounts=words, prefix=copy_first)
+        return Checkout(root, temp, [temp], mounts=words)
 
     def release(self, checkout: Checkout) -> None:
         """What the command wrote was in memory, and went with its mounts."""

@@ -1,0 +1,172 @@
+"""The surroundings of one verification's commands: what each may write, and what it gets in place of the rest."""
+
+import os
+import threading
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from autocode.checkout.isolation import Checkout
+from autocode.execution.sandbox import denials
+from autocode.execution.sandbox.caches import Caches, cache_folder
+from autocode.execution.sandbox.home import Homes
+from autocode.execution.sandbox.landlock import LANDLOCK
+from autocode.execution.sandbox.means import Choice
+from autocode.execution.sandbox.policy import Access, Policy
+from autocode.execution.sandbox.temp import PrivateTemp, SharedTemp, temp_folders
+from autocode.model.runs import Failure, TestReport
+from autocode.process.spawn import Command
+
+_SHARED_MEMORY = Path("/dev/shm")
+
+
+@dataclass(frozen=True)
+class Places:
+    """The paths that confinement has to know, with links resolved."""
+
+    repository: Path  # the Git directory that all worktrees share
+    guarded: Sequence[Path]  # the project and what belongs to it, which stay read-only inside an opened folder
+    opened: Sequence[Path]  # by --allow-write
+    scratch: Path
+    state: Path
+
+
+class Confinement:
+    """The commands on one tree share a private home and `/tmp`, as they would by hand. No two trees do."""
+
+    def __init__(
+        self,
+        choice: Choice,
+        places: Places,
+        env: Mapping[str, str],
+        *,
+        withheld: Collection[str],
+        no_network: bool,
+        has_java: bool,
+    ) -> None:
+        self.means = means = choice.means
+        self.name = means.name if means else "checkout"
+        self.obstacles = choice.obstacles
+        self.can_mount = means is not None and means.can_mount
+        self._denial = means.denial if means else ""
+        self.places = places
+        self._env = env
+        self._no_network = no_network
+        self._has_java = has_java
+        ours = [*places.guarded, places.scratch, places.state]
+        self.homes = Homes(env, bool(means), ours, places.state, places.opened, withheld)
+        folder = cache_folder(places.state, places.repository, places.scratch)
+        self._caches = Caches(folder, env, self.homes.real, places.opened)
+        users = [*places.guarded, places.state, self.homes.real]
+        named = (Path(part) for value in env.values() for part in value.split(os.pathsep) if part.startswith("/"))
+        needed = [*users, places.scratch, *places.opened, *named]
+        self._private_temp = [PrivateTemp(real, needed) for real in temp_folders() if self.can_mount]
+        self._shared_temp = [SharedTemp(real, users, places.opened) for real in temp_folders() if not self.can_mount]
+        self._private: dict[str, Path] = {}  # for each tree, the folder that holds its home and its temp folders
+        self._commands_own: set[Path] = set()
+        self.concessions: list[Path] = []  # the user's places for which commands have since got a writable stand-in
+        self._rules_at_start = self._rules()
+        self._lock = threading.Lock()
+
+    @property
+    def exposed(self) -> list[Path]:
+        """The shared temp folders that commands could write to although the user's own files lie there."""
+        return [temp.real for temp in self._shared_temp if self.means is LANDLOCK and temp.exposes_the_user]
+
+    def home_of(self, tree: str) -> Path:
+        return self._private_folder(tree) / "home"
+
+    @contextmanager
+    def variables(self, tree: str, temp: Path) -> Iterator[dict[str, str]]:
+        """They lead a command to its private home and to our caches, which nobody prunes until the block ends."""
+        with self._caches.in_use():
+            found = self.homes.variables(self.home_of(tree)) | self._caches.variables()
+            found |= {"TMPDIR": str(temp)} | {name: str(temp) for name in ("TMP", "TEMP") if name in self._env}
+            if self._has_java:  # Java prints a line about these options, so other projects get none
+                properties = {"user.home": found["HOME"], "java.io.tmpdir": str(temp), **self._caches.java_properties()}
+                options = [f'-D{name}="{value}"' for name, value in properties.items()]
+                found["JAVA_TOOL_OPTIONS"] = " ".join([*options, self._env.get("JAVA_TOOL_OPTIONS", "")]).strip()
+            yield found
+
+    def confine(self, command: Command, tree: str, checkout: Checkout, folder: Path) -> Command:
+        """The command may also write in `folder`."""
+        if self.means is None:
+            return command
+        private, writable = self._private_folder(tree), [folder, *checkout.writable]
+        self._commands_own.update(writable)
+        rules = self._rules() | dict.fromkeys([*writable, private / "home"], "write")
+        mounts = [word for temp in self._private_temp for word in temp.mounts(private)]
+        if self.can_mount and _SHARED_MEMORY.is_dir():
+            mounts += ["--tmpfs", str(_SHARED_MEMORY)]
+        return self.means.confine(command, Policy(rules, self._no_network, mounts, checkout.mounts))
+
+    def make_room(self, output: str, concessions_before: int) -> bool:
+        """Gives later commands something harmless to write to, in place of what a failed command was denied.
+
+        True when that command is worth running again, because it started before such a concession was made.
+        """
+        denied = [path for error in denials.errors(output, self._denial) for path in self._denied(error)]
+        with self._lock:
+            for path in denied:
+                if not any(map(path.is_relative_to, self.concessions)) and (place := self._concede(path)):
+                    self.concessions.append(place)
+            return any(path.is_relative_to(place) for path in denied for place in self.concessions[concessions_before:])
+
+    def attributed(self, report: TestReport, output: str) -> TestReport:
+        """`report`, with the sandbox as the cause of each failure that it brought about."""
+        return denials.attributed(report, output, self._denial, self._our_doing)
+
+    def _private_folder(self, tree: str) -> Path:
+        with self._lock:
+            if tree not in self._private:
+                folder = self.places.scratch / f"h{len(self._private)}"
+                self.homes.make(folder / "home")
+                for temp in self._private_temp:
+                    temp.make(folder)
+                self._private[tree] = folder
+            return self._private[tree]
+
+    def _rules(self) -> dict[Path, Access]:
+        """What holds for every command."""
+        shared = [] if self.can_mount else [_SHARED_MEMORY, *(temp.real for temp in self._shared_temp if temp.is_open)]
+        rules: dict[Path, Access] = dict.fromkeys([*shared, *self.places.opened], "write")
+        closed: dict[Path, Access] = dict.fromkeys(self.places.guarded, "read")
+        closed[self.places.state] = "hidden"
+        # Landlock lets nothing be made in a folder that holds an exception, so an open temp folder has none.
+        rules |= {path: access for path, access in closed.items() if not any(map(path.is_relative_to, self.exposed))}
+        return rules | {self._caches.folder: "write"}
+
+    def _concede(self, path: Path) -> Path | None:
+        opened = (temp.real for temp in self._shared_temp if temp.open_for(path))
+        return self._caches.replace_store(path) or self.homes.make_writable(path) or next(opened, None)
+
+    def _denied(self, error: denials.Error) -> list[Path]:
+        """Those of the error's paths that the user may write and a command may not, by the user's own names."""
+        if error.kind != "denied" or self.means is None:
+            return []
+        policy, found = Policy(self._rules_at_start), []
+        for path in map(self.homes.original, error.paths):
+            real = Path(os.path.realpath(path))
+            is_open = policy.access(real) == "write" or not self._commands_own.isdisjoint((real, *real.parents))
+            if not is_open and os.access(_nearest_existing(path), os.W_OK):
+                found.append(path)
+        return found
+
+    def _our_doing(self, error: denials.Error) -> Failure | None:
+        """Its subject is the folder that --allow-write would have to open, where that would help."""
+        if error.kind == "cross-device":
+            return Failure("access", error.line) if self.means and error.paths else None
+        if error.kind == "missing":
+            lacking = next(filter(None, map(self.homes.lacks, error.paths)), None)
+            return lacking and Failure("sandbox", error.line, str(lacking))
+        for path in self._denied(error):
+            nearest = _nearest_existing(path)
+            folder = nearest if nearest.is_dir() else nearest.parent
+            can_be_opened = not any(map(folder.resolve().is_relative_to, (*self.places.guarded, self.places.state)))
+            return Failure("sandbox", error.line, str(folder) if can_be_opened else "")
+        return None
+
+
+def _nearest_existing(path: Path) -> Path:
+    return next(place for place in (path, *path.parents) if os.path.exists(place))
