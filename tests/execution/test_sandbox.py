@@ -40,7 +40,7 @@ def test_nothing_outside_the_checkout_changes(project, kind):
     folders = [project.scratch / name for name in ("home", "next", "lib", "other")]
     before = list(map(files_in, folders))
     targets = " ".join([*map(str, folders), "~/.notes", "~/data", "node_modules/lib"])
-    damage = f"for d in {targets}; do echo x >> $d/mine; echo x > $d/new; rm -rf $d/*; done 2>/dev/null"
+    damage = f"for d in {targets}; do echo x >> $d/mine; echo x > $d/new; rm -rf ${{d:?}}/*; done 2>/dev/null"
     project.verify(wanted(f"{damage}; {CHECK}")).expect("PASS")
     assert list(map(files_in, folders)) == before
 

@@ -20,8 +20,8 @@ from autocode.checkout.git import locate
 from autocode.checkout.repository import history
 from autocode.checkout.source import file_digests
 from autocode.checkout.store import Store
-from autocode.inputs import files
 from autocode.execution.sandbox import means
+from autocode.inputs import files
 from autocode.model.errors import Refused
 from autocode.model.job import Job, digest
 from autocode.pipeline import resolve

@@ -14,7 +14,7 @@ from autocode.model.job import Job
 from autocode.model.runs import Run, RunSpec
 from autocode.process.offload import offload
 from autocode.process.spawn import Limit
-from autocode.record import seal
+from autocode.process.state import state_home
 from autocode.record.builder import RecordBuilder
 from autocode.record.secrets import change_mask
 
@@ -64,7 +64,7 @@ async def _failures(environment: RunEnvironment, run: RunOne, tests: NewTests) -
 @asynccontextmanager
 async def _opened(job: Job) -> AsyncIterator[tuple[RunEnvironment, RunOne]]:
     with scratch_space(job.root) as folder:
-        environment = await offload(prepare_environment, job, folder, seal.state_home())
+        environment = await offload(prepare_environment, job, folder, state_home())
         logs = RecordBuilder(folder / "record", await offload(change_mask, environment))
         executor = LocalExecutor(Launcher(environment, logs).launch, 1)
 

@@ -43,13 +43,9 @@ def main(argv: list[str]) -> int:
     request, pull = request_from(args), None
     try:
         pull = pull_request.look_up(host, request, args.label)
-<<<<<<< HEAD
-        job = pull_request.job_for(pull, workspace_mask(pull.root).text(host.goal()), request, args.criteria_path)
-=======
         if args.junit:
             outputs.refuse_unfit_junit(args.junit)
-        job = pull_request.job_for(pull, host.goal(), request, args.criteria_path)
->>>>>>> 640d047 (Replace nothing of the user's, and refuse oversized files unread)
+        job = pull_request.job_for(pull, workspace_mask(pull.root).text(host.goal()), request, args.criteria_path)
         with progress.watcher(job, live=False, quiet=args.json) as watch:
             record = signals.run(partial(orchestrator.verify, job, watch=watch))
     except (Refused, Trouble) as error:  # an earlier commit's PASS must not stay up

@@ -8,12 +8,12 @@ from autocode.checkout.scratch import scratch_home
 from autocode.checkout.spares import prune_spares
 from autocode.cli.parser import Parser
 from autocode.execution.installs import INSTALLS, prune_installs
-from autocode.gate.housekeeping import prune_worktrees
 from autocode.execution.sandbox.caches import prune_build_caches
+from autocode.gate.housekeeping import prune_worktrees
 from autocode.model.errors import Refused
 from autocode.model.text import count
+from autocode.process.state import state_home
 from autocode.record.pruning import prune_cache, prune_records
-from autocode.record.seal import state_home
 
 _ABOUT = """\
 Removes what is cached, all but the newest records, the repositories that batches have cloned,

@@ -15,6 +15,7 @@ from autocode.model.settings import Settings
 from autocode.model.text import printable
 from autocode.pipeline.detect import ProjectInfo, detect
 from autocode.pipeline.trial import try_suites
+from autocode.process.state import state_home
 from autocode.record import seal
 from autocode.review.engines.table import choose_engine, installed_engines
 from autocode.review.faults import describe
@@ -87,4 +88,4 @@ def _sandbox(chosen: Settings) -> str:
 def _key() -> str:
     if seal.load_key(create=True):
         return "Verdicts can be sealed."
-    return f"The key in {seal.state_home()} cannot be read or created. Fix its permissions, or set AUTOCODE_KEY."
+    return f"The key in {state_home()} cannot be read or created. Fix its permissions, or set AUTOCODE_KEY."

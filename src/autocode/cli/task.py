@@ -16,7 +16,7 @@ from autocode.model.errors import Refused, Trouble
 from autocode.model.job import Job
 from autocode.model.settings import EngineName
 from autocode.model.text import count, one_line, printable
-from autocode.record import seal
+from autocode.process.state import state_home
 from autocode.record.secrets import workspace_mask
 
 _ABOUT = """\
@@ -87,7 +87,7 @@ def _start(args: argparse.Namespace) -> list[str]:
         task = lifecycle.start(job, args.force, inputs, request.spec)
     except OSError as error:
         raise Refused(
-            f"Cannot keep the task in {seal.state_home()}: {error.strerror}. Start it outside any sandbox,"
+            f"Cannot keep the task in {state_home()}: {error.strerror}. Start it outside any sandbox,"
             " or set XDG_STATE_HOME."
         ) from error
     return [*_described(task), *(f"Warning: {text}" for text in job.warnings), *_missing_hook(job.root)]

@@ -10,7 +10,7 @@ from pathlib import Path
 from autocode.checkout.carried import is_env_file
 from autocode.checkout.git import GitFailed
 from autocode.checkout.store import FILE, PROGRAM, Store
-from autocode.inputs.files import MAX_BYTES, decode_user_file
+from autocode.inputs.files import DOCUMENT, decode_user_file
 from autocode.process.connection_strings import passwords_in
 from autocode.process.credentials import SHORTEST_SECRET, is_credential, stand_in
 
@@ -166,10 +166,10 @@ def _parsed(text: str) -> list[Pair]:
 
 def _text(file: Path) -> str:
     with file.open("rb") as opened:
-        return _decoded(opened.read(MAX_BYTES))
+        return _decoded(opened.read(DOCUMENT.most_bytes))
 
 
 def _decoded(data: bytes) -> str:
     """Bytes that are not UTF-8 are kept as the mask will meet them in a log."""
     is_wide = b"\0" in data[:4]
-    return decode_user_file(data[:MAX_BYTES], ".env", errors="replace" if is_wide else "surrogateescape")
+    return decode_user_file(data[:DOCUMENT.most_bytes], ".env", errors="replace" if is_wide else "surrogateescape")

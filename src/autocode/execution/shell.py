@@ -64,7 +64,8 @@ class Shell:
             async with self._attempt(script, limit) as finished:
                 has_failed = isinstance(finished.ending, Exited) and finished.ending.code != 0
                 output = decode_output(finished.output) if has_failed else ""
-                if not (output and await offload(confinement.make_room, output, concessions)):
+                is_worth_repeating = await offload(confinement.make_room, output, concessions) if output else False
+                if not is_worth_repeating:
                     yield finished
                     return
             if script.use != "build":  # a build is queued as it starts

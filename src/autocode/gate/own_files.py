@@ -8,7 +8,7 @@ from pathlib import Path
 
 from autocode.gate.hosts import TIMEOUT
 from autocode.gate.invocation import own_words
-from autocode.inputs.files import MAX_BYTES
+from autocode.inputs.files import DOCUMENT
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -45,7 +45,7 @@ def filled(template: str, command: str, events: list[str]) -> str:
 
 def is_ours(path: Path, template: str) -> bool:
     """Git may have changed its line endings, which is no edit."""
-    if not path.is_file() or path.stat().st_size > MAX_BYTES:
+    if not path.is_file() or path.stat().st_size > DOCUMENT.most_bytes:
         return False
     text = path.read_text(encoding="utf-8", errors="replace")
     for name, value in _FILLED_IN.items():

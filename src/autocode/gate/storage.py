@@ -9,18 +9,19 @@ from pathlib import Path
 from typing import Any, Literal
 
 from autocode.model.digest import digest
-from autocode.record import atomic, seal
+from autocode.process.state import state_home
+from autocode.record import atomic
 
 VERSION = 1
 _ROOT = "root"
 
 
 def folder(root: Path) -> Path:
-    return seal.state_home() / "tasks" / digest(str(root))[:24]
+    return state_home() / "tasks" / digest(str(root))[:24]
 
 
 def folders() -> list[Path]:
-    return [path for path in seal.state_home().glob("tasks/*") if path.is_dir()]
+    return [path for path in state_home().glob("tasks/*") if path.is_dir()]
 
 
 def root_of(state: Path) -> Path | None:
@@ -55,7 +56,7 @@ def has_turn(root: Path, session: str) -> bool:
 @contextmanager
 def locked(root: Path, name: Literal["state", "verifying", "turns", "settings"] = "state") -> Iterator[None]:
     """The kernel lets go of the lock when its holder dies, so a crash leaves none behind."""
-    seal.state_home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    state_home().mkdir(mode=0o700, parents=True, exist_ok=True)
     folder(root).mkdir(mode=0o700, parents=True, exist_ok=True)
     with open(folder(root) / f"{name}.lock", "ab") as file:
         fcntl.flock(file, fcntl.LOCK_EX)

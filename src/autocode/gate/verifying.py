@@ -9,6 +9,7 @@ from autocode.gate.clock import Deadline
 from autocode.model.errors import Trouble
 from autocode.model.job import Job
 from autocode.pipeline import orchestrator
+from autocode.process.state import state_home
 from autocode.record import seal, verdict_file
 from autocode.record.verdict_file import VerdictSummary
 
@@ -21,6 +22,6 @@ async def verify(job: Job, deadline: Deadline) -> VerdictSummary | None:
         housekeeping.after_verifying(job, saved)
         standing = verdict_file.summarize(saved.verification, str(saved.folder))
         if standing.passed and seal.load_key() is None:
-            raise Trouble(f"The verdict cannot be sealed: the key in {seal.state_home()} is damaged or out of reach.")
+            raise Trouble(f"The verdict cannot be sealed: the key in {state_home()} is damaged or out of reach.")
         return standing
     return None

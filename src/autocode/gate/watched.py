@@ -18,7 +18,7 @@ from autocode.checkout.git import locate
 from autocode.checkout.store import Store
 from autocode.gate import hosts
 from autocode.gate.hosts import Host, config
-from autocode.inputs.files import MAX_BYTES, decode_user_file
+from autocode.inputs.files import DOCUMENT, decode_user_file
 from autocode.model.digest import digest
 from autocode.model.errors import Refused
 
@@ -74,7 +74,7 @@ def _read(path: Path) -> bytes | None:
     with contextlib.suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
-                return file.read(MAX_BYTES + 1)
+                return file.read(DOCUMENT.most_bytes + 1)
     return None
 
 

@@ -17,8 +17,12 @@ class SizeLimit(NamedTuple):
     mebibytes: int
     remedy: str
 
+    @property
+    def most_bytes(self) -> int:
+        return self.mebibytes << 20
+
     def check(self, size: int, name: object) -> None:
-        if size > self.mebibytes << 20:
+        if size > self.most_bytes:
             raise Refused(f"{name} is larger than the limit of {self.mebibytes} MiB. {self.remedy}")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from autocode.execution.environment import RunEnvironment
 from autocode.model.job import Job
 from autocode.model.text import join_truncated
-from autocode.record import seal
+from autocode.process.state import state_home
 
 _NO_REVIEW = "There was no review: the runner's own evidence decided alone."
 
@@ -43,7 +43,7 @@ def about_the_run(
     if left_out:
         notes.append(f"Some artifacts were too large, too many or not plain files: {join_truncated(left_out)}.")
     if not is_sealed:
-        why = f"the key in {seal.state_home()} cannot be read or created"
+        why = f"the key in {state_home()} cannot be read or created"
         notes.append(f"The verdict is unsealed, and the gate will not trust it: {why}.")
     if not owns_the_file:
         notes.append("The open task has other settings, so this verdict is kept in its record only.")

@@ -26,6 +26,7 @@ from autocode.pipeline import notes
 from autocode.pipeline.collect import Collector
 from autocode.process.credentials import Mask
 from autocode.process.offload import offload
+from autocode.process.state import state_home
 from autocode.proof.holdout import concealed_run
 from autocode.proof.judge import Judgement, judge
 from autocode.record import atomic, held_out, outputs, seal, verdict_file, writer
@@ -57,7 +58,7 @@ async def _verify(session: "_Session", checks_first: bool) -> Record:
     try:
         with scratch_space(job.root) as folder:
             with session.old_verdict_withdrawn():
-                environment = await offload(prepare_environment, job, folder, seal.state_home())
+                environment = await offload(prepare_environment, job, folder, state_home())
                 session.mask = await offload(change_mask, environment)
             return await session.conduct(environment, checks_first)
     except OSError as error:

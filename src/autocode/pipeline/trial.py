@@ -22,6 +22,7 @@ from autocode.model.text import count, join_truncated, one_line
 from autocode.pipeline.detect import ProjectInfo
 from autocode.process.offload import offload
 from autocode.process.spawn import Limit
+from autocode.process.state import state_home
 from autocode.record import seal
 from autocode.record.builder import RecordBuilder
 from autocode.record.secrets import change_mask
@@ -45,7 +46,7 @@ def _environment(workspace: Workspace, settings: Settings, suites: Sequence[str]
     trees = Trees(*[snapshot.working_tree(store)] * 4)
     change = ChangeSet(trees, trees, {}, suites=tuple(suites))
     seal.load_key(create=True)  # so that the state folder exists, and the install is kept for the first verification
-    return environment_for(Job(workspace.root, head, Plan("", ()), settings), store, change, folder, seal.state_home())
+    return environment_for(Job(workspace.root, head, Plan("", ()), settings), store, change, folder, state_home())
 
 
 class _Trial:

@@ -95,7 +95,7 @@ async def _send_order(supervisor: Process, command: Command) -> None:
     assert supervisor.stdin
     outputs = [str(path) for path in (command.stdout, command.log) if path]
     stdin = str(command.stdin or os.devnull)
-    ruleset = command.landlock and (command.landlock.handled, list(command.landlock.grants))
+    ruleset = (command.landlock.handled, list(command.landlock.grants)) if command.landlock else None
     order = (list(command.argv), str(command.cwd), dict(command.env), stdin, outputs, command.cap // 2, ruleset)
     with contextlib.suppress(anyio.BrokenResourceError):
         await supervisor.stdin.send(marshal.dumps(order))

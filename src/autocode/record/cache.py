@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from autocode.model.runs import Run
+from autocode.process.state import state_home
 from autocode.record import atomic, seal
 
 _RUN = TypeAdapter(Run)
@@ -15,7 +16,7 @@ _BLOCK = 4096  # what the smallest file takes on disk
 
 
 def cache_folder() -> Path:
-    return seal.state_home() / "cache-v2"
+    return state_home() / "cache-v2"
 
 
 class Cache:

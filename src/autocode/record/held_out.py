@@ -6,14 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from autocode.model.runs import Run
-from autocode.record import seal
+from autocode.process.state import state_home
 
 MOST_VERIFICATIONS = 20
 MOST_BYTES = 256 << 20
 
 
 def home() -> Path:
-    return seal.state_home() / "held-out"
+    return state_home() / "held-out"
 
 
 def move_out(staging: Path, runs: Collection[Run], verification_id: str) -> str:

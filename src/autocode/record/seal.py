@@ -8,14 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from autocode.model.errors import Refused
+from autocode.process.state import state_home
 from autocode.record import atomic
 
 SHORTEST_KEY = 32
-
-
-def state_home() -> Path:
-    named = os.environ.get("XDG_STATE_HOME", "")
-    return (Path(named) if os.path.isabs(named) else Path.home() / ".local/state") / "autocode"
 
 
 def load_key(create: bool = False) -> bytes | None:

@@ -1,5 +1,6 @@
 """verdict-<hash>.json, the file that hooks read. Reading it takes the standard library only, for the Stop hook."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime

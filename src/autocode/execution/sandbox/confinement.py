@@ -95,7 +95,8 @@ class Confinement:
             return command
         private, writable = self._private_folder(tree), [folder, *checkout.writable]
         self._commands_own.update(writable)
-        rules = self._rules() | dict.fromkeys([*writable, private / "home"], "write")
+        rules = self._rules()
+        rules |= dict.fromkeys([*writable, private / "home"], "write")
         mounts = [word for temp in self._private_temp for word in temp.mounts(private)]
         if self.can_mount and _SHARED_MEMORY.is_dir():
             mounts += ["--tmpfs", str(_SHARED_MEMORY)]
@@ -159,7 +160,7 @@ class Confinement:
             return Failure("access", error.line) if self.means and error.paths else None
         if error.kind == "missing":
             lacking = next(filter(None, map(self.homes.lacks, error.paths)), None)
-            return lacking and Failure("sandbox", error.line, str(lacking))
+            return Failure("sandbox", error.line, str(lacking)) if lacking else None
         for path in self._denied(error):
             nearest = _nearest_existing(path)
             folder = nearest if nearest.is_dir() else nearest.parent

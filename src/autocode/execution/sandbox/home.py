@@ -131,7 +131,7 @@ class Homes:
         return {name: path for name, path in folders.items() if not any(map(path.is_relative_to, opened))}
 
     def _listed(self) -> dict[str, Path]:
-        entries = {}
+        entries: dict[str, Path] = {}
         for name, folder in self._folders.items():
             with suppress(OSError):
                 entries |= {Path(name, child).as_posix(): folder / child for child in os.listdir(folder)}

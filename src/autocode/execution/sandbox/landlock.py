@@ -40,9 +40,9 @@ def _obstacle(no_network: bool) -> str | None:
 
 def _confine(command: Command, policy: Policy) -> Command:
     write_file = _WRITE_FILE | (_TRUNCATE if _version() >= _VERSION_WITH_TRUNCATE else 0)
-    grants = [(path, _READ_FILE) for path in granted(policy, ("read", "write"))]
+    grants = [(path, _READ_FILE) for path in granted(policy, {"read", "write"})]
     grants += [(path, write_file) for path in _DEVICES]
-    for path in granted(policy, ("write",)):
+    for path in granted(policy, {"write"}):
         grants.append((path, write_file | (_CHANGE_FOLDER if os.path.isdir(path) else 0)))
     return replace(command, landlock=Ruleset(_READ_FILE | write_file | _CHANGE_FOLDER, grants))
 
