@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 import tempfile
 from pathlib import Path
 
@@ -144,7 +145,7 @@ def test_a_server_that_listens_in_tmp_can_be_reached(project, kind):
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, socket.socket(socket.AF_UNIX) as server:
         server.bind(f"{folder}/socket")
         server.listen(50)
-        connects = f"python -c \"import socket; socket.socket(socket.AF_UNIX).connect('{folder}/socket')\""
+        connects = f"{sys.executable} -c \"import socket; socket.socket(socket.AF_UNIX).connect('{folder}/socket')\""
         project.verify(wanted(f"{connects} && {CHECK}")).expect("PASS")
 
 
@@ -172,7 +173,7 @@ def test_a_denied_write_is_no_flip_and_no_fail_until_its_folder_is_opened(projec
     outside = project.scratch / "outside"
     outside.mkdir()
     on_machine(fixed(project), kind)
-    only_on_the_base = wanted(f"({CHECK}) || echo x > {outside}/log")
+    only_on_the_base = wanted(f"({CHECK}) || touch {outside}/log")
     project.verify(only_on_the_base).expect("UNVERIFIED", f"--allow-write {outside}")
     always = wanted(f"echo x > {outside}/log && {CHECK}")
     project.verify(always).expect("UNVERIFIED", f"--allow-write {outside}")

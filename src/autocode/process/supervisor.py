@@ -18,6 +18,10 @@ PR_SET_CHILD_SUBREAPER = 36
 PR_SET_NO_NEW_PRIVS = 38
 LANDLOCK_CREATE_RULESET, LANDLOCK_ADD_RULE, LANDLOCK_RESTRICT_SELF = 444, 445, 446  # the same on every architecture
 LANDLOCK_RULE_PATH_BENEATH = 1
+CAPABILITY_VERSION = 0x20080522
+# With these, root stays root towards files and processes. It cannot undo a mount, or read another process's memory.
+ROOT_KEEPS = {"CHOWN": 0, "DAC_OVERRIDE": 1, "FOWNER": 3, "FSETID": 4, "KILL": 5, "SETGID": 6, "SETUID": 7}
+ROOT_KEEPS |= {"NET_BIND_SERVICE": 10}
 
 Ruleset = tuple[int, list[tuple[str, int]]]  # the rights that are taken away, and those granted on each path
 
@@ -79,6 +83,10 @@ def restrict(handled: int, grants: list[tuple[str, int]]) -> None:
         os.close(place)
     checked(libc.prctl(PR_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0))))
     checked(libc.syscall(LANDLOCK_RESTRICT_SELF, ruleset, 0))
+    header, capabilities = struct.pack("=Ii", CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()
+    checked(libc.capget(header, capabilities))
+    kept = capabilities[0] & sum(1 << bit for bit in ROOT_KEEPS.values())
+    checked(libc.capset(header, struct.pack("=6I", kept, kept, 0, 0, 0, 0)))
 
 
 def parents() -> dict[int, int]:

@@ -10,9 +10,8 @@ from autocode.checkout.overlays import overlay
 from autocode.execution.sandbox.policy import ROOT, Means, Policy
 from autocode.process.capture import why_it_fails
 from autocode.process.spawn import Command
+from autocode.process.supervisor import ROOT_KEEPS
 
-# Enough for root to stay root towards files and processes, and not enough to undo a mount.
-_ROOT_KEEPS = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "SETUID", "SETGID", "KILL", "NET_BIND_SERVICE")
 _BIND = {"read": "--ro-bind", "write": "--bind"}
 
 
@@ -26,7 +25,7 @@ def _launcher(policy: Policy, cwd: Path) -> list[str]:
     if policy.no_network:
         words.append("--unshare-net")
     if os.getuid() == 0:
-        words += ["--cap-drop", "ALL", *(word for name in _ROOT_KEEPS for word in ("--cap-add", f"CAP_{name}"))]
+        words += ["--cap-drop", "ALL", *(word for name in ROOT_KEEPS for word in ("--cap-add", f"CAP_{name}"))]
     words += policy.mounts_below
     for path, access in policy.rules.items():
         if path != ROOT and os.path.exists(path):
