@@ -181,6 +181,14 @@ def test_a_denied_write_is_no_flip_and_no_fail_until_its_folder_is_opened(projec
     assert (outside / "log").read_text() == "x\n"
 
 
+def test_doctor_gives_the_setting_that_opens_a_denied_folder(project):
+    (outside := project.scratch / "outside").mkdir()
+    on_machine(project, "overlays").start(
+        BASE | {"tests/test_log.py": f"def test_logs():\n    open('{outside}/log', 'w')\n"}
+    )
+    assert f'allow-write = ["{outside}"]' in project.autocode("doctor").out
+
+
 def test_a_permission_error_of_the_tests_own_making_is_the_changes_fault(project):
     test = "def test_runs(tmp_path):\n    raise PermissionError(13, 'Permission denied', str(tmp_path))\n"
     on_machine(project, "landlock").start(BASE).write(FIX | {"tests/test_own.py": test})

@@ -202,6 +202,16 @@ async def test_it_cannot_read_outside_its_workspace(harness, agent, tmp_path):
     assert "trust-me-4417" not in agent.model.requests[-1].text
 
 
+@only("opencode1", "opencode2")
+async def test_opencode_with_no_provider_does_not_fall_back_on_a_free_hosted_model(harness, agent):
+    hosted = {"options": {"baseURL": f"{agent.model.url}/v1"}}  # the scripted model stands where the hosted one would
+    agent.settings_file.write_text(json.dumps({"provider": {"opencode": hosted}}))
+    agent.model.play(dialects.answer(agent.name, YES))
+    review = await judge(harness, agent)
+    assert not agent.model.requests
+    assert LOGIN["opencode"] in finding(review).option
+
+
 @only("codex")
 async def test_codex_with_its_default_model_and_a_permission_profile(harness, agent):
     agent.settings_file.write_text(

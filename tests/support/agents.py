@@ -81,8 +81,10 @@ class Agent:
         self.model = ModelServer(self._loopback.listener)
         for helper, path in helpers.items():
             (folder / helper).symlink_to(path)
-        (folder / self.program).write_text(self._loopback.wrapper(real))
-        (folder / self.program).chmod(0o755)
+        self.inside = folder / "inside"  # runs a command in the namespace, which a confined program cannot enter itself
+        for script, program in ((folder / self.program, real), (self.inside, "env")):
+            script.write_text(self._loopback.wrapper(program))
+            script.chmod(0o755)
         self.env = {"HOME": str(self.home), "TMPDIR": str(temp), "LANG": "C.UTF-8"}
         self.env["PATH"] = f"{folder}:{BIN}:/usr/bin:/bin"
         self.settings_file = self.home / _SETTINGS_FILES[self.program]

@@ -172,4 +172,4 @@ def _text(file: Path) -> str:
 def _decoded(data: bytes) -> str:
     """Bytes that are not UTF-8 are kept as the mask will meet them in a log."""
     is_wide = b"\0" in data[:4]
-    return decode_user_file(data[:DOCUMENT.most_bytes], ".env", errors="replace" if is_wide else "surrogateescape")
+    return decode_user_file(data[: DOCUMENT.most_bytes], ".env", errors="replace" if is_wide else "surrogateescape")

@@ -61,6 +61,9 @@ class _Trial:
         lines = [f"`{suite}` {_outcome(run)}"]
         if isinstance(run.ending, NotStarted) or run.timed_out or (run.succeeded and not run.report.having("skipped")):
             return lines
+        if folders := sorted({fault.subject for fault in run.report.all_failures if fault.cause == "sandbox"} - {""}):
+            cause = f"The sandbox keeps it from {join_truncated(folders)}, which old code may then change too."
+            return lines + _advice(cause, "allow-write", [*self._settings.allow_write, *folders])
         controls = frozenset(self._environment.controls) - ({"mounts"} if run.succeeded else set())
         if controls and _differ(run, await self._run(replace(run.spec, controls=controls))):
             if not _differ(run, await self._run(replace(run.spec, attempt=1))):

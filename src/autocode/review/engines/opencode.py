@@ -23,7 +23,7 @@ _FLAGS = {1: ("--pure", "--print-logs", "--log-level", "ERROR"), 2: ("--standalo
 _KNOWN_TO_WORK = {1: (1, 19, 5), 2: (2, 2, 5)}
 _OFF = ("PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS", "AUTOUPDATE", "LSP_DOWNLOAD")
 _NO_ROUTE = re.compile(
-    r"(?:Model unavailable|Model not found|ProviderModelNotFoundError|No model is available|no providers found)"
+    r"(?:Model unavailable|Model not found|ProviderModelNotFoundError|No model is available|no providers are available)"
     r"[^\n\"\\]*",
     re.IGNORECASE,
 )
