@@ -1,11 +1,13 @@
 """A file past its limit is refused without being read."""
 
+import json
 import os
 import subprocess
 
 import pytest
 
 from autocode.inputs import files
+from autocode.inputs.spec import read_spec
 from autocode.model.errors import Refused
 from tests.support.project import BASE, BIN, FIX
 
@@ -54,3 +56,23 @@ def test_a_pipe_is_read_whole_up_to_its_limit(extra):
         else:
             with files.bounded(child.stdout, limit, "It") as file:
                 assert file.read() == bytes(size)
+
+
+MANY = 30_000
+
+
+@pytest.mark.parametrize(
+    "name, text",
+    [
+        ("issue.md", "# Shop\n## Acceptance criteria\n" + "- It sums\n" * MANY),
+        ("spec.md", "## Goal\nSums\n## Completion conditions\n" + "1. **cc** - It sums\n   - Verify: it does\n" * MANY),
+        ("table.md", "# Shop\n## Acceptance criteria\n" + "|a" * MANY + "|\n" + "|-" * MANY + "|\n" + "|b|\n" * 99),
+        ("shop.feature", "Feature: Shop\n" + "  Scenario: It sums\n    Then it does\n" * MANY),
+        ("prd.json", json.dumps({"userStories": [{"title": "It sums"}] * MANY})),
+        ("prd.json", json.dumps({"userStories": [{"title": "long " * 10_000, "acceptanceCriteria": ["Sums"] * 999}]})),
+    ],
+    ids=["issue", "spec", "table", "gherkin", "ralph", "repeated-title"],
+)
+def test_a_small_file_with_too_many_parts_is_refused_before_it_is_parsed_whole(name, text):
+    with pytest.raises(Refused, match="past the limit"):
+        read_spec(text, name)
