@@ -68,6 +68,7 @@ class Options(TypedDict, total=False):
     test_path: Sequence[str]
     pass_env: Sequence[str]
     sandbox: SandboxMode
+    allow_write: Sequence[str]
     no_network: bool
     no_cache: bool
     allow_reserved: Sequence[str]

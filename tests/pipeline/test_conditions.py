@@ -21,12 +21,13 @@ def test_a_hang_and_a_crash_cost_only_their_own_conditions(isolated):
 
 
 def test_an_exclusive_condition_has_nothing_beside_it(project):
-    lock = project.scratch / "lock"
+    lock = project.scratch / "shared/lock"
+    lock.parent.mkdir()
     checks = [
         {"verification_method": f"mkdir {lock} && sleep 0.{n} && rmdir {lock} && {CHECK}", "exclusive": True}
         for n in (1, 2, 3)
     ]
-    fixed(project).verify(wanted(*checks), "--jobs", 4).expect("PASS")
+    fixed(project).verify(wanted(*checks), "--jobs", 4, "--allow-write", lock.parent).expect("PASS")
 
 
 @pytest.mark.quick

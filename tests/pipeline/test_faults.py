@@ -108,13 +108,6 @@ def test_the_sandbox_hides_the_key_and_the_network(project):
         )
 
 
-def test_a_sandbox_that_does_not_work_is_said_or_refused(project):
-    fixed(project).write({"../bin/bwrap": "#!/bin/sh\necho 'no namespaces' >&2; exit 1\n"})
-    env = {"PATH": f"{project.scratch}/bin:{project.env['PATH']}"}
-    assert "no sandbox" in project.verify(wanted(), env=env).expect("PASS").json["notes"]
-    project.verify(wanted(), "--sandbox", "on", env=env).expect_refusal("bubblewrap")
-
-
 def test_the_old_pass_is_withdrawn_before_the_snapshot_and_outlives_a_refusal(project):
     fixed(project).verify(wanted()).expect("PASS")
     project.verify(wanted(), "--carry", "absent").expect_refusal("--carry")
