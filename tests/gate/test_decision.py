@@ -10,6 +10,7 @@ from autocode.gate.counts import MOST_BLOCKS, Best, Counts
 from autocode.gate.decision import GateState, Refusal, decide, needs_verifying
 from autocode.gate.event import Event
 from autocode.gate.messages import for_user
+from autocode.gate.settings_edits import Edit
 from autocode.model.conditions import Condition, Plan
 from autocode.model.errors import Refused
 from autocode.model.findings import ChangedTest, Finding, fail, needs_approval, unavailable, unverified
@@ -29,6 +30,7 @@ CHANGED = replace(APPROVAL, changed=(ChangedTest("test_old", "test_a.py", "asser
 UNTESTED = needs_approval("untested-change", "No test runs a.py:3.", "Add one.")
 SET_UP = unavailable("code", "A variable was withheld.", option="Pass --pass-env TOKEN.")
 NO = Refusal("no 1", "test_old", "Keep the format.")
+EDIT = Edit("edit 1", "autocode.toml", {"sandbox": (None, "off")})
 FIRST, AGAIN = Event(), Event(again=True)
 
 
@@ -69,6 +71,8 @@ states = st.builds(
     text,
     seldom,
     seldom.map(lambda said: (NO,) * said),
+    seldom.map(lambda edited: (EDIT,) * edited),
+    seldom,
 )
 counts = st.builds(Counts, numbers, st.integers(0, 2), st.builds(Best, numbers, numbers, numbers), trees | st.none())
 events = st.sampled_from([FIRST, AGAIN, Event(shows_messages=False), Event(again=True, shows_messages=False)])
@@ -88,7 +92,7 @@ def test_done_is_said_exactly_for_a_sealed_pass_on_this_source(states, event, co
     for state in states:
         outcome, found = decide(state, event, counts)[0], state.sealed
         is_ours = found and found.pins == state.pins and found.source == CandidateRef("worktree", state.tree)
-        is_clear = not (state.is_stale or state.fault or state.out_of_time)
+        is_clear = not (state.is_stale or state.fault or state.out_of_time or state.edits)
         assert (outcome == "verified") == bool(is_ours and found.passed and is_clear)
         assert outcome in ("verified", "blocked") or "is not done" in for_user(outcome, JOB, state)
 
@@ -97,7 +101,10 @@ def test_done_is_said_exactly_for_a_sealed_pass_on_this_source(states, event, co
 def test_a_first_stop_is_allowed_only_for_a_cause(state, event):
     outcome = decide(state, event, Counts())[0]
     assert outcome in ("verified", "blocked", "waiting", "gave up")
-    assert outcome != "waiting" or {each for _, each in state.sealed.findings} <= {APPROVAL, SET_UP}
+    if outcome == "waiting":
+        findings = {finding for _, finding in state.verdict.findings} if state.verdict else set()
+        assert findings <= {APPROVAL, SET_UP} and (findings or state.edits)
+        assert state.verdict or state.is_unchanged
     assert outcome != "gave up" or state.gave_up
 
 
