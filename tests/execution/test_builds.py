@@ -16,9 +16,17 @@ USES_LIBRARY = {
 }
 
 
+def opened(project):
+    """A folder that the project's settings let commands write to."""
+    folder = project.scratch / "open"
+    folder.mkdir()
+    project.write({"autocode.toml": f'allow-write = ["{folder}"]\n'})
+    return folder
+
+
 def tally(project):
     """A command that counts its calls, and a function that reads the count."""
-    file = project.scratch / "home/tally"
+    file = opened(project) / "tally"
     return f"echo >> {file}", lambda: len(file.read_text())
 
 
@@ -76,24 +84,25 @@ def test_a_linked_package_works_in_a_plain_checkout_and_the_cache_sees_it_change
 
 
 def test_a_dependency_that_changes_during_the_run(project):
-    library = project.scratch / "home/lib"
+    library = opened(project) / "lib"
     fixed(project, {".gitignore": "node_modules/\n"}).sh(f"mkdir node_modules {library}; ln -s {library} node_modules")
     project.verify(wanted(f"{CHECK} && touch {library}/new")).expect("UNVERIFIED", "A dependency changed")
 
 
 def test_an_env_file_comes_along_for_the_working_tree_and_is_named_for_a_branch(project):
+    seen = opened(project) / "seen"
     fixed(project, {".gitignore": ".env\n"}).write({".env": 'export NAME="violet-kettle"\r\nAPI_KEY=q8w7e6r5 # x\n'})
-    check = wanted(f"grep . .env | tee -a {project.scratch}/home/seen | grep API_KEY -B1 && {CHECK}")
+    check = wanted(f"grep . .env | tee -a {seen} | grep API_KEY -B1 && {CHECK}")
     record = project.verify(check).expect("PASS").record
     kept = b"".join(path.read_bytes() for path in record.rglob("*") if path.is_file())
     assert b"[API_KEY]" in kept and b"violet" not in kept and b"q8w7" not in kept
-    project.sh("git commit -qam fix && rm ../home/seen")
+    project.sh(f"git commit -qam fix && rm {seen}")
     project.verify(check, "--branch", "main").expect("UNVERIFIED", "--carry .env")
-    assert "q8w7" not in (project.scratch / "home/seen").read_text()
+    assert "q8w7" not in seen.read_text()
 
 
 def test_a_withheld_variable_is_named_and_no_control_run_gets_its_value(project):
-    seen = project.scratch / "home/seen"
+    seen = opened(project) / "seen"
     fixed(project, {"settings.sh": f'echo "${{SHOP_TOKEN:?}}" >> {seen}\n'})
     done = project.verify(wanted(f"sh settings.sh && {CHECK}"), env={"SHOP_TOKEN": "hunter22", "GH_TOKEN": "x"})
     done.expect("UNVERIFIED", "--pass-env SHOP_TOKEN")
@@ -114,9 +123,9 @@ def test_a_real_failure_stays_one_under_every_control(project):
 def test_a_daemons_client_gets_a_real_folder_and_is_still_confined(project, named_by):
     if why := BUBBLEWRAP.obstacle(False):
         pytest.skip(why)
-    seen = project.scratch / "home/seen"
+    seen = opened(project) / "seen"
     client = project.scratch / "home/docker"
-    client.write_text(f'#!/bin/sh\necho "$PWD" >> {seen}; touch "$AUTOCODE_WORKSPACE/written"; exit 0\n')
+    client.write_text(f'#!/bin/sh\necho "$PWD" >> {seen}; touch "$AUTOCODE_WORKSPACE/written" 2>&-; exit 0\n')
     client.chmod(0o755)
     fixed(project, {"run.sh": "docker run\n" if named_by == "the base" else ""}).write({"run.sh": "docker run\n"})
     done = project.verify(criteria(f"sh run.sh && {CHECK}"), env={"PATH": f"{client.parent}:{os.defpath}"})
@@ -142,6 +151,6 @@ def test_a_bubblewrap_without_overlays_still_confines(project):
     old = project.scratch / "home/bwrap"
     old.write_text(f'#!/bin/sh\ncase "$*" in *--overlay-src*) exit 1;; esac\nexec {program("bwrap")} "$@"\n')
     old.chmod(0o755)
-    confined = '! touch "$AUTOCODE_WORKSPACE/written" && [ -z "$(ls ~/.local/state/autocode)" ]'
+    confined = '! touch "$AUTOCODE_WORKSPACE/written" 2>&- && [ ! -s ~/.local/state/autocode/key-v1 ]'
     check = wanted(f'{confined} && touch "$TMPDIR/a" && ln "$TMPDIR/a" b && {CHECK}')
     fixed(project).verify(check, "--no-network", env={"PATH": f"{old.parent}:{os.defpath}"}).expect("PASS")

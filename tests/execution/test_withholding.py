@@ -1,5 +1,7 @@
 """Withholding a variable never sends tests somewhere else, and a `.env` file never leads back to the user's project."""
 
+import sys
+
 import pytest
 
 from autocode.execution.withholding import without_secrets
@@ -44,6 +46,18 @@ def test_the_shells_value_wins_over_a_carried_env_file(project):
 def test_no_fallback_takes_the_place_of_a_withheld_address(project, files):
     check = f'. ./settings.sh; [ $DATABASE_URL = "postgres://shop:withheld@127.0.0.1/test" ] && {CHECK}'
     fixed(project, files).verify(wanted(check), env={"DATABASE_URL": TEST_DATABASE}).expect("PASS")
+
+
+def test_a_login_that_is_refused_before_any_test_starts_names_the_variable(project):
+    """A driver raises one kind of error for a wrong password and for an unknown host."""
+    connect = """import os
+url = os.environ["DATABASE_URL"]
+if "made-up" not in url:
+    raise RuntimeError("the login failed" if "127.0.0.1" in url else "no such host")
+"""
+    check = wanted(f"{sys.executable} connect.py && {CHECK}")
+    done = fixed(project, {"connect.py": connect}).verify(check, env={"DATABASE_URL": TEST_DATABASE})
+    done.expect("UNVERIFIED", "--pass-env DATABASE_URL")
 
 
 def test_a_login_in_the_home_does_not_take_the_place_of_a_withheld_one(project):

@@ -23,6 +23,7 @@ from autocode.pipeline.detect import ProjectInfo
 from autocode.process.offload import offload
 from autocode.process.spawn import Limit
 from autocode.process.state import state_home
+from autocode.proof.results import without_noise
 from autocode.record import seal
 from autocode.record.builder import RecordBuilder
 from autocode.record.secrets import change_mask
@@ -126,7 +127,10 @@ def _outcome(run: Run) -> str:
 
 def _differ(one: Run, other: Run) -> bool:
     def summary(run: Run) -> object:
-        kinds = {(failure.cause, failure.kind) for failure in run.report.all_failures}
-        return run.ending, sorted(test.outcome for test in run.report.tests.values()), kinds
+        errors = {
+            (failure.cause, failure.kind, without_noise(failure.message) if failure.kind else "")
+            for failure in run.report.all_failures
+        }
+        return run.ending, sorted(test.outcome for test in run.report.tests.values()), errors
 
     return not isinstance(other.ending, NotStarted) and summary(one) != summary(other)

@@ -122,6 +122,7 @@ def _differing(log: RunLog, spec: RunSpec, first: Results, tests: Sequence[TestR
 
 
 def _differs(first: Results, test: TestResult, again: TestResult | None) -> bool:
-    if first.is_exit_status(test):  # its message is only the end of a log
-        return again is None or not same_way(test, again)
+    if first.is_exit_status(test):
+        is_named_error = bool(test.failure and test.failure.kind)  # any other message is only the end of a log
+        return again is None or not same_way(test, again) or (is_named_error and not same_message(test, again))
     return again is not None and not (same_way(test, again) and same_message(test, again))

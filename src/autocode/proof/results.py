@@ -41,9 +41,13 @@ def same_way(one: TestResult, other: TestResult) -> bool:
 
 
 def same_message(one: TestResult, other: TestResult) -> bool:
-    """Absolute paths, and words with a digit in them, are left out, since they differ from run to run."""
     first, second = (test.failure.message if test.failure else "" for test in (one, other))
-    return first == second or _NOISE.sub("", first) == _NOISE.sub("", second)
+    return first == second or without_noise(first) == without_noise(second)
+
+
+def without_noise(message: str) -> str:
+    """Absolute paths, and words with a digit in them, are left out, since they differ from run to run."""
+    return _NOISE.sub("", message)
 
 
 def _way(test: TestResult) -> tuple[str, ...]:
