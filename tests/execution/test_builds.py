@@ -6,6 +6,7 @@ import pytest
 
 from autocode.execution.sandbox.bubblewrap import BUBBLEWRAP
 from tests.support.project import criteria
+from tests.support.sandboxes import on_machine
 from tests.support.shell import BASE, CHECK, FIX, fixed, wanted
 from tests.support.tools import program
 
@@ -148,9 +149,6 @@ def test_the_users_own_build_neither_excuses_a_failure_nor_is_written_to(isolate
 def test_a_bubblewrap_without_overlays_still_confines(project):
     if why := BUBBLEWRAP.obstacle(True):
         pytest.skip(why)
-    old = project.scratch / "home/bwrap"
-    old.write_text(f'#!/bin/sh\ncase "$*" in *--overlay-src*) exit 1;; esac\nexec {program("bwrap")} "$@"\n')
-    old.chmod(0o755)
     confined = '! touch "$AUTOCODE_WORKSPACE/written" 2>&- && [ ! -s ~/.local/state/autocode/key-v1 ]'
     check = wanted(f'{confined} && touch "$TMPDIR/a" && ln "$TMPDIR/a" b && {CHECK}')
-    fixed(project).verify(check, "--no-network", env={"PATH": f"{old.parent}:{os.defpath}"}).expect("PASS")
+    on_machine(fixed(project), "no-overlays").verify(check, "--no-network").expect("PASS")
