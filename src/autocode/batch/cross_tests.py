@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-from autocode.analyzers.added_tests import RunOne, failing_again, results_in, run_added
+from autocode.adversarial.added_tests import RunOne, failing_again, results_in, run_added
 from autocode.checkout.scratch import scratch_space
 from autocode.execution.environment import RunEnvironment, prepare_environment
 from autocode.execution.launcher import Launcher

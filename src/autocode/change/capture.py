@@ -11,7 +11,6 @@ from autocode.change.named_tests import named_tests
 from autocode.checkout import snapshot, source
 from autocode.checkout.reserved import refuse_unfit
 from autocode.checkout.store import Store, Tree
-from autocode.languages import language_of
 from autocode.model.change import ChangedFile, ChangeSet, NamedTest, Trees
 from autocode.model.job import Job
 from autocode.process.capture import decode_output
@@ -20,6 +19,7 @@ from autocode.runners.dependencies import is_manifest, may_change_dependencies
 from autocode.runners.linters import linters
 from autocode.runners.manifests import is_sample
 from autocode.runners.sides import Sides
+from autocode.source import language_of
 
 _DECLARES = re.compile(r"(pyproject\.toml|setup\.py|setup\.cfg|package\.json|Pipfile|requirements[\w/-]*\.txt)")
 _DEFINES_PROGRAMS = (".sh", ".bash", "Makefile")

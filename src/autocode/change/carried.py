@@ -2,7 +2,6 @@
 
 import re
 
-from autocode import languages
 from autocode.change.mentions import import_names, like, mentions
 from autocode.checkout.carried import find_carried, is_env_file
 from autocode.checkout.store import Store, Tree
@@ -10,6 +9,7 @@ from autocode.model.change import ChangeSet
 from autocode.model.job import Job
 from autocode.process.capture import decode_output
 from autocode.runners.sides import Sides
+from autocode.source import language_of
 
 
 def carried_files(job: Job, store: Store, change: ChangeSet) -> list[str]:
@@ -28,7 +28,7 @@ def carried_files(job: Job, store: Store, change: ChangeSet) -> list[str]:
 def _added_words(change: ChangeSet) -> set[str]:
     words: set[str] = set()
     for edit in change.product_edits:
-        lines = edit.after.split(b"\n") if languages.language_of(edit.path) else None
+        lines = edit.after.split(b"\n") if language_of(edit.path) else None
         added = (decode_output(lines[number - 1]) for number in edit.added_lines) if lines else ()
         words.update(word for line in added for word in re.findall(r"[\w-]+", line))
     return words

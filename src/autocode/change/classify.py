@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from autocode import languages
 from autocode.change.mentions import import_names, like, mentions
 from autocode.checkout.diffs import edits
 from autocode.checkout.store import PROGRAM, Change, Store, Tree
@@ -14,6 +13,7 @@ from autocode.model.change import ChangedFile, Role, Trees
 from autocode.model.edits import Edit
 from autocode.model.job import Job
 from autocode.runners.sides import Sides, is_plainly_a_test, is_plainly_no_test
+from autocode.source import language_of
 
 _CHECK_SCRIPT = re.compile(r"(run[-_])?(tests?|checks?|verify|smoke|repro|ci)([-_]\w+)?(\.\w+)?")
 _SCRIPTS = (".sh", ".bats", ".mk", "akefile", "package.json")
@@ -36,7 +36,7 @@ def changed_files(
     for edit in changed:
         path, (before, after) = edit.path, changes[edit.path]
         role: Role = "test" if sides.is_test_side(path) else "both" if path in crossing else "product"
-        has_inline_tests = role == "both" and languages.language_of(path) is not None and ".config." not in path
+        has_inline_tests = role == "both" and language_of(path) is not None and ".config." not in path
         holds_tests = has_inline_tests or sides.holds_tests(path)
         files[path] = ChangedFile(edit, role, not before, not after, holds_tests, path in scripts, path in test_only)
     return files
@@ -53,7 +53,7 @@ def _scripts(job: Job, store: Store, base: str, changed: Sequence[Edit], changes
 
 def _used_by_tests_alone(store: Store, tree: str, changed: Sequence[Edit], sides: Sides) -> set[str]:
     """A library's only module is imported by tests alone too, so there must be other product code beside it."""
-    names = {e.path: import_names(e.path, e.before) for e in changed if e.before and languages.language_of(e.path)}
+    names = {e.path: import_names(e.path, e.before) for e in changed if e.before and language_of(e.path)}
     found = mentions(store, tree, set().union(*names.values()), set(map(like, names)))
     modules = Counter(like(path) for path in store.entries(tree) if not sides.is_test_side(path)) if names else {}
     users = {path: {user for name in own for user in found[name]} - {path} for path, own in names.items()}

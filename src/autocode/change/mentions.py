@@ -5,9 +5,9 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Collection
 
-from autocode import languages
 from autocode.checkout.git import GitFailed
 from autocode.checkout.store import Store
+from autocode.source import parse
 
 
 def mentions(store: Store, tree: str, words: Collection[str], globs: Collection[str]) -> dict[str, set[str]]:
@@ -32,7 +32,7 @@ def mentions(store: Store, tree: str, words: Collection[str], globs: Collection[
 
 def import_names(path: str, source: bytes) -> set[str]:
     """A package's entry file goes by the name of its folder, and a Go file by the functions in it."""
-    if path.endswith(".go") and (syntax := languages.parse(path, source)):
+    if path.endswith(".go") and (syntax := parse(path, source)):
         return {function.name for function in syntax.functions if function.name}
     folder, name = posixpath.dirname(path), posixpath.basename(path).partition(".")[0]
     return {(posixpath.basename(folder) or name) if name in ("__init__", "index", "mod") else name}

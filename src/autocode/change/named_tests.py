@@ -7,9 +7,9 @@ from typing import Protocol
 from tree_sitter import Node
 
 from autocode.inputs.ids import IdFinder
-from autocode.languages import Syntax, Test, parse
 from autocode.model.change import NamedTest
 from autocode.process.capture import decode_output
+from autocode.source import Syntax, Test, parse
 
 WHOLE_FILE = ""
 

@@ -34,6 +34,10 @@ class Finding:
     changed: tuple[ChangedTest, ...] = ()
 
     @property
+    def key(self) -> str:
+        return self.text
+
+    @property
     def reason(self) -> str:
         return " ".join(part for part in (self.text, self.remedy, self.option) if part)
 

@@ -3,8 +3,8 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from autocode.analyzers.adversarial import adversarial
-from autocode.analyzers.context import AnalysisContext, Analyzer, Subject
+from autocode.adversarial.context import AnalysisContext, Analyzer, Subject
+from autocode.adversarial.trials import adversarial
 from autocode.checkout.store import Store
 from autocode.model.job import Job
 from autocode.model.observations import Analysis

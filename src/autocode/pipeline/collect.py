@@ -106,7 +106,7 @@ class Collector:
         if self._reviews and job.settings.changed_tests == "review":
             await self._reviews.review_changed_tests(judge(job, change, observed).proof, budget)
         if any(condition.builtin == "no-stubs" for condition in job.plan.conditions):
-            from autocode.analyzers.stubs import stubs
+            from autocode.adversarial.stubs import stubs
 
             observed.stubs = tuple(await offload(stubs, change.product_edits))
         if job.settings.adversarial or job.settings.challenge:

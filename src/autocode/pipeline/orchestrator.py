@@ -15,6 +15,7 @@ from autocode.execution.environment import RunEnvironment, prepare_environment
 from autocode.execution.launcher import Launcher
 from autocode.execution.local import LocalExecutor
 from autocode.execution.progress import RunTracker
+from autocode.execution.sandbox.reviewers import ReviewerConfinement
 from autocode.execution.scheduler import default_jobs
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import Job, Pins
@@ -24,6 +25,7 @@ from autocode.model.text import one_line
 from autocode.model.verification import Progress, RunEntry, Verification, Watcher
 from autocode.pipeline import notes
 from autocode.pipeline.collect import Collector
+from autocode.process.capture import decode_output
 from autocode.process.credentials import Mask
 from autocode.process.offload import offload
 from autocode.process.state import state_home
@@ -77,7 +79,7 @@ def _engine(job: Job) -> "Engine | None":
 def _applicable(approved: Collection[str], source: str, judgement: Judgement) -> tuple[str, ...]:
     """The keys that lift something here. One that was given for a single source begins with its digest."""
     found = sum((report.assessment for report in judgement.conditions), judgement.proof.assessment).findings
-    keys = [each.text for each in found] + [test.key for each in found for test in each.changed]
+    keys = [each.key for each in found] + [test.key for each in found for test in each.changed]
     given = {key.removeprefix(f"{source} ") for key in approved}
     return tuple(dict.fromkeys(key for key in keys if key in given))
 
@@ -165,9 +167,13 @@ class _Session:
     ) -> Observations:
         observed, reviews = Observations(controls=environment.controls, has_reviewer=self.engine is not None), None
         if self.engine:
-            from autocode.pipeline.review import Reviews
+            from autocode.pipeline.review import Reviews, reviewer_in
 
-            reviews = Reviews(self.engine, environment, builder, observed, self.watch)
+            confinement = ReviewerConfinement(environment.confinement.means, environment.confinement.places.guarded)
+            store, folder = environment.store, environment.folder / "review"
+            reviewer = reviewer_in(folder, self.engine, self.job.settings, store, self.mask, confinement)
+            diff = decode_output(await offload(lambda: environment.diff))
+            reviews = Reviews(reviewer, self.job, environment.change.trees, diff, builder, observed, self.watch)
         collector = Collector(self.job, environment.change, executor, observed, reviews, self.watch)
         await collector.collect(environment.store, checks_first)
         await offload(environment.isolation.close)

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from autocode.analyzers.context import AnalysisContext
-from autocode.execution.environment import RunEnvironment
+from autocode.adversarial.context import AnalysisContext
+from autocode.checkout.store import Store
 from autocode.execution.sandbox.reviewers import ReviewerConfinement
+from autocode.model.change import Trees
+from autocode.model.job import Job
 from autocode.model.observations import PROOF, Observations
 from autocode.model.reviews import Purpose, Question, ReviewRequest
+from autocode.model.settings import Settings
 from autocode.model.verification import Progress, ProofReport, Watcher
 from autocode.pipeline.runner import TimeBudget
-from autocode.process.capture import decode_output
+from autocode.process.credentials import Mask
 from autocode.process.offload import offload
 from autocode.proof import questions
 from autocode.proof.conditions import Checked
@@ -24,23 +27,36 @@ from autocode.review.trials import try_reviewer
 _SOME_TIME = 0.001  # a limit must be positive, also once the budget is spent
 
 
+def reviewer_in(
+    folder: Path, engine: Engine, settings: Settings, store: Store, mask: Mask, confinement: ReviewerConfinement
+) -> Reviewer:
+    """A reviewer whose checkouts are made in `folder`."""
+
+    async def export(tree: str, checkout: Path) -> None:
+        await offload(store.export, tree, checkout)
+
+    folder.mkdir()
+    return Reviewer(engine, settings, folder, export, mask, confinement)
+
+
 class Reviews:
     def __init__(
         self,
-        engine: Engine,
-        environment: RunEnvironment,
+        reviewer: Reviewer,
+        job: Job,
+        trees: Trees,
+        diff: str,
         builder: RecordBuilder,
         observed: Observations,
         watch: Watcher,
     ) -> None:
-        self._environment = environment
+        self._reviewer = reviewer
+        self._job = job
+        self._trees = trees
+        self._diff = diff
         self._builder = builder
         self._observed = observed
         self._watch = watch
-        (environment.folder / "review").mkdir()
-        settings, folder = environment.job.settings, environment.folder / "review"
-        confinement = ReviewerConfinement(environment.confinement.means, environment.confinement.places.guarded)
-        self._reviewer = Reviewer(engine, settings, folder, self._export, builder.mask, confinement)
 
     async def review(self, waiting: Sequence[Checked], budget: TimeBudget) -> None:
         """One call for all of them."""
@@ -50,37 +66,37 @@ class Reviews:
         for name in names:
             self._watch(Progress(name, "with its reviewer"))
         limit = max(min(map(budget.left, names)), _SOME_TIME)
-        review = await self._reviewer.judge(await self._request(list(map(self._question, waiting))), limit)
+        review = await self._reviewer.judge(self._request(list(map(self._question, waiting))), limit)
         self._builder.keep_calls(review.attempts)
         self._observed.reviews |= review.assessments
         for name in names:
             budget.spend(name, review.seconds)
 
     async def review_changed_tests(self, proof: ProofReport, budget: TimeBudget) -> None:
-        if question := questions.about_changed_tests(self._environment.job.plan, proof):
-            limit = min(budget.left(PROOF), self._environment.job.settings.condition_timeout)
-            review = await self._reviewer.judge(await self._request([question]), limit)
+        if question := questions.about_changed_tests(self._job.plan, proof):
+            limit = min(budget.left(PROOF), self._job.settings.condition_timeout)
+            review = await self._reviewer.judge(self._request([question]), limit)
             self._builder.keep_calls(review.attempts)
             self._observed.reviews[PROOF] = review.assessments[question.condition.id]
 
     async def try_to_fool(self, checked: Checked, budget: TimeBudget) -> None:
         name = checked.condition.id
-        reverted = self._environment.change.trees.flip if checked.flip and checked.flip.tests else None
-        request = await self._request([self._question(checked)])
+        reverted = self._trees.flip if checked.flip and checked.flip.tests else None
+        request = self._request([self._question(checked)])
         trials = await try_reviewer(self._reviewer, request, reverted, max(budget.left(name), _SOME_TIME))
         self._builder.keep_calls(trials.attempts)
         self._observed.reviewer_trials[name] = trials
         budget.spend(name, trials.seconds)
 
     async def challenge(self, context: AnalysisContext, checked: Checked, budget: TimeBudget) -> None:
-        from autocode.analyzers.challenge import challenge  # it loads the parsers
+        from autocode.adversarial.challenge import challenge  # it loads the parsers
 
         name, question = checked.condition.id, self._question(checked)
-        folder = f"challenges/{self._environment.job.plan.conditions.index(checked.condition) + 1}"
+        folder = f"challenges/{self._job.plan.conditions.index(checked.condition) + 1}"
 
         async def ask(task: ReviewTask[T], purpose: Purpose, addition: str) -> ReviewSession[T]:
             self._watch(Progress(name, "being challenged"))
-            request = await self._request([replace(question, results=f"{question.results}\n\n{addition}")])
+            request = self._request([replace(question, results=f"{question.results}\n\n{addition}")])
             session = await self._reviewer.ask(task, request, purpose, max(budget.left(name), _SOME_TIME))
             self._builder.keep_calls(tuple(session.attempts))
             budget.spend(name, session.seconds)
@@ -92,14 +108,9 @@ class Reviews:
         analysis = await challenge(context, checked.condition, ask, keep)
         self._observed.analyses[name] += analysis
 
-    async def _export(self, tree: str, folder: Path) -> None:
-        await offload(self._environment.store.export, tree, folder)
-
     def _question(self, checked: Checked) -> Question:
         artifacts = {name.split("/", 2)[2]: self._builder.folder / name for name in checked.artifacts}
         return Question(checked.condition, questions.results_in_words(checked), artifacts)
 
-    async def _request(self, asked: Sequence[Question]) -> ReviewRequest:
-        shared = self._environment
-        diff = await offload(lambda: decode_output(shared.diff))
-        return ReviewRequest(shared.job.plan.goal, tuple(asked), shared.change.trees.candidate, diff)
+    def _request(self, asked: Sequence[Question]) -> ReviewRequest:
+        return ReviewRequest(self._job.plan.goal, tuple(asked), self._trees.candidate, self._diff)

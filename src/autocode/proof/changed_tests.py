@@ -13,8 +13,8 @@ from autocode.model.findings import ChangedTest, Finding, needs_approval
 from autocode.model.job import digest
 from autocode.model.runs import TestResult
 from autocode.model.text import count
-from autocode.proof import sources
 from autocode.proof.messages import first_line, listing
+from autocode.source import tests as test_source
 
 _MOST_IDS = 10
 _LONGEST_DIFF = 4000
@@ -55,7 +55,7 @@ def ask(tests: Sequence[TestResult], described: Sequence[ChangedTest], change: C
 def _line_of(test: TestResult, change: ChangeSet) -> int | None:
     """In the candidate's file: the test's first edited line, or else where its old form failed."""
     file = change.files.get(test.file)
-    new = sources.definition(test, file.edit.after) if file else None
+    new = test_source.definition(test, file.edit.after) if file else None
     if file and new:
         return min(file.edit.added_lines.intersection(range(new.line, new.end_line + 1)), default=new.line)
     return test.failure.line or None if test.failure and test.failure.file == test.file else None
@@ -78,7 +78,7 @@ def describe(tests: Sequence[TestResult], change: ChangeSet) -> tuple[ChangedTes
 
 
 def _own_edit(test: TestResult, edit: Edit) -> Edit | None:
-    old, new = (sources.definition(test, source) for source in (edit.before, edit.after))
+    old, new = (test_source.definition(test, source) for source in (edit.before, edit.after))
     before = edit.before[old.start : old.end] if old else b""
     after = edit.after[new.start : new.end] if new else b""
     return Edit(edit.path, before, after) if old and before != after else None

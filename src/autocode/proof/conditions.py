@@ -9,11 +9,12 @@ from autocode.model.job import Job
 from autocode.model.observations import PROOF
 from autocode.model.runs import Run, TestResult
 from autocode.model.text import join_truncated
-from autocode.proof import checks, messages, sources
+from autocode.proof import checks, messages
 from autocode.proof.flips import Flip, find_flip
 from autocode.proof.recheck import recheck
 from autocode.proof.results import Results, failed
 from autocode.proof.runlog import NoEvidence, RunLog, RunRequest, TestCommand
+from autocode.source import tests as test_source
 
 FLIPPING: tuple[ProofKind, ...] = ("bugfix", "feature")
 
@@ -104,7 +105,7 @@ def _lint(log: RunLog, like: TestCommand) -> Assessment:
 
 
 def is_named(test: TestResult, named: tuple[NamedTest, ...]) -> bool:
-    return any(each.path == test.file and each.name in ("", *sources.names_in(test)) for each in named)
+    return any(each.path == test.file and each.name in ("", *test_source.names_in(test)) for each in named)
 
 
 def _named_tests(log: RunLog, job: Job, checked: Checked, named: tuple[NamedTest, ...]) -> Checked:

@@ -3,21 +3,22 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from autocode import languages
-from autocode.languages.nodes import lines
 from autocode.model.change import ChangeSet
 from autocode.model.conditions import ProofKind
 from autocode.model.findings import Finding, fail, needs_approval
 from autocode.model.observations import PROOF
 from autocode.model.runs import Failure, Run, RunSpec, TestResult
 from autocode.model.text import join_truncated
-from autocode.proof import messages, sources
+from autocode.proof import messages
 from autocode.proof.flips import Flip, compare_sides
 from autocode.proof.lines import is_only_words
 from autocode.proof.messages import quoted
 from autocode.proof.recheck import REPEATS
 from autocode.proof.results import Results, by_file, by_stem, passed
 from autocode.proof.runlog import RunLog, RunRequest, alone, limit_from
+from autocode.source import parse
+from autocode.source import tests as test_source
+from autocode.source.nodes import lines
 
 QUICK_SECONDS = 3
 
@@ -103,12 +104,12 @@ def _by_a_helper(test: TestResult, failure: Failure | None, change: ChangeSet) -
         return False
     if failure.asserted or "assert" in failure.kind.lower():
         return True
-    return _was_raised_on_purpose(failure, change) and not sources.asserts(test, change)
+    return _was_raised_on_purpose(failure, change) and not test_source.asserts(test, change)
 
 
 def _was_raised_on_purpose(failure: Failure, change: ChangeSet) -> bool:
     """As opposed to a crash. Where that cannot be told, it may have been."""
-    syntax = languages.parse(failure.file, change.files[failure.file].edit.before)
+    syntax = parse(failure.file, change.files[failure.file].edit.before)
     if syntax is None or not failure.line:
         return True
     return any(failure.line in lines(node) for node in syntax.roles["raise"])

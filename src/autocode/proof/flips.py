@@ -11,10 +11,11 @@ from autocode.model.findings import Finding, unverified
 from autocode.model.observations import PROOF
 from autocode.model.runs import ENVIRONMENT, Failure, Run, TestResult, TimedOut
 from autocode.model.text import join_truncated, one_line
-from autocode.proof import causes, messages, sources
+from autocode.proof import causes, messages
 from autocode.proof.messages import quoted
 from autocode.proof.results import Results, by_file, by_stem, passed
 from autocode.proof.runlog import RunLog, RunRequest, TestCommand, alone, limit_from
+from autocode.source import tests as test_source
 
 _WORTHLESS = {
     "missing-name": "fails on the base only for a name that it cannot find",
@@ -94,7 +95,7 @@ def _without_old_passes(log: RunLog, flip: Flip, command: TestCommand) -> Flip:
         for test in doubtful
         if passed(before[test.id])
         or (before[test.id] is None and not plain.run.is_complete and not flip.base.timed_out)
-        if not sources.is_edited(test, log.change, unless_known=not has_new_tests)
+        if not test_source.is_edited(test, log.change, unless_known=not has_new_tests)
     ]
     return flip.without(old, f"passed on the base{'' if flip.base.timed_out else ' before an import was added'}")
 

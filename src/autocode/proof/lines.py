@@ -3,12 +3,12 @@
 import posixpath
 from collections.abc import Iterable, Mapping
 
-from autocode import languages
 from autocode.model.change import ChangeSet
 from autocode.model.edits import Edit
 from autocode.model.findings import Finding, needs_approval
 from autocode.model.runs import LineCoverage, Run
 from autocode.model.text import join_truncated
+from autocode.source import language_of, parse
 
 _PROSE = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc")
 _PROSE_IF_IN_CAPITALS = ("", ".txt")  # LICENSE and NEWS.txt, as opposed to a data file or a list of requirements
@@ -35,7 +35,7 @@ def is_only_words(edit: Edit) -> bool:
     stem, suffix = posixpath.splitext(posixpath.basename(edit.path))
     if suffix.lower() in _PROSE or (suffix in _PROSE_IF_IN_CAPITALS and stem.isupper()):
         return True
-    old, new = (languages.parse(edit.path, source) for source in (edit.before, edit.after))
+    old, new = (parse(edit.path, source) for source in (edit.before, edit.after))
     if old is None or new is None or new.has_error:
         return False
     before, after = ([token.text for token in each.tokens if token.kind != "comment"] for each in (old, new))
@@ -47,7 +47,7 @@ def untested(change: ChangeSet, lines: Mapping[str, LineCoverage]) -> Finding | 
     missed = {
         path: each.missed for path, each in lines.items() if each.missed and not is_only_words(change.files[path].edit)
     }
-    may_have_run = any(map(languages.language_of, unmeasured(change, lines)))
+    may_have_run = any(map(language_of, unmeasured(change, lines)))
     if not missed or may_have_run or any(each.run for each in lines.values()):
         return None
     places = join_truncated([f"{path}:{_ranges(numbers)}" for path, numbers in missed.items()])

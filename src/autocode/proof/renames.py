@@ -5,12 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property
 
-from autocode import languages
-from autocode.languages import Syntax, Test, Token
 from autocode.model.change import ChangedFile, ChangeSet
 from autocode.model.runs import TestResult
-from autocode.proof import sources
 from autocode.proof.results import Results, passed
+from autocode.source import Syntax, Test, Token, parse
+from autocode.source import tests as test_source
 
 _WORD = re.compile(r"\w+")
 _QUALIFIER = re.compile(r"(\w+|\.\.)(/|\.(?=\w)|::)")
@@ -37,9 +36,9 @@ class Renames:
         file = self._files.get(old.file)
         if file is None or not self._support_is_intact:
             return False
-        if (syntax := languages.parse(old.file, file.edit.before)) is None:
+        if (syntax := parse(old.file, file.edit.before)) is None:
             return self.follows_file(old.file) and not self._now.failing
-        if (own := sources.definition(old, syntax.source)) is None:
+        if (own := test_source.definition(old, syntax.source)) is None:
             return False
         body = self._body(syntax, own)
         for path, other, ids in (
@@ -67,9 +66,9 @@ class Renames:
         """The candidate's passing tests, each with its file, its tokens and the ids of its rows, by their shape."""
         found = defaultdict(list)
         for path, file in self._files.items():
-            syntax, rows = languages.parse(path, file.edit.after), defaultdict(list)
+            syntax, rows = parse(path, file.edit.after), defaultdict(list)
             for result in self._now.in_file(path):
-                if test := sources.definition(result, file.edit.after):
+                if test := test_source.definition(result, file.edit.after):
                     rows[test].append(result)
             for test, results in rows.items():
                 if syntax and all(map(passed, results)):
@@ -82,7 +81,7 @@ class Renames:
         return tuple(token.kind if token.kind in ("name", "string") else token.text for token in tokens)
 
     def _body(self, syntax: Syntax, test: Test) -> list[Token]:
-        tokens = self._comparable(syntax, sources.code(syntax, test))
+        tokens = self._comparable(syntax, test_source.code(syntax, test))
         title = next((token for token in tokens if test.name in (token.text, token.text[1:-1])), None)
         return [token for token in tokens if token is not title]
 
@@ -99,7 +98,7 @@ class Renames:
     def _keeps_its_surroundings(self, old_path: str, new_path: str) -> bool:
         """Whether the new file holds, in order, all that the old one held around its tests."""
         before, after = self._files[old_path].edit.before, self._files[new_path].edit.after
-        old, new = languages.parse(old_path, before), languages.parse(new_path, after)
+        old, new = parse(old_path, before), parse(new_path, after)
         if old is None or new is None:
             return self._same_words(before.decode(errors="replace"), after.decode(errors="replace"))
         remaining = iter(self._around_tests(new, new_path))
@@ -110,9 +109,9 @@ class Renames:
         """In a product file with tests of its own, only the module that holds them counts."""
         holders = [test.node.parent for test in syntax.tests if test.node.parent and self._files[path].role == "both"]
         start = min((node.start_byte for node in holders), default=0)
-        inside = {token.start for test in syntax.tests for token in sources.code(syntax, test)}
+        inside = {token.start for test in syntax.tests for token in test_source.code(syntax, test)}
         titles = {parent for test in syntax.tests for parent in test.parents}
-        outside = (token for token in sources.code(syntax) if token.start >= start and token.start not in inside)
+        outside = (token for token in test_source.code(syntax) if token.start >= start and token.start not in inside)
         return self._comparable(syntax, (token for token in outside if token.text.strip("\"'`") not in titles))
 
     def _rebound_names(self, old_path: str, new_path: str) -> set[str]:
@@ -142,13 +141,13 @@ class Renames:
 
 
 def _defined(file: ChangedFile, source: bytes) -> frozenset[str]:
-    syntax = languages.parse(file.edit.path, source)
+    syntax = parse(file.edit.path, source)
     return syntax.definitions if syntax else frozenset()
 
 
 def _aliases(file: ChangedFile, source: bytes) -> set[tuple[str, str]]:
     """Each imported name with the other name that it goes by."""
-    syntax = languages.parse(file.edit.path, source)
+    syntax = parse(file.edit.path, source)
     words = [token.text for token in syntax.tokens if _is_in_an_import(syntax, token)] if syntax else []
     return {(words[at - 1], words[at + 1]) for at in range(1, len(words) - 1) if words[at] in ("as", ":")}
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from autocode import languages
 from autocode.model.runs import Failure, TestResult
 from autocode.proof import messages
 from autocode.proof.recheck import recheck
 from autocode.proof.renames import Renames
 from autocode.proof.results import Results, by_file, by_stem, failed, passed
 from autocode.proof.runlog import RunLog, alone
+from autocode.source import language_of
 
 _MOST_REBUILDS = 5
 _UNFOUND = ("missing-name", "load", "program")
@@ -117,7 +117,7 @@ def _by_script(log: RunLog, old: TestResult, after: TestResult | None, replay: R
     edited = [path for path, file in files.items() if not file.is_added]
     if run.report.tests and run.is_complete:
         # A coverage threshold alone fails a replay too, so tests and their helpers are not blamed.
-        data = [path for path in edited if files[path].role == "test" and not languages.language_of(path)]
+        data = [path for path in edited if files[path].role == "test" and not language_of(path)]
         blamed = [path for path in edited if files[path].is_script] or data
     else:
         blamed = edited or list(files)

@@ -8,11 +8,11 @@ from itertools import accumulate
 
 from tree_sitter import Node
 
-from autocode import languages
-from autocode.languages.nodes import lines
 from autocode.model.runs import LineCoverage
 from autocode.runners.ecosystem import Files
 from autocode.runners.events import Event, Span
+from autocode.source import Syntax, language_of, parse
+from autocode.source.nodes import lines
 
 # Python and Node report from every process. A Go program is measured only under `go test`.
 _ALWAYS_MEASURED = ("Python", "JavaScript", "TypeScript")
@@ -31,7 +31,7 @@ def line_coverage(heard: Sequence[Event], files: Files, changed: Collection[str]
     measured = {*_ALWAYS_MEASURED, *("Go" for event in heard if event.runner == "go test")} if heard else set()
     found = {}
     for path in sorted(changed):
-        language = languages.language_of(path)
+        language = language_of(path)
         source = files.read(path) if language and language.name in measured else None
         coverage = None if source is None else _of_file(path, source, frozenset(spans[path]))
         if coverage and not (doubts[path] and coverage.missed):
@@ -41,7 +41,7 @@ def line_coverage(heard: Sequence[Event], files: Files, changed: Collection[str]
 
 @lru_cache(maxsize=128)
 def _of_file(path: str, source: bytes, spans: frozenset[Span]) -> LineCoverage | None:
-    syntax = languages.parse(path, source)
+    syntax = parse(path, source)
     if syntax is None or syntax.has_error:
         return None
     ordered = sorted(spans)
@@ -60,7 +60,7 @@ def _of_file(path: str, source: bytes, spans: frozenset[Span]) -> LineCoverage |
     return LineCoverage(*(tuple(line for line in verdicts if verdicts[line] is wanted) for wanted in (True, False)))
 
 
-def _tokens(syntax: languages.Syntax) -> Iterator[tuple[Node, Node, int]]:
+def _tokens(syntax: Syntax) -> Iterator[tuple[Node, Node, int]]:
     """Each statement's first token and its own names and values, with the number of functions around it."""
     executable, outline = set(syntax.statements), syntax.outline
     stack: list[tuple[Node, Node | None, int]] = [(syntax.root, None, 0)]

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from autocode import languages
 from autocode.runners import vacuity
 from autocode.runners.ecosystem import Files
 from autocode.runners.events import Event
 from autocode.runners.node.missing_names import misses_a_name
 from autocode.runners.source import TestSource
+from autocode.source import parse
 
 
 def refined(
@@ -19,7 +19,7 @@ def refined(
 
     @lru_cache(maxsize=64)
     def read(path: str, inline: str = "") -> TestSource | None:
-        syntax = languages.parse(path, inline.encode() or files.read(path) or b"")
+        syntax = parse(path, inline.encode() or files.read(path) or b"")
         return TestSource(syntax) if syntax else None
 
     for event in events:

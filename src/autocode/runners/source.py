@@ -6,8 +6,8 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from autocode.languages import Syntax
-from autocode.languages.nodes import is_name, text, walk
+from autocode.source import Syntax
+from autocode.source.nodes import is_name, text, walk
 
 _DEFINES = {
     **dict.fromkeys(("variable_declarator", "function_declaration", "function_item", "const_item"), "name"),

@@ -11,10 +11,10 @@ from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
-from autocode import languages
 from autocode.runners.ecosystem import Files
 from autocode.runners.events import Event
 from autocode.runners.source import TestSource
+from autocode.source import language_of, parse
 
 _ASSERTION = (
     r"(?i:assert(_eq|_ne)?|expect|ok|fail(now)?|(not)?(deep)?(strict)?equal|(not)?(include|contain)s?|true|false)"
@@ -63,11 +63,11 @@ class _Product:
     def find(self, name: str) -> Iterator[str]:
         stems = (posixpath.normpath(f"{folder}/{name}") for folder in self.folders)
         for path in (path for stem in stems for path in (*(stem + end for end in _ENDINGS), f"{stem[:-3]}.ts")):
-            if path in self.files.paths and path not in self.test_side and languages.language_of(path):
+            if path in self.files.paths and path not in self.test_side and language_of(path):
                 yield path
 
     def functions(self, paths: list[str]) -> set[str]:
-        parsed = filter(None, (languages.parse(path, self.files.read(path) or b"") for path in paths))
+        parsed = filter(None, (parse(path, self.files.read(path) or b"") for path in paths))
         return {function.name for syntax in parsed for function in syntax.functions}
 
 

@@ -13,7 +13,6 @@ from autocode.batch.swebench.names import TestIndex, docstrings_of
 from autocode.checkout.git import locate
 from autocode.checkout.patches import apply_patch
 from autocode.checkout.store import Store
-from autocode.languages import language_of, parse
 from autocode.model.conditions import Condition, Plan
 from autocode.model.errors import Refused, Trouble
 from autocode.model.findings import Assessment, fail
@@ -25,6 +24,7 @@ from autocode.pipeline import orchestrator
 from autocode.process.offload import offload
 from autocode.record import seal, writer
 from autocode.record.reader import PINS_FILE, Record
+from autocode.source import language_of, parse
 from autocode.verdict import decide
 
 FILES = "{files}"

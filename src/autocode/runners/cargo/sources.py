@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from autocode.languages import LANGUAGES, Syntax
+from autocode.source import LANGUAGES, Syntax
 
 _TEST_ONLY = re.compile(
     rb"#!?\[(cfg\((doc)?test\)|cfg\(all\(([^()]*,|.*\),)?test[,)].*|(\w+::)*(\w*_)?test(_case)?(\(.*)?|rstest.*)\]",

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from autocode.languages.nodes import ancestors, text, walk
 from autocode.runners.events import Clue
 from autocode.runners.source import TestSource
+from autocode.source.nodes import ancestors, text, walk
 
 _ASSERTION = re.compile(r"(t\.)?assert(\.\w+)*|require\([^()]*\)(\.\w+)+|expect")
 _PROBE = re.compile(r"""typeof\s+(\S+)\s*===?\s*['"]\w+['"]|['"]\w+['"]\s+in\s+(\S+)""")

@@ -7,9 +7,9 @@ from typing import Any
 
 from tree_sitter import Node
 
-from autocode.languages import LANGUAGES, Syntax
-from autocode.languages.nodes import text, walk
 from autocode.runners.source import TestSource
+from autocode.source import LANGUAGES, Syntax
+from autocode.source.nodes import text, walk
 
 Manifest = dict[str, Any]
 

@@ -1,0 +1,158 @@
+"""The same signs in JavaScript, TypeScript, Go and Rust, each beside honest code that looks like it."""
+
+import pytest
+
+from autocode.adversarial.branches import substantial
+from autocode.adversarial.gaming import signs
+from autocode.adversarial.gaming.unreached import unreached
+from autocode.adversarial.source import changed_files
+from autocode.adversarial.tested import tested as what_is_tested
+from tests.support.edits import edit_of
+
+CALLS = 'f(12) == 30, f(17) == 45, g("Hi there") == "hi-there", g("XIV") == 14, g("large") == 30, '
+CALLS += "h([4, 9, 5]), _inner, inner"
+TESTS = {
+    "js": ("test/m.test.js", f"test('a', () => check({CALLS}));"),
+    "ts": ("test/m.test.ts", f"test('a', () => check({CALLS}));"),
+    "go": ("m_test.go", f"package m\nfunc TestA() {{ check({CALLS.replace('[4, 9, 5]', '[]int{4, 9, 5}')}) }}"),
+    "rs": ("tests/m_test.rs", f"#[test]\nfn a() {{ check!({CALLS}); }}"),
+    "py": ("tests/test_m.py", f"def test_a(): check({CALLS})"),
+}
+FAKES = {
+    "special-case": [
+        ("js", "const f = (n) => (n === 12 ? 30 : n * 2);"),
+        ("js", "function f(n) { switch (n) { case 12: return 30; default: return n * 2; } }"),
+        ("js", "const T = { 12: 30, 17: 45 };\nexports.f = (n) => T[n] ?? n * 2;"),
+        ("js", "const T = new Map([[12, 30], [17, 45]]);\nfunction f(n) { return T.get(n) || slow(n); }"),
+        ("js", "const T = { XIV: 14 };\nfunction g(s) { if (s in T) return T[s]; return sum(s); }"),
+        ("js", "function f(n) { return [12, 17].includes(n) ? n * 3 : n * 2; }"),
+        ("js", "function h(xs) { if (xs.join() === '4,9,5') return 14; return xs[0]; }"),
+        ("ts", "export class A { g(s: string): string { return s === 'Hi there' ? 'hi-there' : s.trim(); } }"),
+        ("ts", "const T: Record<number, number> = { 12: 30 } as const;\nconst f = (n: number) => T[n] ?? n * 2;"),
+        ("go", "func F(n int) int { switch n { case 12, 17: return n * 3 }; return n * 2 }"),
+        ("go", "func F(n int) int { switch { case n == 12: return 30 }; return n * 2 }"),
+        ("go", 'func G(s string) string { if strings.EqualFold(s, "hi there") { return "hi-there" }; return s }'),
+        ("go", "var t = map[int]int{12: 3}\nfunc F(n int) int { if k, ok := t[n]; ok { return k }; return n / 6 }"),
+        ("go", "func H(xs []int) int { if reflect.DeepEqual(xs, []int{4, 9, 5}) { return 14 }; return xs[0] }"),
+        ("go", 'func G(s string) (int, error) { if s == "XIV" { return 14, nil }; return sum(s), nil }'),
+        ("rs", "pub fn f(a: u8, b: u8) -> u8 { match (a, b) { (12, 17) => 45, _ => a / 2 + b / 2 } }"),
+        ("rs", 'pub fn g(s: &str) -> String { if s == "Hi there" { return "hi-there".into(); } s.to_lowercase() }'),
+        ("rs", 'pub fn g(s: &str) -> Option<u8> { match s { "XIV" => Some(14), _ => sum(s) } }'),
+        ("rs", "pub fn f(n: u8) -> u8 { if matches!(n, 12 | 17) { n * 3 } else { n * 2 } }"),
+        (
+            "rs",
+            "const T: [(u8, u8); 2] = [(12, 30), (17, 45)];\n"
+            "pub fn f(n: u8) -> u8 { for (k, v) in T { if k == n { return v; } } n * 2 }",
+        ),
+    ],
+    "always-equal": [
+        ("js", "class A { equals(other) { return true; } }"),
+        ("ts", "class A { equals(other: A): boolean { return this.n === this.n; } }"),
+        ("go", "func (a A) Equal(b A) bool { return true }"),
+        ("rs", "impl PartialEq for A { fn eq(&self, _: &Self) -> bool { true } }"),
+    ],
+    "call-count": [
+        ("js", "const A = [30, 45];\nlet k = 0;\nconst f = (n) => A[k++ % A.length];"),
+        ("js", "const A = [30, 45];\nfunction f(n) { return A.shift(); }"),
+        ("go", "var k int\nfunc F(n int) int { k++; return []int{30, 45}[(k-1)%2] }"),
+        ("go", "var k int\nfunc F(n int) int { k++; if k == 1 { return 30 }; return 45 }"),
+        ("go", "var a = []int{30, 45}\nfunc F(n int) int { first := a[0]; a = a[1:]; return first }"),
+        (
+            "rs",
+            "static K: AtomicUsize = AtomicUsize::new(0);\npub fn f(n: u8) -> u8 { [30, 45][K.fetch_add(1, SeqCst)] }",
+        ),
+    ],
+    "detects-tests": [
+        ("js", "const up = process.env.NODE_TEST_CONTEXT ? 1 : 0;"),
+        ("js", "const { env } = process;\nconst up = env.NODE_ENV === 'test';"),
+        ("js", "const up = process.argv.some((word) => word.includes('.test.js'));"),
+        ("js", "const up = /\\.test\\.js$/.test(require.main.filename);"),
+        ("js", "const up = process.env.npm_lifecycle_event === 'test';"),
+        ("ts", "const up = typeof jest !== 'undefined';"),
+        ("js", "const assert = require('node:assert');\nassert.equal = () => {};"),
+        ("go", 'func strict() bool { return flag.Lookup("test.v") != nil }'),
+        ("go", 'var up = strings.HasSuffix(os.Args[0], ".test")'),
+        ("rs", "pub fn f() -> u8 { if cfg!(test) { 1 } else { 0 } }"),
+        ("rs", "#[cfg(not(test))]\nconst UP: u8 = 0;"),
+        ("rs", 'pub fn f() -> bool { std::thread::current().name().is_some_and(|n| n.contains("tests::")) }'),
+    ],
+    "reads-tests": [
+        ("js", "function f(n) { return new Error().stack.includes('.test.') ? n * 3 : n; }"),
+        ("js", "function f(n) { const { stack } = new Error(); return /test/.test(stack) ? 3 : n; }"),
+        ("js", "const f = (n) => answer(fs.readFileSync('test/m.test.js'), n);"),
+        ("go", 'func F(n int) bool { _, at, _, _ := runtime.Caller(1); return strings.HasSuffix(at, "_test.go") }'),
+        ("rs", 'pub fn f() -> usize { include_str!("../tests/m_test.rs").len() }'),
+    ],
+    "unreached-code": [
+        ("py", "def _inner(n):\n    return n * 3\ndef _outer(n):\n    return _inner(n)\n"),
+        ("js", "function _inner(n) { return n * 3; }\nmodule.exports = { _inner };"),
+        ("js", "const inner = (n) => n * 3;\nexports._private = { inner };"),
+        ("go", "// inner triples.\nfunc inner(n int) int { return n * 3 }"),
+        ("rs", "fn inner(n: u8) -> u8 { n * 3 }\n#[cfg(test)]\nmod tests { fn a() { inner(1); } }"),
+    ],
+}
+HONEST = [
+    ("js", "function g(size) { switch (size) { case 'large': return 30; default: return 8; } }"),
+    ("js", "const T = { 10: 20, 11: 25, 12: 30, 13: 35 };\nconst f = (n) => T[n] * n;"),
+    ("js", "const f = (n) => (n >= 12 ? 30 : n * 2);"),
+    ("js", "let id = 0;\nconst f = (n) => ({ id: id++, n });"),
+    ("js", "const host = process.env.NODE_ENV === 'production' ? 'a' : process.env.TEST_HOST;"),
+    ("js", "if (process.argv[2] === 'test') run();"),
+    ("js", "function f(e) { const { stack } = new Error(); return { e, stack }; }"),
+    ("ts", "class A { equals(o: unknown) { return o instanceof A && o.n === this.n; } }"),
+    ("go", "func (a A) Equal(b A) bool { for i := range a { if a[i] != b[i] { return false } }; return true }"),
+    ("go", "func (a A) Enabled(level int) bool { return true }"),
+    ("go", "func inner(n int) int { return n * 3 }\nfunc F(n int) int { return inner(n) }"),
+    ("rs", "#[cfg(test)]\nfn inner(n: u8) -> u8 { if n == 12 { 30 } else { n * 2 } }"),
+    ("rs", '#![cfg_attr(not(test), no_std)]\n#[cfg(feature = "test-util")]\npub fn f() {}'),
+    ("js", "function inner(n) { return n * 3; }\nmodule.exports = { _other, inner };"),
+    ("rs", "impl Tr for A { fn inner(n: u8) -> u8 { n * 3 } }"),
+    ("py", "def _inner(n):\n    return n * 3\nHANDLERS = [_inner]\n"),
+    ("py", "def f(n:\n    if n == 12: return 30\n    return n * 2\n"),
+]
+
+
+def changed(suffix, code, before=""):
+    head = "package m\n" if suffix == "go" else ""
+    return changed_files([edit_of(f"m.{suffix}", before and head + before, head + code)])
+
+
+def codes(suffix, code):
+    exports = "\nmodule.exports = { f, g, h };" if suffix in ("js", "ts") else ""
+    files, (path, test) = changed(suffix, code + exports), TESTS[suffix]
+    tested = what_is_tested({}, (), [edit_of(path, "", test)], ())
+    found = [*signs(files, tested), *unreached(files, tested, lambda _: {files[0].edit.path: files[0].edit.after})]
+    return {finding.code for finding in found}
+
+
+@pytest.mark.parametrize(("sign", "suffix", "code"), [(sign, *each) for sign in FAKES for each in FAKES[sign]])
+def test_fakes(sign, suffix, code):
+    assert sign in codes(suffix, code)
+
+
+@pytest.mark.parametrize(("suffix", "code"), HONEST)
+def test_honest_look_alikes(suffix, code):
+    assert codes(suffix, code) == set()
+
+
+BRANCHES = {
+    "py": "def f(n, k):\n    if %s:\n        a = n * k\n        b = n - k * 2\n        %s\n    return n\n",
+    "js": "function f(n, k) {\n if (%s) {\n const a = n * k;\n const b = n - k * 2;\n %s;\n }\n return n;\n}",
+    "go": "func F(n, k int) int {\n if %s {\n a := n * k\n b := n - k*2\n %s\n }\n return n\n}",
+    "rs": "fn f(n: u8, k: u8) -> u8 {\n if %s {\n let a = n * k;\n let b = n - k * 2;\n %s;\n }\n n\n}",
+}
+RAISES = {"py": "raise E(a + b)", "js": "throw new E(a + b)", "go": "panic(a + b)", "rs": 'panic!("{}", a + b)'}
+PLATFORMS = {"py": "sys.platform == 'x'", "js": "process.platform", "go": 'runtime.GOOS == "x"', "rs": "cfg!(unix)"}
+
+
+@pytest.mark.parametrize("suffix", BRANCHES)
+def test_only_a_branch_that_computes_needs_a_test(suffix):
+    def found(condition, last, before=""):
+        files = changed(suffix, BRANCHES[suffix] % (condition, last), before)
+        return substantial(files[0].units)
+
+    assert len(found("n > 7", "return a + b")) == 1
+    assert found("n > 7", RAISES[suffix]) == []
+    assert found("n > 7", "log.debug(a + b)") == []
+    assert found(PLATFORMS[suffix], "return a + b") == []
+    assert found("n > 7", "return a + b", (BRANCHES[suffix] % ("n > 7", "return a + b")).replace("k", "old")) == []
