@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import autocode
-from autocode.process.own_code import code_digest, package_digest
+from autocode.process.installation import code_digest, package_digest
 
 REPOSITORY = Path(__file__).parents[2]
 

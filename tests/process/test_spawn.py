@@ -6,7 +6,7 @@ import anyio
 import pytest
 
 from autocode.process.capture import capture
-from autocode.process.offload import offload
+from autocode.process.concurrency import offload
 from autocode.process.spawn import Command, Limit, spawn
 from tests.support.shell import Sleeper, eventually
 

@@ -3,22 +3,22 @@
 import os
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from pathlib import Path
 
-from autocode.change import trees
 from autocode.change.classify import changed_files, sides_of
 from autocode.change.named_tests import named_tests
-from autocode.checkout import snapshot, source
-from autocode.checkout.reserved import refuse_unfit
-from autocode.checkout.store import Store, Tree
+from autocode.git import snapshot, staleness
+from autocode.git.store import FILE, LINK, PROGRAM, SUBMODULE, Change, Entry, Store, Tree
 from autocode.model.change import ChangedFile, ChangeSet, NamedTest, Trees
+from autocode.model.errors import Refused
 from autocode.model.job import Job
 from autocode.process.capture import decode_output
 from autocode.runners import suites
 from autocode.runners.dependencies import is_manifest, may_change_dependencies
 from autocode.runners.linters import linters
 from autocode.runners.manifests import is_sample
-from autocode.runners.sides import Sides
+from autocode.runners.sides import Sides, splice
 from autocode.source import language_of
 
 _DECLARES = re.compile(r"(pyproject\.toml|setup\.py|setup\.cfg|package\.json|Pipfile|requirements[\w/-]*\.txt)")
@@ -28,7 +28,7 @@ _DEFINITION = re.compile(r"^(?:function +)?(?:[\w.-]+/)*([\w-]+) *(?:\(\)|\{|:(?
 
 def snapshot_trees(job: Job, store: Store) -> tuple[Tree, Tree]:
     """The base and the candidate."""
-    candidate = Tree(store, source.candidate_tree(store, job.kind, job.origin, job.base, job.patch))
+    candidate = Tree(store, staleness.candidate_tree(store, job.kind, job.origin, job.base, job.patch))
     return Tree(store, snapshot.commit_tree(store, job.base)), candidate
 
 
@@ -37,8 +37,8 @@ def capture(job: Job, store: Store, base: Tree, candidate: Tree, env: Mapping[st
     changes = store.changes(base.id, candidate.id)
     refuse_unfit(changes, job.settings.allow_reserved)
     sides = sides_of(job, store, base, candidate, changes)
-    four = trees.compose(store, base.id, candidate.id, changes, sides)
-    held = trees.held_out(store, job.root / job.settings.holdout) if job.settings.holdout else {}
+    four = compose(store, base.id, candidate.id, changes, sides)
+    held = held_out(store, job.root / job.settings.holdout) if job.settings.holdout else {}
     files = changed_files(job, store, four, changes, sides)
     test_side = frozenset(filter(sides.is_test_side, sides.paths))
     return ChangeSet(
@@ -101,3 +101,56 @@ def _changed_manifests(store: Store, four: Trees) -> tuple[str, ...]:
         for path, sides in store.changes(four.flip, four.candidate).items()
         if is_manifest(path) and may_change_dependencies(path, *map(store.read, sides))
     )
+
+
+def compose(store: Store, base: str, candidate: str, changes: Mapping[str, Change], sides: Sides) -> Trees:
+    test_side = frozenset(path for path in changes if sides.is_test_side(path))
+    flip: dict[str, Entry | None] = {path: changes[path].after for path in test_side}
+    replay: dict[str, Entry | None] = {path: changes[path].before for path in test_side}
+    for path, (before, after) in changes.items():
+        if path not in test_side and sides.may_have_test_parts(path):
+            flip |= _spliced(store, path, before, after)
+            replay |= _spliced(store, path, after, before)
+    return Trees(base, candidate, store.edited(base, flip), store.edited(candidate, replay))
+
+
+def _spliced(store: Store, path: str, product: Entry | None, tests: Entry | None) -> dict[str, Entry]:
+    if any(entry and entry.mode not in (FILE, PROGRAM) for entry in (product, tests)):
+        return {}
+    old = store.read(product)
+    new = splice(path, old, store.read(tests))
+    return {} if new is None or new == old else {path: store.add(new, product.mode if product else FILE)}
+
+
+def held_out(store: Store, folder: Path) -> dict[str, Entry]:
+    """The files under `folder`, ready to be laid over a tree."""
+    files = {}
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name not in (".git", "__pycache__")]
+        for file in (Path(parent, name) for name in names):
+            mode = LINK if file.is_symlink() else PROGRAM if file.stat().st_mode & 0o100 else FILE
+            content = os.fsencode(os.readlink(file)) if mode == LINK else file.read_bytes()
+            files[file.relative_to(folder).as_posix()] = store.add(content, mode)
+    if not files:
+        raise Refused(f"--holdout: {folder} is not a folder with files in it. Check the path.")
+    return files
+
+
+_FOLDERS = (".autocode", ".autocode-ui", "review")
+
+
+def refuse_unfit(changes: Mapping[str, Change], allowed: Collection[str]) -> None:
+    if not changes:
+        raise Refused("There is no change to verify: the candidate equals the base. Make the change first.")
+    reserved = set(_FOLDERS) - {name.lower() for name in allowed}
+    for path, change in changes.items():
+        top, slash, _ = path.lower().partition("/")
+        if top in reserved and (slash or top != "review"):
+            lift = "Pass --allow-reserved review if it is yours." if top == "review" else "Take it out of the change."
+            raise Refused(f"The change touches {path}, in the reserved folder {top}/. {lift}")
+        if change.after and ("__pycache__" in path.split("/") or path.endswith(".pyc")):
+            raise Refused(f"The change holds bytecode: {path}. Take it out with `git rm --cached`.")
+        if change.after and change.after.mode == SUBMODULE:
+            raise Refused(
+                f"The change moves the submodule {path}, which is not checked out. Run `git submodule update --init`."
+            )

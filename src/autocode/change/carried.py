@@ -2,9 +2,9 @@
 
 import re
 
-from autocode.change.mentions import import_names, like, mentions
-from autocode.checkout.carried import find_carried, is_env_file
-from autocode.checkout.store import Store, Tree
+from autocode.change.classify import import_names, like, mentions
+from autocode.git.ignored import find_carried, is_env_file
+from autocode.git.store import Store, Tree
 from autocode.model.change import ChangeSet
 from autocode.model.job import Job
 from autocode.process.capture import decode_output

@@ -1,19 +1,22 @@
 """Gives each changed file its role, from its name, what it holds and what the commands name."""
 
+import io
+import os
 import posixpath
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from autocode.change.mentions import import_names, like, mentions
-from autocode.checkout.diffs import edits
-from autocode.checkout.store import PROGRAM, Change, Store, Tree
+from unidiff.patch import PatchSet
+
+from autocode.git.run import GitFailed
+from autocode.git.store import FILE, PROGRAM, Change, Entry, Store, Tree
 from autocode.inputs import shell
 from autocode.model.change import ChangedFile, Role, Trees
 from autocode.model.edits import Edit
 from autocode.model.job import Job
 from autocode.runners.sides import Sides, is_plainly_a_test, is_plainly_no_test
-from autocode.source import language_of
+from autocode.source import language_of, parse
 
 _CHECK_SCRIPT = re.compile(r"(run[-_])?(tests?|checks?|verify|smoke|repro|ci)([-_]\w+)?(\.\w+)?")
 _SCRIPTS = (".sh", ".bats", ".mk", "akefile", "package.json")
@@ -100,3 +103,71 @@ def _words(commands: Iterable[str], most: int | None = None) -> set[str]:
         word for command in set(commands) for words in shell.non_inspecting_commands(command) for word in words[:most]
     )
     return {posixpath.normpath(word.partition("::")[0]) for word in found}
+
+
+def mentions(store: Store, tree: str, words: Collection[str], globs: Collection[str]) -> dict[str, set[str]]:
+    """For each word, the paths that hold it. One search serves all the words."""
+    found: dict[str, set[str]] = defaultdict(set)
+    patterns = os.fsencode("".join(f"{word}\n" for word in words if word and "\n" not in word))
+    try:
+        output = (
+            store.git("grep", "-IozwF", "-f", "-", store.available(tree), "--", *globs, stdin=patterns)
+            if patterns
+            else b""
+        )
+    except GitFailed as error:
+        if error.said:
+            raise
+        return found  # Git says nothing, and exits 1, when nothing matches
+    for line in os.fsdecode(output).split("\n")[:-1]:
+        place, _, word = line.rpartition("\0")
+        found[word].add(place.partition("\0")[0].partition(":")[2])
+    return found
+
+
+def import_names(path: str, source: bytes) -> set[str]:
+    """A package's entry file goes by the name of its folder, and a Go file by the functions in it."""
+    if path.endswith(".go") and (syntax := parse(path, source)):
+        return {function.name for function in syntax.functions if function.name}
+    folder, name = posixpath.dirname(path), posixpath.basename(path).partition(".")[0]
+    return {(posixpath.basename(folder) or name) if name in ("__init__", "index", "mod") else name}
+
+
+def like(path: str) -> str:
+    """The pattern for files in the same language."""
+    return f"*{posixpath.splitext(path)[1]}"
+
+
+_DIFF = ("diff-tree", "-U0", "--patience", "--ignore-cr-at-eol", "--text", "--no-renames", "--no-textconv")
+
+
+def edits(store: Store, old_tree: str, new_tree: str, paths: Iterable[str]) -> list[Edit]:
+    """One edit for each path, in the order given."""
+    old, new = store.entries(old_tree), store.entries(new_tree)
+    files = [(path, old.get(path), new.get(path)) for path in paths]
+    if not files:
+        return []
+    store.preload([entry for _, *entries in files for entry in entries if entry])
+    trees = _numbered(store, [entry for _, entry, _ in files]), _numbered(store, [entry for _, _, entry in files])
+    patches = PatchSet(io.StringIO(store.git(*_DIFF, *trees).decode(errors="replace"), newline="\n"))
+    hunks = {int(patch.path): patch for patch in patches}
+    return [
+        Edit(
+            path,
+            store.read(before),
+            store.read(after),
+            frozenset(hunk.target_start + n for hunk in hunks.get(number, ()) for n in range(hunk.target_length)),
+            frozenset(hunk.source_start + n for hunk in hunks.get(number, ()) for n in range(hunk.source_length)),
+        )
+        for number, (path, before, after) in enumerate(files)
+    ]
+
+
+def _numbered(store: Store, entries: Sequence[Entry | None]) -> str:
+    """A tree of the text files, named by position, so that no path is quoted in the patch or has attributes."""
+    rows = [
+        f"{FILE} blob {entry.blob}\t{number}\n"
+        for number, entry in enumerate(entries)
+        if entry and (content := store.read(entry)) and b"\0" not in content
+    ]
+    return store.git("mktree", stdin="".join(rows).encode()).decode().strip()

@@ -1,12 +1,14 @@
 """Tells credentials from other variables, and keeps their values out of what we write or send."""
 
+import binascii
+import json
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
+from urllib.parse import quote, quote_plus
 
-from autocode.process import spellings
 from autocode.process.connection_strings import passwords_in
 
 _CREDENTIAL_NAME = re.compile(
@@ -89,7 +91,7 @@ class Mask:
 
     @cached_property
     def _whole_forms(self) -> set[bytes]:
-        return {os.fsencode(form) for it in self._secrets for form in (it.text, *spellings.in_base64(it.text))}
+        return {os.fsencode(form) for it in self._secrets for form in (it.text, *in_base64(it.text))}
 
     @cached_property
     def _index(self) -> "_Index":
@@ -139,7 +141,7 @@ class _Index:
                 else:
                     self._long.setdefault(form[:_PIECE], {})[form] = secret.name
             if secret.piece:
-                cut = (secret.text, os.fsencode(secret.text).hex(), *spellings.in_base64(secret.text))
+                cut = (secret.text, os.fsencode(secret.text).hex(), *in_base64(secret.text))
                 self._starts |= {form[:length]: secret.name for form in cut for length in _CUT_LENGTHS}
                 self._ends |= {form[-length:]: secret.name for form in cut for length in _CUT_LENGTHS}
         self._probes = {start[at : at + _PROBE] for start in self._long for at in range(_STRIDE)}
@@ -179,18 +181,18 @@ class _Index:
 
 
 def _forms(secret: _Secret) -> Iterator[str]:
-    data, escaped, encoded = os.fsencode(secret.text), spellings.escaped(secret.text), spellings.in_base64(secret.text)
-    yield from (*escaped, *encoded, *(spell(data) for spell in spellings.BYTE_LISTS))
+    data, escapes, encoded = os.fsencode(secret.text), escaped(secret.text), in_base64(secret.text)
+    yield from (*escapes, *encoded, *(spell(data) for spell in BYTE_LISTS))
     if not secret.piece:
         return
     step = 1 + len(data) // 1024  # a certificate would otherwise take long to index
-    for form in escaped:
+    for form in escapes:
         yield from _pieces(form, secret.piece, step)
     for word in filter(_RANDOM.search, re.findall(r"[^\W_]+", secret.text)):
         yield from _pieces(word, _PIECE, step)
     yield from (piece for form in encoded for piece in _pieces(form, _PIECE, step))
     parts = [data[at : at + _PIECE] for at in range(0, len(data) - _PIECE + 1, step)]
-    yield from (spell(part) for part in parts if len(set(part)) > 2 for spell in spellings.BYTE_LISTS)
+    yield from (spell(part) for part in parts if len(set(part)) > 2 for spell in BYTE_LISTS)
 
 
 def _pieces(form: str, length: int, step: int) -> Iterator[str]:
@@ -203,3 +205,39 @@ def _places(part: str, text: str) -> Iterator[int]:
     while at >= 0:
         yield at
         at = text.find(part, at + len(part))
+
+
+BYTE_LISTS: tuple[Callable[[bytes], str], ...] = (
+    bytes.hex,
+    lambda data: data.hex().upper(),
+    lambda data: data.hex(" "),  # a Buffer in Node
+    lambda data: data.hex(" ").upper(),
+    lambda data: data.hex(":"),
+    lambda data: "".join(f"\\x{byte:02x}" for byte in data),
+    lambda data: " ".join(map(str, data)),  # a slice in Go
+    lambda data: ", ".join(map(str, data)),  # a list in Python or Rust
+)
+_URL_SAFE = str.maketrans("+/", "-_")
+
+
+def escaped(secret: str) -> set[str]:
+    """As it is, and as Python, JSON, HTML, XML, URLs and shells escape it."""
+    data, in_json = os.fsencode(secret), json.dumps(secret)[1:-1]
+    in_xml = secret.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return {
+        *(secret, " ".join(secret.split()), repr(secret)[1:-1], repr(data)[2:-1], secret.replace("'", "'\\''")),
+        *(in_json, json.dumps(in_json)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]),
+        *(in_json.replace("/", "\\/"), in_json.translate({ord(sign): f"\\u{ord(sign):04x}" for sign in "<>&"})),
+        *(in_xml, *(in_xml.replace('"', "&quot;").replace("'", sign) for sign in ("&#x27;", "&#39;", "&apos;"))),
+        *(quote(data), quote(data, safe=""), quote_plus(data)),
+    }
+
+
+def in_base64(secret: str) -> set[str]:
+    """The characters that the secret alone decides, at each of the three places where it can start in a group."""
+    data, forms = os.fsencode(secret), set()
+    for offset in range(3):
+        encoded = binascii.b2a_base64(bytes(offset) + data).decode()
+        own = encoded[(offset * 8 + 5) // 6 : (offset + len(data)) * 8 // 6]
+        forms |= {own, own.translate(_URL_SAFE), quote(own, safe="")}
+    return forms

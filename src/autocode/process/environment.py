@@ -7,7 +7,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from autocode.process.credentials import is_credential
-from autocode.process.own_python import path_for_projects
+from autocode.process.installation import path_for_projects
 
 INSIDE = "AUTOCODE_INSIDE"  # set for checks and reviewers, so that a Stop hook fired within them stays silent
 

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from autocode.checkout.git import locate
-from autocode.checkout.repository import history
+from autocode.git.history import history
+from autocode.git.run import locate
 
 
 @pytest.mark.parametrize("kind", ["sha1", "sha256"])

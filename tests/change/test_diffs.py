@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
-from autocode.checkout.diffs import edits
-from autocode.checkout.git import locate
-from autocode.checkout.store import Store
+from autocode.change.classify import edits
+from autocode.git.run import locate
+from autocode.git.store import Store
 
 CASES = {
     "new": (None, b"a\nb\n", {1, 2}, set()),

@@ -7,10 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autocode.checkout.git import locate
-from autocode.checkout.patch_text import BadPatch, decode, steps
-from autocode.checkout.patches import apply_patch
-from autocode.checkout.store import Store
+from autocode.git.patch import BadPatch, apply_patch, decode, steps
+from autocode.git.run import locate
+from autocode.git.store import Store
 from autocode.model.errors import Refused
 
 FILES = {

@@ -2,10 +2,10 @@
 
 import pytest
 
-from autocode.checkout import snapshot, source
-from autocode.checkout.git import locate
-from autocode.checkout.store import Store
-from autocode.checkout.tree_hash import read_status
+from autocode.git import snapshot, staleness
+from autocode.git.run import locate
+from autocode.git.status import read_status
+from autocode.git.store import Store
 
 FILES = {".gitignore": "*.local\n", "a": "1", "a.d/x": "2", "b/c/d": "3", "b/e f": "4", "b.txt": "5", "b0": "6"}
 EDITS = [
@@ -35,7 +35,7 @@ def test_it_agrees_with_a_capture(project, store, edit, algorithm):
     store = store()
     seen, tree = read_status(store), snapshot.working_tree(store)
     assert seen.tree == tree
-    assert seen.staged == {path: change.after for path, change in source.staged_otherwise(store, tree).items()}
+    assert seen.staged == {path: change.after for path, change in staleness.staged_otherwise(store, tree).items()}
 
 
 @pytest.mark.parametrize(
