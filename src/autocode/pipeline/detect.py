@@ -7,9 +7,9 @@ from autocode.checkout.dependencies import DependencyDir
 from autocode.checkout.git import Workspace
 from autocode.checkout.scratch import scratch_space
 from autocode.checkout.store import Store, Tree
+from autocode.dependencies.install import build_commands, install_commands
 from autocode.process import environment
 from autocode.runners import suites
-from autocode.runners.dependencies import build_commands, install_commands
 
 
 @dataclass(frozen=True)

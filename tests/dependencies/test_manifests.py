@@ -2,7 +2,8 @@
 
 import pytest
 
-from autocode.runners.dependencies import build_commands, install_commands, is_manifest, may_change_dependencies
+from autocode.dependencies.install import build_commands, install_commands
+from autocode.dependencies.manifests import is_manifest, may_change_dependencies
 from tests.runners.harness import Tree
 
 PIP = "python3 -m venv .venv && .venv/bin/pip install"

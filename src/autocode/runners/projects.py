@@ -1,0 +1,32 @@
+"""Finds the projects in a repository by their manifests."""
+
+import posixpath
+import re
+import shlex
+
+from autocode.runners.ecosystem import Files
+
+_SAMPLES = re.compile(
+    r"(^|/)(\.[^/]+|node_modules|vendor|third_party|(__)?fixtures?(__)?|testdata|examples?|samples?"
+    r"|templates?|demos?|playgrounds?|benchmarks?|fuzz)/"
+)
+
+
+def is_sample(path: str) -> bool:
+    """Whether a file lies among samples, test data or other people's code."""
+    return bool(_SAMPLES.search(path))
+
+
+def is_project_file(path: str) -> bool:
+    """Whether a manifest or a tool's settings count. In a test folder they are a sample too."""
+    return not is_sample(path) and not re.search(r"(^|/)(__)?tests?(__)?/", path)
+
+
+def project_folders(files: Files, manifest: str) -> list[str]:
+    """The folders that hold `manifest`, parents first, without samples and other people's code. The root is ""."""
+    paths = (path for path in files.paths if path.endswith(manifest) and posixpath.basename(path) == manifest)
+    return sorted(posixpath.dirname(path) for path in paths if is_project_file(path))
+
+
+def in_folder(folder: str, command: str) -> str:
+    return f"cd {shlex.quote(f'./{folder}' if folder.startswith('-') else folder)} && {command}" if folder else command
