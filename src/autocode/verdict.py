@@ -73,7 +73,7 @@ def _row(name: str, assessment: Assessment, approved: Collection[str], explained
 
 def _is_lifted(finding: Finding, approved: Collection[str]) -> bool:
     keys = [test.key for test in finding.changed]
-    is_approved = finding.text in approved or (bool(keys) and all(key in approved for key in keys))
+    is_approved = (finding.key or finding.text) in approved or (bool(keys) and all(key in approved for key in keys))
     return finding.needs_approval and finding.level != "FAIL" and is_approved
 
 

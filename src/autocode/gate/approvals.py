@@ -47,7 +47,7 @@ def waiting(verdict: VerdictSummary) -> list[Item]:
     items: list[Item] = []
     for _, finding in verdict.findings:
         if finding.needs_approval and finding.level != "FAIL":
-            whole = Item(finding.text, finding.text, _scope(verdict.pins), verdict.source.digest)
+            whole = Item(finding.description, finding.key or finding.text, _scope(verdict.pins), verdict.source.digest)
             items += [Item(test.id, test.key, test=test) for test in finding.changed] or [whole]
     return list({item.id: item for item in items}.values())
 
@@ -60,7 +60,7 @@ def approved(job: Job) -> tuple[str, ...]:
 
 def item_for(edit: Edit) -> Item:
     """The answer holds for that edit alone, whatever else changes."""
-    return Item(edit.finding.text, edit.finding.text, scope=edit.id)
+    return Item(edit.finding.text, edit.finding.key, scope=edit.id)
 
 
 def unapproved(root: Path, edits: Sequence[Edit]) -> tuple[Edit, ...]:

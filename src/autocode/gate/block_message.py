@@ -114,7 +114,7 @@ def _items(job: Job, name: str, finding: Finding) -> Iterator[str]:
     for test in finding.changed:
         yield f"- {one_line(test.id)} passed before your change, and its old form does not. {one_line(test.message)}"
     if not finding.changed:
-        said = f"{one_line(finding.text, 800)} {one_line(finding.remedy, 1100)}".strip()
+        said = f"{one_line(finding.description, 800)} {one_line(finding.remedy, 1100)}".strip()
         yield f"- {one_line(name, 60)}: {_condition(job, name, said)}\n  {said}" if name else f"- {said}"
 
 

@@ -109,4 +109,4 @@ def _state(state: GateState) -> list[str]:
 def _item(name: str, finding: Finding) -> str:
     """With the cure that only the user may choose, unless `autocode approve` will offer it."""
     cure = "" if finding.needs_approval else one_line(finding.option)
-    return f"- {one_line(f'{name}: {finding.text}' if name else finding.text)} {cure}".rstrip()
+    return f"- {one_line(f'{name}: {finding.description}' if name else finding.description)} {cure}".rstrip()

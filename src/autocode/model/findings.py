@@ -5,6 +5,15 @@ from typing import Literal
 
 Verdict = Literal["PASS", "FAIL", "UNVERIFIED"]
 Status = Literal["verified", "partial", "failed", "unverified"]
+Level = Literal["FAIL", "UNVERIFIED"]
+
+# Who can act on a finding.
+Actor = Literal[
+    "author",  # whoever made the change, by mending it or by verifying again
+    "user",  # only the user, by changing the set-up or the settings
+    "approver",  # only a person, with `autocode approve`
+    "author-or-approver",
+]
 
 
 @dataclass(frozen=True)
@@ -19,47 +28,92 @@ class ChangedTest:
 
 
 @dataclass(frozen=True)
-class Finding:
-    """Evidence against the change (FAIL), or evidence that is missing (UNVERIFIED)."""
+class ListedTest:
+    """A test that a finding is about."""
 
-    level: Literal["FAIL", "UNVERIFIED"]
-    text: str  # what is wrong, naming the test, file or command
+    id: str
+    message: str = ""  # the first line of its failure
+    path: str | None = None  # where it failed
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Evidence against the change (FAIL), or evidence that is missing (UNVERIFIED). `autocode.findings` makes them."""
+
+    level: Level
+    text: str  # what is wrong; any `tests` are listed after it
     remedy: str = ""  # what the change's author can do
     option: str = ""  # what only the user may decide; the gate never shows it to an agent
     needs_approval: bool = False  # `autocode approve` can lift it
-    code: str = "unspecified"  # stable, and listed in docs/findings.md; the first release stored none
+    code: str = "unspecified"
     retryable: bool = False  # an outage or the environment is at fault, so the same source may pass later
     path: str | None = None
     line: int | None = None
     changed: tuple[ChangedTest, ...] = ()
+    actor: Actor = "author"
+    tests: tuple[ListedTest, ...] = ()  # the first few
+    test_count: int = 0
+    command: str = ""  # of the run that showed it
+    key: str = ""  # what an approval names: a digest of the code and the subject, so rewording voids none
 
     @property
-    def key(self) -> str:
-        return self.text
+    def is_for_a_person(self) -> bool:
+        return self.actor != "author"
+
+    @property
+    def author_can_act(self) -> bool:
+        return self.actor in ("author", "author-or-approver")
+
+    @property
+    def details(self) -> list[str]:
+        """One line for each test."""
+        lines = [f"{test.id}: {test.message}" if test.message else test.id for test in self.tests]
+        if unlisted := self.test_count - len(self.tests):
+            lines.append(f"and {unlisted} more")
+        return lines
+
+    @property
+    def description(self) -> str:
+        """What is wrong, with its tests."""
+        return "\n  ".join([self.text, *self.details])
 
     @property
     def reason(self) -> str:
-        return " ".join(part for part in (self.text, self.remedy, self.option) if part)
+        """All of it, as a user reads it."""
+        advice = f"{self.remedy} {self.option}".strip()
+        separator = "\n" if self.tests else " "
+        return f"{self.description}{separator}{advice}".strip()
 
-    def at(self, path: str | None, line: int | None = None) -> "Finding":
+    def after(self, sentence: str) -> "Finding":
+        """The same finding, introduced by a sentence that says where it arose."""
+        return replace(self, text=f"{sentence} {self.text}")
+
+    def at(self, path: str | None, line: int | None = None) -> "Finding":  # MOVED
         return replace(self, path=path or None, line=line)
 
 
-def fail(code: str, text: str, remedy: str = "", option: str = "") -> Finding:
-    return Finding("FAIL", text, remedy, option, code=code)
+def _old(level: Level, code: str, text: str, remedy: str, option: str, ask: bool, retry: bool) -> Finding:  # MOVED
+    actor: Actor = "user" if level != "FAIL" and option and not remedy else "author"
+    if ask:
+        actor = "author-or-approver" if remedy else "approver"
+    return Finding(level, text, remedy, option, ask, code, retry, actor=actor, key=text)
 
 
-def unverified(code: str, text: str, remedy: str = "", option: str = "") -> Finding:
-    return Finding("UNVERIFIED", text, remedy, option, code=code)
+def fail(code: str, text: str, remedy: str = "", option: str = "") -> Finding:  # MOVED
+    return _old("FAIL", code, text, remedy, option, False, False)
 
 
-def unavailable(code: str, text: str, remedy: str = "", option: str = "") -> Finding:
-    """For what the change is not to blame for: an outage, the environment or our own error."""
-    return Finding("UNVERIFIED", text, remedy, option, code=code, retryable=True)
+def unverified(code: str, text: str, remedy: str = "", option: str = "") -> Finding:  # MOVED
+    return _old("UNVERIFIED", code, text, remedy, option, False, False)
 
 
-def needs_approval(code: str, text: str, remedy: str = "", option: str = "") -> Finding:
-    return Finding("UNVERIFIED", text, remedy, option, needs_approval=True, code=code)
+def unavailable(code: str, text: str, remedy: str = "", option: str = "") -> Finding:  # MOVED
+    return _old("UNVERIFIED", code, text, remedy, option, False, True)
+
+
+def needs_approval(code: str, text: str, remedy: str = "", option: str = "") -> Finding:  # MOVED
+    return _old("UNVERIFIED", code, text, remedy, option, True, False)
 
 
 @dataclass(frozen=True)

@@ -46,17 +46,56 @@ class Failure:
 
 
 @dataclass(frozen=True, slots=True)
+class TestName:
+    """A test within its file, in the parts that its runner knows. A result for a whole file has none."""
+
+    __test__ = False
+
+    path: tuple[str, ...] = ()  # its classes or groups, outermost first, and then its own name
+    row: tuple[str, ...] = ()  # its parameters, or the subtests that lead to it
+
+    @property
+    def title(self) -> str:
+        return self.path[-1] if self.path else ""
+
+    @property
+    def parents(self) -> list["TestName"]:
+        """Everything that it is a part of: its groups, its test without the row, and any outer subtests."""
+        groups = [TestName(self.path[:length]) for length in range(1, len(self.path))]
+        return groups + [TestName(self.path, self.row[:length]) for length in range(len(self.row))]
+
+    @classmethod
+    def guess(cls, id: str, file: str) -> "TestName":  # MOVED
+        import re
+
+        rest = re.sub(r" #\d+$", "", id.removeprefix(file).removeprefix("::"))
+        if file.endswith(".go"):
+            head, *row = rest.rpartition("::")[2].split("/")
+        elif file.endswith(".py"):
+            head, *row = [part.removesuffix("]") for part in re.split(r" ?\[", rest, maxsplit=1)]
+            head = head if "::" in head else "::".join(head.split(".")[-2:])
+        else:
+            head, row = rest, []
+        return cls(tuple(filter(None, re.split(r"::| > ", head))), tuple(row))
+
+
+@dataclass(frozen=True, slots=True)
 class TestResult:
     """One test. A `broken` result stands for every test in or under `file`, and for all tests when that is empty."""
 
     __test__ = False
 
-    id: str
+    id: str  # as it is shown and stored; `file` and `name` hold its parts
     outcome: Outcome
     file: str = ""  # relative to the checkout's root
     failure: Failure | None = None
     ran_product: bool | None = None  # None: the reporter cannot tell
     vacuous: str = ""  # why this test proves nothing by passing, if it does not
+    name: TestName = field(default_factory=TestName)
+
+    def __post_init__(self) -> None:  # MOVED
+        if not self.name.path:
+            object.__setattr__(self, "name", TestName.guess(self.id, self.file))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final
 
-from autocode.model.findings import ChangedTest, Finding, unverified
+from autocode.model.findings import ChangedTest, Finding, ListedTest, unverified
 from autocode.model.job import CandidateRef, Job, Pins
 from autocode.record import atomic, seal
 
@@ -85,4 +85,5 @@ def _summary(found: dict[str, Any]) -> VerdictSummary:
 
 
 def _finding(for_person: bool, changed: Iterable[dict[str, str]] = (), **rest: Any) -> Finding:
+    rest["tests"] = tuple(ListedTest(**test) for test in rest.get("tests", ()))
     return Finding(needs_approval=for_person, changed=tuple(ChangedTest(**test) for test in changed), **rest)

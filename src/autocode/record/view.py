@@ -176,7 +176,7 @@ def _conditions(verification: Verification, decision: Decision) -> Iterator[Row]
 
 
 def _reason(finding: Finding, prefix: str = "") -> Reason:
-    summary, *details = _lines(finding.text) or [finding.code]
+    summary, *details = _lines(finding.description) or [finding.code]
     advice = (*_lines(finding.remedy), *_lines(finding.option))
     return Reason(finding.level, finding.code, prefix + summary, tuple(details), advice, finding.path, finding.line)
 
