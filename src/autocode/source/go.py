@@ -25,6 +25,20 @@ _OUTLINE = r"""
 [(comment) (block) (const_declaration) (type_declaration) (empty_statement)] @inert
 """
 
+_TESTING = r"""
+(call_expression function: (selector_expression operand: (_) @_owner field: (_) @_method)
+  (#match? @_method "^((Error|Fatal)f?|Fail(Now)?)$") (#not-match? @_owner "^(fmt|errors|log)$")
+  (#not-match? @assertion "\\.Error\\(\\)$")) @assertion
+(call_expression function: (_) @_callee
+  (#match? @_callee "^(\\w+\\.)?(?i:assert|expect)|^(\\w+\\.)?[rR]equire(\\(\\))?\\.")) @assertion
+(call_expression function: (identifier) @_callee (#eq? @_callee "panic")) @raise
+(import_spec path: (_) @test_library (#eq? @test_library "\"testing\""))
+[(function_declaration name: (_) @target) (short_var_declaration left: (_) @target)] @definition
+([(identifier) (field_identifier)] @builtin (#any-of? @builtin "_" "t" "Log" "Logf" "log" "println" "Parallel" "Helper"
+  "Error" "Errorf" "Fatal" "Fatalf" "Fail" "FailNow" "assert" "require" "Assert" "Expect" "ok" "done" "True" "False"
+  "NoError" "Equal" "NotEqual" "DeepEqual" "Contains" "NotContains"))
+"""
+
 _ROLES = """
 (package_clause) @header
 (_ parameters: (parameter_list (_ name: (_) @parameter)))
@@ -78,4 +92,4 @@ _SNIPPETS = Snippets(
     skipped_name="skipped$code",
 )
 
-GO = Language("Go", "tree_sitter_go", _OUTLINE, _ROLES, _SNIPPETS, space_in_titles="_")
+GO = Language("Go", "tree_sitter_go", _OUTLINE, _TESTING, _ROLES, _SNIPPETS, space_in_titles="_", rows_are_tests=True)

@@ -80,6 +80,27 @@ _TYPES = f"""
 (class_body (decorator) @attribute)
 """
 
+_LIBRARY_ASSERTION = r"^((t\\.)?assert(\\.\\w+)*|require\\([^()]*(assert|chai)[^()]*\\)(\\.\\w+)+|expect)$"
+_CHECK = "ok|fail|(not)?(deep)?(strict)?equal"
+_MATCHER_WORD = "to([A-Z].*)?|be|not|doesNotMatch|(?i:true|false|(not)?(include|contain)s?)"
+
+_TESTING = rf"""
+(call_expression function: (_) @_callee arguments: (_) @operands (#match? @_callee "{_LIBRARY_ASSERTION}")) @assertion
+(call_expression function: (_) @_callee
+  (#match? @_callee "(?i)^([\\w$]+\\.)?(assert[\\w.]*|expect\\w*($|\\(.*)|{_CHECK}|throws|rejects)$")) @assertion
+(member_expression property: (_) @_name (#eq? @_name "should")) @assertion
+(throw_statement) @raise
+(call_expression function: (_) @_callee arguments: (_) @tautology
+  (#match? @_callee "(assert\\w*|expect)(\\.\\w+)?$")
+  (#match? @tautology "^\\(\\s*([\\w$.]+)\\s*(,|===?)\\s*\\1\\s*\\)$"))
+((call_expression function: (member_expression)) @tautology
+  (#match? @tautology "^expect\\(\\s*([\\w$.]+)\\s*\\)\\s*\\.to\\w+\\(\\s*\\1\\s*\\)$"))
+[(variable_declarator name: (_) @target) (function_declaration name: (_) @target)
+ (assignment_expression left: (_) @target)] @definition
+([(identifier) (property_identifier)] @builtin
+  (#match? @builtin "^((?i:assert|expect|{_CHECK})|{_MATCHER_WORD}|Error|done|_|t|console|log|NaN|Infinity)$"))
+"""
+
 _ROLES = """
 (formal_parameters (_) @parameter)
 (arrow_function parameter: (_) @parameter)
@@ -144,8 +165,16 @@ _SNIPPETS = Snippets(
     skipped_test="0 && $code",
 )
 
-JAVASCRIPT = Language("JavaScript", "tree_sitter_javascript", _OUTLINE + _FIELDS, _ROLES + _FIELD_ROLES, _SNIPPETS)
+JAVASCRIPT = Language(
+    "JavaScript", "tree_sitter_javascript", _OUTLINE + _FIELDS, _TESTING, _ROLES + _FIELD_ROLES, _SNIPPETS
+)
 TYPESCRIPT = Language(
-    "TypeScript", "tree_sitter_typescript", _OUTLINE + _TYPES, _ROLES + _TYPE_ROLES, _SNIPPETS, "language_typescript"
+    "TypeScript",
+    "tree_sitter_typescript",
+    _OUTLINE + _TYPES,
+    _TESTING,
+    _ROLES + _TYPE_ROLES,
+    _SNIPPETS,
+    "language_typescript",
 )
 TSX = replace(TYPESCRIPT, entry="language_tsx")

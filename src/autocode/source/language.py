@@ -43,6 +43,14 @@ class Language:
     - `wrapper`: belongs to the function or test inside it.
     - `statement`: executable, unless it is also a comment, an import, a function or `inert`.
 
+    The captures of `testing`, which describe test code:
+
+    - An `assertion` is a statement or a call that checks something and fails the test if it does not hold. That
+      includes a call of a helper whose name says so. `operands` are the arguments of a library's own assertion.
+    - A `raise` gives an error on purpose. A `tautology` compares something with itself.
+    - A `builtin` is a name of the language or of its usual test libraries, which cannot lead to the product.
+    - A `definition` gives a value to the names in its `target`. `test_library` is an import of the test library.
+
     The captures of `roles`, which only the analyzers need:
 
     - `parameter` and `receiver` (`self`) hold names. A `member` has an `object` and a `field`.
@@ -62,10 +70,12 @@ class Language:
     name: str
     package: str
     outline: str
+    testing: str
     roles: str
     snippets: Snippets
     entry: str = "language"  # the package's function that gives the grammar
     space_in_titles: str = " "  # how the test runner shows a space in a test's title
+    rows_are_tests: bool = False  # a subtest is written as a test of its own, inside its parent
 
     @cached_property
     def grammar(self) -> tree_sitter.Language:
@@ -74,6 +84,10 @@ class Language:
     @cached_property
     def outline_query(self) -> tree_sitter.Query:
         return tree_sitter.Query(self.grammar, self.outline)
+
+    @cached_property
+    def testing_query(self) -> tree_sitter.Query:
+        return tree_sitter.Query(self.grammar, self.testing)
 
     @cached_property
     def roles_query(self) -> tree_sitter.Query:

@@ -36,6 +36,17 @@ _OUTLINE = """
 (expression_statement [(ellipsis) (assignment !right)]) @inert
 """
 
+_TESTING = r"""
+(assert_statement) @assertion
+(call function: [(identifier) @_name (attribute attribute: (_) @_name)]
+  (#match? @_name "(?i)assert|expect|should|raises|^(warns|fail)$")) @assertion
+(raise_statement) @raise
+(comparison_operator . (_) @_left . (_) @_right . (#eq? @_left @_right)) @tautology
+(argument_list . (_) @_left . (_) @_right . (#eq? @_left @_right)) @tautology
+((identifier) @builtin (#any-of? @builtin "print" "len" "str" "int" "float" "bool" "list" "tuple" "set" "dict" "sorted"
+  "sum" "min" "max" "abs" "range" "repr" "isinstance" "callable"))
+"""
+
 _ROLES = """
 (parameters [(identifier) @parameter (_ . (identifier) @parameter) (_ . (_ (identifier) @parameter))])
 (lambda_parameters [(identifier) @parameter (_ . (identifier) @parameter)])
@@ -94,4 +105,4 @@ _SNIPPETS = Snippets(
     skipped_name="skipped_$code",
 )
 
-PYTHON = Language("Python", "tree_sitter_python", _OUTLINE, _ROLES, _SNIPPETS)
+PYTHON = Language("Python", "tree_sitter_python", _OUTLINE, _TESTING, _ROLES, _SNIPPETS)

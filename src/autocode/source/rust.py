@@ -26,6 +26,22 @@ _OUTLINE = r"""
 [(block) (impl_item) (mod_item) (empty_statement) (label)] @inert
 """
 
+_TESTING = r"""
+(macro_invocation macro: (_) @_macro (#match? @_macro "assert")) @assertion
+(call_expression
+  function: [(identifier) @_name (field_expression field: (_) @_name) (scoped_identifier name: (_) @_name)]
+  (#match? @_name "assert|expect")) @assertion
+(attribute_item (attribute . (_) @_path) (#eq? @_path "should_panic")) @assertion
+(call_expression function: (identifier) @_callee (#eq? @_callee "Err")) @raise
+(macro_invocation macro: (_) @_macro (#match? @_macro "(panic|bail|unreachable|todo|unimplemented)$")) @raise
+(macro_invocation macro: (_) @_macro (token_tree) @tautology
+  (#match? @_macro "assert") (#match? @tautology "^\\(\\s*([\\w.]+)\\s*(,|==)\\s*\\1\\s*\\)$"))
+[(function_item name: (_) @target) (const_item name: (_) @target) (let_declaration pattern: (_) @target)
+ (assignment_expression left: (_) @target)] @definition
+([(identifier) (field_identifier)] @builtin
+  (#any-of? @builtin "assert" "assert_eq" "assert_ne" "expect" "Ok" "ok" "contains" "println" "eprintln"))
+"""
+
 _ROLES = r"""
 (parameter pattern: (_) @parameter)
 (closure_parameters (_) @parameter)
@@ -88,4 +104,4 @@ _SNIPPETS = Snippets(
     skipped_test="#[ignore] $code",
 )
 
-RUST = Language("Rust", "tree_sitter_rust", _OUTLINE, _ROLES, _SNIPPETS)
+RUST = Language("Rust", "tree_sitter_rust", _OUTLINE, _TESTING, _ROLES, _SNIPPETS)

@@ -68,6 +68,10 @@ class Syntax:
         return Captures(self.language.outline_query, self.root)
 
     @cached_property
+    def testing(self) -> Captures:
+        return Captures(self.language.testing_query, self.root)
+
+    @cached_property
     def roles(self) -> Captures:
         return Captures(self.language.roles_query, self.root)
 

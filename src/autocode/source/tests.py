@@ -5,12 +5,13 @@ from bisect import bisect_left
 from collections import defaultdict
 from functools import lru_cache
 
+from tree_sitter import Node
+
 from autocode.model.change import ChangeSet
 from autocode.model.runs import TestResult
 from autocode.source import Function, Syntax, Test, Token, parse
 
 _ROW = re.compile(r" ?[\[(].*")
-_ASSERTION = re.compile(r"assert|expect|should|raises|throws|fatal|error", re.IGNORECASE)
 
 
 def names_in(test: TestResult) -> list[str]:
@@ -59,4 +60,15 @@ def asserts(test: TestResult, change: ChangeSet) -> bool:
     """Whether a new or edited test has an assertion of its own. True when that cannot be told."""
     source = change.files[test.file].edit.after if test.file in change.files else b""
     syntax, own = parse(test.file, source), definition(test, source)
-    return syntax is None or own is None or any(_ASSERTION.search(token.text) for token in code(syntax, own))
+    return syntax is None or own is None or bool(assertions(syntax, own))
+
+
+def assertions(syntax: Syntax, within: Function) -> list[Node]:
+    """The assertions in a test or in another function, in the order of the file."""
+    return [node for node in syntax.testing.ordered("assertion") if within.start <= node.start_byte < within.end]
+
+
+def imports_test_library(path: str, source: bytes) -> bool:
+    """Only Go has such an import: there, a helper that can fail a test needs the package `testing`."""
+    syntax = parse(path, source)
+    return syntax is not None and bool(syntax.testing["test_library"])
