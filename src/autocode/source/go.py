@@ -26,9 +26,9 @@ _OUTLINE = r"""
 """
 
 _TESTING = r"""
-(call_expression function: (selector_expression operand: (_) @_owner field: (_) @_method)
-  (#match? @_method "^((Error|Fatal)f?|Fail(Now)?)$") (#not-match? @_owner "^(fmt|errors|log)$")
-  (#not-match? @assertion "\\.Error\\(\\)$")) @assertion
+((call_expression function: (_) @_callee) @assertion
+  (#match? @_callee "^(?!fmt\\.|errors\\.|log\\.).+\\.((Error|Fatal)f?|Fail(Now)?)$")
+  (#not-match? @assertion "\\.Error\\(\\)$"))
 (call_expression function: (_) @_callee
   (#match? @_callee "^(\\w+\\.)?(?i:assert|expect)|^(\\w+\\.)?[rR]equire(\\(\\))?\\.")) @assertion
 (call_expression function: (identifier) @_callee (#eq? @_callee "panic")) @raise
