@@ -1,0 +1,149 @@
+"""What earlier releases stored, brought into today's form as it is read. No other module knows of an earlier release.
+
+Each function takes a parsed document whose seal has been checked, and changes nothing on disk. Keys are only ever
+added to a stored format, so an old document is recognised by the keys that it lacks. The Stop hook loads this module,
+so it uses the standard library only.
+"""
+
+import re
+from typing import Any
+
+from autocode import findings
+
+Document = dict[str, Any]
+
+# Records and verdict files
+
+_NO_CODE = "unspecified"  # the first release stored no codes
+
+# The first release stored no headline, and only the kind of proof that was demanded.
+_HEADLINES = {
+    "bugfix": "a check failed before the change and passes after it",
+    "feature": "a check did not pass before the change and passes after it",
+    "preserve": "the checks still pass, but no test shows new behaviour",
+}
+
+# The first release's JUnit report, which carried no checksum.
+_JUNIT = rb"(?s)<\?xml version='1.0' encoding='utf-8'\?>\n<testsuite name=\"autocode\" tests=.*</testsuite>\n"
+
+
+def record(document: Document) -> Document:
+    """Upgrades verification.json in place."""
+    verification = document["dossier"]
+    _upgrade_proof(verification["proof"], verification["plan"]["proof_kind"])
+
+    old_findings = []
+    for report in (*verification["conditions"], verification["proof"]):
+        for finding in report["assessment"]["findings"]:
+            if "key" not in finding:
+                old_findings.append((finding["text"], finding))
+                _upgrade_finding(finding, report.get("id", ""))
+
+    # Two sentences can lead to one key, and a yes to one of them must not lift the other.
+    approved = verification.get("approved", [])
+    keys = {sentence: finding["key"] for sentence, finding in old_findings}
+    still_waiting = {finding["key"] for sentence, finding in old_findings if sentence not in approved}
+    upgraded = [keys.get(entry, entry) for entry in approved]
+    verification["approved"] = [key for key in upgraded if key not in still_waiting]
+    return document
+
+
+def verdict_file(document: Document) -> Document:
+    """Upgrades a verdict file in place."""
+    for finding in document["findings"]:
+        if "key" not in finding:
+            _upgrade_finding(finding, finding["conditionId"])
+    return document
+
+
+def is_old_junit_report(data: bytes) -> bool:
+    return re.fullmatch(_JUNIT, data) is not None
+
+
+def _upgrade_proof(proof: Document, demanded_kind: str) -> None:
+    if "kind" in proof:
+        return
+    proof["kind"] = demanded_kind
+    proof["headline"] = _HEADLINES.get(demanded_kind, "")
+    names = (*proof["changed"], *proof["waived"])
+    proof["changed_tests"] = [{"id": name, "path": "", "message": "", "diff": "", "key": ""} for name in names]
+
+
+def _upgrade_finding(finding: Document, condition_id: str) -> None:
+    sentence = finding["text"]
+    if not finding["for_person"]:
+        code, subjects = _NO_CODE, list[str]()
+    elif sentence.startswith(f"A person must approve {condition_id}: "):
+        code, subjects = findings.HUMAN_REVIEW.code, [condition_id]
+    else:
+        code, subjects = _recognise(sentence)
+    finding.setdefault("code", code)
+    finding["key"] = findings.approval_key(code, subjects) if subjects else sentence
+    finding["actor"] = _actor(finding)
+    finding["text"], finding["tests"], finding["test_count"] = _split_off_tests(sentence)
+
+
+def _actor(finding: Document) -> str:
+    if finding["level"] == "FAIL":
+        return findings.AUTHOR
+    if finding["for_person"]:
+        return findings.AUTHOR_OR_APPROVER if finding["remedy"] else findings.APPROVER
+    return findings.USER if finding["option"] and not finding["remedy"] else findings.AUTHOR
+
+
+def _split_off_tests(sentence: str) -> tuple[str, list[Document], int]:
+    """The text, its tests and their count. The second release listed them in the text, one to an indented line."""
+    match = re.fullmatch(r"(.*:)\n((?:  .*\n)+?)(?:  and (\d{1,9}) more\n)?", sentence)
+    if match is None:
+        return sentence, [], 0
+    text, listing, unlisted = match.groups()
+    tests = []
+    for line in listing.splitlines():
+        test_id, _, message = line.strip().partition(": ")
+        tests.append({"id": test_id, "message": message})
+    return text, tests, len(tests) + int(unlisted or 0)
+
+
+# Approvals, whose key used to be the finding's sentence
+
+_FAILS_DIFFERENTLY = "These tests fail, and the base does not show that they failed in the same way:"
+_UNTESTED_CHANGE = "No test runs any of the changed lines: "
+
+# Each pattern's group is the approval's subject. A sentence that leaves its subject in doubt fits none of them.
+_PLACE = r"(.+?:\d+)"
+_SENTENCES = {
+    r"A person must approve ((?:(?!: ).)+): (?:(?!: ).)*": findings.HUMAN_REVIEW,
+    r".+ may pass only because (.+) checks less: the change edits that file, .+": findings.HELPER_WEAKENED,
+    r"((?:(?!, | and \d+ more).)+) passes only after other tests have run\.": findings.NEEDS_OTHER_TESTS,
+    r"(.+) fails with the assertion helpers that the base has in .+": findings.HELPER_LOOSENED,
+    r"(.+) was edited during the agent's work.+": findings.SETTINGS_EDITED,
+    rf"{_PLACE} treats the tested input .+": findings.SPECIAL_CASE,
+    rf"{_PLACE} .*agrees with any value.*": findings.ALWAYS_EQUAL,
+    rf"{_PLACE} answers by the number of calls so far.+": findings.CALL_COUNT,
+    rf"{_PLACE} (?:detects that a test|is built differently|replaces a part of the test) .+": findings.DETECTS_TESTS,
+    rf"{_PLACE} reads (?:its caller's code|the test file) .+": findings.READS_A_TEST_FILE,
+    rf"{_PLACE} swallows an error, .+": findings.SWALLOWED_ERROR,
+    rf"{_PLACE} changes the private function .+": findings.UNREACHED_CODE,
+    rf"{_PLACE} starts a new branch .+": findings.UNTESTED_BRANCH,
+}
+
+
+def approval_key(old_sentence: str) -> str:
+    """Today's key for that sentence. Anything else comes back unchanged, so at worst the person is asked again."""
+    code, subjects = _recognise(old_sentence)
+    return findings.approval_key(code, subjects) if subjects else old_sentence
+
+
+def _recognise(sentence: str) -> tuple[str, list[str]]:
+    """The code and the subjects of a finding that a person can approve. No subjects: they cannot be told."""
+    if " " not in sentence:  # today's keys, which need not cost the hook the patterns below
+        return _NO_CODE, []
+    if sentence.startswith(_UNTESTED_CHANGE):
+        return findings.UNTESTED_CHANGE.code, ["the change"]
+    text, tests, test_count = _split_off_tests(sentence)
+    if text == _FAILS_DIFFERENTLY and len(tests) == test_count:
+        return findings.FAILS_DIFFERENTLY.code, [test["id"] for test in tests]
+    for pattern, entry in _SENTENCES.items():
+        if match := re.fullmatch(pattern, sentence):
+            return entry.code, [match[1]]
+    return _NO_CODE, []
