@@ -429,6 +429,11 @@ DEPENDENCIES_CHANGED = _retryable(
     " That may be the cause of this. {problem}",
     option="Pass --install-command, so that each gets its own.",
 )
+OLD_FAILURES_ON_OLD_DEPENDENCIES = replace(
+    DEPENDENCIES_CHANGED,
+    text="The change edits {manifests}, but the base and the change ran on the same installed dependencies."
+    " These tests fail on both, so we cannot tell whether the new dependencies break them:",
+)
 SETUP_FAILED = _retryable(
     "setup-failed", AUTHOR, "{command} could not start {where}: {why}.", "Fix the set-up; the record has its log."
 )

@@ -327,7 +327,7 @@ def test_a_flip_that_an_edited_helper_decided_waits_for_a_person():
     assert (finding.code, finding.path, finding.line) == ("helper-weakened", "aid.py", 2)
     own_proof = (Condition("C1", "It adds up", CHECK, CHECK, proof_kind="bugfix"),)
     world = world.having(files=FILES | changed("aid.py", "product", "a", "b", is_test_only=True), conditions=own_proof)
-    assert world.decide(approved=[finding.text]).verdict == "PASS"
+    assert world.decide(approved=[finding.key]).verdict == "PASS"
 
 
 def test_only_an_outage_or_the_environment_is_worth_another_try():

@@ -1,18 +1,17 @@
 """A made-up project whose runs are computed, so that the judge can be tried without starting a process."""
 
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
 from autocode.model.change import ChangedFile, ChangeSet, Trees
 from autocode.model.conditions import Condition, Plan
 from autocode.model.edits import Edit
 from autocode.model.job import Job
-from autocode.model.observations import Observations
+from autocode.model.observations import PROOF, Analysis, Observations
 from autocode.model.runs import Exited, Failure, Run, TestReport, TestResult, TimedOut
 from autocode.model.settings import Settings
-from autocode.proof.judge import judge, judge_log
-from autocode.proof.runlog import next_runs
+from autocode.proof.judge import WantsTrials, judge
+from autocode.proof.runs import RunRequest
 from autocode.verdict import merge
 
 TREES = Trees("base", "candidate", "flip", "replay")
@@ -112,10 +111,21 @@ class World:
 
     def observe(self, observed=None):
         observed = observed or Observations(controls=self.controls)
-        while requests := next_runs(partial(judge_log, job=self.job), self.change, observed):
-            for each in requests:
-                observed.runs[each.condition, each.spec] = self.run(each.spec, min(each.seconds, 900.0))
+        while wanted := judge(self.job, self.change, observed).wanted:
+            supplied = [self._supply(work, observed) for work in wanted]
+            if not any(supplied):
+                break
         return observed
+
+    def _supply(self, work, observed):
+        """Says whether it could. There is no reviewer, and the trials find nothing."""
+        if isinstance(work, RunRequest):
+            observed.runs[work.key] = self.run(work.spec, min(work.seconds, 900.0))
+        elif isinstance(work, WantsTrials) and not observed.analyses:
+            observed.analyses = dict.fromkeys([PROOF, *(check.condition.id for check in work.checks)], Analysis())
+        else:
+            return False
+        return True
 
     def judge(self, observed=None):
         return judge(self.job, self.change, observed or self.observe())

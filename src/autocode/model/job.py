@@ -74,6 +74,11 @@ class Job:
         return Pins(spec_hash(self.plan), self.base, _criteria_digest(self.plan), digest(chosen))
 
     @property
+    def measures_lines(self) -> bool:
+        """Whether we find out which changed lines the tests run."""
+        return self.plan.auto or self.settings.adversarial
+
+    @property
     def verdict_file(self) -> Path:
         return self.root / self.settings.state_dir / f"verdict-{spec_hash(self.plan)}.json"
 

@@ -35,8 +35,9 @@ class Observations:
     has_reviewer: bool = False
     reviews: dict[str, Assessment] = field(default_factory=dict)  # PROOF: the review of the changed tests
     reviewer_trials: dict[str, ReviewerTrials] = field(default_factory=dict)
-    analyses: dict[str, Analysis] = field(default_factory=dict)
+    analyses: dict[str, Analysis] = field(default_factory=dict)  # the adversarial trials of the check and the code
+    challenges: dict[str, Analysis] = field(default_factory=dict)
     stubs: tuple[Finding, ...] | None = None  # None: not searched for
     errors: dict[str, str] = field(default_factory=dict)  # our own
     drift: tuple[str, ...] = ()  # what changed while the commands ran
-    suite_deferred: bool = False  # the gate runs no suite until the checks pass
+    checks_first: bool = False  # the gate runs no suite until the checks pass

@@ -1,32 +1,37 @@
-"""The order of work in one verification: checks and suites, reviews, confirmations, then any analyzers."""
+"""Supplies whatever the judge wants, as soon as it wants it. The order of work is in `proof/judge.py`."""
 
-from collections.abc import Awaitable, Callable
-from functools import partial
+import time
+from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 import anyio
+from anyio.abc import TaskGroup
 
-from autocode.checkout.store import Store
 from autocode.execution.executor import Executor
+from autocode.git.store import Store
 from autocode.model.change import ChangeSet
-from autocode.model.conditions import Condition
 from autocode.model.findings import Assessment
 from autocode.model.job import Job
-from autocode.model.observations import PROOF, Observations
+from autocode.model.observations import Observations
 from autocode.model.verification import Progress, Watcher
 from autocode.pipeline.runner import Runner
-from autocode.process.concurrency import gather
-from autocode.process.offload import offload
-from autocode.proof.comparison import compare
-from autocode.proof.conditions import Checked, check_condition, suite_commands
-from autocode.proof.judge import judge, judge_log
-from autocode.proof.kinds import confirm_checks
-from autocode.proof.reports import reviewed, wants_review
-from autocode.proof.runlog import RunLog
+from autocode.process.concurrency import offload
+from autocode.proof.judge import (
+    Judgement,
+    WantsChangedTestsReview,
+    WantsReview,
+    WantsStubSearch,
+    WantsTrials,
+    Work,
+    judge,
+)
+from autocode.proof.runs import RunRequest
 from autocode.verdict import merge
 
 if TYPE_CHECKING:  # the reviewer's modules are loaded only when there is a review
     from autocode.pipeline.review import Reviews
+
+_PAUSE_AFTER_JUDGING = 4  # times as long as that took, so that a thousand conditions do not keep us from their runs
 
 
 class Collector:
@@ -42,74 +47,81 @@ class Collector:
         watch: Watcher,
     ) -> None:
         self._job = job
-        self._log = RunLog(change, observed)
+        self._change = change
+        self._observed = observed
         self._runner = Runner(job, change, executor, observed)
         self._reviews = reviews
         self._watch = watch
-        self._checked = {condition.id: anyio.Event() for condition in job.plan.conditions}
+        self._started: set[Hashable] = set()
+        self._announced: set[str] = set()
+        self._under_way = 0
+        self._some_ended = anyio.Event()
+        self._all_ended = anyio.Event()
 
     async def collect(self, store: Store, checks_first: bool = False) -> None:
         """`checks_first` runs no suite until the checks pass."""
-        if not self._job.plan.conditions:
-            return
-        steps = [partial(self._guarded, each.id, partial(self._verify, each)) for each in self._job.plan.conditions]
-        await gather([partial(self._guarded, PROOF, partial(self._prove, checks_first)), *steps])
-        await self._guarded(PROOF, partial(self._finish, store))
-
-    async def _guarded(self, name: str, step: Callable[[], Awaitable[None]]) -> None:
+        self._observed.checks_first = checks_first
         try:
-            await step()
+            async with anyio.create_task_group() as tasks:
+                await self._judge_until_done(tasks, store)
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+
+    async def _judge_until_done(self, tasks: TaskGroup, store: Store) -> None:
+        while True:
+            self._some_ended, self._all_ended = anyio.Event(), anyio.Event()
+            began = time.thread_time()
+            judgement = judge(self._job, self._change, self._observed)
+            pause = _PAUSE_AFTER_JUDGING * (time.thread_time() - began)
+            self._announce(judgement)
+            self._start(judgement, tasks, store)
+            if not self._under_way:
+                return
+            with anyio.move_on_after(pause):
+                await self._all_ended.wait()
+            await self._some_ended.wait()
+
+    def _announce(self, judgement: Judgement) -> None:
+        for name, assessment in judgement.early.items():
+            if name not in self._announced:
+                self._announced.add(name)
+                (row,) = merge([name], {name: assessment}, Assessment()).rows
+                self._watch(Progress(name, "", row.result))
+
+    def _start(self, judgement: Judgement, tasks: TaskGroup, store: Store) -> None:
+        for work in judgement.wanted:
+            key = work.key if isinstance(work, RunRequest) else work
+            if key not in self._started:
+                self._started.add(key)
+                self._under_way += 1
+                tasks.start_soon(self._attempt, work, store)
+
+    async def _attempt(self, work: Work, store: Store) -> None:
+        try:
+            await self._do(work, store)
         except Exception as error:
             while isinstance(error, ExceptionGroup):
                 error = error.exceptions[0]
-            self._log.observed.errors[name] = f"{type(error).__name__}: {error}"
+            self._observed.errors.setdefault(work.condition, f"{type(error).__name__}: {error}")
+        self._under_way -= 1
+        self._some_ended.set()
+        if not self._under_way:
+            self._all_ended.set()
 
-    def _all_checked(self, log: RunLog) -> list[Checked]:
-        return [check_condition(log, self._job, condition) for condition in self._job.plan.conditions]
+    async def _do(self, work: Work, store: Store) -> None:
+        """The analyzers and their parsers are slow to load, and most verifications need none of them."""
+        match work:
+            case RunRequest():
+                await self._runner.make(work)
+            case WantsReview(checks) if self._reviews:
+                await self._reviews.review(checks, self._runner.budget)
+            case WantsChangedTestsReview(question) if self._reviews:
+                await self._reviews.review_changed_tests(question)
+            case WantsStubSearch():
+                from autocode.adversarial.stubs import stubs
 
-    async def _verify(self, condition: Condition) -> None:
-        try:
-            await self._runner.satisfy(partial(check_condition, job=self._job, condition=condition))
-        finally:
-            self._checked[condition.id].set()
-        checked, observed = check_condition(self._log, self._job, condition), self._log.observed
-        if self._reviews and not self._job.settings.decomposed:
-            return
-        if self._reviews and wants_review(checked):
-            await self._reviews.review([checked], self._runner.budget)
-        if not condition.builtin:
-            (row,) = merge([condition.id], {condition.id: reviewed(checked, observed)}, Assessment()).rows
-            self._watch(Progress(condition.id, "", row.result))
+                self._observed.stubs = tuple(await offload(stubs, self._change.product_edits))
+            case WantsTrials(checks):
+                from autocode.pipeline.analyze import analyze
 
-    async def _prove(self, checks_first: bool) -> None:
-        if checks_first:
-            await self._wait_for_checks()
-            self._log.observed.suite_deferred = any(each.assessment.findings for each in self._all_checked(self._log))
-        suites = [] if self._log.observed.suite_deferred else suite_commands(self._job, self._log.change)
-        steps = [partial(self._runner.satisfy, partial(compare, command=suite)) for suite in suites]
-        await gather([*steps, partial(self._confirm)])
-        await self._runner.satisfy(partial(judge_log, job=self._job))
-
-    async def _wait_for_checks(self) -> None:
-        for event in self._checked.values():
-            await event.wait()
-
-    async def _confirm(self) -> None:
-        """Starts while the suite still runs, so that the repeats use cores that it leaves idle."""
-        await self._wait_for_checks()
-        await self._runner.satisfy(lambda log: confirm_checks(log, self._job, self._all_checked(log)))
-
-    async def _finish(self, store: Store) -> None:
-        job, change, observed, budget = self._job, self._log.change, self._log.observed, self._runner.budget
-        if self._reviews and not job.settings.decomposed:
-            await self._reviews.review(list(filter(wants_review, self._all_checked(self._log))), budget)
-        if self._reviews and job.settings.changed_tests == "review":
-            await self._reviews.review_changed_tests(judge(job, change, observed).proof, budget)
-        if any(condition.builtin == "no-stubs" for condition in job.plan.conditions):
-            from autocode.adversarial.stubs import stubs
-
-            observed.stubs = tuple(await offload(stubs, change.product_edits))
-        if job.settings.adversarial or job.settings.challenge:
-            from autocode.pipeline.analyze import analyze
-
-            await analyze(job, self._log, store, self._runner, self._reviews)
+                await analyze(self._job, self._change, checks, store, self._runner, self._reviews, self._observed)

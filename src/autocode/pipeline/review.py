@@ -12,12 +12,12 @@ from autocode.model.job import Job
 from autocode.model.observations import PROOF, Observations
 from autocode.model.reviews import Purpose, Question, ReviewRequest
 from autocode.model.settings import Settings
-from autocode.model.verification import Progress, ProofReport, Watcher
+from autocode.model.verification import Progress, Watcher
 from autocode.pipeline.runner import TimeBudget
 from autocode.process.credentials import Mask
 from autocode.process.offload import offload
-from autocode.proof import questions
-from autocode.proof.conditions import Checked
+from autocode.proof.checks import Checked
+from autocode.proof.conditions import results_for_the_reviewer
 from autocode.record.builder import RecordBuilder
 from autocode.review.engines.engine import Engine
 from autocode.review.reviewer import Reviewer, ReviewSession
@@ -72,16 +72,14 @@ class Reviews:
         for name in names:
             budget.spend(name, review.seconds)
 
-    async def review_changed_tests(self, proof: ProofReport, budget: TimeBudget) -> None:
-        if question := questions.about_changed_tests(self._job.plan, proof):
-            limit = min(budget.left(PROOF), self._job.settings.condition_timeout)
-            review = await self._reviewer.judge(self._request([question]), limit)
-            self._builder.keep_calls(review.attempts)
-            self._observed.reviews[PROOF] = review.assessments[question.condition.id]
+    async def review_changed_tests(self, question: Question) -> None:
+        review = await self._reviewer.judge(self._request([question]), self._job.settings.condition_timeout)
+        self._builder.keep_calls(review.attempts)
+        self._observed.reviews[PROOF] = review.assessments[question.condition.id]
 
     async def try_to_fool(self, checked: Checked, budget: TimeBudget) -> None:
         name = checked.condition.id
-        reverted = self._trees.flip if checked.flip and checked.flip.tests else None
+        reverted = self._trees.flip if checked.flip and checked.flip.results else None
         request = self._request([self._question(checked)])
         trials = await try_reviewer(self._reviewer, request, reverted, max(budget.left(name), _SOME_TIME))
         self._builder.keep_calls(trials.attempts)
@@ -105,12 +103,11 @@ class Reviews:
         def keep(path: str, content: bytes) -> str:
             return self._builder.keep(f"{folder}/{path}", content)
 
-        analysis = await challenge(context, checked.condition, ask, keep)
-        self._observed.analyses[name] += analysis
+        self._observed.challenges[name] = await challenge(context, checked.condition, ask, keep)
 
     def _question(self, checked: Checked) -> Question:
         artifacts = {name.split("/", 2)[2]: self._builder.folder / name for name in checked.artifacts}
-        return Question(checked.condition, questions.results_in_words(checked), artifacts)
+        return Question(checked.condition, results_for_the_reviewer(checked), artifacts)
 
     def _request(self, asked: Sequence[Question]) -> ReviewRequest:
         return ReviewRequest(self._job.plan.goal, tuple(asked), self._trees.candidate, self._diff)

@@ -1,17 +1,22 @@
-"""Makes the runs that a rule asks for, within the time that their condition has left."""
+"""Makes the runs that rules and analyzers ask for, within the time that their condition has left."""
 
+import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from typing import TypeVar
 
 from autocode.execution.executor import Executor
 from autocode.model.change import ChangeSet
 from autocode.model.job import Job
 from autocode.model.observations import PROOF, Observations
 from autocode.model.runs import Run, RunSpec
-from autocode.process.concurrency import gather
-from autocode.process.offload import alongside
+from autocode.process.concurrency import alongside, gather
 from autocode.process.spawn import Limit
-from autocode.proof.runlog import RunLog, RunRequest, next_runs, paced_limit
+from autocode.proof.runs import NotRunYet, RunLog, RunRequest, paced_limit
+
+T = TypeVar("T")
+_SOME_TIME = 0.001  # a limit must be positive, also once the budget is spent
 
 
 class TimeBudget:
@@ -19,7 +24,8 @@ class TimeBudget:
 
     def __init__(self, job: Job) -> None:
         usual = job.settings.condition_timeout
-        self._left = {each.id: each.timeout_seconds or usual for each in job.plan.conditions} | {PROOF: float("inf")}
+        self._left = {condition.id: condition.timeout_seconds or usual for condition in job.plan.conditions}
+        self._left[PROOF] = math.inf
 
     def left(self, condition: str) -> float:
         return self._left[condition]
@@ -31,34 +37,40 @@ class TimeBudget:
 class Runner:
     def __init__(self, job: Job, change: ChangeSet, executor: Executor, observed: Observations) -> None:
         self.budget = TimeBudget(job)
-        self._most = job.settings.check_timeout
-        self._first = next((each.id for each in job.plan.conditions), None)
+        self._check_timeout = job.settings.check_timeout
+        self._first_condition = job.plan.conditions[0].id if job.plan.conditions else None
         self._change = change
         self._executor = executor
         self._observed = observed
 
-    async def satisfy(self, rule: Callable[[RunLog], object]) -> None:
-        """Returns when `rule` has every run that it asks for."""
-        while requests := next_runs(rule, self._change, self._observed):
-            await gather(partial(self._observe, request) for request in requests)
+    async def require(self, condition: str, spec: RunSpec, seconds: float) -> Run:
+        """`RunLog.require` for an analyzer, which waits for the run where a rule would stop. Raises `Untrusted`."""
+        return await self.satisfy(lambda log: log.charged_to(condition).require(spec, seconds))
 
-    async def run(self, condition: str, spec: RunSpec, seconds: float) -> Run:
-        """For analyzers. The judge never sees these runs, so they cannot become evidence."""
-        return await self._make(RunRequest(spec, seconds, condition=condition))
+    async def run(self, condition: str, spec: RunSpec, seconds: float) -> Run:  # MOVED: use require
+        await self.make(RunRequest(spec, seconds, condition=condition))
+        return self._observed.runs[condition, spec]
 
-    async def _observe(self, request: RunRequest) -> None:
-        self._observed.runs.setdefault((request.condition, request.spec), await self._make(request))
+    async def satisfy(self, rule: Callable[[RunLog], T]) -> T:
+        """The answer of `rule`, once it has every run that it asks for."""
+        while True:
+            log = RunLog(self._change, self._observed)
+            with suppress(NotRunYet):
+                answer = rule(log)
+                if not log.wanted:
+                    return answer
+            await gather(partial(self.make, request) for request in log.wanted.values())
 
-    async def _make(self, request: RunRequest) -> Run:
-        spec, name = request.spec, request.condition
-        limit = Limit(max(min(request.seconds, self._most, self.budget.left(name)), 0.001))
+    async def make(self, request: RunRequest) -> None:
+        condition = request.condition
+        limit = Limit(max(min(request.seconds, self._check_timeout, self.budget.left(condition)), _SOME_TIME))
         # One check goes ahead of the suites, so that the repeats of its flip can use the cores that they leave idle.
-        priority = -1 if name == self._first else request.priority
+        priority = -1 if condition == self._first_condition else request.priority
         run = await alongside(
-            partial(self._executor.run, spec, limit, priority), partial(self._pace, request.paced_by, limit)
+            partial(self._executor.run, request.spec, limit, priority), partial(self._pace, request.paced_by, limit)
         )
-        self.budget.spend(name, 0 if run.cached else run.seconds)
-        return run
+        self.budget.spend(condition, 0 if run.cached else run.seconds)
+        self._observed.runs.setdefault(request.key, run)
 
     async def _pace(self, pacer: RunSpec | None, limit: Limit) -> None:
         if pacer is not None:

@@ -1,4 +1,4 @@
-"""Decides about old tests whose expectations changed: waived by the criteria, reported, reviewed, or a person's."""
+"""Old tests whose expectations changed: which of them the criteria waive, and how the rest are shown to a person."""
 
 import difflib
 import json
@@ -7,91 +7,110 @@ from collections.abc import Sequence
 from dataclasses import replace
 from hashlib import sha256
 
+from autocode import findings
 from autocode.model.change import ChangeSet
+from autocode.model.digest import digest
 from autocode.model.edits import Edit
-from autocode.model.findings import ChangedTest, Finding, needs_approval
-from autocode.model.job import digest
+from autocode.model.findings import ChangedTest, Finding
 from autocode.model.runs import TestResult
 from autocode.model.text import count
-from autocode.proof.messages import first_line, listing
-from autocode.source import tests as test_source
+from autocode.proof.results import Result
+from autocode.proof.wording import first_line, listed
+from autocode.source.tests import definition
 
-_MOST_IDS = 10
+_MOST_IDS = 10  # in the line to paste; beyond that it names their files
 _LONGEST_DIFF = 4000
 _MOST_LINES_COMPARED = 2000  # difflib is quadratic
 _RANDOM = re.compile(r"[0-9a-f-]*\d[0-9a-f-]{7,}(\.\d+)?", re.IGNORECASE)
+_END_OF_A_PART = r"($|::|/|\.|\[| \[| #| > )"
 
 
-def waived(tests: Sequence[TestResult], patterns: Sequence[str]) -> list[TestResult]:
+def waived(lost: Sequence[Result], patterns: Sequence[str]) -> list[Result]:
     """Only `*` is special. A pattern may also name a folder, a file, a class, or a test without its row."""
-    bodies = (".*".join(map(re.escape, each.strip().removeprefix("./").rstrip("/").split("*"))) for each in patterns)
-    listed = re.compile(rf"({'|'.join(bodies)})($|::|/|\.|\[| \[| #| > )")
-    return [test for test in tests if patterns and any(map(listed.match, (test.id, test.file, _dotted(test))))]
+    if not patterns:
+        return []
+    waiver = re.compile(f"({'|'.join(map(_as_regex, patterns))}){_END_OF_A_PART}")
+    return [result for result in lost if any(map(waiver.match, _spellings(result)))]
 
 
-def _dotted(test: TestResult) -> str:
-    file, _, rest = test.id.partition("::")
-    return f"{file.removesuffix('.py').replace('/', '.')}.{rest.replace('::', '.')}"
+def _as_regex(pattern: str) -> str:
+    pieces = pattern.strip().removeprefix("./").rstrip("/").split("*")
+    return ".*".join(map(re.escape, pieces))
 
 
-def ask(tests: Sequence[TestResult], described: Sequence[ChangedTest], change: ChangeSet, is_auto: bool) -> Finding:
-    ids = [_RANDOM.sub("*", test.id) for test in tests]
-    names = ids if len(ids) <= _MOST_IDS else sorted({test.file or name for test, name in zip(tests, ids, strict=True)})
-    paste = (
-        "pass --changed-tests report"
-        if is_auto
-        else f'add "changed_tests": {json.dumps(names, ensure_ascii=False)} to the criteria'
+def _spellings(result: Result) -> list[str]:
+    """Its id, its file, and its dotted name, as unittest's users write it."""
+    if not isinstance(result, TestResult):
+        return [result.id]
+    module = result.file.removesuffix(".py").replace("/", ".")
+    row = "".join(f"[{part}]" for part in result.name.row)
+    return [result.id, result.file, ".".join([module, *result.name.path]) + row]
+
+
+def for_a_person(lost: Sequence[Result], described: Sequence[ChangedTest], change: ChangeSet, auto: bool) -> Finding:
+    patterns = [_RANDOM.sub("*", result.id) for result in lost]
+    if len(patterns) > _MOST_IDS:
+        patterns = sorted({result.file or pattern for result, pattern in zip(lost, patterns, strict=True)})
+    entry = findings.CHANGED_TESTS_UNDER_AUTO if auto else findings.CHANGED_TESTS
+    finding = entry(
+        tests=listed(lost),
+        existing_tests=count(len(lost), "existing test"),
+        patterns=json.dumps(patterns, ensure_ascii=False),
     )
-    finding = needs_approval(
-        "changed-tests",
-        f"This change breaks {count(len(tests), 'existing test')}, which it also edits, deletes or skips:"
-        + listing(tests),
-        "Restore the old behaviour and these tests, unless the task calls for the change.",
-        f"If these changes are intended, run `autocode approve`, or {paste}.",
-    )
-    return replace(finding.at(tests[0].file, _line_of(tests[0], change)), changed=tuple(described))
+    return replace(finding, path=lost[0].file or None, line=_line_of(lost[0], change), changed=tuple(described))
 
 
-def _line_of(test: TestResult, change: ChangeSet) -> int | None:
+def _line_of(result: Result, change: ChangeSet) -> int | None:
     """In the candidate's file: the test's first edited line, or else where its old form failed."""
-    file = change.files.get(test.file)
-    new = test_source.definition(test, file.edit.after) if file else None
-    if file and new:
+    file = change.files.get(result.file)
+    if file and isinstance(result, TestResult) and (new := definition(result, file.edit.after)):
         return min(file.edit.added_lines.intersection(range(new.line, new.end_line + 1)), default=new.line)
-    return test.failure.line or None if test.failure and test.failure.file == test.file else None
+    if result.failure and result.failure.file == result.file:
+        return result.failure.line or None
+    return None
 
 
-def describe(tests: Sequence[TestResult], change: ChangeSet) -> tuple[ChangedTest, ...]:
-    edits = {path: file.edit for path, file in change.test_files.items()}
+def describe(lost: Sequence[Result], change: ChangeSet) -> tuple[ChangedTest, ...]:
+    """Each with its own diff. If its own code is as it was, it gets the diff of its file and of the support files."""
     support = [file.edit for file in change.test_files.values() if not file.holds_tests]
-    shared = {"": _shown(support)}  # for a test whose own file is as it was
+    edits = {path: file.edit for path, file in change.test_files.items()}
+    by_file: dict[Edit | None, tuple[str, str]] = {}
     described = []
-    for test in tests:
-        edit = edits.get(test.file)
-        own = _own_edit(test, edit) if edit else None
-        if own is None and edit and edit.path not in shared:
-            shared[edit.path] = _shown([edit, *(each for each in support if each is not edit)])
-        diff, key = _shown([own]) if own else shared[edit.path if edit else ""]
-        name = digest([_RANDOM.sub("*", test.id), key])[:32]
-        described.append(ChangedTest(test.id, test.file, first_line(test, 600), diff, name))
+    for result in lost:
+        edit = edits.get(result.file)
+        if edit and isinstance(result, TestResult) and (own := _own_edit(result, edit)):
+            diff, content = _diff_and_digest([own])
+        else:
+            if edit not in by_file:
+                others = [other for other in support if other is not edit]
+                by_file[edit] = _diff_and_digest([edit, *others] if edit else others)
+            diff, content = by_file[edit]
+        key = digest([_RANDOM.sub("*", result.id), content])[:32]
+        described.append(ChangedTest(result.id, result.file, first_line(result, 600), diff, key))
     return tuple(described)
 
 
 def _own_edit(test: TestResult, edit: Edit) -> Edit | None:
-    old, new = (test_source.definition(test, source) for source in (edit.before, edit.after))
-    before = edit.before[old.start : old.end] if old else b""
+    old, new = definition(test, edit.before), definition(test, edit.after)
+    if old is None:
+        return None
+    before = edit.before[old.start : old.end]
     after = edit.after[new.start : new.end] if new else b""
-    return Edit(edit.path, before, after) if old and before != after else None
+    return Edit(edit.path, before, after) if before != after else None
 
 
-def _shown(edits: Sequence[Edit]) -> tuple[str, str]:
+def _diff_and_digest(edits: Sequence[Edit]) -> tuple[str, str]:
     """The diff, cut to a length that a person will read, and a digest of all that it stands for."""
+
+    def lines_of(content: bytes) -> list[str]:
+        return content.decode(errors="replace").splitlines()[:_MOST_LINES_COMPARED]
+
     lines: list[str] = []
     for edit in edits:
-        old, new = (
-            text.decode(errors="replace").splitlines()[:_MOST_LINES_COMPARED] for text in (edit.before, edit.after)
-        )
+        old, new = lines_of(edit.before), lines_of(edit.after)
         lines += difflib.unified_diff(old, new, f"a/{edit.path}", f"b/{edit.path}", lineterm="")
     diff = "\n".join(lines)
-    key = digest([(edit.path, sha256(edit.before).hexdigest(), sha256(edit.after).hexdigest()) for edit in edits])
-    return diff if len(diff) <= _LONGEST_DIFF else f"{diff[:_LONGEST_DIFF]}\n[The rest is in change.diff.]", key
+    if len(diff) > _LONGEST_DIFF:
+        diff = f"{diff[:_LONGEST_DIFF]}\n[The rest is in change.diff.]"
+    contents = [(edit.path, sha256(edit.before).hexdigest(), sha256(edit.after).hexdigest()) for edit in edits]
+    return diff, digest(contents)

@@ -1,92 +1,184 @@
-"""Whether a check or a probe is met on the candidate."""
+"""What a condition's own runs show: its check, its probe, and whether its check flips."""
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
-from autocode.model.conditions import Probe
-from autocode.model.findings import Assessment, Finding, fail, unverified
+from autocode import findings
+from autocode.model.change import ChangeSet, NamedTest
+from autocode.model.conditions import Condition, Probe
+from autocode.model.findings import Assessment, Finding
+from autocode.model.job import Job
+from autocode.model.observations import PROOF
 from autocode.model.runs import Run, RunSpec, TestResult
 from autocode.model.text import count, join_truncated, one_line
-from autocode.proof import messages
-from autocode.proof.causes import is_environmental
-from autocode.proof.messages import quoted, reproduce
-from autocode.proof.recheck import finished, recheck
-from autocode.proof.results import Results, failed, passed
-from autocode.proof.runlog import RunLog
+from autocode.proof.attribution import attribute, finished
+from autocode.proof.causes import first_environment_fault, is_environmental
+from autocode.proof.flips import Flip, kinds_sought, strongest_flip
+from autocode.proof.results import ExitStatus, Result, Results, failed, passed
+from autocode.proof.runs import NoEvidence, RunLog, RunRequest, TestCommand
+from autocode.proof.wording import about, listed, place_of, quoted, summary
+from autocode.source.tests import names_in
 
 
-def judge_check(log: RunLog, spec: RunSpec) -> tuple[Run, Assessment]:
+@dataclass(frozen=True)
+class Checked:
+    """A condition with what the runs show about it."""
+
+    condition: Condition
+    assessment: Assessment = field(default_factory=Assessment)
+    run: Run | None = None  # of its check, on the candidate
+    flip: Flip | None = None
+    artifacts: tuple[str, ...] = ()
+
+    def plus(self, assessment: Assessment) -> "Checked":
+        return replace(self, assessment=self.assessment + assessment)
+
+    @property
+    def is_guard(self) -> bool:
+        return self.flip is not None and not self.flip.results and not self.flip.obstacle
+
+    @property
+    def with_flip(self) -> Assessment:
+        """The assessment, saying also what the base did."""
+        flip = self.flip
+        if flip is None or not self.assessment.is_met or flip.obstacle:
+            return self.assessment
+        if self.is_guard:
+            sentence = "No test of this check goes from failing to passing, so it is a guard and shows nothing new."
+        else:
+            subject = "It" if flip.by_exit_code else join_truncated(flip.ids)
+            sentence = f"{subject} did not pass on the base ({summary(flip.base)})."
+        return self.assessment + Assessment((sentence,))
+
+
+def check_command(job: Job, change: ChangeSet, condition: Condition) -> TestCommand:
+    return TestCommand(condition.command or "", change.check_trees, condition.exclusive, job.measures_lines)
+
+
+def suite_commands(job: Job, change: ChangeSet) -> list[TestCommand]:
+    exclusive = any(condition.exclusive for condition in job.plan.conditions)  # the suite holds their tests too
+    return [TestCommand(text, change.trees, exclusive, job.measures_lines) for text in change.suites]
+
+
+def commands_pass(checks: Sequence[Checked]) -> bool:
+    return all(check.assessment.is_met_once_approved for check in checks if check.condition.command)
+
+
+def check_condition(log: RunLog, job: Job, condition: Condition) -> Checked:
+    log, checked = log.charged_to(condition.id), Checked(condition)
+    command, kinds = check_command(job, log.change, condition), kinds_sought(job.plan, condition.proof_kind)
+    try:
+        if condition.builtin == "types-lint":
+            return checked.plus(_assess_linters(log, command))
+        if named := log.change.named_tests.get(condition.id):
+            checked = _by_named_tests(log.charged_to(PROOF), suite_commands(job, log.change), checked, named)
+        if condition.command:
+            run, assessment = _assess_check(log, command.on("candidate"))
+            checked = Checked(condition, assessment, run, artifacts=run.artifacts)
+        if condition.probe and not checked.assessment.findings:
+            run, assessment = _assess_probe(log, condition.probe, command.on("candidate"))
+            checked = replace(checked.plus(assessment), artifacts=checked.artifacts + run.artifacts)
+        if condition.command and checked.run and kinds and not checked.assessment.findings:
+            flip = strongest_flip(log, kinds, command, checked.run)
+            checked = replace(checked, flip=flip).plus(_doubts_from_the_base(flip))
+    except NoEvidence as problem:
+        return checked.plus(Assessment.of(problem.finding))
+    return checked
+
+
+def _assess_check(log: RunLog, spec: RunSpec) -> tuple[Run, Assessment]:
     """A check that failed beside other commands, and passes every repeat alone, is judged by its last repeat."""
-    run = finished(log, log.get(spec))
+    run = finished(log, log.require(spec))
     if not run.is_complete:
         return run, Assessment(findings=(_unfinished(run),), timed_out=run.timed_out)
     results = Results(run)
-    again = recheck(log, results, results.failing, may_clear=run.crowded)
-    if again.persistent or again.ours:
-        return run, Assessment.of(*failure_findings(run, again.persistent), *again.findings)
-    if again.last:
-        run, results = again.last, Results(again.last)
-    if results.failing:
-        return run, Assessment.of(*failure_findings(run, results.failing))
+    attribution = attribute(log, results, results.failing, may_be_flaky=run.crowded)
+    if attribution.persistent or attribution.ours:
+        return run, Assessment.of(*_failures(run, attribution.persistent), *attribution.findings)
+    run = attribution.last_repeat or run
+    if failing := Results(run).failing:
+        return run, Assessment.of(*_failures(run, failing))
     if not run.report.runners:
         return run, Assessment((f"{quoted(run.command)} exited 0 (weaker evidence: no test runner was seen).",))
-    return run, judge_tests(run, list(run.report.tests.values()))
+    return run, _assess_tests(run, list(run.report.tests.values()))
 
 
-def judge_tests(run: Run, tests: Sequence[TestResult]) -> Assessment:
+def _assess_tests(run: Run, tests: Sequence[TestResult]) -> Assessment:
     """Met when one of `tests` passed and none failed."""
     if failing := list(filter(failed, tests)):
-        return Assessment.of(*failure_findings(run, failing))
-    if number := sum(map(passed, tests)):
-        return Assessment(
-            (f"{quoted(run.command)}: {count(number, 'test')} passed ({', '.join(run.report.runners)}).",)
-        )
+        return Assessment.of(*_failures(run, failing))
+    if passing := list(filter(passed, tests)):
+        runners = ", ".join(run.report.runners)
+        return Assessment((f"{quoted(run.command)}: {count(len(passing), 'test')} passed ({runners}).",))
     idle = [f"{test.id} {test.vacuous or f'was {test.outcome}'}" for test in tests]
-    text = f"No test passed in {quoted(run.command)}: {join_truncated(idle, 3) or 'it ran none'}."
-    return Assessment.of(unverified("no-test-passed", text, f"Make it run a test that passes. {reproduce(run)}"))
+    return Assessment.of(findings.NO_TEST_PASSED(command=run.command, why=join_truncated(idle, 3) or "it ran none"))
 
 
-def failure_findings(run: Run, failing: Sequence[TestResult]) -> list[Finding]:
-    blamed = [test for test in failing if not is_environmental(test)]
+def _failures(run: Run, failing: Sequence[Result]) -> list[Finding]:
+    blamed = [result for result in failing if not is_environmental(result)]
     if not blamed:
-        return [messages.environment_fault(run, test.failure) for test in failing[:1] if test.failure]
-    if blamed[0].id == run.command and run.report.runners and not run.report.tests:
-        text = f"{quoted(run.command)} ran no test and {messages.ending(run)}.{messages.last_output(run)}"
-    elif blamed[0].id == run.command:
-        text = f"{quoted(run.command)} {messages.ending(run)}.{messages.last_output(run)}"
-    else:
-        hidden = ", although the command exited 0" if run.succeeded else ""
-        text = f"{count(len(blamed), 'test')} failed{hidden}:{messages.listing(blamed)}"
-    return [messages.located(fail("check-failed", text, reproduce(run)), blamed[0])]
+        return first_environment_fault(run, failing)
+    if isinstance(blamed[0], ExitStatus):
+        path, line = place_of(blamed[0])
+        entry = findings.CHECK_RAN_NO_TEST if run.report.runners and not run.report.tests else findings.CHECK_FAILED
+        return [entry(**about(run), path=path, line=line)]
+    entry = findings.TESTS_FAILED_UNNOTICED if run.succeeded else findings.TESTS_FAILED
+    return [entry(tests=listed(blamed), command=run.command)]
 
 
 def _unfinished(run: Run) -> Finding:
-    command, stuck = quoted(run.command), messages.stuck(run)
     if run.timed_out:
-        return fail("check-timed-out", f"{command} {messages.ending(run)}{stuck}.", reproduce(run))
-    if run.report.finished:
-        return fail("check-failed", f"{command} {messages.ending(run)}.{messages.last_output(run)}", reproduce(run))
-    text = f"The test run of {command} ended before its end mark{stuck}; it {messages.ending(run)}."
-    return fail("no-end-mark", text, reproduce(run))
+        return findings.CHECK_TIMED_OUT(**about(run))
+    return (findings.CHECK_FAILED if run.report.finished else findings.NO_END_MARK)(**about(run))
 
 
-def runner_vanished(candidate: Run, flip: Run) -> Assessment:
-    """A change that exits before the runner starts leaves only an exit code of 0."""
-    if candidate.report.runners or not flip.report.tests:
-        return Assessment()
-    text = f"{quoted(candidate.command)} runs tests on the base, but with the change it ends before any is reported."
-    return Assessment.of(fail("no-end-mark", text, f"Let the test runner finish. {reproduce(candidate)}"))
+def _doubts_from_the_base(flip: Flip) -> Assessment:
+    doubts = Assessment()
+    if flip.base.report.tests and not flip.candidate.report.runners:
+        # A change that exits before the runner starts leaves only an exit code of 0.
+        doubts += Assessment.of(findings.RUNNER_NEVER_STARTED(command=flip.candidate.command))
+    if flip.obstacle and flip.obstacle.code == findings.BASE_OUT_OF_TIME.code:
+        doubts += Assessment(findings=(flip.obstacle,), timed_out=True)
+    return doubts
 
 
-def judge_probe(log: RunLog, probe: Probe, like: RunSpec) -> tuple[Run, Assessment]:
+def _assess_probe(log: RunLog, probe: Probe, like: RunSpec) -> tuple[Run, Assessment]:
     script = probe.script if probe.tool == "shell" else f"node --input-type=module -e {shlex.quote(probe.script)}"
-    run = log.get(replace(like, command=script, expect=probe.expect, coverage=False), probe.timeout_seconds)
-    if faults := [test.failure for test in Results(run).failing if test.failure and is_environmental(test)]:
-        return run, Assessment.of(messages.environment_fault(run, faults[0]))
+    run = log.require(replace(like, command=script, expect=probe.expect, coverage=False), probe.timeout_seconds)
+    if faults := first_environment_fault(run, Results(run).failing):
+        return run, Assessment.of(*faults)
+    expected = one_line(probe.expect)
     if run.succeeded and run.printed_expected:
-        return run, Assessment((f'The {probe.tool} probe exited 0 and printed "{one_line(probe.expect)}".',))
-    what = f'did not print "{one_line(probe.expect)}"' if run.succeeded else messages.ending(run)
-    text = f"The {probe.tool} probe {what}.{messages.last_output(run)}"
-    finding = fail("probe-failed", text, f"Its script: {one_line(probe.script, 600)}")
+        return run, Assessment((f'The {probe.tool} probe exited 0 and printed "{expected}".',))
+    entry = findings.PROBE_DID_NOT_PRINT if run.succeeded else findings.PROBE_FAILED
+    finding = entry(**about(run), tool=probe.tool, expected=expected, script=one_line(probe.script, 600))
     return run, Assessment(findings=(finding,), timed_out=run.timed_out)
+
+
+def _assess_linters(log: RunLog, like: TestCommand) -> Assessment:
+    specs = [replace(like, text=text, coverage=False).on("candidate") for text in log.change.linters]
+    log.require_all(*map(RunRequest, specs))
+    return sum((_assess_check(log, spec)[1] for spec in specs), Assessment())
+
+
+def is_named(result: Result, named: Sequence[NamedTest]) -> bool:
+    """Whether it is one of the tests that name a criterion."""
+    if isinstance(result, ExitStatus):
+        return False
+    return any(test.path == result.file and test.name in ("", *names_in(result)) for test in named)
+
+
+def _by_named_tests(log: RunLog, suites: list[TestCommand], checked: Checked, named: Sequence[NamedTest]) -> Checked:
+    """The tests that name the condition are its check, and the suite has run them."""
+    paths = {test.path for test in named}
+    for run in log.require_all(*(RunRequest(suite.on("candidate"), priority=0) for suite in suites)):
+        results = Results(run)
+        in_their_files = [test for path in paths for test in results.in_file(path)]
+        own = [test for test in in_their_files if is_named(test, named) or test.id == test.file]
+        if own and run.is_complete:
+            attribution = attribute(log, results, list(filter(failed, own)))
+            excused = {result.id for result in (*attribution.ours, *attribution.flaky)}
+            assessment = _assess_tests(run, [test for test in own if test.id not in excused])
+            checked = replace(checked, run=run).plus(assessment + Assessment.of(*attribution.findings))
+    return checked

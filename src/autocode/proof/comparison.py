@@ -1,33 +1,35 @@
 """Compares one command on the base, the candidate and the replay: does what passed before still pass?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from autocode import findings
 from autocode.model.change import ChangeSet
-from autocode.model.findings import Finding, fail, needs_approval, unavailable, unverified
-from autocode.model.runs import CONFINEMENT, Run, TestResult
-from autocode.model.text import count
-from autocode.proof import messages
-from autocode.proof.causes import is_environmental
-from autocode.proof.messages import NAME_THE_SUITE, listing, located, quoted, reproduce
-from autocode.proof.recheck import finished, recheck
+from autocode.model.findings import Finding
+from autocode.model.runs import CONFINEMENT, Run
+from autocode.model.text import join_truncated
+from autocode.proof.attribution import attribute, finished
+from autocode.proof.causes import first_environment_fault, is_environmental
 from autocode.proof.replay import Replayed, judge_replay
-from autocode.proof.results import Results, by_name, by_stem, failed, passed, same_message, same_way
-from autocode.proof.runlog import NoEvidence, RunLog, RunRequest, TestCommand, alone, limit_from
+from autocode.proof.results import ExitStatus, Result, Results, by_name, by_stem, failed, passed, same_message, same_way
+from autocode.proof.runs import NoEvidence, RunLog, RunRequest, TestCommand, Untrusted, alone, limit_from
+from autocode.proof.wording import about, listed, place_of
 
 
 @dataclass(frozen=True)
 class Compared:
+    """Only this is evidence that nothing broke."""
+
     candidate: Run
-    steady: Run  # the same, or its last repeat if that cleared a failure
+    steady: Run  # the same, or its last repeat if a flaky test failed the first time
     runs: tuple[Run, ...]  # on the candidate, the base and any replay
     findings: tuple[Finding, ...]
     replayed: Replayed
-    gained: Sequence[TestResult]  # pass now, and did not on the base
-    regressed: Sequence[TestResult]
-    flaky: Sequence[TestResult]
-    already_broken: Sequence[TestResult]
-    limitations: tuple[str, ...]
+    gained: Sequence[Result]  # pass now, and did not on the base
+    regressed: Sequence[Result]
+    flaky: Sequence[Result]
+    already_broken: Sequence[Result]
+    base_finished: bool
 
 
 @dataclass(frozen=True)
@@ -41,99 +43,118 @@ Comparison = Compared | NotCompared
 def compare(log: RunLog, command: TestCommand, candidate: Run | None = None) -> Comparison:
     """A check comes with its run on the candidate. A suite's three runs start together."""
     try:
-        return _compare(log, command, candidate)
+        return _compare(log, _first_runs(log, command, candidate))
     except NoEvidence as problem:
         return NotCompared(problem.finding)
 
 
-def _compare(log: RunLog, command: TestCommand, candidate: Run | None) -> Comparison:
-    requests = [] if candidate else [RunRequest(command.on("candidate"), priority=0)]
-    requests.append(RunRequest(command.on("base"), paced_by=command.on("candidate"), priority=0))
+def _first_runs(log: RunLog, command: TestCommand, candidate: Run | None) -> list[Run]:
+    """On the candidate, on the base and, if the change has a test side, in the replay."""
+    requests = [RunRequest(command.on("base"), paced_by=command.on("candidate"), priority=0)]
     if command.trees.replay != command.trees.candidate:
         requests.append(RunRequest(command.on("replay"), paced_by=command.on("base"), priority=0))
-    runs = ([candidate] if candidate else []) + log.need(*requests)
-    candidate = finished(log, runs[0])
-    base, replay = (*runs[1:], candidate)[:2]
+    if candidate:
+        return [candidate, *log.require_all(*requests)]
+    return log.require_all(RunRequest(command.on("candidate"), priority=0), *requests)
+
+
+def _compare(log: RunLog, runs: list[Run]) -> Comparison:
+    candidate, base = finished(log, runs[0]), runs[1]
     if not candidate.is_complete:
-        return NotCompared(_unfinished(candidate, base))
+        entry = findings.SUITE_STOPS_EARLY if base.is_complete else findings.SUITE_NEVER_FINISHES
+        return NotCompared(entry(**about(candidate)))
     limit = 4 * limit_from(max(run.seconds for run in (candidate, *runs) if run.is_complete))
-    replay = replay if replay.is_complete else log.get(alone(replay.spec), limit)
-    now = Results(candidate)
-    replayed = now if replay is candidate else Results(replay)
-    again = recheck(log, now, now.failing + candidate.report.having("skipped"))
-    history = _History(log, Results(base), again.persistent, now, replayed, limit)
-    if not history.is_complete and not replay.is_complete:
-        text = f"{quoted(replay.command)} does not finish with the old tests, before or after the change."
-        return NotCompared(unavailable("suite-unfinished", text, option=NAME_THE_SUITE))
-    failures = _Failures(history, again.persistent, now)
-    steady = Results(again.last) if again.cleared and again.last else now
-    settled = [*again.persistent, *again.ours, *(again.cleared if replayed is now else ())]
-    findings = [*failures.findings(log.change.uninstalled), *again.findings, *_nothing_ran(steady, history.first)]
-    findings += _confined(candidate, again.persistent) or _confined(
-        replay, replayed.failing if replayed is not now else ()
-    )
+    now = replay = Results(candidate)
+    if len(runs) > 2:
+        replay = Results(runs[2] if runs[2].is_complete else log.require(alone(runs[2].spec), limit))
+
+    attribution = attribute(log, now, [*now.failing, *candidate.report.having("skipped")])
+    history = _history(log, Results(base), attribution.persistent, now, replay, limit)
+    if not history.is_complete and not replay.run.is_complete:
+        return NotCompared(findings.OLD_TESTS_NEVER_FINISH(command=candidate.command))
+    failures = _sort_failures(history, attribution.persistent, now)
+    steady = Results(attribution.last_repeat) if attribution.flaky and attribution.last_repeat else now
+
+    confined = _confined(candidate, attribution.persistent)
+    answered_for = [*attribution.persistent, *attribution.ours]
+    if replay is now:
+        answered_for += attribution.flaky
+    else:
+        confined = confined or _confined(replay.run, replay.failing)
+    found = [
+        *_findings_for(failures, candidate, log.change.uninstalled),
+        *attribution.findings,
+        *_nothing_compared(steady, base),
+        *confined,
+    ]
+    unknown = history.unknown(replay, now, log.change)
     return Compared(
         candidate=candidate,
-        runs=tuple(runs),
-        findings=tuple(dict.fromkeys(findings)),
-        replayed=judge_replay(
-            log, history.passes(), history.unknown(replayed, now, log.change), now, replayed, settled
-        ),
         steady=steady.run,
-        gained=[test for test in steady.passing if not passed(history.first.of(test))],
+        runs=tuple(runs),
+        findings=tuple(dict.fromkeys(found)),
+        replayed=judge_replay(log, history.passes(), unknown, now, replay, answered_for),
+        gained=[result for result in steady.passing if not passed(history.first.of(result))],
         regressed=failures.regressed,
-        flaky=again.cleared,
+        flaky=attribution.flaky,
         already_broken=failures.old,
-        limitations=history.limitations,
+        base_finished=history.is_complete,
     )
 
 
+@dataclass(frozen=True)
 class _History:
-    """What the base showed. A failure there excuses nothing until it has recurred afresh and alone."""
+    """What the base showed."""
 
-    def __init__(
-        self, log: RunLog, first: Results, failing: Sequence[TestResult], now: Results, replay: Results, limit: float
-    ) -> None:
-        self.first = self.afresh = first
-        is_sound = _is_whole(first.run, replay.run)
-        doubtful = [*self._excuses(failing, now), *self._excuses(replay.failing, replay)]
-        doubtful += [test for test in first.failing if not passed(replay.of(test))]
-        if doubtful or not is_sound:
-            self.afresh = Results(log.get(alone(first.run.spec, tests=doubtful if is_sound else ()), limit))
-        self.is_complete = _is_whole(self.afresh.run, replay.run)
-        if is_sound and not self.is_complete:
-            text = f"{quoted(first.run.command)} gave no whole result when it was repeated on the base."
-            raise NoEvidence(unavailable("repeat-unfinished", text, messages.AGAIN))
+    first: Results
+    afresh: Results  # its repeat, or the same if none was needed
+    is_complete: bool
 
-    def _excuses(self, tests: Sequence[TestResult], source: Results) -> list[TestResult]:
-        old = self.first.matching(tests, source, (by_stem, by_name))
-        unknown = [test for test in tests if source.is_exit_status(test) and old[test.id] is None]
-        return [test for test in old.values() if test and failed(test)] + unknown
+    def on(self, results: Sequence[Result], source: Results) -> list[tuple[Result, Result | None, Result | None]]:
+        """Each of `source`'s results, with its counterparts in the first run of the base and in the repeat."""
+        first, afresh = (base.matching(results, source, (by_stem, by_name)) for base in (self.first, self.afresh))
+        return [(result, first[result.id], afresh[result.id]) for result in results]
 
-    def passes(self) -> list[tuple[Results, list[TestResult]]]:
-        """The tests that passed in any run, each with the run that it is from."""
-        later = self.first.matching(self.afresh.passing, self.afresh)
-        more = [test for test in self.afresh.passing if not passed(later[test.id])]
-        return [(self.first, self.first.passing), (self.afresh, more)]
+    def passes(self) -> list[tuple[Results, list[Result]]]:
+        """What passed in any run, with the run that it is from."""
+        at_first = self.first.matching(self.afresh.passing, self.afresh)
+        only_afresh = [result for result in self.afresh.passing if not passed(at_first[result.id])]
+        return [(self.first, self.first.passing), (self.afresh, only_afresh)]
 
-    def unknown(self, replay: Results, now: Results, change: ChangeSet) -> list[TestResult]:
+    def unknown(self, replay: Results, now: Results, change: ChangeSet) -> list[Result]:
         """The old tests that fail in the replay, and of which the base does not show that they failed before."""
-        first, afresh = (
-            each.matching(replay.failing, replay, (by_stem, by_name)) for each in (self.first, self.afresh)
-        )
-        unreached = [test for test in replay.failing if first[test.id] is None and afresh[test.id] is None]
-        command, files = replay.run.command, change.test_files
-        # One red exit status does not say which of the old tests were red.
-        edited = [path for path in files if not files[path].is_added and (command in change.suites or path in command)]
-        if replay.run.is_complete and replay.run.report.runners:  # it would have named any old test that it selects
+        run = replay.run
+        edited = [path for path, file in change.test_files.items() if not file.is_added]
+        if run.command not in change.suites:
+            edited = [path for path in edited if path in run.command]
+        if run.is_complete and run.report.runners:  # it would have named any old test that it selects
             edited = [path for path in edited if not now.in_file(path)]
-        is_blind = bool(edited) and not replay.run.report.tests and not self.first.passing
-        return replay.failing if is_blind else unreached
+        if edited and not run.report.tests and not self.first.passing:
+            return replay.failing  # one red exit status on the base does not say which of the old tests were red
+        return [result for result, first, afresh in self.on(replay.failing, replay) if not (first or afresh)]
 
-    @property
-    def limitations(self) -> tuple[str, ...]:
-        text = f"{quoted(self.first.run.command)} did not finish on the base, so some tests have no old result."
-        return () if self.is_complete else (text,)
+
+def _history(
+    log: RunLog, base: Results, failing: Sequence[Result], now: Results, replay: Results, limit: float
+) -> _History:
+    """A failure on the base excuses nothing until it has recurred afresh and alone."""
+    doubtful = [*_excuses(base, failing, now), *_excuses(base, replay.failing, replay)]
+    doubtful += [result for result in base.failing if not passed(replay.of(result))]
+    was_whole = _is_whole(base.run, replay.run)
+    if was_whole and not doubtful:
+        return _History(base, base, is_complete=True)
+    afresh = log.require(alone(base.run.spec, results=doubtful if was_whole else ()), limit)
+    is_whole = _is_whole(afresh, replay.run)
+    if was_whole and not is_whole:
+        raise Untrusted(findings.BASE_REPEAT_UNFINISHED(command=afresh.command))
+    return _History(base, Results(afresh), is_whole)
+
+
+def _excuses(base: Results, failing: Sequence[Result], source: Results) -> list[Result]:
+    """What the base may offer as an excuse for these failures."""
+    before = base.matching(failing, source, (by_stem, by_name))
+    unmatched_status = [result for result in failing if isinstance(result, ExitStatus) and before[result.id] is None]
+    return [*(result for result in before.values() if result and failed(result)), *unmatched_status]
 
 
 def _is_whole(base: Run, replay: Run) -> bool:
@@ -141,80 +162,67 @@ def _is_whole(base: Run, replay: Run) -> bool:
     return base.is_complete and set(replay.report.tampering).issuperset(base.report.tampering)
 
 
+@dataclass(frozen=True)
 class _Failures:
-    """Sorts the candidate's failures by what the base says of each."""
+    """The candidate's failures, sorted by what the base says of each."""
 
-    def __init__(self, history: _History, failing: Sequence[TestResult], now: Results) -> None:
-        self.run = now.run
-        self.regressed: list[TestResult] = []
-        self.new: list[TestResult] = []
-        self.old: list[TestResult] = []
-        self.unclear: list[TestResult] = []
-        first, afresh = (each.matching(failing, now, (by_stem, by_name)) for each in (history.first, history.afresh))
-        for test in failing:
-            before, again = first[test.id], afresh[test.id]
-            if passed(before) or passed(again):
-                self.regressed.append(test)
-            elif again and _fails_alike(test, before, again):
-                self.old.append(test)
-            elif failed(before) or failed(again) or now.is_exit_status(test) or not history.is_complete:
-                self.unclear.append(test)
-            else:
-                self.new.append(test)
-
-    def findings(self, uninstalled: Sequence[str]) -> list[Finding]:
-        found = self._blame("regression", self.regressed, "This change breaks {} that passed before it")
-        found += self._blame("new-test-failed", self.new, "This change adds {} that the suite reports as failed")
-        if self.unclear:
-            text = (
-                f"These tests fail, and the base does not show that they failed in the same way:{listing(self.unclear)}"
-            )
-            option = "If the change is not at fault, run `autocode approve`."
-            found.append(
-                located(needs_approval("fails-differently", text, reproduce(self.run), option), self.unclear[0])
-            )
-        if self.old and uninstalled:
-            found.append(messages.needs_an_install(f"So it may be what breaks:{listing(self.old)}", uninstalled))
-        return found
-
-    def _blame(self, code: str, tests: Sequence[TestResult], lead: str) -> list[Finding]:
-        run, blamed = self.run, [test for test in tests if not is_environmental(test)]
-        if not blamed:
-            return [messages.environment_fault(run, test.failure) for test in tests[:1] if test.failure]
-        text = f"{lead.format(count(len(blamed), 'test'))}:{listing(blamed)}"
-        if blamed[0].id == run.command:
-            text = (
-                f"{quoted(run.command)} passed on the base and now {messages.ending(run)}.{messages.last_output(run)}"
-            )
-        return [located(fail(code, text, reproduce(run)), blamed[0])]
+    regressed: list[Result] = field(default_factory=list)
+    new: list[Result] = field(default_factory=list)
+    old: list[Result] = field(default_factory=list)
+    unclear: list[Result] = field(default_factory=list)
 
 
-def _fails_alike(test: TestResult, before: TestResult | None, again: TestResult) -> bool:
+def _sort_failures(history: _History, failing: Sequence[Result], now: Results) -> _Failures:
+    failures = _Failures()
+    for result, first, afresh in history.on(failing, now):
+        if passed(first) or passed(afresh):
+            failures.regressed.append(result)
+        elif afresh and _fails_alike(result, first, afresh):
+            failures.old.append(result)
+        elif failed(first) or failed(afresh) or isinstance(result, ExitStatus) or not history.is_complete:
+            failures.unclear.append(result)
+        else:
+            failures.new.append(result)
+    return failures
+
+
+def _fails_alike(result: Result, first: Result | None, afresh: Result) -> bool:
     """Its message must be the same too, unless the base's two runs show that it varies."""
-    is_steady = before is not None and same_message(before, again)
-    return same_way(test, again) and (not is_steady or same_message(test, again))
+    is_steady = first is not None and same_message(first, afresh)
+    return same_way(result, afresh) and (not is_steady or same_message(result, afresh))
 
 
-def _confined(run: Run, failing: Sequence[TestResult]) -> list[Finding]:
+def _findings_for(failures: _Failures, run: Run, uninstalled: Sequence[str]) -> list[Finding]:
+    found = _blame(findings.REGRESSION, failures.regressed, run) + _blame(findings.NEW_TEST_FAILED, failures.new, run)
+    if failures.unclear:
+        found.append(findings.FAILS_DIFFERENTLY(tests=listed(failures.unclear), command=run.command))
+    if failures.old and uninstalled:
+        entry, manifests = findings.OLD_FAILURES_ON_OLD_DEPENDENCIES, join_truncated(uninstalled, 3)
+        found.append(entry(tests=listed(failures.old), command=run.command, manifests=manifests, path=uninstalled[0]))
+    return found
+
+
+def _blame(entry: findings.Entry, failing: Sequence[Result], run: Run) -> list[Finding]:
+    blamed = [result for result in failing if not is_environmental(result)]
+    if not blamed:
+        return first_environment_fault(run, failing)
+    if isinstance(blamed[0], ExitStatus):
+        path, line = place_of(blamed[0])
+        return [findings.COMMAND_REGRESSED(**about(run), path=path, line=line)]
+    return [entry(tests=listed(blamed), command=run.command)]
+
+
+def _confined(run: Run, failing: Sequence[Result]) -> list[Finding]:
     """A test that the sandbox fails on every tree compares nothing, so it is no old failure."""
-    faults = [test.failure for test in failing if test.failure and test.failure.cause in CONFINEMENT]
-    return [messages.environment_fault(run, fault) for fault in faults[:1]]
+    denied = [result for result in failing if result.failure and result.failure.cause in CONFINEMENT]
+    return first_environment_fault(run, denied)
 
 
-def _unfinished(candidate: Run, base: Run) -> Finding:
-    how = f"{messages.ending(candidate)}{messages.stuck(candidate)}"
-    text = f"The suite {quoted(candidate.command)} did not reach its end: it {how}."
-    if base.is_complete:
-        return fail("suite-unfinished", text, reproduce(candidate))
-    return unavailable("suite-unfinished", f"{text} Nor did it on the base.", reproduce(candidate), NAME_THE_SUITE)
+def _nothing_compared(now: Results, base: Run) -> list[Finding]:
+    def something_passed(run: Run) -> bool:
+        return bool(run.report.having("passed")) or (run.succeeded and not run.report.runners)
 
-
-def _nothing_ran(now: Results, base: Results) -> list[Finding]:
-    run = now.run
-    if run.report.having("passed") or (run.succeeded and not run.report.runners) or base.run.report.having("passed"):
+    if something_passed(now.run) or something_passed(base):
         return []
-    if base.run.succeeded and not base.run.report.runners:
-        return []
-    text = f"No test of {quoted(run.command)} passed, before or after the change, so regressions were not checked."
-    make = unavailable if any(map(is_environmental, now.failing)) else unverified
-    return [make("nothing-compared", text + messages.last_output(run), option=NAME_THE_SUITE)]
+    entry = findings.NOTHING_COULD_RUN if any(map(is_environmental, now.failing)) else findings.NOTHING_COMPARED
+    return [entry(**about(now.run))]

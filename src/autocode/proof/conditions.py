@@ -1,121 +1,164 @@
-"""What the runs show about one condition: its check, its probe, and whether its check flips."""
+"""Completes each condition with what its own runs cannot say: the suite, the reviewer, the trials and a person."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
-from autocode.model.change import ChangeSet, NamedTest
-from autocode.model.conditions import Condition, Plan, ProofKind
-from autocode.model.findings import Assessment
+from autocode import findings
+from autocode.model.change import ChangeSet
+from autocode.model.conditions import Condition, Plan
+from autocode.model.findings import Assessment, ChangedTest, Finding
 from autocode.model.job import Job
-from autocode.model.observations import PROOF
-from autocode.model.runs import Run, TestResult
-from autocode.model.text import join_truncated
-from autocode.proof import checks, messages
-from autocode.proof.flips import Flip, find_flip
-from autocode.proof.recheck import recheck
-from autocode.proof.results import Results, failed
-from autocode.proof.runlog import NoEvidence, RunLog, RunRequest, TestCommand
-from autocode.source import tests as test_source
+from autocode.model.observations import Analysis, Observations
+from autocode.model.reviews import Question
+from autocode.model.settings import Settings
+from autocode.model.text import count, one_line
+from autocode.model.verification import ConditionReport, Trials
+from autocode.proof import holdout, kinds
+from autocode.proof.causes import laid_on_dependencies
+from autocode.proof.changed_lines import holds_no_code
+from autocode.proof.checks import Checked, is_named
+from autocode.proof.flips import Flip
+from autocode.proof.regressions import Regressions
+from autocode.proof.wording import summary
 
-FLIPPING: tuple[ProofKind, ...] = ("bugfix", "feature")
-
-
-@dataclass(frozen=True)
-class Checked:
-    condition: Condition
-    assessment: Assessment = field(default_factory=Assessment)
-    run: Run | None = None
-    flip: Flip | None = None
-    artifacts: tuple[str, ...] = ()
-
-    @property
-    def is_guard(self) -> bool:
-        return self.flip is not None and not self.flip.tests and not self.flip.obstacle
-
-    def plus(self, assessment: Assessment) -> "Checked":
-        return replace(self, assessment=self.assessment + assessment)
-
-    @property
-    def with_flip(self) -> Assessment:
-        """The assessment, saying also what the base did."""
-        if self.flip is None or not self.assessment.is_met or self.flip.obstacle:
-            return self.assessment
-        if self.is_guard:
-            return self.assessment + Assessment(("It is a guard: it gives no flip, so it shows nothing new.",))
-        what = "It" if self.flip.by_exit_code else join_truncated(list(self.flip.tests))
-        return self.assessment + Assessment((f"{what} did not pass on the base ({messages.summary(self.flip.base)}).",))
+OWN_FAILURES = (findings.TESTS_FAILED.code, findings.NEW_TEST_FAILED.code)
 
 
-def check_command(job: Job, change: ChangeSet, condition: Condition) -> TestCommand:
-    return TestCommand(condition.command or "", change.check_trees, condition.exclusive, _measures_lines(job))
+def with_builtin(
+    check: Checked, change: ChangeSet, regressions: Regressions, stubs: Sequence[Finding] | None
+) -> Checked:
+    """For conditions that the suite, the replay or the search for stubs decides."""
+    condition, suite = check.condition, regressions.assessment
+    if condition.proof_kind == "removal":
+        check = check.plus(Assessment.of(*kinds.removed(regressions).assessment.findings))
+    if condition.builtin in ("no-regressions", "own-tests"):
+        return check.plus(suite if suite.evidence or suite.findings else _with_no_suite(change, condition))
+    if condition.builtin == "no-stubs" and stubs is not None:
+        clean = f"No stub in the lines added to {count(len(change.product_edits), 'product file')}."
+        return check.plus(Assessment.of(*stubs) if stubs else Assessment((clean,)))
+    if condition.builtin == "types-lint" and not change.linters:
+        return check.plus(Assessment.of(findings.NO_LINTER()))
+    return check
 
 
-def suite_commands(job: Job, change: ChangeSet) -> list[TestCommand]:
-    exclusive = any(condition.exclusive for condition in job.plan.conditions)  # the suite holds their tests too
-    return [TestCommand(text, change.trees, exclusive, _measures_lines(job)) for text in change.suites]
+def _with_no_suite(change: ChangeSet, condition: Condition) -> Assessment:
+    if condition.builtin == "own-tests" and holds_no_code(change):
+        return Assessment(("There is no suite, and the change holds no code for one to run.",))
+    return Assessment.of(findings.NO_SUITE())
 
 
-def _measures_lines(job: Job) -> bool:
-    return job.plan.auto or job.settings.adversarial
+def with_suite_flip(check: Checked, flip: Flip | None, change: ChangeSet) -> Checked:
+    """The suite's flip belongs to the author's own tests, or to the condition that those tests name."""
+    if flip is None:
+        return check
+    if named := change.named_tests.get(check.condition.id):
+        own = tuple(result for result in flip.results if is_named(result, named))
+        return replace(check, flip=replace(flip, results=own))
+    return replace(check, flip=flip, run=flip.candidate) if check.condition.builtin == "own-tests" else check
 
 
-def kinds_sought(plan: Plan, own: ProofKind | None = None) -> tuple[ProofKind, ...]:
-    """The kinds of flip to look for, strongest first."""
-    if own and own in FLIPPING:
-        return (own,)
-    return FLIPPING if plan.any_proof else tuple(kind for kind in FLIPPING if kind == plan.proof_kind)
+def unless_dependencies_differ(assessment: Assessment, job: Job, change: ChangeSet) -> Assessment:
+    """A branch that is not checked out runs on another tree's dependencies, which may be why its own tests fail."""
+    if job.kind != "branch" or not change.uninstalled:
+        return assessment
+    excused = (
+        laid_on_dependencies(finding, change.uninstalled) if finding.code in OWN_FAILURES else finding
+        for finding in assessment.findings
+    )
+    return replace(assessment, findings=tuple(excused))
 
 
-def strongest_flip(log: RunLog, kinds: tuple[ProofKind, ...], command: TestCommand, candidate: Run) -> Flip:
-    flip = find_flip(log, kinds[0], command, candidate)
-    return flip if flip.tests or len(kinds) == 1 else strongest_flip(log, kinds[1:], command, candidate)
+def wants_review(check: Checked) -> bool:
+    return all(finding.needs_approval for finding in check.assessment.findings) and not check.condition.builtin
 
 
-def check_condition(log: RunLog, job: Job, condition: Condition) -> Checked:
-    log, checked = log.charged_to(condition.id), Checked(condition)
-    command, kinds = check_command(job, log.change, condition), kinds_sought(job.plan, condition.proof_kind)
-    try:
-        if condition.builtin == "types-lint":
-            return checked.plus(_lint(log, command))
-        if named := log.change.named_tests.get(condition.id):
-            checked = _named_tests(log.charged_to(PROOF), job, checked, named)
-        if condition.command:
-            run, assessment = checks.judge_check(log, command.on("candidate"))
-            checked = Checked(condition, assessment, run, artifacts=run.artifacts)
-        if condition.probe and not checked.assessment.findings:
-            run, assessment = checks.judge_probe(log, condition.probe, command.on("candidate"))
-            checked = replace(checked.plus(assessment), artifacts=checked.artifacts + run.artifacts)
-        if condition.command and checked.run and kinds and not checked.assessment.findings:
-            checked = _with_its_flip(checked, strongest_flip(log, kinds, command, checked.run))
-    except NoEvidence as problem:
-        return checked.plus(Assessment.of(problem.finding))
-    return checked
+def with_review(check: Checked, observed: Observations) -> Assessment:
+    """A review can lower the result of a check. It supplies the evidence only where there is no check."""
+    own, review = check.with_flip, observed.reviews.get(check.condition.id)
+    if not wants_review(check):
+        return own
+    if observed.has_reviewer:
+        has_answer = review is not None and (review.evidence or review.findings)
+        return own + (review if review and has_answer else Assessment.of(findings.NOT_REVIEWED()))
+    if check.run:
+        return own
+    entry = findings.NO_TEST_NAMES_IT if check.condition.named_by_tests else findings.NO_COMMAND
+    return own + Assessment.of(entry())
 
 
-def _with_its_flip(checked: Checked, flip: Flip) -> Checked:
-    checked = replace(checked, flip=flip).plus(checks.runner_vanished(flip.candidate, flip.base))
-    if flip.obstacle and flip.obstacle.code == "out-of-time":
-        return checked.plus(Assessment(findings=(flip.obstacle,), timed_out=True))
-    return checked
+def results_for_the_reviewer(check: Checked) -> str:
+    lines = list(check.with_flip.evidence) or ["No command was run for this condition."]
+    if check.run and check.run.output_tail:
+        lines.append(f"The end of its output: {one_line(check.run.output_tail, 600)}")
+    return "\n".join(lines)
 
 
-def _lint(log: RunLog, like: TestCommand) -> Assessment:
-    specs = [replace(like, text=text, coverage=False).on("candidate") for text in log.change.linters]
-    log.need(*map(RunRequest, specs))
-    return sum((checks.judge_check(log, spec)[1] for spec in specs), Assessment())
+def question_about(tests: Sequence[ChangedTest], plan: Plan) -> Question:
+    """For --changed-tests review."""
+    criteria = [condition.criterion for condition in plan.conditions if not condition.builtin] or [plan.goal]
+    wanted = "\n".join(f"- {criterion}" for criterion in criteria)
+    criterion = f"Every old expectation that this change alters or removes had to change for one of these:\n{wanted}"
+    results = "\n\n".join(
+        f"{test.id} passed on the base. In its old form now: {test.message}\n{test.diff}" for test in tests
+    )
+    return Question(Condition("changed-tests", criterion, "The reviewer reads each changed test"), results)
 
 
-def is_named(test: TestResult, named: tuple[NamedTest, ...]) -> bool:
-    return any(each.path == test.file and each.name in ("", *test_source.names_in(test)) for each in named)
+def with_our_error(assessment: Assessment, error: str | None) -> Assessment:
+    return assessment + Assessment.of(findings.INTERNAL_ERROR(error=one_line(error))) if error else assessment
 
 
-def _named_tests(log: RunLog, job: Job, checked: Checked, named: tuple[NamedTest, ...]) -> Checked:
-    """The tests that name the condition are its check, and the suite has run them."""
-    paths = {each.path for each in named}
-    for run in log.need(*(RunRequest(suite.on("candidate"), priority=0) for suite in suite_commands(job, log.change))):
-        results = Results(run)
-        own = [test for path in paths for test in results.in_file(path) if is_named(test, named) or test.id == path]
-        if own and run.is_complete:
-            again = recheck(log, results, list(filter(failed, own)))
-            counted = [test for test in own if test not in again.ours and test not in again.cleared]
-            checked = replace(checked, run=run).plus(checks.judge_tests(run, counted) + Assessment.of(*again.findings))
-    return checked
+def may_be_tried(check: Checked, assessment: Assessment) -> bool:
+    return assessment.is_met_once_approved and check.condition.builtin in (None, "own-tests")
+
+
+def absent_trials(condition: Condition, settings: Settings, observed: Observations) -> list[str]:
+    """The trials that were asked for and have no result, for a condition that `may_be_tried`."""
+    is_reviewed = observed.has_reviewer and not condition.builtin
+    absent = []
+    if settings.adversarial and condition.id not in observed.analyses:
+        absent.append("The adversarial trial of the check and the code")
+    if settings.adversarial and is_reviewed and condition.id not in observed.reviewer_trials:
+        absent.append("The adversarial trial of the reviewer")
+    if settings.challenge and not condition.builtin and condition.id not in observed.challenges:
+        absent.append("The challenge")
+    return absent
+
+
+def with_trials(assessment: Assessment, observed: Observations, name: str) -> Assessment:
+    """A trial can lower a result and never raise one: what it remarks is shown only beside other evidence."""
+    analysis = observed.analyses.get(name, Analysis()) + observed.challenges.get(name, Analysis())
+    if of_the_reviewer := observed.reviewer_trials.get(name):
+        result = of_the_reviewer.assessment
+        analysis += Analysis(result.findings, result.evidence, timed_out=result.timed_out)
+    remarks = analysis.remarks if assessment.evidence else ()
+    return assessment + Assessment(remarks, analysis.findings, analysis.timed_out)
+
+
+def report(
+    check: Checked, assessment: Assessment, settings: Settings, observed: Observations, held_out: frozenset[str]
+) -> ConditionReport:
+    """`assessment` is the condition's before any trial."""
+    condition, flip = check.condition, check.flip
+    absent = absent_trials(condition, settings, observed) if may_be_tried(check, assessment) else []
+    assessment = with_trials(assessment, observed, condition.id)
+    assessment += Assessment.of(*(findings.TRIAL_NOT_MADE(trial=trial) for trial in absent))
+    trials = None
+    if settings.adversarial and condition.id in observed.analyses:
+        reviewer = observed.reviewer_trials.get(condition.id)
+        rates = (reviewer.rejection_rate, reviewer.isomorphic_stable) if reviewer else (None, None)
+        trials = Trials(*rates, gameable=not assessment.is_met)
+    if condition.human_review:
+        criterion = one_line(condition.criterion)
+        assessment += Assessment.of(
+            findings.HUMAN_REVIEW(condition=condition.id, criterion=criterion, subject=condition.id)
+        )
+    return ConditionReport(
+        id=condition.id,
+        assessment=holdout.concealed(assessment, held_out),
+        on_base=summary(flip.base) if flip else "",
+        on_candidate=summary(check.run) if check.run else "",
+        flips=tuple(flip.ids) if flip else (),
+        guard=check.is_guard,
+        trials=trials,
+    )

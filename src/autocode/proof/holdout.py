@@ -6,37 +6,47 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from autocode.model.change import ChangeSet
-from autocode.model.findings import Assessment, Finding
-from autocode.model.runs import Failure, NotStarted, Run, TestResult
+from autocode.model.findings import Assessment, Finding, ListedTest
+from autocode.model.runs import Failure, NotStarted, Run, TestName, TestResult
 
 HELD = "[held out]"
 
 _WITHHELD = "details are withheld because of held-out files"
-_ROW = re.compile(r" ?[\[(].*|(?<=/).+", re.DOTALL)  # a test's parameters, or the name of a subtest
+# A title can be computed from data too, so anything after a bracket or a slash goes, and not only the known row.
+_MAY_QUOTE_DATA = re.compile(r" ?[\[(].*|(?<=/).+", re.DOTALL)
 
 
 def concealed_run(run: Run, change: ChangeSet) -> Run:
     """Every message and parameter goes, since a test of the author's may quote held-out data."""
     if not change.held or not (run.held_out or run.spec.tree in change.check_trees):
         return run
-
-    def conceal(test: TestResult) -> TestResult:
-        failure = test.failure and _silent(test.failure)
-        if test.file in change.held:
-            return replace(test, id=f"{HELD} {_short_digest(test.id)}", file=HELD, failure=failure)
-        place, separator, name = test.id.partition("::")
-        without_row = _ROW.sub(lambda row: f"[row {_short_digest(row[0])}]", name, count=1)
-        return replace(test, id=place + separator + without_row, failure=failure)
-
+    tests = [_concealed_test(test, change.held) for test in run.report.tests.values()]
     report = replace(
         run.report,
-        tests={test.id: test for test in map(conceal, run.report.tests.values())},
-        unfinished=tuple(map(conceal, run.report.unfinished)),
-        failures=tuple(map(_silent, run.report.failures)),
-        tampering=tuple("a test's outcome cannot be trusted" for _ in run.report.tampering[:1]),
+        tests={test.id: test for test in tests},
+        unfinished=tuple(_concealed_test(test, change.held) for test in run.report.unfinished),
+        failures=tuple(map(_concealed_failure, run.report.failures)),
+        tampering=("a test's outcome cannot be trusted",) if run.report.tampering else (),
     )
     ending = NotStarted(_WITHHELD) if isinstance(run.ending, NotStarted) else run.ending
     return replace(run, ending=ending, report=report, output_tail="", artifacts=())
+
+
+def _concealed_test(test: TestResult, held_out: Collection[str]) -> TestResult:
+    failure = test.failure and _concealed_failure(test.failure)
+    if test.file in held_out:
+        stand_in = _short_digest(test.id)
+        return replace(test, id=f"{HELD} {stand_in}", file=HELD, name=TestName((stand_in,)), failure=failure)
+    if not test.name.path:
+        return replace(test, failure=failure)
+    after_file = len(test.file) if test.id.startswith(test.file) else 0
+    start = max(test.id.find(test.name.path[0], after_file), after_file)
+    name = TestName(tuple(map(_without_data, test.name.path)), tuple(map(_short_digest, test.name.row)))
+    return replace(test, id=test.id[:start] + _without_data(test.id[start:]), name=name, failure=failure)
+
+
+def _without_data(text: str) -> str:
+    return _MAY_QUOTE_DATA.sub(lambda data: f"[row {_short_digest(data[0])}]", text, count=1)
 
 
 def _short_digest(text: str) -> str:
@@ -44,18 +54,33 @@ def _short_digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:12]
 
 
-def _silent(failure: Failure) -> Failure:
+def _concealed_failure(failure: Failure) -> Failure:
     return replace(failure, message=f"{failure.cause}; {_WITHHELD}", file="", line=0)
 
 
-def concealed(assessment: Assessment, held: Collection[str]) -> Assessment:
-    def hide(text: str) -> str:
-        for path in sorted(held, key=len, reverse=True):
+def concealed(assessment: Assessment, held_out: Collection[str]) -> Assessment:
+    """The runs are concealed already, but a command or a reviewer may still name a held-out file."""
+    if not held_out:
+        return assessment
+    longest_first = sorted(held_out, key=len, reverse=True)
+
+    def masked(text: str) -> str:
+        for path in longest_first:
             text = text.replace(path, HELD)
         return text
 
+    def conceal_test(test: ListedTest) -> ListedTest:
+        return ListedTest(masked(test.id), masked(test.message))
+
     def conceal(finding: Finding) -> Finding:
-        placed = finding.at(None) if finding.path in (HELD, *held) else finding
-        return replace(placed, text=hide(finding.text), remedy=hide(finding.remedy))
+        if finding.path == HELD or finding.path in held_out:
+            finding = replace(finding, path=None, line=None)
+        return replace(
+            finding,
+            text=masked(finding.text),
+            remedy=masked(finding.remedy),
+            command=masked(finding.command),
+            tests=tuple(map(conceal_test, finding.tests)),
+        )
 
     return replace(assessment, findings=tuple(map(conceal, assessment.findings)))

@@ -1,33 +1,68 @@
-"""From observations to an assessment of each condition and of the proof."""
+"""From observations to an assessment of each condition and of the proof, and to the work that is still wanted.
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+This is the one place that states the order of work. The collector calls `judge`, supplies what it wants, and calls it
+again until it wants nothing more. Whatever is still absent then is a finding.
+"""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from autocode import findings
 from autocode.model.change import ChangeSet
-from autocode.model.findings import Assessment, Finding, unavailable
+from autocode.model.findings import Assessment, Finding
 from autocode.model.job import Job
 from autocode.model.observations import PROOF, Observations
-from autocode.model.runs import LineCoverage, TestResult
+from autocode.model.reviews import Question
+from autocode.model.runs import LineCoverage, Run
 from autocode.model.text import join_truncated
 from autocode.model.verification import ConditionReport, ProofReport
-from autocode.proof import holdout, kinds, lines, messages, reports
-from autocode.proof.conditions import Checked, check_condition, kinds_sought
-from autocode.proof.confirm import no_flip
+from autocode.proof import conditions, holdout
+from autocode.proof.changed_lines import Coverage, changed_lines, unmeasured
+from autocode.proof.checks import Checked, check_condition
+from autocode.proof.confirmation import confirm_checks
 from autocode.proof.flips import Flip
-from autocode.proof.kinds import Shown
-from autocode.proof.regressions import Regressions, compare_checks, compare_suites
-from autocode.proof.runlog import NoEvidence, RunLog
+from autocode.proof.kinds import Shown, prove
+from autocode.proof.regressions import Regressions, distinct, find_regressions
+from autocode.proof.results import Result
+from autocode.proof.runs import RunLog, RunRequest
+from autocode.proof.wording import quoted
 
-_NO_REVIEWER = unavailable(
-    "no-reviewer",
-    "No reviewer is installed, so nobody has reviewed the change.",
-    option="Install OpenCode, Claude Code or Codex, or pass --engine none to let the checks decide alone.",
-)
+
+# Two requests are equal when they ask for the same piece of work. `condition` is whose result an error would cost.
+@dataclass(frozen=True)
+class WantsReview:
+    """One call of the reviewer, for all of `checks`."""
+
+    checks: Sequence[Checked] = field(compare=False)
+    condition: str = PROOF
+
+
+@dataclass(frozen=True)
+class WantsChangedTestsReview:
+    question: Question = field(compare=False)
+    condition: str = PROOF
+
+
+@dataclass(frozen=True)
+class WantsStubSearch:
+    condition: str = PROOF
+
+
+@dataclass(frozen=True)
+class WantsTrials:
+    """Those of --adversarial and --challenge, on the conditions that are met so far."""
+
+    checks: Sequence[Checked] = field(compare=False)
+    condition: str = PROOF
+
+
+Work = RunRequest | WantsReview | WantsChangedTestsReview | WantsStubSearch | WantsTrials
 
 
 @dataclass(frozen=True)
 class Judgement:
-    met: Sequence[Checked]  # the conditions that analyzers may try, each with its flip
+    wanted: Sequence[Work]  # what can be started now
+    early: dict[str, Assessment]  # for progress: the conditions whose own check and review are in
     conditions: tuple[ConditionReport, ...]
     proof: ProofReport
     changed_lines: dict[str, LineCoverage]
@@ -37,134 +72,172 @@ class Judgement:
 
 
 def judge(job: Job, change: ChangeSet, observed: Observations) -> Judgement:
-    return judge_log(RunLog(change, observed), job)
+    log = RunLog(change, observed)
 
+    # Each condition's check, on the candidate and then on the base; a flip is then confirmed.
+    unconfirmed = [check_condition(log, job, condition) for condition in job.plan.conditions]
+    checks, flip = confirm_checks(log, job, unconfirmed)
 
-def judge_log(log: RunLog, job: Job) -> Judgement:
-    change, observed = log.change, log.observed
-    checked, flip = kinds.confirm_checks(log, job, [check_condition(log, job, each) for each in job.plan.conditions])
-    suites = compare_suites(log, job) if checked else []
-    runs = [each.run for each in checked if each.run]
-    regressions = Regressions(job, log, [*suites, *compare_checks(log, job, checked, suites)], runs)
-    measured = lines.changed_lines(change, [*runs, *(each.candidate for each in regressions.compared)])
-    held = reports.unless_stale(regressions.assessment, job, change)
-    shown, flips, suite_flip = _prove(log, job, checked, flip, regressions, measured)
-    checked = [
-        reports.with_suite_flip(reports.with_builtin(each, log, held, regressions), suite_flip, change)
-        for each in checked
-    ]
-    rows = tuple(reports.report(job, log, each) for each in checked)
-    # Evidence for one half of the proof must not stand in for the other.
-    proof = Assessment(shown.assessment.evidence + held.evidence if shown.assessment.evidence else ())
-    proof += Assessment.of(*shown.assessment.findings, *_unsaid(held.findings, rows), *_doubts(job, observed))
+    # Beside those, the suite and the replay.
+    defer_suites = observed.checks_first and any(check.assessment.findings for check in unconfirmed)
+    regressions = find_regressions(log, job, checks, defer_suites)
+    on_candidate = [check.run for check in checks if check.run]
+    on_candidate += [comparison.candidate for comparison in regressions.compared]
+    coverage = changed_lines(change, on_candidate)
+
+    # The proof, for which the suite may have to supply the flip.
+    shown = prove(log, job, checks, flip, regressions, coverage)
+    checks = [conditions.with_builtin(check, change, regressions, observed.stubs) for check in checks]
+    checks = [conditions.with_suite_flip(check, shown.suite_flip, change) for check in checks]
+
+    # The reviews, and last the trials of the conditions that are still met.
+    reports, to_try = [], []
+    for check in checks:
+        assessment = conditions.unless_dependencies_differ(conditions.with_review(check, observed), job, change)
+        assessment = conditions.with_our_error(assessment, observed.errors.get(check.condition.id))
+        reports.append(conditions.report(check, assessment, job.settings, observed, change.held))
+        if conditions.may_be_tried(check, assessment):
+            to_try.append(check)
+
+    proof = _assess_proof(job, change, observed, shown, regressions, reports)
     return Judgement(
-        met=[each for each, report in zip(checked, rows, strict=True) if reports.may_be_tried(each, report)],
-        conditions=rows,
-        proof=_proof_report(
-            holdout.concealed(reports.analysed(proof, observed, PROOF), change.held), shown, flips, regressions
-        ),
-        changed_lines=measured,
-        failing_tests=_failing_tests(checked, regressions),
-        notes=(*job.plan.notes, *regressions.notes, *_without_tests(job, change)),
-        limitations=(*regressions.limitations, *_limitations(job, log, flips, measured)),
+        wanted=_wanted(job, log, unconfirmed, regressions, to_try),
+        early=_early_results(unconfirmed, observed),
+        conditions=tuple(reports),
+        proof=_proof_report(proof, shown, regressions, change.suites),
+        changed_lines=coverage,
+        failing_tests=_failing_tests(on_candidate, regressions),
+        notes=(*job.plan.notes, *regressions.notes, *_criteria_without_tests(job, change)),
+        limitations=(*regressions.limitations, *_limitations(job, change, observed, shown.flips, coverage)),
     )
 
 
-def _prove(
-    log: RunLog,
+def _wanted(
+    job: Job, log: RunLog, checks: Sequence[Checked], regressions: Regressions, to_try: Sequence[Checked]
+) -> list[Work]:
+    """The first of three stages that still has work. Nothing more is done for a condition that met an error of ours."""
+    settings, observed = job.settings, log.observed
+    reviewable = filter(conditions.wants_review, checks if observed.has_reviewer else ())
+    unreviewed = [check for check in reviewable if check.condition.id not in observed.reviews]
+
+    at_once: list[Work] = [*log.wanted.values()]
+    if settings.decomposed:
+        at_once += [WantsReview([check], check.condition.id) for check in unreviewed]
+
+    after_the_runs: list[Work] = []
+    if unreviewed and not settings.decomposed:
+        after_the_runs.append(WantsReview(unreviewed))
+    changed = regressions.described[: len(regressions.changed)]
+    if changed and settings.changed_tests == "review" and observed.has_reviewer and PROOF not in observed.reviews:
+        after_the_runs.append(WantsChangedTestsReview(conditions.question_about(changed, job.plan)))
+    if observed.stubs is None and any(check.condition.builtin == "no-stubs" for check in checks):
+        after_the_runs.append(WantsStubSearch())
+
+    lacks_a_trial = any(conditions.absent_trials(check.condition, settings, observed) for check in to_try)
+    last: list[Work] = [WantsTrials(to_try)] if lacks_a_trial or _code_is_untried(job, observed) else []
+
+    for stage in (at_once, after_the_runs, last):
+        if work := [request for request in stage if request.condition not in observed.errors]:
+            return work
+    return []
+
+
+def _code_is_untried(job: Job, observed: Observations) -> bool:
+    """Adversarial mode looks at the code even where no condition has a flip to try."""
+    return job.settings.adversarial and bool(job.plan.conditions) and PROOF not in observed.analyses
+
+
+def _early_results(checks: Sequence[Checked], observed: Observations) -> dict[str, Assessment]:
+    early = {}
+    for check in checks:
+        assessment = conditions.with_review(check, observed)
+        is_pending = any(finding.code == findings.NOT_RUN.code for finding in assessment.findings)
+        if not is_pending and not check.condition.builtin:
+            early[check.condition.id] = assessment
+    return early
+
+
+def _assess_proof(
     job: Job,
-    checked: Sequence[Checked],
-    flip: Flip | None,
+    change: ChangeSet,
+    observed: Observations,
+    shown: Shown,
     regressions: Regressions,
-    measured: Mapping[str, LineCoverage],
-) -> tuple[Shown, list[Flip], Flip | None]:
-    """What was shown, all the flips that were looked for, and the one that the suite supplied."""
-    plan, suite_flip = job.plan, None
-    flips = [each.flip for each in checked if each.flip and each.assessment.is_met_once_approved]
-    sought = "preserve" if plan.any_proof else plan.proof_kind
-    if not checked:
-        return Shown(sought), flips, None
-    if not kinds_sought(plan):
-        return kinds.removed(regressions) if sought == "removal" else kinds.preserved(), flips, None
-    if not all(each.assessment.is_met_once_approved for each in checked if each.condition.command):
-        return Shown(sought), flips, None
-    if flip is None and (plan.auto or not plan.commands):
-        if not regressions.assessment.evidence and regressions.assessment.findings:
-            return Shown(sought), flips, None
-        try:
-            found, suite_flip = kinds.first_confirmed(log, job, kinds.suite_flips(log, job, regressions.compared))
-        except NoEvidence as problem:
-            return Shown(sought, Assessment.of(problem.finding)), flips, None
-        flips, flip = flips + list(filter(None, found)), suite_flip
-    if flip:
-        return kinds.flipped(flip, flips, log.change), flips, suite_flip
-    # Without a flip the change may still preserve behaviour, but only if the search for one was finished.
-    if plan.any_proof and not any(each.obstacle and not each.obstacle.code.startswith("environment") for each in flips):
-        return kinds.without_a_flip(log.change, measured), flips, None
-    return Shown(sought, Assessment.of(no_flip(plan.proof_kind, flips, log.change))), flips, None
+    reports: Sequence[ConditionReport],
+) -> Assessment:
+    suite = conditions.unless_dependencies_differ(regressions.assessment, job, change)
+    suite = holdout.concealed(suite, change.held)
+    doubts = [*(findings.CHANGED_DURING_RUN(what=text) for text in observed.drift), *job.waiting]
+    if not observed.has_reviewer and job.settings.engine != "none":
+        doubts.append(findings.NO_REVIEWER())
+    if _code_is_untried(job, observed):
+        doubts.append(findings.TRIAL_NOT_MADE(trial="The adversarial trial of the code"))
+    # Evidence that nothing broke must not stand in for evidence that the change does its job.
+    evidence = shown.assessment.evidence + suite.evidence if shown.assessment.evidence else ()
+    proof = Assessment(evidence, (*shown.assessment.findings, *_not_yet_reported(suite.findings, reports), *doubts))
+    proof = conditions.with_our_error(conditions.with_trials(proof, observed, PROOF), observed.errors.get(PROOF))
+    return holdout.concealed(proof, change.held)
 
 
-def _unsaid(findings: Sequence[Finding], rows: Sequence[ConditionReport]) -> list[Finding]:
+def _not_yet_reported(found: Sequence[Finding], reports: Sequence[ConditionReport]) -> list[Finding]:
     """Without those that a condition has too, as when its check and the suite meet the same failing test."""
 
-    def gist(finding: Finding) -> tuple[str, str]:
-        tests = finding.text.partition("\n")[2]
-        return finding.level, tests if tests and finding.code in ("check-failed", "new-test-failed") else finding.text
+    def gist(finding: Finding) -> object:
+        lists_own_failures = finding.tests and finding.code in conditions.OWN_FAILURES
+        return (finding.tests, finding.test_count) if lists_own_failures else finding
 
-    said = {gist(finding) for row in rows for finding in row.assessment.findings}
-    return [finding for finding in findings if gist(finding) not in said]
-
-
-def _doubts(job: Job, observed: Observations) -> list[Finding]:
-    doubts = [unavailable("changed-during-run", text, "Verify again.") for text in observed.drift]
-    return [*doubts, *job.waiting] + (
-        [_NO_REVIEWER] if not observed.has_reviewer and job.settings.engine != "none" else []
-    )
+    reported = {gist(finding) for report in reports for finding in report.assessment.findings}
+    return [finding for finding in found if gist(finding) not in reported]
 
 
-def _proof_report(assessment: Assessment, shown: Shown, flips: Sequence[Flip], regressions: Regressions) -> ProofReport:
-    def ids(tests: Iterable[TestResult]) -> tuple[str, ...]:
-        return tuple(test.id for test in tests)
+def _proof_report(assessment: Assessment, shown: Shown, regressions: Regressions, suites: Sequence[str]) -> ProofReport:
+    def ids(groups: Iterable[Iterable[Result]]) -> tuple[str, ...]:
+        return tuple(result.id for result in distinct(groups))
 
+    compared = regressions.compared
     return ProofReport(
         assessment=assessment,
         kind=shown.kind,
         headline=shown.headline,
-        suites=regressions.log.change.suites,
-        fail_to_pass=tuple(dict.fromkeys(name for flip in flips for name in flip.tests)),
-        pass_to_fail=ids(regressions.gathered(lambda each: each.regressed)),
-        changed=ids(regressions.changed),
-        waived=ids(regressions.waived),
-        flaky=ids(regressions.gathered(lambda each: (*each.flaky, *each.replayed.flaky))),
-        already_broken=ids(regressions.gathered(lambda each: each.already_broken)),
-        followed=ids(regressions.gathered(lambda each: each.replayed.followed)),
+        suites=tuple(suites),
+        fail_to_pass=ids(flip.results for flip in shown.flips),
+        pass_to_fail=ids(comparison.regressed for comparison in compared),
+        changed=ids([regressions.changed]),
+        waived=ids([regressions.waived]),
+        flaky=ids([*comparison.flaky, *comparison.replayed.flaky] for comparison in compared),
+        already_broken=ids(comparison.already_broken for comparison in compared),
+        followed=ids(comparison.replayed.followed for comparison in compared),
         changed_tests=regressions.described,
     )
 
 
-def _failing_tests(checked: Sequence[Checked], regressions: Regressions) -> int:
-    runs = [*(each.run for each in checked if each.run), *(each.candidate for each in regressions.compared)]
-    old = {test.id for test in regressions.gathered(lambda each: each.already_broken)}
-    return len(
-        ({test.id for run in runs for test in run.report.failing} - old) | {test.id for test in regressions.changed}
-    )
+def _failing_tests(on_candidate: Sequence[Run], regressions: Regressions) -> int:
+    """The gate measures an agent's progress by this."""
+    failing = {test.id for run in on_candidate for test in run.report.failing}
+    failing -= {result.id for comparison in regressions.compared for result in comparison.already_broken}
+    return len(failing | {result.id for result in regressions.changed})
 
 
-def _without_tests(job: Job, change: ChangeSet) -> list[str]:
-    names = [each.id for each in job.plan.conditions if each.named_by_tests and not change.named_tests.get(each.id)]
+def _criteria_without_tests(job: Job, change: ChangeSet) -> list[str]:
+    checked_by_name = [condition.id for condition in job.plan.conditions if condition.named_by_tests]
+    names = [name for name in checked_by_name if not change.named_tests.get(name)]
     return [f"No test names these criteria: {join_truncated(names, 20)}."] if names else []
 
 
-def _limitations(job: Job, log: RunLog, flips: Sequence[Flip], measured: Mapping[str, LineCoverage]) -> list[str]:
-    said = [text for analysis in log.observed.analyses.values() for text in analysis.limitations]
-    if idle := [messages.quoted(flip.base.command) for flip in flips if flip.ran_no_product]:
-        said.append(f"The flip of {join_truncated(idle)} ran no product code.")
-    if weak := [messages.quoted(flip.base.command) for flip in flips if flip.by_exit_code]:
-        said.append(
-            f"The flip of {join_truncated(weak)} rests on exit codes alone, which is weaker than per-test results."
+def _limitations(
+    job: Job, change: ChangeSet, observed: Observations, flips: Sequence[Flip], coverage: Coverage
+) -> list[str]:
+    analyses = (*observed.analyses.values(), *observed.challenges.values())
+    limitations = [text for analysis in analyses for text in analysis.limitations]
+    if commands := [quoted(flip.base.command) for flip in flips if flip.ran_no_product]:
+        limitations.append(f"The flip of {join_truncated(commands)} ran no product code.")
+    if commands := [quoted(flip.base.command) for flip in flips if flip.by_exit_code]:
+        limitations.append(
+            f"The flip of {join_truncated(commands)} rests on exit codes alone, which is weaker than per-test results."
         )
-    if (job.plan.auto or job.settings.adversarial) and (paths := lines.unmeasured(log.change, measured)):
-        said.append(f"Which changed lines ran was not measured for {join_truncated(paths)}.")
-    if log.change.uninstalled:
-        said.append(f"{join_truncated(log.change.uninstalled, 3)} changed, but all trees ran on the same dependencies.")
-    return said
+    if job.measures_lines and (paths := unmeasured(change, coverage)):
+        limitations.append(f"We could not measure which changed lines ran in {join_truncated(paths)}.")
+    if change.uninstalled:
+        manifests = join_truncated(change.uninstalled, 3)
+        limitations.append(f"{manifests} changed, but all trees ran on the same dependencies.")
+    return limitations

@@ -1,49 +1,102 @@
 """Puts the comparisons together. Only a comparison that was made is evidence that nothing broke."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
+from autocode import findings
 from autocode.inputs import shell
 from autocode.model.change import ChangeSet
-from autocode.model.findings import Assessment, ChangedTest, Finding, unverified
+from autocode.model.findings import Assessment, ChangedTest, Finding
 from autocode.model.job import Job
 from autocode.model.observations import PROOF
-from autocode.model.runs import Outcome, Run, TestResult
+from autocode.model.runs import Outcome, Run
+from autocode.model.settings import ChangedTestsMode
 from autocode.model.text import count, join_truncated
 from autocode.proof import changed_tests
+from autocode.proof.checks import Checked, check_command, suite_commands
 from autocode.proof.comparison import Compared, Comparison, NotCompared, compare
-from autocode.proof.conditions import Checked, check_command, suite_commands
-from autocode.proof.messages import quoted
-from autocode.proof.runlog import RunLog
-
-_DEFERRED = NotCompared(unverified("suite-deferred", "The suite waits until the checks pass."))
+from autocode.proof.results import Result
+from autocode.proof.runs import RunLog
+from autocode.proof.wording import ending, quoted
 
 
-def compare_suites(log: RunLog, job: Job) -> list[Comparison]:
-    if log.observed.suite_deferred:
-        return [_DEFERRED]
-    return [compare(log, suite) for suite in suite_commands(job, log.change)]
+@dataclass(frozen=True)
+class Regressions:
+    """Whether what passed on the base still passes, over the suites and the checks."""
+
+    compared: Sequence[Compared]
+    assessment: Assessment
+    changed: Sequence[Result]  # old tests whose old form no longer passes
+    waived: Sequence[Result]  # the same, but listed in `changed_tests`
+    described: tuple[ChangedTest, ...]  # the changed ones, and then the waived ones
+    notes: Sequence[str]
+    limitations: Sequence[str]
+
+    @property
+    def is_undecided(self) -> bool:
+        """Something stands in the way of saying that nothing broke."""
+        return not self.assessment.evidence and bool(self.assessment.findings)
 
 
-def compare_checks(log: RunLog, job: Job, checked: Sequence[Checked], suites: Sequence[Comparison]) -> list[Comparison]:
+def distinct(groups: Iterable[Iterable[Result]]) -> list[Result]:
+    """A check and a suite may run the same test."""
+    return list({result.id: result for group in groups for result in group}.values())
+
+
+def find_regressions(log: RunLog, job: Job, checks: Sequence[Checked], defer_suites: bool) -> Regressions:
+    change = log.change
+    if defer_suites:
+        comparisons: list[Comparison] = [NotCompared(findings.SUITE_DEFERRED())]
+    else:
+        comparisons = [compare(log, suite) for suite in suite_commands(job, change) if checks]
+    comparisons += _compare_checks(log, job, checks, comparisons)
+    compared = [comparison for comparison in comparisons if isinstance(comparison, Compared)]
+
+    found = [comparison.finding for comparison in comparisons if isinstance(comparison, NotCompared)]
+    found += [finding for comparison in compared for finding in comparison.findings]
+    if not change.suites and not job.settings.no_suite:
+        found += _tests_not_reached(change, [check.run for check in checks if check.run])
+    holds = bool(compared) and all(finding.needs_approval for finding in found)
+
+    lost = distinct(comparison.replayed.lost for comparison in compared)
+    waived = changed_tests.waived(lost, job.plan.changed_tests)
+    waived_ids = {result.id for result in waived}
+    changed = [result for result in lost if result.id not in waived_ids]
+    described = changed_tests.describe([*changed, *waived], change)
+    notes = []
+    if changed:
+        waiting = changed_tests.for_a_person(changed, described[: len(changed)], change, job.plan.auto)
+        objections = _objections(job.settings.changed_tests, waiting, log.observed.reviews.get(PROOF))
+        found += objections
+        if not objections:
+            names = join_truncated([result.id for result in changed])
+            notes = [f"The change alters or removes the expectations of {count(len(changed), 'old test')}: {names}."]
+
+    evidence = (_evidence(compared, len(lost), change.suites),) if holds else ()
+    assessment = Assessment(evidence, tuple(dict.fromkeys(found)))
+    limitations = _limitations(compared, change.suites, job.settings.no_suite)
+    return Regressions(compared, assessment, changed, waived, described, notes, limitations)
+
+
+def _compare_checks(log: RunLog, job: Job, checks: Sequence[Checked], suites: Sequence[Comparison]) -> list[Comparison]:
     """A check that has passed is compared too, unless a suite answers for all that it runs."""
-    if any(isinstance(suite, NotCompared) for suite in suites):
-        return []
     compared = [suite for suite in suites if isinstance(suite, Compared)]
+    if len(compared) < len(suites):
+        return []
     reached = {(test.id, test.outcome) for suite in compared for test in suite.steady.report.tests.values()}
-    files = {test.file for suite in compared for run in suite.runs[1:] for test in run.report.having("passed")}
+    with_old_tests = (run for suite in compared for run in suite.runs[1:])
+    old_files_reached = {test.file for run in with_old_tests for test in run.report.having("passed")}
     edited = (path for path, file in log.change.test_files.items() if file.holds_tests and not file.is_added)
-    if not files.issuperset(edited):  # a check may be all that ran its old tests
+    if not old_files_reached.issuperset(edited):  # a check may be all that ran the old tests of such a file
         reached = set()
-    met = {
-        each.run.command: (each.condition, each.run)
-        for each in checked
-        if each.run and each.assessment.is_met_once_approved
+    by_command = {
+        check.run.command: (check.condition, check.run)
+        for check in checks
+        if check.run and check.assessment.is_met_once_approved
     }
     return [
         compare(log, check_command(job, log.change, condition), run)
-        for condition, run in met.values()
+        for condition, run in by_command.values()
         if not _is_covered(run, reached, log.change)
     ]
 
@@ -53,96 +106,57 @@ def _is_covered(run: Run, reached: set[tuple[str, Outcome]], change: ChangeSet) 
         return True
     # A second program, or a script around the runner, may run what no suite does.
     programs = shell.non_inspecting_commands(run.command)
-    is_one_runner = len(programs) == 1 and any(
-        name.partition(":")[0] in " ".join(programs[0]) for name in run.report.runners
-    )
-    return is_one_runner and reached.issuperset((test.id, test.outcome) for test in run.report.tests.values())
+    if len(programs) != 1:
+        return False
+    is_the_runner = any(runner.partition(":")[0] in " ".join(programs[0]) for runner in run.report.runners)
+    return is_the_runner and reached.issuperset((test.id, test.outcome) for test in run.report.tests.values())
 
 
-@dataclass(frozen=True)
-class Regressions:
-    job: Job
-    log: RunLog
-    comparisons: Sequence[Comparison]
-    checks: Sequence[Run]
+def _tests_not_reached(change: ChangeSet, runs: Sequence[Run]) -> list[Finding]:
+    """With no suite, the checks stand in for it only if they reach every old test file."""
+    accounted_for = {test.file for run in runs for test in run.report.tests.values()}
+    if accounted_for:
+        accounted_for |= {path for path, file in change.files.items() if file.is_deleted}
+    commands = " ".join(run.command for run in runs)
+    unreached = [path for path in change.old_test_files if path not in accounted_for and path not in commands]
+    return [findings.TESTS_NOT_REACHED(files=join_truncated(unreached), path=unreached[0])] if unreached else []
 
-    @property
-    def compared(self) -> list[Compared]:
-        return [each for each in self.comparisons if isinstance(each, Compared)]
 
-    def gathered(self, part: Callable[[Compared], Iterable[TestResult]]) -> list[TestResult]:
-        return list({test.id: test for each in self.compared for test in part(each)}.values())
+def _objections(mode: ChangedTestsMode, for_a_person: Finding, review: Assessment | None) -> Sequence[Finding]:
+    """What changed tests stand in the way of. Without a review, "review" leaves them to a person."""
+    if mode == "report":
+        return ()
+    if mode == "review" and review and (review.is_met or review.findings):
+        return review.findings
+    return (for_a_person,)
 
-    @cached_property
-    def lost(self) -> list[TestResult]:
-        return self.gathered(lambda each: each.replayed.lost)
 
-    @cached_property
-    def waived(self) -> list[TestResult]:
-        return changed_tests.waived(self.lost, self.job.plan.changed_tests)
+def _evidence(compared: Sequence[Compared], lost: int, suites: Sequence[str]) -> str:
+    in_suites = [comparison for comparison in compared if comparison.candidate.command in suites]
+    passing = sum(comparison.replayed.still_passing for comparison in in_suites)
+    passing = passing or max(comparison.replayed.still_passing for comparison in compared)
+    tests = f": {count(passing, 'existing test')} still {'passes' if passing == 1 else 'pass'}" if passing else ""
+    lead = f"Apart from {count(lost, 'changed test')}, no" if lost else "No"
+    commands = join_truncated([quoted(comparison.candidate.command) for comparison in compared], 3)
+    logs = join_truncated([run.log for comparison in compared for run in comparison.runs], 3)
+    return f"{lead} regression in {commands}{tests} ({logs})."
 
-    @cached_property
-    def changed(self) -> list[TestResult]:
-        waived = {test.id for test in self.waived}
-        return [test for test in self.lost if test.id not in waived]
 
-    @cached_property
-    def described(self) -> tuple[ChangedTest, ...]:
-        """The changed tests, then the waived ones."""
-        return changed_tests.describe([*self.changed, *self.waived], self.log.change)
-
-    @property
-    def assessment(self) -> Assessment:
-        findings = [each.finding for each in self.comparisons if isinstance(each, NotCompared)]
-        findings += [*(finding for each in self.compared for finding in each.findings), *self._unreached()]
-        findings = list(dict.fromkeys(findings))
-        is_sound = bool(self.compared) and all(finding.needs_approval for finding in findings)
-        return Assessment((self._evidence(),) if is_sound else (), (*findings, *self._about_changed_tests()))
-
-    def _evidence(self) -> str:
-        commands = join_truncated([quoted(each.candidate.command) for each in self.compared], 3)
-        suites = [each for each in self.compared if each.candidate.command in self.log.change.suites]
-        held = sum(each.replayed.held for each in suites) or max(each.replayed.held for each in self.compared)
-        tests = f": {count(held, 'existing test')} still {'passes' if held == 1 else 'pass'}" if held else ""
-        lead = f"Apart from {count(len(self.lost), 'changed test')}, no" if self.lost else "No"
-        logs = join_truncated([run.log for each in self.compared for run in each.runs], 3)
-        return f"{lead} regression in {commands}{tests} ({logs})."
-
-    def _about_changed_tests(self) -> tuple[Finding, ...]:
-        mode, review = self.job.settings.changed_tests, self.log.observed.reviews.get(PROOF)
-        if not self.changed or mode == "report" or (mode == "review" and review and review.is_met):
-            return ()
-        if mode == "review" and review and review.findings:
-            return review.findings
-        return (
-            changed_tests.ask(self.changed, self.described[: len(self.changed)], self.log.change, self.job.plan.auto),
-        )
-
-    def _unreached(self) -> list[Finding]:
-        change = self.log.change
-        if change.suites or self.job.settings.no_suite:
-            return []
-        reached = {test.file for run in self.checks for test in run.report.tests.values()}
-        commands = " ".join(run.command for run in self.checks)
-        deleted = {path for path, file in change.files.items() if file.is_deleted} if reached else set()
-        unreached = [path for path in change.old_test_files if path not in reached | deleted and path not in commands]
-        text = f"No suite was detected, and the checks never reach the tests in {join_truncated(unreached)}."
-        option = "Name the suite with --suite-command, or pass --no-suite."
-        return [unverified("no-suite", text, option=option).at(unreached[0])] if unreached else []
-
-    @property
-    def limitations(self) -> list[str]:
-        said = [text for each in self.compared for text in each.limitations]
-        if not self.log.change.suites:
-            why = "With --no-suite" if self.job.settings.no_suite else "No suite was detected, so"
-            said.append(f"{why} only the checks were compared: a regression elsewhere would not be seen.")
-        if blind := [quoted(each.candidate.command) for each in self.compared if not each.candidate.report.runners]:
-            said.append(f"{join_truncated(blind)} gave no per-test results, so only its exit code was compared.")
-        return said
-
-    @property
-    def notes(self) -> list[str]:
-        if not self.changed or self._about_changed_tests():
-            return []
-        names = join_truncated([test.id for test in self.changed])
-        return [f"The change alters or removes the expectations of {count(len(self.changed), 'old test')}: {names}."]
+def _limitations(compared: Sequence[Compared], suites: Sequence[str], no_suite: bool) -> list[str]:
+    limitations = []
+    for comparison in compared:
+        command = quoted(comparison.candidate.command)
+        if not comparison.base_finished:
+            limitations.append(f"{command} did not finish on the base, so some tests have no old result.")
+        if replay := comparison.replayed.unexplained:
+            limitations.append(
+                f"{command} {ending(replay)} with the old tests, although none of them failed."
+                " That was not held against the change, since a coverage threshold has the same effect."
+            )
+    if not suites:
+        why = "With --no-suite" if no_suite else "No suite was detected, so"
+        limitations.append(f"{why} only the checks were compared: a regression elsewhere would not be seen.")
+    runs = (comparison.candidate for comparison in compared)
+    if commands := [quoted(run.command) for run in runs if not run.report.runners]:
+        limitations.append(f"{join_truncated(commands)} gave no per-test results, so only its exit code was compared.")
+    return limitations

@@ -1,133 +1,176 @@
 """The replay: which tests that passed on the base no longer pass in their old form."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from autocode.model.runs import Failure, TestResult
-from autocode.proof import messages
-from autocode.proof.recheck import recheck
+from autocode.model.change import ChangeSet
+from autocode.model.runs import Failure, Run, TestResult
+from autocode.proof.attribution import attribute
 from autocode.proof.renames import Renames
-from autocode.proof.results import Results, by_file, by_stem, failed, passed
-from autocode.proof.runlog import RunLog, alone
+from autocode.proof.results import ExitStatus, Result, Results, by_file, by_stem, passed
+from autocode.proof.runs import RunLog, alone
+from autocode.proof.wording import ending, quoted
 from autocode.source import language_of
 
 _MOST_REBUILDS = 5
-_UNFOUND = ("missing-name", "load", "program")
-Losses = list[tuple[TestResult, TestResult | None]]  # as it passed on the base, and what the replay says of it
+_NOT_FOUND = ("missing-name", "load", "program")
 
 
 @dataclass(frozen=True)
 class Replayed:
-    held: int  # the tests that passed on the base and still do
-    lost: Sequence[TestResult]  # with their outcome in the replay; a script or a helper stands under its path
-    followed: Sequence[TestResult]
+    still_passing: int  # of the tests that passed on the base
+    lost: Sequence[Result]  # with their outcome in the replay; a script or a helper stands under its path
+    followed: Sequence[Result]  # lost only because they follow the change's own move or rename
     successors: set[str]  # the ids that those have now
-    flaky: Sequence[TestResult]
+    flaky: Sequence[Result]
+    unexplained: Run | None  # a replay that exited with an error, for which no test and no file could be blamed
+
+
+class _Loss(NamedTuple):
+    old: Result  # as it passed on the base
+    replayed: Result | None  # what the replay says of it
+
+    @property
+    def failure(self) -> Failure | None:
+        return self.replayed.failure if self.replayed else None
 
 
 def judge_replay(
     log: RunLog,
-    passes: Sequence[tuple[Results, list[TestResult]]],
-    unknown: Sequence[TestResult],
+    passes: Sequence[tuple[Results, list[Result]]],
+    unknown: Sequence[Result],
     now: Results,
     replay: Results,
-    settled: Sequence[TestResult],
+    answered_for: Sequence[Result],
 ) -> Replayed:
-    """`settled` are the candidate's own failures, which are answered for elsewhere."""
-    answered = {test.id for test in settled}
-    losses: Losses = [(test, test) for test in unknown if test.id not in answered]
-    for source, tests in passes:
-        current = now.matching(tests, source)
-        unanswered = [test for test in tests if not ((found := current[test.id]) and found.id in answered)]
-        losses += _losses(log, unanswered, source, replay)
-    losses = [loss for old, after in losses for loss in _by_script(log, old, after, replay)]
-    followed, successors = _followed(log, losses, now)
-    losses, helpers = _without_bystanders(log, [loss for loss in losses if loss[0].id not in followed], now, replay)
-    suspects = {after.id: replay.tests[after.id] for _, after in losses if after and failed(replay.tests.get(after.id))}
-    may_clear = replay is not now and replay.run.is_complete
-    cleared = recheck(log, replay, list(suspects.values()), may_clear, with_controls=False).cleared
-    flaky = {test.id for test in cleared}
-    lost = [_as_lost(old, after) for old, after in losses if not (after and after.id in flaky)]
-    held = sum(not now.is_exit_status(test) for _, tests in passes for test in tests) - len(lost)
+    """`passes` are those of each run of the base, and `unknown` the replay's failures of which the base says nothing.
+
+    The candidate's own failures are `answered_for` elsewhere.
+    """
+    answered = {result.id for result in answered_for}
+    losses = [_Loss(result, result) for result in unknown if result.id not in answered]
+    for base, passing in passes:
+        current = now.matching(passing, base)
+        unanswered = [result for result in passing if not _is_among(current[result.id], answered)]
+        losses += _losses(log, unanswered, base, replay)
+
+    losses, unexplained = _with_exit_status_laid_on_files(losses, replay.run, log.change)
+    followed, successors = _following_a_rename(losses, log.change, now)
+    losses = [loss for loss in losses if loss.old.id not in followed]
+    losses, broken_helpers = _without_bystanders(log, losses, now, replay.run)
+    flaky = _flaky(log, losses, replay) if replay is not now else ()
+    flaky_ids = {result.id for result in flaky}
+    lost = [_as_it_is_now(loss) for loss in losses if not _is_among(loss.replayed, flaky_ids)]
+
+    passed_before = sum(isinstance(result, TestResult) for _, passing in passes for result in passing)
     return Replayed(
-        max(held, 0),
-        list({test.id: test for test in lost + helpers}.values()),
-        [*followed.values()],
-        successors,
-        cleared,
+        still_passing=max(passed_before - len(lost), 0),
+        lost=list({result.id: result for result in [*lost, *broken_helpers]}.values()),
+        followed=list(followed.values()),
+        successors=successors,
+        flaky=flaky,
+        unexplained=unexplained,
     )
 
 
-def _losses(log: RunLog, tests: Sequence[TestResult], source: Results, replay: Results) -> Losses:
-    found = replay.matching(tests, source)
-    gone = [test for test in tests if found[test.id] is None and not replay.is_exit_status(test)]
-    loose = replay.matching(gone, source, (by_stem, by_file))
-    if renamed := [test for test in gone if loose[test.id]]:
+def _is_among(result: Result | None, ids: set[str]) -> bool:
+    return result is not None and result.id in ids
+
+
+def _losses(log: RunLog, passing: Sequence[Result], base: Results, replay: Results) -> list[_Loss]:
+    replayed = replay.matching(passing, base)
+    gone = [result for result in passing if isinstance(result, TestResult) and replayed[result.id] is None]
+    in_their_place = replay.matching(gone, base, (by_stem, by_file))
+    if replaced := [test for test in gone if in_their_place[test.id]]:
         # A file's tests are paired by their number only where a second run of the base has other ids again.
-        second = log.get(alone(source.run.spec, 2, renamed))
-        found |= {
-            test.id: loose[test.id] for test in renamed if second.is_complete and test.id not in second.report.tests
-        }
-    explained = replay.run.is_complete  # a test that failed explains the exit status, and is a loss itself
-    return [
-        (test, found[test.id])
-        for test in tests
-        if not passed(found[test.id]) and not (explained and replay.is_exit_status(test) and found[test.id] is None)
-    ]
+        second = log.require(alone(base.run.spec, 2, replaced))
+        varying = [test for test in replaced if second.is_complete and test.id not in second.report.tests]
+        replayed |= {test.id: in_their_place[test.id] for test in varying}
+    losses = [_Loss(result, replayed[result.id]) for result in passing if not passed(replayed[result.id])]
+    if replay.run.is_complete and replay.exit_status is None:  # a test that failed explains it, and is a loss itself
+        return [loss for loss in losses if not isinstance(loss.old, ExitStatus)]
+    return losses
 
 
-def _followed(log: RunLog, losses: Losses, now: Results) -> tuple[dict[str, TestResult], set[str]]:
+def _with_exit_status_laid_on_files(losses: list[_Loss], run: Run, change: ChangeSet) -> tuple[list[_Loss], Run | None]:
+    """An exit status names no test, so its loss is laid on the changed files that may have caused it.
+
+    Also gives the run if there are no such files.
+    """
+    of_the_status = next((loss for loss in losses if isinstance(loss.old, ExitStatus)), None)
+    if of_the_status is None or not change.test_files:
+        return losses, None
+    cause = of_the_status.failure.cause if of_the_status.failure else "behaviour"
+    failure = Failure(cause, f"{quoted(run.command)} {ending(run)} with its old form")
+    status = ExitStatus(run.command, "failed", failure)
+    on_files = [_Loss(TestResult(path, "passed", path), status) for path in _files_to_blame(run, change)]
+    of_tests = [loss for loss in losses if not isinstance(loss.old, ExitStatus)]
+    return of_tests + on_files, None if on_files else run
+
+
+def _files_to_blame(run: Run, change: ChangeSet) -> list[str]:
+    files = change.test_files
+    edited = [path for path, file in files.items() if not file.is_added]
+    if not (run.report.tests and run.is_complete):
+        return edited or list(files)
+    # Every test passed. A coverage threshold alone can fail such a run, so tests and their helpers are not blamed.
+    scripts = [path for path in edited if files[path].is_script]
+    data = [path for path in edited if files[path].role == "test" and not language_of(path)]
+    return scripts or data
+
+
+def _following_a_rename(losses: list[_Loss], change: ChangeSet, now: Results) -> tuple[dict[str, TestResult], set[str]]:
     """The old tests that follow a move or a rename, and the ids that they have now."""
-    unfound = [old for old, after in losses if after and after.failure and after.failure.cause in _UNFOUND]
-    if not unfound:
+    missing_a_name = [loss.old for loss in losses if loss.failure and loss.failure.cause in _NOT_FOUND]
+    if not missing_a_name:
         return {}, set()
-    renames = Renames(log.change, now)
-    return {test.id: test for test in unfound if renames.follows(test)}, renames.successors
+    renames = Renames(change, now)
+    followed = {test.id: test for test in missing_a_name if isinstance(test, TestResult) and renames.follows(test)}
+    return followed, renames.successors
 
 
-def _without_bystanders(log: RunLog, losses: Losses, now: Results, replay: Results) -> tuple[Losses, list[TestResult]]:
-    """An old file that no longer builds takes its package with it, so the rest is replayed beside its new form."""
+def _without_bystanders(
+    log: RunLog, losses: list[_Loss], now: Results, replay: Run
+) -> tuple[list[_Loss], list[TestResult]]:
+    """An old file that no longer builds takes its package with it, so the rest is replayed beside its new form.
+
+    Also gives the helpers that had to be restored in that way, which count as changed tests themselves.
+    """
     restored: dict[str, Failure] = {}
     for _ in range(_MOST_REBUILDS):
-        culprits = {old.id: failure for old, after in losses if (failure := _broken_by_another(log, old, after))}
-        if not {failure.file for failure in culprits.values()} - restored.keys():
+        bystanders = dict(_broken_by_another_file(losses, log.change))
+        culprits = {failure.file: failure for failure in bystanders.values()}
+        if culprits.keys() <= restored.keys():
             break
-        restored |= {failure.file: failure for failure in culprits.values()}
-        rebuilt = Results(log.get(replace(replay.run.spec, restored=frozenset(restored))))
-        retried = {old.id for old, _ in losses if old.id in culprits and old.file not in restored}
-        losses = [(old, rebuilt.of(old) if old.id in retried else after) for old, after in losses]
-        losses = [(old, after) for old, after in losses if not passed(after)]
+        restored |= culprits
+        rebuilt = Results(log.require(replace(replay.spec, restored=frozenset(restored))))
+        retried = {loss.old.id for loss in losses if loss.old.id in bystanders and loss.old.file not in restored}
+        losses = [_Loss(loss.old, rebuilt.of(loss.old)) if loss.old.id in retried else loss for loss in losses]
+        losses = [loss for loss in losses if not passed(loss.replayed)]
     helpers = [path for path in restored if not log.change.files[path].holds_tests]
     helpers = [path for path in helpers if not Renames(log.change, now).follows_file(path)]
     return losses, [TestResult(path, "broken", path, restored[path]) for path in helpers]
 
 
-def _broken_by_another(log: RunLog, old: TestResult, after: TestResult | None) -> Failure | None:
-    failure = after.failure if after and after.outcome == "broken" else None
-    changed = log.change.files.get(failure.file) if failure else None
-    is_a_test_file = changed is not None and (changed.role == "test" or changed.holds_tests)
-    return failure if failure and is_a_test_file and failure.file != old.file else None
+def _broken_by_another_file(losses: list[_Loss], change: ChangeSet) -> Iterable[tuple[str, Failure]]:
+    """The id of each lost test that another changed test file kept from building, with that file's failure."""
+    for loss in losses:
+        failure = loss.failure if loss.replayed and loss.replayed.outcome == "broken" else None
+        if failure and failure.file != loss.old.file and failure.file in change.files:
+            culprit = change.files[failure.file]
+            if culprit.role == "test" or culprit.holds_tests:
+                yield loss.old.id, failure
 
 
-def _by_script(log: RunLog, old: TestResult, after: TestResult | None, replay: Results) -> Losses:
-    """An exit status is no test, so its loss is laid on the changed files that may have caused it."""
-    if not replay.is_exit_status(old):
-        return [(old, after)]
-    run, files = replay.run, log.change.test_files
-    edited = [path for path, file in files.items() if not file.is_added]
-    if run.report.tests and run.is_complete:
-        # A coverage threshold alone fails a replay too, so tests and their helpers are not blamed.
-        data = [path for path in edited if files[path].role == "test" and not language_of(path)]
-        blamed = [path for path in edited if files[path].is_script] or data
-    else:
-        blamed = edited or list(files)
-    cause = after.failure.cause if after and after.failure else "behaviour"
-    failure = Failure(cause, f"{messages.quoted(run.command)} {messages.ending(run)} with its old form")
-    status = after or TestResult(run.command, "failed")
-    lost: Losses = [(TestResult(path, "passed", path), replace(status, failure=failure)) for path in blamed]
-    return lost if files else [(old, after)]
+def _flaky(log: RunLog, losses: list[_Loss], replay: Results) -> Sequence[Result]:
+    blamed = {loss.replayed.id for loss in losses if loss.replayed}
+    suspects = [result for result in replay.failing if result.id in blamed]
+    return attribute(log, replay, suspects, may_be_flaky=replay.run.is_complete, with_controls=False).flaky
 
 
-def _as_lost(old: TestResult, after: TestResult | None) -> TestResult:
-    absent = Failure("behaviour", "it is skipped now" if after else "it no longer runs")
-    return TestResult(old.id, after.outcome if after else "skipped", old.file, (after and after.failure) or absent)
+def _as_it_is_now(loss: _Loss) -> Result:
+    if loss.replayed is None:
+        return replace(loss.old, outcome="skipped", failure=Failure("behaviour", "it no longer runs"))
+    failure = loss.failure or Failure("behaviour", "it is skipped now")
+    return replace(loss.old, outcome=loss.replayed.outcome, failure=failure)

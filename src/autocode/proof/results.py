@@ -1,131 +1,162 @@
-"""Reads a run test by test, and finds the same test in another run."""
+"""Reads a run result by result, and finds the same test in another run."""
 
 import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
-from autocode.model.runs import ENVIRONMENT, Failure, Run, TestResult
+from autocode.model.runs import ENVIRONMENT, Failure, Outcome, Run, TestResult
 
-Key = Callable[[TestResult], object]
 _VOLATILE = re.compile(r"\[.*\]|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|(0x)?[0-9a-f]{8,}|\d+", re.IGNORECASE)
 _NOISE = re.compile(r"(?<!\S)(\S*\d|\W?/)\S*")
 
 
+@dataclass(frozen=True)
+class ExitStatus:
+    """How a command ended, where no failed test explains that. It is repeated and compared as a test is."""
+
+    command: str
+    outcome: Outcome
+    failure: Failure | None = None
+    file: ClassVar[str] = ""  # so a repeat cannot be narrowed to it
+
+    @property
+    def id(self) -> str:
+        """What it is listed under."""
+        return self.command
+
+
+Result = TestResult | ExitStatus
+PairingKey = Callable[[TestResult], object]
+
+
 def by_stem(test: TestResult) -> object:
-    """What is left of an id without its parameters, numbers, addresses and UUIDs."""
+    """What is left of an id without its parameters, numbers, addresses and UUIDs, any of which may vary."""
     return test.file, _VOLATILE.sub("", test.id.removeprefix(test.file))
 
 
 def by_name(test: TestResult) -> object:
-    return test.id.partition("::")[2] or test.id
+    """For a test that has moved to another file."""
+    return test.name if test.name.path else test.id
 
 
 def by_file(test: TestResult) -> object:
     return test.file
 
 
-def passed(test: TestResult | None) -> bool:
-    return test is not None and test.outcome == "passed"
+def passed(result: Result | None) -> bool:
+    return result is not None and result.outcome == "passed"
 
 
-def failed(test: TestResult | None) -> bool:
-    return test is not None and test.outcome in ("failed", "broken")
+def failed(result: Result | None) -> bool:
+    return result is not None and result.outcome in ("failed", "broken")
 
 
-def same_way(one: TestResult, other: TestResult) -> bool:
+def same_way(first: Result, second: Result) -> bool:
     """Whether two results have one outcome, and one kind of error."""
-    return _way(one) == _way(other)
+
+    def way(result: Result) -> tuple[str, ...]:
+        return (result.outcome, result.failure.cause, result.failure.kind) if result.failure else (result.outcome,)
+
+    return way(first) == way(second)
 
 
-def same_message(one: TestResult, other: TestResult) -> bool:
-    first, second = (test.failure.message if test.failure else "" for test in (one, other))
-    return first == second or without_noise(first) == without_noise(second)
-
-
-def without_noise(message: str) -> str:
+def same_message(first: Result, second: Result) -> bool:
     """Absolute paths, and words with a digit in them, are left out, since they differ from run to run."""
-    return _NOISE.sub("", message)
-
-
-def _way(test: TestResult) -> tuple[str, ...]:
-    return (test.outcome, test.failure.cause, test.failure.kind) if test.failure else (test.outcome,)
+    ours, theirs = (result.failure.message if result.failure else "" for result in (first, second))
+    return ours == theirs or _NOISE.sub("", ours) == _NOISE.sub("", theirs)
 
 
 class Results:
-    """The command's exit status counts as one more test, named by the command, unless a failed test explains it."""
+    """One run's tests and its exit status."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, with_unfinished: bool = False) -> None:
+        """`with_unfinished` counts the tests that started and never ended, as failures."""
         self.run = run
-        self.tests = dict(run.report.tests)
-        if run.is_complete and run.spec.only is None and not run.report.failing:
-            self.tests[run.command] = _exit_status(run)
+        self.tests = run.report.tests
+        if with_unfinished:
+            self.tests = {test.id: test for test in run.report.unfinished} | self.tests
+        self.exit_status = _exit_status(run)
+
+    def __iter__(self) -> Iterator[Result]:
+        yield from self.tests.values()
+        if self.exit_status:
+            yield self.exit_status
 
     @property
-    def passing(self) -> list[TestResult]:
-        return list(filter(passed, self.tests.values()))
+    def passing(self) -> list[Result]:
+        return list(filter(passed, self))
 
     @property
-    def failing(self) -> list[TestResult]:
-        return list(filter(failed, self.tests.values()))
-
-    def is_exit_status(self, test: TestResult) -> bool:
-        return test.id == self.run.command
-
-    def of(self, test: TestResult) -> TestResult | None:
-        """A file that did not load answers for its tests, and tests that ran answer for their file."""
-        if test.id in self.tests or self.is_exit_status(test):
-            return self.tests.get(test.id)
-        if _is_unit(test) and test.file in self._loaded:
-            return replace(test, outcome="passed", failure=None)
-        return next((self._units[place] for place in _places(test.file) if place in self._units), None)
+    def failing(self) -> list[Result]:
+        return list(filter(failed, self))
 
     def in_file(self, path: str) -> list[TestResult]:
         return self._by_file.get(path, [])
 
-    def matching(
-        self, tests: Iterable[TestResult], source: "Results", keys: Sequence[Key] = (by_stem,)
-    ) -> dict[str, TestResult | None]:
-        """Our result for each of `tests`, which are `source`'s. Ids that only one run has are paired by `keys`."""
-        found = {test.id: self.of(test) for test in tests}
-        if None in found.values():
-            theirs, ours = source._only_here(self), self._only_here(source)
-            for key in keys:
-                found |= {one.id: other for one, other in _pairs(theirs, ours, key) if one.id in found}
-        return found
+    def of(self, result: Result) -> Result | None:
+        """What this run says about another run's result.
 
-    def _only_here(self, other: "Results") -> dict[str, TestResult]:
+        A file that did not load answers for its tests, and tests that ran answer for their file.
+        """
+        if isinstance(result, ExitStatus):
+            return self.exit_status
+        if result.id in self.tests:
+            return self.tests[result.id]
+        if _is_for_a_whole_file(result) and result.file in self._loaded_places:
+            return replace(result, outcome="passed", failure=None)
+        for place in _places(result.file):
+            if place in self._for_whole_files:
+                return self._for_whole_files[place]
+        return None
+
+    def matching(
+        self, results: Iterable[Result], source: "Results", keys: Sequence[PairingKey] = (by_stem,)
+    ) -> dict[str, Result | None]:
+        """Our result for each of `results`, which are `source`'s. Ids that only one run has are paired by `keys`."""
+        matches = {result.id: self.of(result) for result in results}
+        if None in matches.values():
+            theirs, ours = source._unknown_to(self), self._unknown_to(source)
+            for key in keys:
+                matches |= {their.id: our for their, our in _take_pairs(theirs, ours, key) if their.id in matches}
+        return matches
+
+    def _unknown_to(self, other: "Results") -> dict[str, TestResult]:
         tests = self.run.report.tests.values()
-        return {test.id: test for test in tests if not _is_unit(test) and other.of(test) is None}
+        return {test.id: test for test in tests if not _is_for_a_whole_file(test) and other.of(test) is None}
 
     @cached_property
     def _by_file(self) -> dict[str, list[TestResult]]:
-        found = defaultdict(list)
+        by_file = defaultdict(list)
         for test in self.run.report.tests.values():
-            found[test.file].append(test)
-        return found
+            by_file[test.file].append(test)
+        return by_file
 
     @cached_property
-    def _units(self) -> dict[str, TestResult]:
-        return {test.file.rstrip("."): test for test in self.run.report.tests.values() if _is_unit(test)}
+    def _for_whole_files(self) -> dict[str, TestResult]:
+        return {test.file.rstrip("."): test for test in self.run.report.tests.values() if _is_for_a_whole_file(test)}
 
     @cached_property
-    def _loaded(self) -> set[str]:
-        ran = {test.file for test in self.run.report.having("passed", "failed", "xfailed")}
-        return {place for file in ran for place in _places(file)}
+    def _loaded_places(self) -> set[str]:
+        files = {test.file for test in self.run.report.having("passed", "failed", "xfailed")}
+        return {place for file in files for place in _places(file)}
 
 
-def _exit_status(run: Run) -> TestResult:
+def _exit_status(run: Run) -> ExitStatus | None:
+    """A run that was cut short or narrowed has none that could be compared."""
+    if not run.is_complete or run.spec.only is not None or run.report.failing:
+        return None
     if run.succeeded:
-        return TestResult(run.command, "passed")
-    faults = sorted(run.report.failures, key=lambda failure: failure.cause not in ENVIRONMENT)
+        return ExitStatus(run.command, "passed")
     last_lines = Failure("behaviour", "\n".join(run.output_tail.strip().splitlines()[-3:]))
-    return TestResult(run.command, "failed", failure=faults[0] if faults else last_lines)
+    environment_first = sorted(run.report.failures, key=lambda failure: failure.cause not in ENVIRONMENT)
+    return ExitStatus(run.command, "failed", environment_first[0] if environment_first else last_lines)
 
 
-def _is_unit(test: TestResult) -> bool:
+def _is_for_a_whole_file(test: TestResult) -> bool:
     return test.outcome == "broken" or test.id == test.file
 
 
@@ -137,8 +168,8 @@ def _places(path: str) -> Iterator[str]:
     yield ""
 
 
-def _pairs(
-    theirs: dict[str, TestResult], ours: dict[str, TestResult], key: Key
+def _take_pairs(
+    theirs: dict[str, TestResult], ours: dict[str, TestResult], key: PairingKey
 ) -> Iterator[tuple[TestResult, TestResult]]:
     """Takes the pairs out of both. Passes are paired first, so only a change in their number shows."""
     groups: dict[object, list[TestResult]] = defaultdict(list)
@@ -147,3 +178,7 @@ def _pairs(
     for test in sorted(theirs.values(), key=passed, reverse=True):
         if group := groups.get(key(test)):
             yield theirs.pop(test.id), ours.pop(group.pop().id)
+
+
+def without_noise(message: str) -> str:  # MOVED
+    return _NOISE.sub("", message)
