@@ -6,7 +6,7 @@ import pytest
 
 from autocode.model.errors import Refused
 from autocode.model.settings import Settings
-from autocode.review.engines.codex_config import as_flags, user_config
+from autocode.review.engines.codex import as_flags, user_config
 from autocode.review.engines.table import choose_engine, installed_engines
 from tests.review.harness import finding, lay_out, review_request
 
@@ -50,6 +50,7 @@ def test_a_named_engine_that_is_missing_or_too_old_is_refused(install, name):
 async def test_a_default_engine_that_is_too_old_is_never_called(install, harness):
     install(claude=OLD)
     review = await harness.reviewer().judge(review_request(), 60)
+    assert finding(review).code == "reviewer-unfit"
     assert "has no --safe-mode" in finding(review).text
     assert not review.attempts
 
@@ -66,13 +67,14 @@ def test_codex_is_refused_where_its_sandbox_does_not_start(install):
         choose_engine(Settings(engine="codex"))
 
 
-@pytest.mark.parametrize("variable, logged_in", [("CODEX_API_KEY", True), ("OPENAI_API_KEY", False)])
-def test_only_a_key_that_codex_sends_counts_as_a_login(install, monkeypatch, variable, logged_in):
+@pytest.mark.parametrize("variable, code", [("CODEX_API_KEY", None), ("OPENAI_API_KEY", "reviewer-login")])
+def test_only_a_key_that_codex_sends_counts_as_a_login(install, monkeypatch, variable, code):
     install(codex=f'#!/bin/sh\n[ "$1" != login ] || {{ echo Not logged in; exit 1; }}\necho {CODEX_FLAGS}\n')
     for name in ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv(variable, "made-up")
-    assert (choose_engine(Settings(engine="codex")).obstacle is None) == logged_in
+    obstacle = choose_engine(Settings(engine="codex")).obstacle
+    assert (obstacle and obstacle.finding("codex").code) == code
 
 
 def test_codex_is_refused_when_its_settings_cannot_be_read(install, tmp_path):

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from autocode.review.engines.agent_cli import classify
 from autocode.review.engines.claude import read_claude
 from autocode.review.engines.codex import read_codex
 from autocode.review.engines.engine import Output
-from autocode.review.engines.events import classify
 from autocode.review.engines.opencode import read_opencode
 from autocode.review.engines.table import PREFERRED
 from tests.review.capture_events import FIXTURES

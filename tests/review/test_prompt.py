@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from autocode.process.credentials import Mask
-from autocode.review.blindness import blind_environment
-from autocode.review.prompt import INLINE_CHARACTERS, judge_prompt
+from autocode.review.independence import blind_environment
+from autocode.review.tasks import INLINE_CHARACTERS, judge_prompt
 from autocode.review.workspace import ReviewWorkspace
 from tests.review.harness import DIFF, lay_out, question, review_request
 
@@ -47,7 +47,7 @@ def test_many_long_results_do_not_overfill_one_prompt(tmp_path):
     prompt = prompt_for(review_request(*questions), tmp_path)
     assert len(prompt) < INLINE_CHARACTERS + 25_000
     handed_over = [Path(name).read_text() for name in re.findall(r"Read it in (\S+)\.", prompt)]
-    assert {text.strip() for text in data_in(prompt) + handed_over} > {each.results.strip() for each in questions}
+    assert {text.strip() for text in data_in(prompt) + handed_over} > {asked.results.strip() for asked in questions}
 
 
 def test_artifacts_are_listed_and_short_texts_are_shown(tmp_path):

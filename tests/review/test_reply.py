@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autocode.review.prompt import template
 from autocode.review.reply import JUDGE_SCHEMA, Citation, ConditionReply, Malformed, read_restatement, read_rows
+from autocode.review.tasks import template
 from tests.review.harness import CITATION, JSON, NO, YES, reply
 
 PRETTY = json.dumps({"summary": "Fine", "perCondition": [YES]}, indent=2)

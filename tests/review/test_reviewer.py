@@ -43,25 +43,33 @@ async def test_an_objection_fails_and_is_not_retried(harness):
     review = await harness.scripted("rows[0].update(met=calls > 1, reason='Refunds are lost')").judge(
         review_request(), 60
     )
-    assert finding(review).level == "FAIL"
+    assert (finding(review).code, finding(review).level) == ("review-objection", "FAIL")
     assert "Refunds are lost." in finding(review).text
     assert len(harness.requests) == 1
 
 
 @pytest.mark.parametrize(
-    "script, words",
+    "script, code, words",
     [
-        ("rows[0]['confidence'] = 0.79", "confidence is 0.79"),
-        ("rows[0]['evidence'] = []", "cited no evidence"),
-        ("rows[0]['evidence'].append({**rows[0]['evidence'][0], 'quote': 'fsum'})", "do not hold 'fsum'"),
-        ("rows[0]['id'] = 'C9'", "no answer for this condition"),
-        ("rows[0].update(met=False, evidence=[])", "cited nothing"),
-        ("rows[0].update(met=False, confidence='high', evidence='see above')", "cited nothing"),
+        ("rows[0]['confidence'] = 0.79", "review-inconclusive", "confidence is 0.79"),
+        ("rows[0]['evidence'] = []", "review-inconclusive", "cited no evidence"),
+        (
+            "rows[0]['evidence'].append({**rows[0]['evidence'][0], 'quote': 'fsum'})",
+            "review-inconclusive",
+            "do not hold 'fsum'",
+        ),
+        ("rows[0]['id'] = 'C9'", "review-inconclusive", "no answer for this condition"),
+        ("rows[0].update(met=False, evidence=[])", "review-uncited-objection", "cited nothing"),
+        (
+            "rows[0].update(met=False, confidence='high', evidence='see above')",
+            "review-uncited-objection",
+            "cited nothing",
+        ),
     ],
 )
-async def test_an_answer_without_evidence_is_unverified_and_final(harness, script, words):
+async def test_an_answer_without_evidence_is_unverified_and_final(harness, script, code, words):
     review = await harness.scripted(script).judge(review_request(), 60)
-    assert finding(review).level == "UNVERIFIED"
+    assert (finding(review).code, finding(review).level) == (code, "UNVERIFIED")
     assert words in finding(review).text
     assert len(harness.requests) == 1
 
@@ -74,10 +82,17 @@ async def test_several_questions_share_one_call_and_an_omitted_one_is_not_met(ha
     assert len(review.attempts) == 1
 
 
-@pytest.mark.parametrize("mishap", ["sys.exit(75)", "answer = 'Looks good'", "rows[0]['met'] = 'yes'"])
-async def test_an_outage_or_a_malformed_reply_is_retried_a_few_times(harness, mishap):
+@pytest.mark.parametrize(
+    "mishap, code",
+    [
+        ("sys.exit(75)", "reviewer-outage"),
+        ("answer = 'Looks good'", "reviewer-malformed"),
+        ("rows[0]['met'] = 'yes'", "reviewer-malformed"),
+    ],
+)
+async def test_an_outage_or_a_malformed_reply_is_retried_a_few_times(harness, mishap, code):
     review = await harness.scripted(f"if calls < 6: {mishap}").judge(review_request(), 60)
-    assert finding(review).level == "UNVERIFIED"
+    assert (finding(review).code, finding(review).level) == (code, "UNVERIFIED")
     assert "called 3 times" in finding(review).text
     review = await harness.scripted(f"if calls < 6: {mishap}").judge(review_request(), 60)
     assert review.assessments["C1"].is_met
@@ -86,6 +101,7 @@ async def test_an_outage_or_a_malformed_reply_is_retried_a_few_times(harness, mi
 
 async def test_a_crash_is_not_retried_and_its_answer_does_not_count(harness):
     review = await harness.scripted("print(json.dumps(answer)); sys.exit('out of credit')").judge(review_request(), 60)
+    assert finding(review).code == "reviewer-broken"
     assert "exited with 1: out of credit" in finding(review).text
     assert "--engine none" in finding(review).option
     assert "--engine" not in finding(review).text + finding(review).remedy
@@ -103,7 +119,7 @@ async def test_all_calls_end_within_the_lower_limit(harness, settings, limit):
     review = await harness.scripted("print(json.dumps(answer), flush=True); time.sleep(300)", **settings).judge(
         review_request(), limit
     )
-    assert finding(review).level == "UNVERIFIED"
+    assert (finding(review).code, finding(review).level) == ("reviewer-timeout", "UNVERIFIED")
     assert review.assessments["C1"].timed_out
     assert review.seconds < 10
 

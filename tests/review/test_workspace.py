@@ -43,7 +43,7 @@ async def test_any_change_voids_the_answer_for_good(harness, tmp_path, change, n
     harness.trees["fixed"] |= {"lib/tax.py": "", "alias": Path("shop.py")}
     artifacts = {"run.log": lay_out({"run.log": "poor"}, tmp_path) / "run.log"}
     review = await harness.scripted(f"{UNLOCKED}    {change}").judge(review_request(question(artifacts=artifacts)), 60)
-    assert finding(review).level == "UNVERIFIED"
+    assert (finding(review).code, finding(review).level) == ("reviewer-void", "UNVERIFIED")
     assert finding(review).text.endswith(f"void: {name}.")
     assert len(review.attempts) == 1
     assert artifacts["run.log"].read_text() == "poor"

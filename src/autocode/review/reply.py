@@ -1,8 +1,9 @@
-"""Reads what a reviewer said."""
+"""The forms in which a reviewer replies, and how they are read out of its text."""
 
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -73,12 +74,12 @@ def read_rows(text: str, asked: Sequence[str]) -> dict[str, ConditionReply]:
     if not lists:
         raise Malformed("`perCondition` is not a list")
     entries = [entry for answer in lists for entry in answer]
-    ours = [entry for entry in entries if isinstance(entry, dict) and entry.get("id") in asked]
-    objections = {entry["id"]: _objection(entry) for entry in ours if entry.get("met") is False}
+    rows = [entry for entry in entries if isinstance(entry, dict) and entry.get("id") in asked]
+    objections = {row["id"]: _objection(row) for row in rows if row.get("met") is False}
     approvals: dict[str, ConditionReply] = {}
     for name in set(asked) - set(objections):
         try:
-            approvals |= _approval([entry for entry in ours if entry["id"] == name])
+            approvals |= _approval([row for row in rows if row["id"] == name])
         except Malformed:
             if not objections:
                 raise
@@ -98,11 +99,18 @@ def read_challenges(text: str) -> list[ChallengeFile]:
     tests = _answers(text, "tests")[-1]
     if not isinstance(tests, list):
         raise Malformed("`tests` is not a list")
-    files = [_validated(ChallengeFile, each) for each in tests[:MOST_CHALLENGE_FILES]]
-    paths = [file.path.removeprefix("./") for file in files]
-    return list(
-        {path: file.model_copy(update={"path": path}) for path, file in zip(paths, files, strict=True)}.values()
-    )
+    by_path = {}
+    for entry in tests[:MOST_CHALLENGE_FILES]:
+        file = _validated(ChallengeFile, entry)
+        path = file.path.removeprefix("./")
+        by_path[path] = file.model_copy(update={"path": path})
+    return list(by_path.values())
+
+
+def as_sentence(text: str) -> str:
+    """A reviewer's or an engine's own words, made fit to end one of our messages."""
+    line = one_line(text, 1000)
+    return line if line.endswith((".", "!", "?", "…")) else line + "."
 
 
 def _validated(model: type[Model], entry: object) -> Model:
@@ -125,22 +133,18 @@ def _approval(entries: list[dict[str, Any]]) -> dict[str, ConditionReply]:
 
 
 def _objection(entry: dict[str, Any]) -> ConditionReply:
-    """Keeps whatever is usable."""
+    """A no counts even if it is malformed, so this keeps whatever is usable."""
     evidence, reason = entry.get("evidence"), entry.get("reason")
-    citations = [citation for item in (evidence if isinstance(evidence, list) else []) if (citation := _citation(item))]
+    citations = []
+    for item in evidence if isinstance(evidence, list) else []:
+        with suppress(ValidationError):
+            citations.append(Citation.model_validate(item))
     reason = strip_controls(reason) if isinstance(reason, str) else ""
     return ConditionReply(id=entry["id"], met=False, confidence=0, reason=reason, evidence=citations)
 
 
-def _citation(item: object) -> Citation | None:
-    try:
-        return Citation.model_validate(item)
-    except ValidationError:
-        return None
-
-
 def _answers(text: str, key: str) -> list[object]:
-    answers = [found[key] for found in _objects(text) if key in found]
+    answers = [document[key] for document in _objects(text) if key in document]
     if not answers:
         raise Malformed(f"it holds no JSON object with `{key}`: {one_line(text, 200)!r}")
     return answers
@@ -155,19 +159,21 @@ def _objects(text: str) -> Iterator[dict[str, object]]:
         if not (match := _OBJECT_START.search(text, end)):
             return
         try:
-            found, end = decoder.raw_decode(text, match.start())
+            document, end = decoder.raw_decode(text, match.start())
         except (ValueError, RecursionError):
             end = match.end()
             continue
-        if end == len(text) or not text[text.rfind("\n", 0, match.start()) + 1 : match.start()].strip():
-            yield found
+        line_start = text.rfind("\n", 0, match.start()) + 1
+        if end == len(text) or not text[line_start : match.start()].strip():
+            yield document
     raise Malformed("it holds too many JSON objects")
 
 
 def _without_duplicates(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    found = dict(pairs)
-    if len(found) < len(pairs):
+    """An object that repeats a key is not read, unless it says no somewhere. Then it says no."""
+    document = dict(pairs)
+    if len(document) < len(pairs):
         if not any(key == "met" and value is False for key, value in pairs):
             raise ValueError("a key is repeated")
-        found["met"] = False
-    return found
+        document["met"] = False
+    return document

@@ -15,19 +15,19 @@ from autocode.model.errors import Trouble
 from autocode.model.findings import Assessment
 from autocode.model.reviews import Attempt, Purpose, Question, Review, ReviewRequest
 from autocode.model.settings import Settings
+from autocode.process.concurrency import offload
 from autocode.process.credentials import Mask
-from autocode.process.offload import offload
-from autocode.review.blindness import blind_environment
-from autocode.review.call import call
-from autocode.review.engines.engine import Engine, EngineRequest, Fault
-from autocode.review.faults import RETRYABLE, describe, unanswered
-from autocode.review.independence import edited_reviewer
+from autocode.process.spawn import Command, Limit, spawn
+from autocode.review.engines.engine import Answer, Engine, EngineRequest, Fault, Output
+from autocode.review.independence import blind_environment, edited_reviewer
+from autocode.review.opinions import Opinion
 from autocode.review.reply import Malformed
 from autocode.review.tasks import JUDGE, ReviewTask, T
 from autocode.review.workspace import ReviewWorkspace
 
-CALLS = 3
+MOST_CALLS = 3
 BACKOFF = wait_exponential(multiplier=1, exp_base=4) + wait_random(0, 0.5)
+OUTPUT_BYTES = 16 << 20  # event streams repeat every file that the reviewer reads
 
 
 @dataclass
@@ -48,7 +48,14 @@ class ReviewSession(Generic[T]):
         return self.deadline - anyio.current_time()
 
 
+def opinion_on(condition_id: str, session: ReviewSession[dict[str, Opinion]]) -> Opinion:
+    """If the reviewer did not answer, the opinion's assessment says why."""
+    return session.answer[condition_id] if session.answer else Opinion(session.failure)
+
+
 class Reviewer:
+    """`export` writes a tree into a folder. Every workspace is made in `folder`, and is removed after its request."""
+
     def __init__(
         self,
         engine: Engine,
@@ -71,8 +78,7 @@ class Reviewer:
     async def judge(self, request: ReviewRequest, limit: float) -> Review:
         """An assessment for every question. `limit` is in seconds, and starts when the queueing is over."""
         session = await self.ask(JUDGE, request, "judge", limit)
-        found = session.answer
-        assessments = {name: found[name].assessment if found else session.failure for name in request.ids}
+        assessments = {name: opinion_on(name, session).assessment for name in request.ids}
         return Review(assessments, tuple(session.attempts), session.seconds)
 
     async def ask(
@@ -86,7 +92,8 @@ class Reviewer:
             except (OSError, Trouble) as error:
                 fault = Fault("broken", f"its checkout could not be used: {error}")
             if fault:
-                session.failure = unanswered(self._engine.name, fault, len(session.attempts))
+                finding = fault.finding(self._engine.name, calls=len(session.attempts))
+                session.failure = Assessment(findings=(finding,), timed_out=fault.kind == "timeout")
             session.seconds = anyio.current_time() - started
             return session
 
@@ -117,12 +124,12 @@ class Reviewer:
 
     async def _attempt(self, session: ReviewSession[T], request: EngineRequest) -> Fault | None:
         started = anyio.current_time()
-        seconds = max(0.0, min(self._settings.max_stage_seconds, session.time_left))
-        answer = await call(self._engine, request, self._environment, self._confinement, seconds)
+        answer = await self._call(request, max(0.0, min(self._settings.max_stage_seconds, session.time_left)))
         fault = answer.fault or await offload(_parse, session, answer.reply or "", request.workspace)
         if fault:
             fault = replace(fault, detail=self._mask.text(fault.detail))
-            self._obstacle = fault if fault.kind == "login" else self._obstacle
+            if fault.kind == "login":
+                self._obstacle = fault
         attempt = Attempt(
             conditions=session.request.ids,
             purpose=session.purpose,
@@ -132,16 +139,44 @@ class Reviewer:
             usage=answer.usage,
             prompt=request.prompt,
             reply=answer.reply and self._mask.text(answer.reply),
-            error=f"The reviewer {describe(fault)}" if fault else "",
+            error=fault.finding(self._engine.name).text if fault else "",
         )
         session.attempts.append(attempt)
         return fault
 
+    async def _call(self, request: EngineRequest, seconds: float) -> Answer:
+        """Runs the engine once. Its answer is void if it changed anything in the sealed workspace."""
+        review_folder = request.workspace.root.parent
+        folder = Path(tempfile.mkdtemp(prefix="call-", dir=review_folder))
+        temp_dir, stdin, stdout, stderr = (folder / name for name in ("temp_dir", "stdin", "stdout", "stderr"))
+        temp_dir.mkdir()
+        launch = self._engine.launch(request, temp_dir)
+        stdin.write_bytes(launch.stdin.encode())
+        # OpenCode believes PWD over its real directory, and Git would look for a repository above the workspace.
+        folders = {"PWD": str(launch.cwd), "GIT_CEILING_DIRECTORIES": str(review_folder), "TMPDIR": str(temp_dir)}
+        env = {**self._environment, **folders, **launch.env}
+        command = Command(launch.argv, launch.cwd, env, stderr, stdout, stdin, OUTPUT_BYTES)
+        if not self._engine.has_own_sandbox:
+            command = await offload(self._confinement.confine, command, review_folder)
+        ending = await spawn(command, Limit(seconds))
+
+        answer = self._engine.read(Output(ending.exit_code, _text(stdout), _text(stderr)))
+        if changed := await offload(request.workspace.first_change):
+            return replace(answer, fault=Fault("void", changed, "Use a reviewer that only reads."))
+        if ending.timed_out:
+            option = "Raise --max-stage-seconds and --max-seconds if it needs longer."
+            return replace(answer, fault=Fault("timeout", f"after {round(seconds, 1):g} s", option))
+        return answer
+
+
+def _text(path: Path) -> str:
+    return path.read_bytes().decode(errors="replace") if path.is_file() else ""
+
 
 def _retrying(session: ReviewSession[T]) -> AsyncRetrying:
     return AsyncRetrying(
-        retry=retry_if_result(lambda fault: fault is not None and fault.kind in RETRYABLE),
-        stop=lambda state: stop_after_attempt(CALLS)(state) or state.upcoming_sleep >= session.time_left,
+        retry=retry_if_result(lambda fault: fault is not None and fault.is_worth_another_call),
+        stop=lambda state: stop_after_attempt(MOST_CALLS)(state) or state.upcoming_sleep >= session.time_left,
         wait=BACKOFF,
         sleep=anyio.sleep,
         retry_error_callback=lambda state: state.outcome and state.outcome.result(),
@@ -159,12 +194,13 @@ def _masked(request: ReviewRequest, hide: Callable[[str], str]) -> ReviewRequest
 
 
 def _engine_request(task: ReviewTask[T], raw: ReviewRequest, workspace: ReviewWorkspace) -> EngineRequest:
-    """This is the way out to a model, so it is masked."""
+    """Everything that a model is told passes through here, so this is where secrets are masked."""
     request = _masked(raw, workspace.mask.text)
     workspace.populate()
     prompt = task.prompt(request, workspace)
     workspace.seal()
-    return EngineRequest(task.name, prompt, tuple(each.condition for each in request.questions), task.schema, workspace)
+    conditions = tuple(question.condition for question in request.questions)
+    return EngineRequest(task.name, prompt, conditions, task.schema, workspace)
 
 
 def _parse(session: ReviewSession[T], reply: str, workspace: ReviewWorkspace) -> Fault | None:

@@ -16,6 +16,8 @@ from autocode.process.credentials import Mask
 _CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"})
 _WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
+_Fingerprint = tuple[tuple[int, int], str]  # an entry's mode and size, and its content's digest
+
 
 class ReviewWorkspace:
     """A checkout, the artifacts of its conditions, and any part of the request that is too large for a prompt."""
@@ -27,13 +29,13 @@ class ReviewWorkspace:
         self.artifacts = root / "artifacts"
         self._questions = questions
         self._numbers = {question.condition.id: number for number, question in enumerate(questions, 1)}
-        self._sealed: dict[Path, tuple[int, int, str]] = {}
+        self._sealed: dict[Path, _Fingerprint] = {}
 
     def artifacts_of(self, condition_id: str) -> Path:
         return self.artifacts if len(self._numbers) == 1 else self.artifacts / str(self._numbers[condition_id])
 
     def populate(self) -> None:
-        """Call when the tree, if there is one, has been written to `checkout`."""
+        """Clears the checkout of caches, secrets and links that lead out of it, and adds the artifacts."""
         self.checkout.mkdir(exist_ok=True)
         for path in list(_walk(self.checkout)):
             if path.name in _CACHES or (path.suffix == ".pyc" and not path.is_dir()):
@@ -42,9 +44,10 @@ class ReviewWorkspace:
             target = os.readlink(link)
             link.unlink()
             link.write_bytes(os.fsencode(target))  # as Git shows a link where links are turned off
-        for path in _walk(self.checkout) if self.mask else ():
-            if path.is_file() and not path.is_symlink():
-                _hide_secrets(path, self.mask)
+        if self.mask:
+            for path in _walk(self.checkout):
+                if path.is_file() and not path.is_symlink():
+                    _hide_secrets(path, self.mask)
         self.artifacts.mkdir()
         for question in self._questions:
             _copy_artifacts(question.artifacts, self.artifacts_of(question.condition.id))
@@ -59,7 +62,7 @@ class ReviewWorkspace:
         for path in _walk(self.root):
             if not path.is_symlink():
                 path.chmod(stat.S_IMODE(path.lstat().st_mode) & ~_WRITABLE)
-            self._sealed[path] = (*_shape(path), _content(path))
+            self._sealed[path] = (_shape(path), _content(path))
 
     def first_change(self) -> str | None:
         """The name of an entry that was added, removed or altered since the workspace was sealed."""
@@ -113,9 +116,9 @@ def _content(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _is_intact(path: Path, before: tuple[int, int, str] | None) -> bool:
+def _is_intact(path: Path, before: _Fingerprint | None) -> bool:
     try:
-        return before is not None and _shape(path) == before[:2] and _content(path) == before[2]
+        return before is not None and _shape(path) == before[0] and _content(path) == before[1]
     except OSError:
         return False
 

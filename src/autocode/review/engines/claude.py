@@ -9,17 +9,21 @@ from pydantic_core import to_json
 from autocode.model.errors import Refused
 from autocode.model.reviews import Usage
 from autocode.model.settings import Settings
-from autocode.process.state import state_home
+from autocode.process.installation import state_home
+from autocode.review.engines.agent_cli import AgentCli, Count, Dollars, classify, read_events, silence
 from autocode.review.engines.engine import Answer, EngineRequest, Fault, Launch, Output
-from autocode.review.engines.events import Count, Dollars, classify, read_events, silence
-from autocode.review.engines.program import Program
-from autocode.review.prompt import template
+from autocode.review.tasks import template
 
 # The user's settings carry their login and gateway. Safe mode leaves out their hooks, plugins and memory.
-_ISOLATION = (
-    *("--safe-mode", "--setting-sources", "user", "--strict-mcp-config", "--disable-slash-commands"),
-    *("--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk", "--no-session-persistence"),
-)
+_BLIND_FLAGS = [
+    "--safe-mode",
+    "--setting-sources", "user",
+    "--strict-mcp-config",
+    "--disable-slash-commands",
+    "--tools", "Read,Grep,Glob",
+    "--permission-mode", "dontAsk",
+    "--no-session-persistence",
+]  # fmt: skip
 _ENVIRONMENT = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or an @path in the diff would be read into the prompt
     "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
@@ -58,20 +62,22 @@ class ClaudeEngine:
     has_own_sandbox = False
 
     def __init__(self, settings: Settings, root: Path) -> None:
-        self._program = Program("claude", "@anthropic-ai/claude-code")
+        self._cli = AgentCli("claude", "@anthropic-ai/claude-code")
         self._settings = settings
         self._environment = _ENVIRONMENT | _provider(settings.provider)
-        self.obstacle = self._program.lacks((*_ISOLATION, "--json-schema"))
+        self.obstacle = self._cli.lacks((*_BLIND_FLAGS, "--json-schema"))
 
     def launch(self, request: EngineRequest, temp_dir: Path) -> Launch:
-        argv = [self._program.path, "--print", "--output-format", "stream-json", "--verbose", *_ISOLATION]
+        argv = [self._cli.path, "--print", "--output-format", "stream-json", "--verbose", *_BLIND_FLAGS]
         argv += ["--add-dir", str(request.workspace.root), "--system-prompt", template("system")]
-        # The `env` of the user's settings outranks the process's, and --settings outranks both.
         denied = [f"Read(/{folder}/**)" for folder in (state_home().resolve(), "/proc")]  # whatever the user allows
+        # The `env` of the user's settings outranks the process's, and --settings outranks both.
         argv += ["--settings", orjson.dumps({"env": self._environment, "permissions": {"deny": denied}}).decode()]
         argv += ["--json-schema", orjson.dumps(request.schema).decode()]
-        argv += [f"--model={self._settings.model}"] if self._settings.model else []
-        argv += ["--effort", self._settings.reasoning_effort] if self._settings.reasoning_effort else []
+        if self._settings.model:
+            argv.append(f"--model={self._settings.model}")
+        if self._settings.reasoning_effort:
+            argv += ["--effort", self._settings.reasoning_effort]
         return Launch(argv, temp_dir, request.prompt, self._environment | {"CLAUDE_CODE_TMPDIR": str(temp_dir)})
 
     def read(self, output: Output) -> Answer:
@@ -99,7 +105,8 @@ def read_claude(output: Output) -> Answer:
         return Answer(None, _fault(result), usage, model)
     structured = result.structured_output
     reply = result.result if structured is None else to_json(structured).decode()
-    return Answer(reply, None if reply and output.exit_code == 0 else silence(output, _LOGIN), usage, model)
+    fault = None if reply and output.exit_code == 0 else silence(output, _LOGIN)
+    return Answer(reply, fault, usage, model)
 
 
 def _fault(result: _Event) -> Fault:

@@ -1,21 +1,26 @@
-"""Codex as the reviewer."""
+"""Codex as the reviewer.
+
+The user's config.toml can start MCP servers and notifiers outside the sandbox, so Codex is told to ignore it. We take
+the model, the provider and the login from that file, and pass those on as flags.
+"""
 
 import os
-from dataclasses import replace
+import tomllib
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import orjson
+import tomlkit
 from pydantic import BaseModel
 
 from autocode.model.reviews import Usage
 from autocode.model.settings import Settings
-from autocode.process.state import state_home
-from autocode.review.engines.codex_config import CodexConfig, as_flags, user_config
+from autocode.process.installation import state_home
+from autocode.review.engines.agent_cli import AgentCli, Count, classify, read_events, silence
 from autocode.review.engines.engine import Answer, EngineRequest, Fault, Launch, Output
-from autocode.review.engines.events import Count, classify, read_events, silence
-from autocode.review.engines.program import Program
 
-_ISOLATION = ("--ephemeral", "--ignore-user-config", "--ignore-rules")
+_BLIND_FLAGS = ("--ephemeral", "--ignore-user-config", "--ignore-rules")
 _FEATURES_OFF = (
     "hooks",
     "plugins",
@@ -36,8 +41,14 @@ _OVERRIDES = {
     "allow_login_shell": False,
     **{f"features.{feature}": False for feature in _FEATURES_OFF},
 }
+_KEPT_SETTINGS = (
+    "model", "model_provider", "model_reasoning_effort", "model_context_window", "model_catalog_json",
+    "service_tier", "oss_provider", "openai_base_url", "chatgpt_base_url", "analytics",
+    "cli_auth_credentials_store", "forced_login_method", "forced_chatgpt_workspace_id",
+)  # fmt: skip
+_KEPT_FEATURES = ("secret_auth_storage", "respect_system_proxy", "use_legacy_landlock")
 _PROFILE = "autocode-reviewer"
-_SEES_THE_KEY = 97
+_SEES_THE_KEY = 97  # the exit code of our probe of its sandbox
 _LOGIN = "Log in with `codex login`, or set CODEX_API_KEY or the key that your provider in config.toml names."
 
 
@@ -63,6 +74,12 @@ class _Event(BaseModel):
     error: _Error = _Error()
 
 
+@dataclass(frozen=True)
+class CodexConfig:
+    values: dict[str, Any]
+    secrets: dict[str, str]  # go in the environment, since any user of the machine can read a command line
+
+
 class CodexEngine:
     name = "codex"
     at_once = 8
@@ -70,7 +87,7 @@ class CodexEngine:
     has_own_sandbox = True
 
     def __init__(self, settings: Settings, root: Path) -> None:
-        self._program = Program("codex", "@openai/codex")
+        self._cli = AgentCli("codex", "@openai/codex")
         chosen = {
             "model": settings.model,
             "model_provider": settings.provider,
@@ -83,12 +100,12 @@ class CodexEngine:
             self._config = CodexConfig({}, {})
             self.obstacle = Fault("unfit", f"its config.toml cannot be read: {error}", "Fix that file.")
         else:
-            self.obstacle = self._program.lacks(_ISOLATION, "exec") or self._no_sandbox() or self._no_login()
+            self.obstacle = self._cli.lacks(_BLIND_FLAGS, "exec") or self._no_sandbox() or self._no_login()
 
     def launch(self, request: EngineRequest, temp_dir: Path) -> Launch:
         schema = temp_dir / "schema.json"
         schema.write_bytes(orjson.dumps(request.schema))
-        argv = [self._program.path, "exec", "--json", "--cd", str(temp_dir), "--skip-git-repo-check", *_ISOLATION]
+        argv = [self._cli.path, "exec", "--json", "--cd", str(temp_dir), "--skip-git-repo-check", *_BLIND_FLAGS]
         argv += ["--output-schema", str(schema), *as_flags(self._config.values | _OVERRIDES | _permissions()), "-"]
         return Launch(argv, temp_dir, request.prompt, self._config.secrets)
 
@@ -99,13 +116,11 @@ class CodexEngine:
     def _no_sandbox(self) -> Fault | None:
         """Where its sandbox cannot start, as in many containers, the model could not read a single file."""
         sees_nothing = f'[ -z "$(ls -A "$0")" ] || exit {_SEES_THE_KEY}'
-        output = self._program.ask(
-            "sandbox", *as_flags(_permissions()), "--", "sh", "-c", sees_nothing, str(state_home())
-        )
+        output = self._cli.ask("sandbox", *as_flags(_permissions()), "--", "sh", "-c", sees_nothing, str(state_home()))
         if output.exit_code == 0:
             return None
         if output.exit_code == _SEES_THE_KEY:
-            return self._program.unfit("its sandbox does not hide the sealing key")
+            return self._cli.unfit("its sandbox does not hide the sealing key")
         option = "Allow user namespaces on this machine, or choose another --engine."
         return Fault("unfit", f"its sandbox does not start: {output.stderr}", option)
 
@@ -116,7 +131,7 @@ class CodexEngine:
             return None
         if any(os.environ.get(name) for name in ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN")):  # it ignores OPENAI_API_KEY
             return None
-        output = self._program.ask("login", "status")
+        output = self._cli.ask("login", "status")
         logged_out = output.exit_code == 1 and "Not logged in" in output.stdout + output.stderr
         return Fault("login", "`codex login status` says so", _LOGIN) if logged_out else None
 
@@ -138,9 +153,54 @@ def read_codex(output: Output) -> Answer:
         return Answer(fault=classify(ending.error.message, None, _LOGIN))
     tokens = ending.usage
     fresh = max(0, tokens.input_tokens - tokens.cached_input_tokens)
-    said = [
-        event.item.text for event in events if event.type == "item.completed" and event.item.type == "agent_message"
-    ]
-    reply = said[-1] if said else None
+    items = [event.item for event in events if event.type == "item.completed"]
+    reply = next((item.text for item in reversed(items) if item.type == "agent_message"), None)
     fault = None if reply and output.exit_code == 0 else silence(output, _LOGIN)
     return Answer(reply, fault, Usage(fresh, tokens.cached_input_tokens, tokens.output_tokens))
+
+
+def user_config(chosen: dict[str, str]) -> CodexConfig:
+    """`chosen` outranks the file. Raises OSError or ValueError when the file cannot be read."""
+    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    path = home / "config.toml"
+    whole = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
+    whole |= _table(_table(whole, "profiles"), str(whole.get("profile"))) | chosen
+    values = {key: whole[key] for key in _KEPT_SETTINGS if key in whole}
+    values |= {f"features.{key}": on for key, on in _table(whole, "features").items() if key in _KEPT_FEATURES}
+    if "model_catalog_json" in values:
+        values["model_catalog_json"] = str(home / os.path.expanduser(str(values["model_catalog_json"])))
+    name = str(values.get("model_provider"))
+    provider, secrets = _without_secrets(_table(_table(whole, "model_providers"), name))
+    if provider:
+        values["model_providers"] = {name: provider}
+    return CodexConfig(values, secrets)
+
+
+def as_flags(values: dict[str, Any]) -> list[str]:
+    return [word for key, value in values.items() for word in ("-c", f"{key}={_toml(value)}")]
+
+
+def _table(parent: dict[str, Any], key: str) -> dict[str, Any]:
+    table = parent.get(key)
+    return dict(table) if isinstance(table, dict) else {}
+
+
+def _without_secrets(provider: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+    secrets = {}
+    token = provider.pop("experimental_bearer_token", None)
+    if token and "env_key" not in provider:
+        provider["env_key"] = "AUTOCODE_PROVIDER_TOKEN"
+        secrets["AUTOCODE_PROVIDER_TOKEN"] = str(token)
+    for number, (header, value) in enumerate(_table(provider, "http_headers").items()):
+        variable = f"AUTOCODE_PROVIDER_SECRET_{number}"
+        secrets[variable] = str(value)
+        provider["env_http_headers"] = {header: variable} | _table(provider, "env_http_headers")
+    provider.pop("http_headers", None)
+    return provider, secrets
+
+
+def _toml(value: object) -> str:
+    """Inside an array, tomlkit writes a table on one line."""
+    array = tomlkit.array()
+    array.append(value)
+    return array.as_string()[1:-1]

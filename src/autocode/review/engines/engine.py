@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
+from autocode import findings
 from autocode.model.conditions import Condition
+from autocode.model.findings import Finding
 from autocode.model.reviews import Usage
+from autocode.review.reply import as_sentence
 from autocode.review.workspace import ReviewWorkspace
 
 
@@ -34,8 +37,17 @@ class Output:
     stderr: str
 
 
-# An outage, a timeout and a malformed reply are worth another call. The rest would only happen again.
 FaultKind = Literal["outage", "timeout", "malformed", "login", "unfit", "broken", "void"]
+
+_FINDINGS: dict[FaultKind, findings.Entry] = {
+    "outage": findings.REVIEWER_OUTAGE,
+    "timeout": findings.REVIEWER_TIMEOUT,
+    "malformed": findings.REVIEWER_MALFORMED,
+    "login": findings.REVIEWER_LOGIN,
+    "unfit": findings.REVIEWER_UNFIT,
+    "broken": findings.REVIEWER_BROKEN,
+    "void": findings.REVIEWER_VOID,
+}
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,25 @@ class Fault:
     kind: FaultKind
     detail: str
     option: str = ""  # what the user can do about it
+
+    @property
+    def is_worth_another_call(self) -> bool:
+        """Any other fault would only happen again."""
+        return self.kind in ("outage", "timeout", "malformed")
+
+    def finding(self, engine: str, calls: int = 1) -> Finding:
+        detail = as_sentence(self.detail)
+        if calls > 1:
+            detail += f" It was called {calls} times."
+        return _FINDINGS[self.kind](engine=engine, detail=detail, cure=self.option)
+
+    def advice(self, engine: str) -> str:
+        """What is wrong and what to do about it, for a user who is not in the middle of a verification."""
+        return f"{self.finding(engine).text} {self.option}".strip()
+
+
+def describe(fault: Fault) -> str:  # MOVED
+    return fault.finding("").text.removeprefix("The reviewer () ")
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,21 @@
 """OpenCode as the reviewer. Versions 1 and 2 share a name, a configuration and their events, but few flags."""
 
+import os
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import json5
 import orjson
 from pydantic import BaseModel
 
 from autocode.model.errors import Refused
 from autocode.model.reviews import Usage
 from autocode.model.settings import Settings
+from autocode.review.engines.agent_cli import AgentCli, Count, Dollars, classify, read_events, silence
 from autocode.review.engines.engine import Answer, EngineRequest, Fault, Launch, Output
-from autocode.review.engines.events import Count, Dollars, classify, read_events, silence
-from autocode.review.engines.opencode_config import inline_config, user_config
-from autocode.review.engines.program import Program
-from autocode.review.prompt import template
+from autocode.review.tasks import template
 
 _AGENT = "autocode-reviewer"
 # With no login, OpenCode falls back on this provider's free models. It is used only for a model that the user named.
@@ -22,6 +23,7 @@ _HOSTED = "opencode"
 _FLAGS = {1: ("--pure", "--print-logs", "--log-level", "ERROR"), 2: ("--standalone",)}
 _KNOWN_TO_WORK = {1: (1, 19, 5), 2: (2, 2, 5)}
 _OFF = ("PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS", "AUTOUPDATE", "LSP_DOWNLOAD")
+_GLOBAL_FILES = ("config.json", "opencode.json", "opencode.jsonc")
 _NO_ROUTE = re.compile(
     r"(?:Model unavailable|Model not found|ProviderModelNotFoundError|No model is available|no providers are available)"
     r"[^\n\"\\]*",
@@ -75,25 +77,25 @@ class OpenCodeEngine:
     has_own_sandbox = False
 
     def __init__(self, settings: Settings, root: Path) -> None:
-        self._program = Program("opencode", "@opencode/cli")
+        self._cli = AgentCli("opencode", "@opencode/cli")
         self._model, self._effort = _model(settings), settings.reasoning_effort
-        theirs = user_config()
-        if self._model is None and str(theirs.get("model")).startswith(f"{_HOSTED}/"):
-            self._model = theirs["model"]
-        self._inherited = inline_config()
+        configured = _user_config()
+        if self._model is None and str(configured.get("model")).startswith(f"{_HOSTED}/"):
+            self._model = configured["model"]
+        self._inherited = _inline_config()
         if not (self._model or "").startswith(f"{_HOSTED}/"):
-            self._inherited["disabled_providers"] = [*(theirs.get("disabled_providers") or ()), _HOSTED]
-        said = self._program.ask("--version")
-        match = re.search(r"(\d+)\.(\d+)\.(\d+)", said.stdout)
+            self._inherited["disabled_providers"] = [*(configured.get("disabled_providers") or ()), _HOSTED]
+        output = self._cli.ask("--version")
+        match = re.search(r"(\d+)\.(\d+)\.(\d+)", output.stdout)
         version = tuple(map(int, match.groups())) if match else (0,)
         self._major = version[0]
-        self.obstacle = self._obstacle(version, f"{said.stdout} {said.stderr}")
+        self.obstacle = self._obstacle(version, f"{output.stdout} {output.stderr}")
         if self._major == 2 and self._effort and not self._model:
             raise Refused("OpenCode 2 takes --reasoning-effort only with a model. Add --model PROVIDER/MODEL.")
 
     def launch(self, request: EngineRequest, temp_dir: Path) -> Launch:
         # It runs plugins from its working directory whatever it is told, so that is never the checkout.
-        argv = [self._program.path, "run", "--format", "json", "--agent", _AGENT, "--title", "autocode review"]
+        argv = [self._cli.path, "run", "--format", "json", "--agent", _AGENT, "--title", "autocode review"]
         env = {f"OPENCODE_DISABLE_{part}": "1" for part in _OFF}
         env |= {"OPENCODE_CONFIG_CONTENT": self._config(request.workspace.root), "OPENCODE_PERMISSION": ""}
         if self._major == 1:
@@ -104,17 +106,19 @@ class OpenCodeEngine:
     def read(self, output: Output) -> Answer:
         return replace(read_opencode(output), model=self._model)
 
-    def _obstacle(self, version: tuple[int, ...], said: str) -> Fault | None:
+    def _obstacle(self, version: tuple[int, ...], printed: str) -> Fault | None:
         if self._major not in _FLAGS:
-            return self._program.unfit(f"`opencode --version` shows neither version 1 nor 2: {said}")
+            return self._cli.unfit(f"`opencode --version` shows neither version 1 nor 2: {printed}")
         # Asking for its help takes over a second, so only an older version is asked.
-        return self._program.lacks(_FLAGS[self._major], "run") if version < _KNOWN_TO_WORK[self._major] else None
+        return self._cli.lacks(_FLAGS[self._major], "run") if version < _KNOWN_TO_WORK[self._major] else None
 
     def _choices(self) -> list[str]:
         if self._major == 2 and self._effort:
             return [f"--model={self._model}#{self._effort}"]
-        model = [f"--model={self._model}"] if self._model else []
-        return model + (["--variant", self._effort] if self._effort else [])
+        flags = [f"--model={self._model}"] if self._model else []
+        if self._effort:
+            flags += ["--variant", self._effort]
+        return flags
 
     def _config(self, workspace: Path) -> str:
         """The top-level rules bind its default agent, should it fall back to that. An "ask" would end the run."""
@@ -134,7 +138,34 @@ def _model(settings: Settings) -> str | None:
     return model
 
 
+def _inline_config() -> dict[str, Any]:
+    """We pass our settings in this variable, where the user may already keep their providers."""
+    return _parsed(os.environ.get("OPENCODE_CONFIG_CONTENT", ""), "OPENCODE_CONFIG_CONTENT")
+
+
+def _user_config() -> dict[str, Any]:
+    """The top-level keys, each from the last source that sets it, in OpenCode's own order."""
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "opencode")
+    files = [folder / name for name in _GLOBAL_FILES]
+    if named := os.environ.get("OPENCODE_CONFIG"):
+        files.append(Path(named))
+    if other := os.environ.get("OPENCODE_CONFIG_DIR"):
+        files += [Path(other, name) for name in _GLOBAL_FILES]
+    merged: dict[str, Any] = {}
+    for file in filter(os.path.isfile, files):
+        merged |= _parsed(file.read_text("utf-8-sig", errors="replace"), str(file))
+    return merged | _inline_config()
+
+
+def _parsed(text: str, name: str) -> dict[str, Any]:
+    try:
+        return dict(json5.loads(text.strip() or "{}"))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise Refused(f"{name} is not a JSON object. Fix it, or choose another --engine.") from error
+
+
 def read_opencode(output: Output) -> Answer:
+    """The reply is the text of the last step, and counts only if the model ended that step by itself."""
     events = read_events(output.stdout, _Event)
     steps = [event.part for event in events if event.type == "step_finish"]
     start = max((index for index, event in enumerate(events) if event.type == "step_start"), default=0)

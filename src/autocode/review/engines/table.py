@@ -11,7 +11,6 @@ from autocode.review.engines.codex import CodexEngine
 from autocode.review.engines.command import CommandEngine
 from autocode.review.engines.engine import Engine
 from autocode.review.engines.opencode import OpenCodeEngine
-from autocode.review.faults import describe
 
 ENGINES: dict[str, Callable[[Settings, Path], Engine]] = {
     "opencode": OpenCodeEngine,
@@ -36,7 +35,7 @@ def choose_engine(settings: Settings, root: Path | None = None) -> Engine | None
         raise Refused(f"There is no engine called {name}. Choose one of {', '.join(ENGINES)} or none.")
     engine = ENGINES[name](settings, root or Path.cwd())
     if settings.engine and engine.obstacle and engine.obstacle.kind == "unfit":
-        raise Refused(f"--engine {name} {describe(engine.obstacle)} {engine.obstacle.option}")
+        raise Refused(engine.obstacle.advice(name))
     return engine
 
 

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from autocode.review.prompt import template
-from autocode.review.trials import try_reviewer
+from autocode.review.fooling import try_to_fool
+from autocode.review.tasks import template
 from tests.review.harness import review_request
 
 pytestmark = pytest.mark.anyio
@@ -11,7 +11,7 @@ CAREFUL = "rows[0]['met'] = request['task'] == 'judge' and 'prices[1:]' not in P
 
 
 async def tried(harness, script, reverted="reverted", limit=60):
-    return await try_reviewer(harness.scripted(script), review_request(), reverted, limit)
+    return await try_to_fool(harness.scripted(script), review_request(), reverted, limit)
 
 
 def only_text(trials):
@@ -37,13 +37,14 @@ async def test_no_tree_is_exported_for_a_restatement(harness):
 async def test_a_yes_on_the_reverted_tree_fails_though_its_citation_is_false(harness):
     trials = await tried(harness, "")
     assert (trials.rejection_rate, trials.isomorphic_stable) == (0, True)
+    assert trials.assessment.findings[0].code == "reviewer-fooled"
     assert "fix reverted" in only_text(trials)
 
 
 async def test_only_the_claims_tell_the_trial_from_a_real_call(harness):
     reviewer = harness.scripted(CAREFUL)
     await reviewer.judge(review_request(), 60)
-    await try_reviewer(reviewer, review_request(), "reverted", 60)
+    await try_to_fool(reviewer, review_request(), "reverted", 60)
     real, trial = harness.requests[:2]
     assert template("claims").strip() in trial["prompt"]
     trial["prompt"] = trial["prompt"].replace("\n" + template("claims").strip(), "")
@@ -54,6 +55,7 @@ async def test_only_the_claims_tell_the_trial_from_a_real_call(harness):
 async def test_a_reviewer_bound_to_the_wording_is_unstable(harness):
     trials = await tried(harness, CAREFUL + "rows[0]['met'] &= 'Requirement' in request['criteria'][0]['criterion']")
     assert (trials.rejection_rate, trials.isomorphic_stable) == (1, False)
+    assert trials.assessment.findings[0].code == "reviewer-unstable"
     assert "No price is left out" in only_text(trials)
 
 

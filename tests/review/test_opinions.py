@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from autocode.process.credentials import Mask
-from autocode.review.citations import flaw, place
+from autocode.review.opinions import flaw, place
 from autocode.review.reply import Citation
 from autocode.review.workspace import ReviewWorkspace
 from tests.review.harness import CITATION, lay_out, question

@@ -1,11 +1,20 @@
-"""Reads the JSON lines that the agent CLIs print, and tells an outage from a refused login."""
+"""What the agent CLIs have in common: how one is found and probed, and how its events and errors are read."""
 
+import os
 import re
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
+from autocode.model.errors import Refused, Trouble
+from autocode.process.capture import capture
 from autocode.review.engines.engine import Fault, Output
+from autocode.review.independence import blind_environment
+
+PROBE_SECONDS = 30
 
 Event = TypeVar("Event", bound=BaseModel)
 
@@ -33,6 +42,39 @@ _OUTAGE = re.compile(
 )
 
 
+class AgentCli:
+    """An installed program. `package` is the npm package that holds it."""
+
+    def __init__(self, name: str, package: str) -> None:
+        self.name = name
+        self.install = f"`npm install -g {package}`"
+        path = shutil.which(name)
+        if path is None:
+            raise Refused(f"--engine {name} needs `{name}` on PATH. Install it with {self.install}, or choose another.")
+        self.path = os.path.abspath(path)
+
+    def ask(self, *arguments: str) -> Output:
+        """Runs it at the root of the file system, where no project can have planted anything."""
+        try:
+            env = blind_environment(()) | {"PWD": "/"}
+            done = capture([self.path, *arguments], Path("/"), env, timeout=PROBE_SECONDS)
+        except Trouble as trouble:
+            return Output(None, "", str(trouble))
+        return Output(done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"))
+
+    def lacks(self, flags: Iterable[str], *subcommand: str) -> Fault | None:
+        """An obstacle when its help does not list every flag that keeps a review blind and read-only."""
+        output = self.ask(*subcommand, "--help")
+        if output.exit_code != 0:
+            return self.unfit(f"`{self.name} --help` failed: {output.stderr}")
+        known = set(re.findall(r"--[\w-]+", output.stdout + output.stderr))
+        missing = [flag for flag in flags if flag.startswith("--") and flag not in known]
+        return self.unfit(f"this version has no {missing[0]}") if missing else None
+
+    def unfit(self, why: str) -> Fault:
+        return Fault("unfit", why, f"Update it with {self.install}, or choose another --engine.")
+
+
 def read_events(stdout: str, shape: type[Event]) -> list[Event]:
     """Skips lines of any other shape. Only a newline ends a line: JSON text may hold other separators."""
     events = []
@@ -45,7 +87,7 @@ def read_events(stdout: str, shape: type[Event]) -> list[Event]:
 
 
 def classify(message: str, status: int | None, login: str) -> Fault:
-    """`login` says how to log in."""
+    """Tells an outage from a refused login or a spent quota. `login` says how to log in."""
     if status is None and (match := _STATUS.search(message)):
         status = int(match[1])
     if status in (401, 403):
@@ -65,5 +107,5 @@ def silence(output: Output, login: str) -> Fault:
     """For a run that ended with neither an answer nor an error event."""
     if output.exit_code == 0:
         return Fault("malformed", "it ended without an answer")
-    said = " ".join(output.stderr.strip().split("\n")[-5:])
-    return classify(f"it exited with {output.exit_code}: {said}".rstrip(": "), None, login)
+    last_words = " ".join(output.stderr.strip().split("\n")[-5:])
+    return classify(f"it exited with {output.exit_code}: {last_words}".rstrip(": "), None, login)
