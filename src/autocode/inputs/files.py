@@ -1,4 +1,7 @@
-"""Reads a file as people really save it. The Stop hook loads this module, so it uses the standard library only."""
+"""Reads a file as people really save it, and refuses one that is past a limit.
+
+The Stop hook loads this module, so it uses the standard library only.
+"""
 
 import json
 import os
@@ -32,6 +35,22 @@ BATCH = SizeLimit(256, "Split it into several batches.")
 DATA_SET = SizeLimit(1024, "Split it into several batches.")
 RECORD = SizeLimit(1024, "It is not what autocode wrote, so verify again.")
 
+# A file's size alone does not bound the time and memory that parsing it takes, so its structure has limits too.
+# A file of 1,000 criteria, in the wordiest format, comes to less than half of each.
+MAX_CONDITIONS = 1000
+MAX_LINES = 100_000
+MAX_PARTS = 50_000  # JSON's values; Markdown's blocks; Gherkin's steps, tags and cells
+MAX_TEXT = 100_000  # the characters of one criterion or hint
+MAX_TEXT_IN_ALL = 4 << 20  # a title or a background is repeated in each criterion under it
+
+
+def refuse_past(limit: int, amount: int, unit: str, name: str) -> None:
+    if amount > limit:
+        raise Refused(
+            f"{name} is past the limit of {limit} {unit}. Split it into files of at most {MAX_CONDITIONS} criteria,"
+            " and leave out what they do not need."
+        )
+
 
 @contextmanager
 def opened(path: Path, limit: SizeLimit) -> Iterator[IO[bytes]]:
@@ -41,8 +60,9 @@ def opened(path: Path, limit: SizeLimit) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def bounded(file: IO[bytes], limit: SizeLimit, name: object) -> Iterator[IO[bytes]]:
-    """`file`, known to be within the limit, and able to seek. A pipe is measured on disk, so it takes no memory."""
-    if stat.S_ISREG((status := os.fstat(file.fileno())).st_mode):
+    """Gives `file` once it is known to be within the limit. A pipe is copied to disk, so that it can seek too."""
+    status = os.fstat(file.fileno())
+    if stat.S_ISREG(status.st_mode):
         limit.check(status.st_size, name)
         yield file
         return
@@ -62,6 +82,7 @@ def read_bytes(path: Path, limit: SizeLimit) -> bytes:
 
 
 def read(path: Path, flag: str) -> str:
+    """The text of the file that the user named with `flag`."""
     try:
         return decode_user_file(read_bytes(path, DOCUMENT), str(path))
     except OSError as error:
@@ -69,12 +90,13 @@ def read(path: Path, flag: str) -> str:
 
 
 def decode_user_file(data: bytes, name: str, errors: str = "strict") -> str:
+    """Takes UTF-8 or UTF-16, with or without a byte order mark, and with any kind of line end."""
     DOCUMENT.check(len(data), name)
     try:
         return data.decode(json.detect_encoding(data), errors).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise Refused(f"{name}, line {line}: this is neither UTF-8 nor UTF-16. Save the file as UTF-8.") from error
+        raise Refused(f"{name}, line {line}: the text is neither UTF-8 nor UTF-16. Save the file as UTF-8.") from error
 
 
 class DuplicateKey(ValueError):
@@ -83,9 +105,9 @@ class DuplicateKey(ValueError):
 
 def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """An `object_pairs_hook` for the json module, which would otherwise keep a repeated key's last value."""
-    found: dict[str, Any] = {}
+    members: dict[str, Any] = {}
     for key, value in pairs:
-        if key in found:
+        if key in members:
             raise DuplicateKey(f'duplicate key "{key}"')
-        found[key] = value
-    return found
+        members[key] = value
+    return members

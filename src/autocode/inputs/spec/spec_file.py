@@ -1,4 +1,4 @@
-"""What a format's reader gets, and what it gives back."""
+"""A spec file as a format's reader gets it, and the criteria that the reader gives back."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -7,17 +7,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from autocode.inputs import documents, limits
-from autocode.inputs.formats.outline import Entry, Section, outline
-from autocode.inputs.markdown import BlockParser
+from autocode.inputs import documents
+from autocode.inputs.files import MAX_TEXT, MAX_TEXT_IN_ALL, refuse_past
+from autocode.inputs.spec.markdown import Block, BoundedParser, Section, outline
 from autocode.model.conditions import ProofKind
 from autocode.model.text import strip_controls
+
+NAMED_TESTS = "The tests that name its id"  # the hint of an imported criterion, also after `autocode import`
 
 
 @dataclass(frozen=True)
 class SpecFile:
     name: str
-    saved: str
+    saved: str  # the text, exactly as the file has it
 
     @cached_property
     def text(self) -> str:
@@ -34,11 +36,11 @@ class SpecFile:
 
     @cached_property
     def outline(self) -> Section:
-        return outline("" if self.is_json else self.text, BlockParser(self.name, tables=True))
+        return outline("" if self.is_json else self.text, BoundedParser(self.name, tables=True))
 
     @property
     def title(self) -> str:
-        """The top heading; else the first paragraph under any heading; else the file's name."""
+        """The top heading. Without one, the introduction or the file's name stands in."""
         sections = self.outline.children
         if sections and sections[0].level == 1 and sections[0].title:
             return sections[0].title
@@ -46,26 +48,30 @@ class SpecFile:
 
     @property
     def introduction(self) -> str:
-        sections = [each for each in self.outline.walk() if each.level > 1 and each.entries]
-        first = next((each.entries[0] for each in sections if each.level <= 6), None)
-        return first.text if first and first.kind == "paragraph" else ""
+        """The first text under a subheading, if that is a paragraph."""
+        for section in self.outline.walk():
+            if section.is_subheading and section.blocks:
+                first = section.blocks[0]
+                return first.text if first.kind == "paragraph" else ""
+        return ""
 
 
 class Item(NamedTuple):
-    """One criterion."""
+    """One criterion, as it was read."""
 
     id: str
     text: str
-    entries: tuple[Entry, ...] = ()  # what it was read from, so that the lists that were not read can be named
+    blocks: tuple[Block, ...] = ()  # what it was read from, so that the lists that were not read can be named
 
 
 def within_limits(items: Iterable[Item], name: str) -> list[Item]:
-    """Takes them one at a time, so that text which is repeated in each cannot pile up."""
-    taken, size = [], 0
+    """Takes the items one at a time, so that text which is repeated in each cannot pile up."""
+    taken, total_size = [], 0
     for item in items:
-        size += (own := len(item.id) + len(item.text))
-        limits.refuse_past(limits.MAX_TEXT, own, "characters in one criterion", name)
-        limits.refuse_past(limits.MAX_TEXT_IN_ALL, size, "characters in all criteria", name)
+        size = len(item.id) + len(item.text)
+        total_size += size
+        refuse_past(MAX_TEXT, size, "characters in one criterion", name)
+        refuse_past(MAX_TEXT_IN_ALL, total_size, "characters in all criteria", name)
         taken.append(item)
     return taken
 

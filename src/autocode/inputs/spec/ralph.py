@@ -8,7 +8,7 @@ from pydantic import AliasChoices, Field
 
 from autocode.inputs import documents
 from autocode.inputs.documents import Strict, Text
-from autocode.inputs.formats.source import Imported, Item, SpecFile, within_limits
+from autocode.inputs.spec.spec_file import Imported, Item, SpecFile, within_limits
 
 _STORIES = ("userStories", "stories")
 _SPELLINGS = {"userstories": "userStories", "acceptancecriteria": "acceptanceCriteria"}
@@ -21,29 +21,36 @@ class _Story(Strict, extra="ignore"):  # `passes` and `status` are the agent's o
     criteria: list[Text] | None = Field(None, alias="acceptanceCriteria")
 
 
-class _Backlog(Strict, extra="ignore"):
+class _Prd(Strict, extra="ignore"):
     goal: str | None = Field(None, validation_alias=AliasChoices("description", "overview", "project", "name"))
     stories: list[_Story] = Field(validation_alias=AliasChoices(*_STORIES))
 
 
 def read(file: SpecFile) -> Imported | None:
-    document = _respelled(file.json) if isinstance(file.json, dict) and "completionConditions" not in file.json else {}
+    if not isinstance(file.json, dict) or "completionConditions" in file.json:
+        return None
+    document = _respelled(file.json)
     key = next((key for key in _STORIES if key in document), None)
     if key is None:
         return None
     if isinstance(document[key], list):
         document[key] = list(map(_respelled, document[key]))
-    backlog = documents.validate(_Backlog, document, file.name, key)
-    items = (item for number, story in enumerate(backlog.stories, 1) for item in _items(story, number))
-    unrun = ("Its qualityGates were not run; --suite-command runs a command.",) if document.get("qualitygates") else ()
-    return Imported(backlog.goal or file.name, within_limits(items, file.name), unrun)
+    prd = documents.validate(_Prd, document, file.name, key)
+    items = (item for number, story in enumerate(prd.stories, 1) for item in _items(story, number))
+    note = "Its qualityGates were not run. To run one, pass it as --suite-command."
+    notes = (note,) if document.get("qualitygates") else ()
+    return Imported(prd.goal or file.name, within_limits(items, file.name), notes)
 
 
 def _respelled(value: Any) -> Any:
     """Unknown keys are ignored here, so `acceptance_criteria` would otherwise be lost without a word."""
     if not isinstance(value, dict):
         return value
-    return {_SPELLINGS.get(plain := re.sub(r"[\W_]", "", key.lower()), plain): each for key, each in value.items()}
+    respelled = {}
+    for key, member in value.items():
+        plain_key = re.sub(r"[\W_]", "", key.lower())
+        respelled[_SPELLINGS.get(plain_key, plain_key)] = member
+    return respelled
 
 
 def _items(story: _Story, number: int) -> Iterator[Item]:
