@@ -21,6 +21,5 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module 'autocode' has no attribute {name!r}")
     from importlib import import_module
 
-    return getattr(
-        import_module("autocode.batch.driver" if name in ("BatchResult", "verify_many") else "autocode.api"), name
-    )
+    module = "autocode.batch.driver" if name in ("BatchResult", "verify_many") else "autocode.api"
+    return getattr(import_module(module), name)

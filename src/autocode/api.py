@@ -12,9 +12,10 @@ from autocode.gate import approvals, task_settings, tasks
 from autocode.model.conditions import ProofKind
 from autocode.model.job import Job, Pins
 from autocode.model.settings import ChangedTestsMode, Effort, EngineName, Provenance, SandboxMode
-from autocode.pipeline import orchestrator, resolve
+from autocode.pipeline import resolve
+from autocode.pipeline import verify as pipeline
 from autocode.pipeline.request import Request
-from autocode.process.offload import offload
+from autocode.process.concurrency import offload
 from autocode.record import result
 from autocode.record.result import Result
 from autocode.record.secrets import masked_errors
@@ -23,7 +24,7 @@ AnyPath = str | PathLike[str]
 
 
 class Options(TypedDict, total=False):
-    """Each is the flag of `autocode verify` with the same name."""
+    """Each keyword is the flag of `autocode verify` with the same name."""
 
     workspace: AnyPath
     auto: bool
@@ -82,7 +83,7 @@ def verify(**options: Unpack[Options]) -> Result:
 async def verify_async(**options: Unpack[Options]) -> Result:
     """The same, under trio or asyncio. Cancelling it ends every command that it started."""
     job, task = await offload(resolve_job, Request.of(options))
-    return result.current(await orchestrator.verify(job, task=task))
+    return result.current(await pipeline.verify(job, task=task))
 
 
 def resolve_job(request: Request) -> tuple[Job, Pins | None]:
@@ -91,6 +92,7 @@ def resolve_job(request: Request) -> tuple[Job, Pins | None]:
     with masked_errors(root):
         task = tasks.open_task(root) or tasks.of_latest_turn(root)
         job = resolve.prepare(request, task.job if task else None)
+    # Edits to the settings that wait for approval hold back the task's own verification, and no other.
     if task and (job.pins, job.kind) == (task.job.pins, "worktree"):
         job = replace(job, waiting=tuple(edit.finding for edit in task_settings.waiting(task)))
     return replace(job, approved=approvals.approved(job)), task.job.pins if task else None

@@ -16,8 +16,8 @@ def test_init_then_doctor(fixed):
     fixed.autocode("verify", "--base", "base", "--criteria-file", "criteria.json").expect_refusal("placeholder")
     fixed.write({"criteria.json": "mine"}).autocode("init")
     assert (fixed.root / "criteria.json").read_text() == "mine"
-    said = fixed.autocode("doctor", env={"PATH": f"{BIN}:{os.defpath}"}).out
-    assert all(word in said for word in ("python -m pytest -q", "Sandbox", "Hook"))
+    output = fixed.autocode("doctor", env={"PATH": f"{BIN}:{os.defpath}"}).out
+    assert all(word in output for word in ("python -m pytest -q", "Sandbox", "Hook"))
 
 
 def test_clean_keeps_the_newest(project):

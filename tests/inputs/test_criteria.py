@@ -1,4 +1,5 @@
 import contextlib
+import hashlib
 import json
 
 import pytest
@@ -142,3 +143,9 @@ def test_the_verdict_files_name_is_fixed():
 )
 def test_the_examples_are_valid(path):
     assert read_criteria(path.read_text(), path.name).conditions
+
+
+def test_an_id_is_hashed_as_it_was_typed_since_hooks_compute_the_same_name():
+    plan = read_criteria(json.dumps(criteria({"id": "C1 ", "verification_method": "./t"}, intended_outcome="G")), "f")
+    as_a_hook_has_it = b'{"goal":"G","conditions":[{"id":"C1 ","v":"./t"}]}'
+    assert spec_hash(plan) == hashlib.sha256(as_a_hook_has_it).hexdigest()[:16]

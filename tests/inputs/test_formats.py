@@ -8,9 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autocode.inputs.formats import FORMATS
-from autocode.inputs.formats.source import SpecFile
-from autocode.inputs.spec import load_spec, read_spec
+from autocode.inputs.spec import FORMATS, load_spec, read_spec
+from autocode.inputs.spec.spec_file import SpecFile
 from autocode.model.errors import Refused
 from tests.support.tools import REPOSITORY
 
@@ -64,11 +63,11 @@ def sample(name):
 
 
 def rows(text, name="f.md"):
-    return {each.id: each.criterion for each in read_spec(text, name).conditions}
+    return {condition.id: condition.criterion for condition in read_spec(text, name).conditions}
 
 
 def ids(plan):
-    return " ".join(each.id for each in plan.conditions)
+    return " ".join(condition.id for condition in plan.conditions)
 
 
 @each_format
@@ -77,7 +76,7 @@ def test_each_criterion_keeps_its_id_and_nothing_is_run(name):
     assert next(key for key, read in FORMATS.items() if read(SpecFile(str(path), path.read_text()))) == name
     plan = load_spec(path, "--spec")
     assert (plan.goal, ids(plan), plan.conditions[0].criterion) == EXPECTED[name][1:]
-    assert all(each.named_by_tests and each.command is None for each in plan.conditions)
+    assert all(condition.named_by_tests and condition.command is None for condition in plan.conditions)
     assert plan.proof_kind == ("bugfix" if name == "kiro-bugfix" else "feature")
 
 
@@ -98,7 +97,7 @@ def test_another_letter_case_reads_the_same(name, case):
 
 
 @pytest.mark.parametrize(
-    ("name", "said"),
+    ("name", "note"),
     [
         ("speckit", "undecided: FR-002"),
         ("speckit", "Edge Cases (1)"),
@@ -108,8 +107,8 @@ def test_another_letter_case_reads_the_same(name, case):
         ("kiro-bugfix", "1.x describe the defect"),
     ],
 )
-def test_what_is_left_out_is_named(name, said):
-    assert said in " ".join(load_spec(sample(name), "--spec").notes)
+def test_what_is_left_out_is_named(name, note):
+    assert note in " ".join(load_spec(sample(name), "--spec").notes)
 
 
 @pytest.mark.parametrize(
@@ -220,8 +219,8 @@ LINES = sorted({line for name in FORMATS for line in sample(name).read_text().sp
 def test_any_mix_of_lines_gives_distinct_criteria_or_a_refusal(lines, name):
     with contextlib.suppress(Refused):
         conditions = read_spec("\n".join(lines), name).conditions
-        assert len({each.id for each in conditions}) == len(conditions)
-        assert all(each.id and each.criterion and each.command is None for each in conditions)
+        assert len({condition.id for condition in conditions}) == len(conditions)
+        assert all(condition.id and condition.criterion and condition.command is None for condition in conditions)
 
 
 @given(

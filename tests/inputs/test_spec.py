@@ -26,7 +26,10 @@ def read(text):
 
 
 def test_a_command_is_run_and_a_path_is_not():
-    assert [(each.id, each.command) for each in read(SPEC).conditions] == [("cc-1", "pytest -q"), ("cc-2", None)]
+    assert [(condition.id, condition.command) for condition in read(SPEC).conditions] == [
+        ("cc-1", "pytest -q"),
+        ("cc-2", None),
+    ]
 
 
 @pytest.mark.parametrize(

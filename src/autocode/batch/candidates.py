@@ -16,17 +16,17 @@ from autocode.batch.entries import Entry
 from autocode.batch.swebench.instance import Prediction
 from autocode.batch.urls import Url, url_of
 from autocode.checkout import snapshot
-from autocode.checkout.git import locate
-from autocode.checkout.repository import history
-from autocode.checkout.source import file_digests
-from autocode.checkout.store import Store
 from autocode.execution.sandbox import means
+from autocode.git.history import history
+from autocode.git.run import locate
+from autocode.git.staleness import file_digests
+from autocode.git.store import Store
 from autocode.inputs import files
 from autocode.model.errors import Refused
 from autocode.model.job import Job, digest
 from autocode.pipeline import resolve
 from autocode.pipeline.request import Request
-from autocode.process.own_code import code_digest
+from autocode.process.installation import code_digest
 
 _REQUEST = TypeAdapter(Request)
 

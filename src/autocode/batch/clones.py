@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TextIO
 
 from autocode.batch.urls import Url
-from autocode.checkout.git import GitFailed, git
 from autocode.checkout.scratch import locked, remove
+from autocode.git.run import GitFailed, git
 from autocode.model.errors import Refused
 
 _IN_USE = ".in-use"  # each running batch holds a lock on one such file, which lists its clones

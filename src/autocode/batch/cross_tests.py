@@ -12,9 +12,9 @@ from autocode.execution.local import LocalExecutor
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import Job
 from autocode.model.runs import Run, RunSpec
-from autocode.process.offload import offload
+from autocode.process.concurrency import offload
+from autocode.process.installation import state_home
 from autocode.process.spawn import Limit
-from autocode.process.state import state_home
 from autocode.record.builder import RecordBuilder
 from autocode.record.secrets import change_mask
 

@@ -12,8 +12,8 @@ from autocode.api import Options
 from autocode.batch.clones import Clones
 from autocode.batch.swebench.instance import Prediction
 from autocode.batch.urls import url_of
-from autocode.checkout.git import locate
-from autocode.checkout.repository import history
+from autocode.git.history import history
+from autocode.git.run import locate
 from autocode.inputs import files
 from autocode.model.errors import Refused
 from autocode.model.text import one_line, suggestion

@@ -12,15 +12,15 @@ from autocode.batch.candidates import Candidate, files_under, working_tree
 from autocode.batch.clones import Clones
 from autocode.batch.verification import Outcome, verify_candidate, without_record
 from autocode.batch.worker import Workers
-from autocode.checkout.git import locate
-from autocode.checkout.patches import read_patch
-from autocode.checkout.repository import history
+from autocode.git.history import history
+from autocode.git.patch import read_patch
+from autocode.git.run import locate
 from autocode.model.errors import Refused, Trouble
 from autocode.model.verification import Verification
 from autocode.model.version import __version__
+from autocode.process.concurrency import offload
 from autocode.process.credentials import is_credential
-from autocode.process.offload import offload
-from autocode.process.own_code import code_digest
+from autocode.process.installation import code_digest
 from autocode.record.reader import PINS_FILE
 
 Files = Mapping[str, tuple[int, bytes]]  # the mode and the content of each

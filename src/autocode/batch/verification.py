@@ -17,7 +17,7 @@ from autocode.model.findings import Finding, Verdict
 from autocode.model.job import Job
 from autocode.model.text import strip_controls
 from autocode.pipeline import orchestrator
-from autocode.process.offload import offload
+from autocode.process.concurrency import offload
 from autocode.record.reader import Record
 from autocode.verdict import decide
 

@@ -1,1 +1,3 @@
-"""The command line: the only code that prints, exits or handles signals."""
+"""The command line. It prints results and chooses the exit code. A command's module loads only when it is run."""
+
+NOT_PASSED, REFUSED = 2, 4  # exit codes

@@ -1,4 +1,4 @@
-"""The entry point, and the one error boundary."""
+"""The entry point, and the one error boundary. Every hook call loads this module, so it imports little at the top."""
 
 import gc
 import importlib
@@ -6,30 +6,40 @@ import io
 import os
 import sys
 
+from autocode.cli import NOT_PASSED, REFUSED
 from autocode.model.errors import Refused, Trouble
 from autocode.model.version import __version__
 
-NOT_PASSED, REFUSED = 2, 4
-_BROKEN_PIPE = 141  # what a shell reports for SIGPIPE
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from autocode.process.credentials import Mask
+
+__all__ = ["NOT_PASSED", "main"]  # MOVED
+
+# Each command's module in this package, its function, and its line in the help.
 COMMANDS = {
-    "verify": "Decide whether a change meets its criteria",
-    "show": "Print a record as text, Markdown, HTML or annotations",
-    "log": "List past verifications",
-    "batch": "Verify many candidates: a JSONL file, a range of commits, or SWE-bench predictions",
-    "merge": "Join the shards of a batch",
-    "compare": "Rank several candidates for one task, each tried on the others' tests",
-    "init": "Write autocode.toml and a criteria template",
-    "doctor": "Say what was found here, and how to fix what is wrong",
-    "task": "Pin the criteria that an agent must meet: start, status, give-up, drop",
-    "hook": "Install or uninstall the gate in a coding agent",
-    "gate": "The hook itself, which the agent's host calls",
-    "approve": "Decide what waits for a person in a record",
-    "import": "Print the criteria of a spec-kit, Kiro, Gherkin or other file as a JSON spec",
-    "ci": "Verify the pull request of a GitHub or GitLab job, and report there",
-    "schema": "Print the JSON Schema of criteria, a verdict or evidence",
-    "clean": "Prune cached results and old records",
+    "verify": ("verify", "main", "Decide whether a change meets its criteria"),
+    "show": ("show", "main", "Print a record as text, Markdown, HTML or annotations"),
+    "log": ("log", "main", "List past verifications"),
+    "batch": ("batch", "batch", "Verify many candidates: a JSONL file, a range of commits, or SWE-bench predictions"),
+    "merge": ("batch", "merge", "Join the shards of a batch"),
+    "compare": ("batch", "compare", "Rank several candidates for one task, each tried on the others' tests"),
+    "init": ("project", "init", "Write autocode.toml and a criteria template"),
+    "doctor": ("project", "doctor", "Check this project's set-up, and say how to fix what is wrong"),
+    "task": ("task", "main", "Set the criteria that an agent must meet: start, status, give-up, drop"),
+    "hook": ("hook", "main", "Install or remove the hook that verifies a coding agent's work"),
+    "gate": ("gate", "main", "The hook itself, which the coding agent runs before it stops"),
+    "approve": ("approve", "main", "Accept or reject the findings that wait for a person"),
+    "import": ("import", "main", "Print the criteria of a spec-kit, Kiro, Gherkin or other file as a JSON spec"),
+    "ci": ("ci", "main", "Verify the pull request of a GitHub or GitLab job, and report there"),
+    "schema": ("schema", "main", "Print the JSON Schema of criteria, a verdict or evidence"),
+    "clean": ("project", "clean", "Remove cached results and old records"),
 }
-_QUOTE_THE_PROJECT = ("init", "doctor", "task")  # the others print records, which were masked when they were written
+# These may quote a secret from the project's files. The others print records, which were masked when they were written.
+_MASKED_COMMANDS = ("init", "doctor", "task")
+_INTERRUPTED, _BROKEN_PIPE = 130, 141  # the exit codes that a shell reports for SIGINT and SIGPIPE
 _HELP = """\
 Settles with evidence whether a code change meets its acceptance criteria.
 
@@ -41,7 +51,7 @@ Examples:
 Commands:
 {commands}
 
-`autocode COMMAND --help` tells more, and `autocode --version` the version.
+`autocode COMMAND --help` explains a command. `autocode --version` prints the version.
 Exit codes: 0 PASS, 2 FAIL or UNVERIFIED, 4 refused."""
 
 
@@ -59,49 +69,85 @@ def main() -> int:
     except (Trouble, OSError) as error:
         return _complain(str(error), NOT_PASSED, arguments)
     except KeyboardInterrupt:
-        return _complain("Interrupted.", 130, arguments)
+        return _complain("Interrupted.", _INTERRUPTED, arguments)
     except Exception as error:
         if os.environ.get("AUTOCODE_DEBUG"):
             import traceback
 
             return _complain(traceback.format_exc(), NOT_PASSED, arguments)
-        message = f"Internal error ({type(error).__name__}: {error}). AUTOCODE_DEBUG=1 shows where, for a bug report."
+        message = f"Internal error ({type(error).__name__}: {error}). To report it, run again with AUTOCODE_DEBUG=1."
         return _complain(message, NOT_PASSED, arguments)
 
 
 def _dispatch(arguments: list[str]) -> int:
     name = arguments[0] if arguments else ""
     if name in COMMANDS:
-        gc.disable()  # imports make no garbage, and searching them for some slows every start
-        command = importlib.import_module(f"autocode.cli.{name}")
-        gc.freeze()
-        gc.enable()
-        if name in _QUOTE_THE_PROJECT:
-            from autocode.cli.masking import masked_stdout
-
-            with masked_stdout(arguments):
-                return int(command.main(arguments[1:]))
-        return int(command.main(arguments[1:]))
+        return _run(name, arguments[1:])
     if name == "--version":
         print(f"autocode {__version__}")
     elif name in ("--help", "-h", "help"):
-        print(_HELP.format(commands="\n".join(f"  {each:9}{text}" for each, text in COMMANDS.items())))
+        lines = [f"  {command:9}{summary}" for command, (_, _, summary) in COMMANDS.items()]
+        print(_HELP.format(commands="\n".join(lines)))
     else:
         from autocode.model.text import suggestion
 
         problem = f"{name} is not a command.{suggestion(name, COMMANDS)}" if name else "Give a command."
-        raise Refused(f"{problem} `autocode --help` lists them.")
+        raise Refused(f"{problem} `autocode --help` lists the commands.")
     return 0
 
 
-def _complain(message: str, code: int, arguments: list[str]) -> int:
+def _run(name: str, arguments: list[str]) -> int:
+    module, function, _ = COMMANDS[name]
+    gc.disable()  # imports make no garbage, and searching them for some slows every start
+    command = getattr(importlib.import_module(f"autocode.cli.{module}"), function)
+    gc.freeze()
+    gc.enable()
+    if name not in _MASKED_COMMANDS:
+        return int(command(arguments))
+    from contextlib import redirect_stdout
+
+    masked: Any = _MaskedStdout(_mask_for(arguments))
+    with redirect_stdout(masked):
+        return int(command(arguments))
+
+
+def _complain(message: str, exit_code: int, arguments: list[str]) -> int:
     import orjson
 
-    from autocode.cli.masking import mask_for
     from autocode.model.text import printable, printable_json, strip_controls
 
-    message = mask_for(arguments).text(message)
-    as_json = printable_json(orjson.dumps({"verdict": "UNVERIFIED", "error": strip_controls(message)})).decode()
-    said = as_json if "--json" in arguments else printable(f"autocode: {message}")
-    print(said, file=sys.stderr)
-    return code
+    message = _mask_for(arguments).text(message)
+    if "--json" in arguments:
+        error = {"verdict": "UNVERIFIED", "error": strip_controls(message)}
+        print(printable_json(orjson.dumps(error)).decode(), file=sys.stderr)
+    else:
+        print(printable(f"autocode: {message}"), file=sys.stderr)
+    return exit_code
+
+
+def _mask_for(arguments: list[str]) -> "Mask":
+    """Reads `--workspace` by itself, since the message may be that the arguments could not be parsed."""
+    from pathlib import Path
+
+    from autocode.record.secrets import workspace_mask
+
+    workspace = "."
+    for previous, argument in zip(["", *arguments], arguments, strict=False):
+        if previous == "--workspace":
+            workspace = argument
+        elif argument.startswith("--workspace="):
+            workspace = argument.removeprefix("--workspace=")
+    return workspace_mask(Path(workspace))
+
+
+class _MaskedStdout:
+    def __init__(self, mask: "Mask") -> None:
+        self._stream = sys.stdout
+        self._mask = mask
+
+    def write(self, text: str) -> int:
+        self._stream.write(self._mask.text(text))
+        return len(text)
+
+    def __getattr__(self, name: str) -> "Any":
+        return getattr(self._stream, name)

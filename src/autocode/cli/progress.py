@@ -24,24 +24,26 @@ class _Activity:
 
     step: Progress
     since: float
-    reminder: float = _FIRST_REMINDER
+    reminder: float = _FIRST_REMINDER  # when it is next mentioned, in seconds after `since`
 
 
 class Board:
-    """What is under way. The verification's thread tells it, and a second thread reads it. Steps come masked."""
+    """What is under way. The verification's thread updates it, and a second thread reads it. Steps come masked."""
 
     def __init__(self, job: Job, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock, self._began = clock, clock()
-        self._conditions, self._judged = sum(not each.builtin for each in job.plan.conditions), 0
+        self._conditions = sum(not condition.builtin for condition in job.plan.conditions)
+        self._judged = 0
         self._active: dict[int | str, _Activity] = {}
         self._trees_seen: set[str] = set()
 
     def update(self, step: Progress) -> str | None:
-        """Returns a line if the step is worth one in a log. Of the many short runs, only each tree's first is."""
+        """Returns a line if the step is worth one in a log. Runs are many, so only the first on each tree gets one."""
         key = step.run.number if step.run else step.subject
         if step.ended or step.result:
             self._active.pop(key, None)
-            self._judged += step.result is not None
+            if step.result:
+                self._judged += 1
         elif key:
             self._active[key] = _Activity(step, self._clock())
         if step.run:
@@ -52,33 +54,37 @@ class Board:
 
     def heading(self) -> str:
         checked = f": {self._judged} of {count(self._conditions, 'condition')} checked" if self._conditions else ""
-        return f"Verifying, {_clock(self._clock() - self._began)}{checked}"
+        return f"Verifying, {_duration(self._clock() - self._began)}{checked}"
 
     def lines(self) -> list[str]:
-        return [self._line(each.step, self._clock() - each.since) for each in list(self._active.values())[:_MOST_LINES]]
+        activities = list(self._active.values())[:_MOST_LINES]
+        return [self._line(activity.step, self._clock() - activity.since) for activity in activities]
 
     def reminders(self) -> Iterator[str]:
-        for each in list(self._active.values()):
-            if (seconds := self._clock() - each.since) >= each.reminder:
-                each.reminder = seconds + _BETWEEN_REMINDERS
-                yield self._line(each.step, seconds)
+        for activity in list(self._active.values()):  # a copy, since the other thread may change it
+            seconds = self._clock() - activity.since
+            if seconds >= activity.reminder:
+                activity.reminder = seconds + _BETWEEN_REMINDERS
+                yield self._line(activity.step, seconds)
 
     def _line(self, step: Progress, seconds: float | None = None) -> str:
-        clock = "" if seconds is None else f", {_clock(seconds)}"
+        waited = "" if seconds is None else f", {_duration(seconds)}"
         if step.run:
-            text = f"{_about(step.run)}{clock}: {step.run.spec.command}"
+            text = f"{_about(step.run)}{waited}: {step.run.spec.command}"
         else:
-            text = f"{step.subject or 'autocode'}: {step.result or step.text}{clock}"
+            text = f"{step.subject or 'autocode'}: {step.result or step.text}{waited}"
         return printable(one_line(text, 600))
 
 
 def _about(run: RunProgress) -> str:
-    repeat, done = " again" if run.spec.attempt else "", run.tests_done()
+    tree = TREES.get(run.spec.side, run.spec.side)
+    again = " again" if run.spec.attempt else ""
+    done = run.tests_done()
     tests = f", {count(done, 'test')} done" if done else ""
-    return f"Run {run.number} of {run.total()} so far, on the {TREES.get(run.spec.side, run.spec.side)}{repeat}{tests}"
+    return f"Run {run.number} of {run.total()} so far, on the {tree}{again}{tests}"
 
 
-def _clock(seconds: float) -> str:
+def _duration(seconds: float) -> str:
     return f"{int(seconds // 60)}:{int(seconds % 60):02}"
 
 
@@ -126,7 +132,9 @@ def _live(board: Board) -> Iterator[Watcher]:
 
     def watch(step: Progress) -> None:
         line = board.update(step)
-        if line and not step.run and (step.result != "PASS" if step.result else not step.subject):
+        is_unmet = step.result not in (None, "PASS")
+        is_general_note = not (step.subject or step.result)
+        if line and not step.run and (is_unmet or is_general_note):  # only these stay on the screen
             console.print(Text(line, STYLES.get(step.result or "", "dim")))
 
     with Live(console=console, transient=True, get_renderable=screen):

@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 
 from autocode import api
-from autocode.cli import progress, signals, summary
-from autocode.cli.flags import add_verify_flags, request_from
-from autocode.cli.main import NOT_PASSED
-from autocode.cli.parser import Parser
+from autocode.cli import NOT_PASSED, progress, summary
+from autocode.cli.parser import Parser, add_verify_flags, request_from
 from autocode.model.errors import Refused
-from autocode.pipeline import orchestrator, resolve
-from autocode.pipeline.recheck import recheck
+from autocode.pipeline import resolve
 from autocode.pipeline.request import Request
+from autocode.pipeline.staleness import recheck
+from autocode.pipeline.verify import verify
+from autocode.process import signals
 from autocode.record import outputs, reader, result, view
 from autocode.record.reader import Record
 from autocode.record.render import render
@@ -23,7 +23,8 @@ Examples:
   autocode verify --auto --engine none
   autocode verify --base main --criteria-file criteria.json
 
-Verifies the working tree. With no conditions named, it uses the open task's.
+Verifies the working tree, or a --branch or a --patch. If you name no conditions,
+it uses those of the task that `autocode task start` opened.
 Exit codes: 0 PASS, 2 FAIL or UNVERIFIED, 4 refused."""
 
 
@@ -51,15 +52,15 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
     add_verify_flags(parser)
     group = parser.add_argument_group("records and CI")
-    group.add_argument("--record", type=Path, metavar="PATH", help="recheck a saved record; runs nothing")
-    group.add_argument("--junit", type=Path, metavar="FILE", help="write one test case per condition")
+    group.add_argument("--record", type=Path, metavar="PATH", help="check that a saved record still holds")
+    group.add_argument("--junit", type=Path, metavar="FILE", help="write a JUnit report of the conditions")
     return parser
 
 
 def _verify(request: Request, quiet: bool) -> Record:
     job, task = api.resolve_job(request)
     with progress.watcher(job, live=sys.stderr.isatty(), quiet=quiet) as watch:
-        return signals.run(partial(orchestrator.verify, job, task=task, watch=watch))
+        return signals.run(partial(verify, job, task=task, watch=watch))
 
 
 def _recheck(record: Path, request: Request) -> result.Result:

@@ -1,4 +1,4 @@
 # MOVED
-from autocode.inputs.shell import command_for_tests as check_in  # noqa: F401
+from autocode.inputs.shell import command_for_tests as check_in
 
 __all__ = ["check_in"]

@@ -1,4 +1,4 @@
 # MOVED
-from autocode.inputs.builtin import with_prc as with_prc  # noqa: F401
+from autocode.inputs.builtin import with_prc as with_prc
 
 __all__ = ["with_prc"]

@@ -45,7 +45,8 @@ def read_settings(text: str, name: str) -> dict[str, Any]:
     try:
         table = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise Refused(f"{name} is not valid TOML: {error}. Fix it, or name another file with --config.") from error
+        option = "Or name another file with --config."
+        raise Refused(f"{name} is not valid TOML: {error}. Fix it.", option) from error
     if isinstance(table.get("tool"), dict):
         table = table["tool"].get("autocode", {})
     elif "tool" in table:

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from autocode.batch.swebench.instance import Grade, Instance, Prediction
 from autocode.batch.swebench.names import TestIndex, docstrings_of
-from autocode.checkout.git import locate
-from autocode.checkout.patches import apply_patch
-from autocode.checkout.store import Store
+from autocode.git.patch import apply_patch
+from autocode.git.run import locate
+from autocode.git.store import Store
 from autocode.model.conditions import Condition, Plan
 from autocode.model.errors import Refused, Trouble
 from autocode.model.findings import Assessment, fail
@@ -21,7 +21,7 @@ from autocode.model.runs import Outcome
 from autocode.model.text import join_truncated
 from autocode.model.verification import RunEntry, Verification
 from autocode.pipeline import orchestrator
-from autocode.process.offload import offload
+from autocode.process.concurrency import offload
 from autocode.record import seal, writer
 from autocode.record.reader import PINS_FILE, Record
 from autocode.source import language_of, parse

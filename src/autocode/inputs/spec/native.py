@@ -72,7 +72,12 @@ def as_document(plan: Plan) -> dict[str, object]:
         }
         if probe := condition.probe:
             millis = probe.timeout_seconds * 1000
-            row["interactive"] = {"tool": probe.tool, "script": probe.script, "expect": probe.expect, "timeoutMs": millis}
+            row["interactive"] = {
+                "tool": probe.tool,
+                "script": probe.script,
+                "expect": probe.expect,
+                "timeoutMs": millis,
+            }
         rows.append(row)
     return {"title": one_line(plan.goal, 100), "goal": plan.goal, "completionConditions": rows}
 

@@ -3,9 +3,8 @@ from dataclasses import fields
 import pytest
 
 from autocode.api import Options
-from autocode.cli.flags import add_verify_flags, request_from
-from autocode.cli.parser import Parser
-from autocode.inputs.settings import merged, project_defaults, read_settings
+from autocode.cli.parser import Parser, add_verify_flags, request_from
+from autocode.inputs.project_settings import merged, project_defaults, read_settings
 from autocode.model.errors import Refused
 from autocode.model.settings import Settings
 from autocode.pipeline.request import Request
@@ -50,7 +49,7 @@ def test_a_second_candidate_or_file_of_criteria_is_refused(flag):
         parsed(f"{flag} a {flag} b")
 
 
-@pytest.mark.parametrize("name", [each.name for each in fields(Settings) if each.type in (float, int | None)])
+@pytest.mark.parametrize("name", [field.name for field in fields(Settings) if field.type in (float, int | None)])
 def test_every_number_must_be_positive(name):
     with pytest.raises(Refused, match="must be a positive number"):
         merged({}, {name: 0})
