@@ -140,8 +140,8 @@ def _about_suites(commands: Sequence[str], search_path: str) -> Iterator[str]:
 
 
 def _about_reviewer(settings: Settings, root: Path) -> str:
+    from autocode.review.engines.engine import describe
     from autocode.review.engines.table import choose_engine, installed_engines
-    from autocode.review.faults import describe
 
     if settings.engine == "none":
         return "None, by choice: the checks and the proof decide alone."
