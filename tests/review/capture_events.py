@@ -46,7 +46,7 @@ def main():
             tempfile.TemporaryDirectory() as scratch,
             Agent(name, scratch) as agent,
             mock.patch.dict(os.environ, agent.env, clear=True),
-            mock.patch.object(reviewer, "CALLS", 1),
+            mock.patch.object(reviewer, "MOST_CALLS", 1),
         ):
             anyio.run(capture, agent, Path(scratch).resolve(), backend="trio")
 

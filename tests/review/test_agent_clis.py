@@ -94,7 +94,7 @@ async def test_an_objection_from_the_chosen_model_and_effort(harness, agent):
 
 
 async def test_prose_is_no_answer(harness, agent, monkeypatch):
-    monkeypatch.setattr(reviewer_module, "CALLS", 2)
+    monkeypatch.setattr(reviewer_module, "MOST_CALLS", 2)
     agent.model.play(Say("It all looks fine to me."))
     review = await judge(harness, agent)
     assert finding(review).level == "UNVERIFIED"
