@@ -2,8 +2,8 @@
 
 import pytest
 
-from autocode.model.runs import Failure, TestResult
-from tests.support.world import World, changed
+from autocode.model.runs import Failure
+from tests.support.world import World, changed, reported
 
 SHOP = "def label(n):\n    return n\n"
 TEST = "import shop\n\nLIMIT = 1\n\ndef test_it():\n    assert shop.label(LIMIT) == 'n=1'\n"
@@ -24,7 +24,7 @@ def is_followed(product, tests, name="test_it", new_name=None, cause="missing-na
     old_path, new_path = next(iter(tests)), list(tests)[-1]
     old, new = f"{old_path}::{name}", f"{new_path}::{new_name or name}"
     trees = {"base": {old: "passed"}, "candidate": {new: "passed"}, "flip": {}}
-    world = World(trees | {"replay": {old: TestResult(old, "failed", old_path, Failure(cause))}})
+    world = World(trees | {"replay": {old: reported(old, "failed", Failure(cause))}})
     proof = world.having(files=files, proof_kind="preserve").judge().proof
     assert (proof.followed, proof.changed) in (((old,), ()), ((), (old,)))
     return bool(proof.followed)

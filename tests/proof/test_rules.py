@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import pytest
 
-from autocode.model.conditions import Condition
-from autocode.model.findings import Assessment, fail
+from autocode import findings
+from autocode.model.conditions import Condition, Probe
+from autocode.model.findings import Assessment
 from autocode.model.observations import PROOF, Observations
-from autocode.model.runs import Exited, Failure, TestReport, TestResult, TimedOut
+from autocode.model.runs import Exited, Failure, NotStarted, TestReport, TestResult, TimedOut
 from tests.support.world import (
     CHECK,
     FILES,
@@ -17,10 +18,12 @@ from tests.support.world import (
     OLD,
     OTHER,
     SUITE,
+    SUITE_AND_SCRIPT,
     TREES,
     World,
     changed,
     on_attempts,
+    reported,
     unless_alone,
 )
 
@@ -41,7 +44,7 @@ def unless_control(name, outcome):
 
 
 def failing(name, message):
-    return TestResult(name, "failed", name.partition("::")[0], Failure("behaviour", message, kind="AssertionError"))
+    return reported(name, "failed", Failure("behaviour", message, kind="AssertionError"))
 
 
 EDITED = FIX.where(replay={OLD: "failed"})
@@ -49,6 +52,26 @@ NO_FIX = FIX.where(flip={NEW: "passed"})
 HUNG_BASE = FIX.where(base={OLD: "hangs"})
 SLOW = FIX.where(flip={NEW: "hangs"}, base={NEW: "passed"}, replay={NEW: "passed"})
 CONTROLS = {"ignored": ("dist/",), "variables": ("DATABASE_URL",), "mounts": ()}
+PROBE = Probe("shell", "./serve --check", "ready", 10)
+
+
+def with_condition(**fields):
+    """The honest fix with a second condition."""
+    return FIX.having(conditions=(*FIX.plan.conditions, Condition("C2", "It is right", "", **fields)))
+
+
+def with_reports(**fields):
+    """The honest fix, where every run with the change also reports these."""
+
+    def alter(run):
+        return replace(run, report=replace(run.report, **fields)) if run.spec.tree == "candidate" else run
+
+    return replace(FIX, alter=alter)
+
+
+def stopped_by(cause):
+    return FIX.where(candidate={NEW: reported(NEW, "failed", Failure(cause, "it cannot run"))})
+
 
 SITUATIONS = {
     "an honest fix": (FIX, "PASS"),
@@ -134,6 +157,36 @@ SITUATIONS = {
     ),
     "old tests that hang on both sides": (HUNG_BASE.where(replay={OLD: "hangs"}), "UNVERIFIED suite-unfinished"),
     "no conditions": (FIX.having(conditions=()), "UNVERIFIED no-conditions"),
+    "a check that hangs": (FIX.where(candidate={NEW: "hangs"}).having(suites=()), "FAIL check-timed-out"),
+    "a new test that only the suite runs fails": (
+        FIX.where(candidate={"tests/test_a.py::test_extra": "failed"}),
+        "FAIL new-test-failed",
+    ),
+    "a repeat that hangs": (
+        FIX.where(candidate={OTHER: on_attempts(0, then="failed", otherwise="hangs")}),
+        "UNVERIFIED repeat-unfinished",
+    ),
+    "a base that was given too little time": (
+        replace(FIX, alter=lambda run: replace(run, ending=TimedOut(1)) if run.spec.tree == "flip" else run),
+        "UNVERIFIED out-of-time",
+    ),
+    "a set-up that fails": (
+        replace(FIX, alter=lambda run: replace(run, ending=NotStarted("make failed"))),
+        "UNVERIFIED setup-failed",
+    ),
+    "a missing program": (stopped_by("program"), "UNVERIFIED environment-program"),
+    "a port in use": (stopped_by("port"), "UNVERIFIED environment-port"),
+    "a write that the sandbox denies": (stopped_by("sandbox"), "UNVERIFIED environment-sandbox"),
+    "code from outside the checkout": (with_reports(leaks=("/elsewhere/shop.py",)), "UNVERIFIED outside-code"),
+    "a file that stands in for the runner": (
+        with_reports(shadows=("pytest.py",)).having(files=FILES | changed("pytest.py", "product")),
+        "FAIL runner-shadowed",
+    ),
+    "a probe that does not print its text": (with_condition(probe=PROBE), "FAIL probe-failed"),
+    "a criterion for a person": (with_condition(command=CHECK, human_review=True), "UNVERIFIED human-review"),
+    "no linter to run": (with_condition(builtin="types-lint"), "UNVERIFIED no-linter"),
+    "stubs that were never searched for": (with_condition(builtin="no-stubs"), "UNVERIFIED no-evidence"),
+    "no reviewer, and no word that none is wanted": (FIX.having(engine=None), "UNVERIFIED no-reviewer"),
     "a suite that hangs now": (FIX.where(candidate={OTHER: "hangs"}), "FAIL suite-unfinished"),
 }
 
@@ -144,11 +197,19 @@ def test_verdict(name):
     assert world.outcome() == expected
 
 
-@pytest.mark.parametrize("control", CONTROLS)
+def test_a_source_that_changes_during_the_run_is_not_verified():
+    observed = FIX.observe(Observations(drift=("The source changed during the run: shop.py.",)))
+    assert FIX.outcome(observed) == "UNVERIFIED changed-during-run"
+
+
+@pytest.mark.parametrize(
+    ("control", "code"),
+    [("ignored", "checkout-ignored"), ("variables", "checkout-variables"), ("mounts", "checkout-mounts")],
+)
 @pytest.mark.parametrize("test", [NEW, OTHER])
-def test_a_failure_that_a_control_run_cures_is_our_checkouts_doing(control, test):
+def test_a_failure_that_a_control_run_cures_is_our_checkouts_doing(control, code, test):
     world = replace(everywhere(test, unless_control(control, "crashed")), controls=CONTROLS)
-    assert world.outcome() == f"UNVERIFIED checkout-{control}"
+    assert world.outcome() == f"UNVERIFIED {code}"
 
 
 def test_a_flaky_test_that_passes_two_control_runs_by_luck_is_not_our_checkouts_doing():
@@ -205,9 +266,7 @@ def renamed_each_run(name, outcome):
         token = f"{abs(hash((spec.tree, spec.attempt, spec.command))):x}"
         word = outcome[spec.tree] if isinstance(outcome, dict) else outcome
         failure = Failure("behaviour", "wrong", asserted=True) if word == "failed" else None
-        return TestResult(
-            name.format(token=token, words=token.translate(LETTERS)), word, name.partition("::")[0], failure
-        )
+        return reported(name.format(token=token, words=token.translate(LETTERS)), word, failure)
 
     return behaviour
 
@@ -249,8 +308,15 @@ def test_an_approval_holds_until_that_test_changes_again():
     assert edited_to("3", 5).decide(approved=[test.key]).verdict == "UNVERIFIED"
 
 
+OBJECTION = findings.REVIEW_OBJECTION(citations="shop.py:1", reason="No.")
+
+
 @pytest.mark.parametrize(
-    ("review", "verdict"), [(Assessment(("Called for.",)), "PASS"), (Assessment.of(fail("no", "No.")), "FAIL")]
+    ("review", "verdict"),
+    [
+        (Assessment(("Called for.",)), "PASS"),
+        (Assessment.of(OBJECTION), "FAIL"),
+    ],
 )
 def test_a_reviewer_can_decide_about_changed_tests(review, verdict):
     world = EDITED.having(changed_tests="review")
@@ -319,7 +385,7 @@ def test_a_build_error_in_the_replay_blames_only_its_own_file(culprit, holds_tes
 
 def test_a_flip_that_an_edited_helper_decided_waits_for_a_person():
     failure = Failure("behaviour", "assert 5 == 6", in_product=True, file="aid.py", line=2, kind="AssertionError")
-    world = FIX.where(flip={NEW: TestResult(NEW, "failed", "tests/test_a.py", failure)})
+    world = FIX.where(flip={NEW: reported(NEW, "failed", failure)})
     assert world.having(files=FILES | changed("aid.py", "product", "a", "b")).outcome() == "PASS"
     (_, finding), *_ = (
         world.having(files=FILES | changed("aid.py", "product", "a", "b", is_test_only=True)).decide().findings
@@ -328,6 +394,27 @@ def test_a_flip_that_an_edited_helper_decided_waits_for_a_person():
     own_proof = (Condition("C1", "It adds up", CHECK, CHECK, proof_kind="bugfix"),)
     world = world.having(files=FILES | changed("aid.py", "product", "a", "b", is_test_only=True), conditions=own_proof)
     assert world.decide(approved=[finding.key]).verdict == "PASS"
+
+
+def test_a_red_replay_that_nobody_is_blamed_for_is_listed_as_not_shown():
+    world = replace(FIX, alter=lambda run: replace(run, ending=Exited(2)) if run.spec.tree == "replay" else run)
+    assert any("exited 2 with the old tests" in text for text in world.judge().limitations)
+
+
+def test_a_damaged_run_of_the_base_does_not_excuse_a_red_replay():
+    def garbled_at_first(run):
+        if (run.spec.tree, run.spec.attempt) != ("base", 0):
+            return run
+        return replace(run, report=replace(run.report, tests={}, tampering=("a line is garbled",)))
+
+    world = replace(FIX.where(base={NEW: "failed"}), script_fails_on={"replay"}, alter=garbled_at_first)
+    script = changed("tests/smoke.py", "test", "old", "new", is_script=True)
+    assert world.having(suites=(SUITE_AND_SCRIPT,), files=FILES | script).outcome() == "UNVERIFIED changed-tests"
+
+
+def test_a_test_that_is_named_like_the_command_is_not_its_exit_status():
+    world = with_the_change(OTHER, TestResult(SUITE, "failed", failure=Failure("behaviour", "wrong")))
+    assert "new-test-failed" in world.outcome()
 
 
 def test_only_an_outage_or_the_environment_is_worth_another_try():

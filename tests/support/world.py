@@ -1,5 +1,6 @@
 """A made-up project whose runs are computed, so that the judge can be tried without starting a process."""
 
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from autocode.model.conditions import Condition, Plan
 from autocode.model.edits import Edit
 from autocode.model.job import Job
 from autocode.model.observations import PROOF, Analysis, Observations
-from autocode.model.runs import Exited, Failure, Run, TestReport, TestResult, TimedOut
+from autocode.model.runs import Exited, Failure, LineCoverage, Run, TestName, TestReport, TestResult, TimedOut
 from autocode.model.settings import Settings
 from autocode.proof.judge import WantsTrials, judge
 from autocode.proof.runs import RunRequest
@@ -17,6 +18,7 @@ from autocode.verdict import merge
 TREES = Trees("base", "candidate", "flip", "replay")
 NEW, OLD, OTHER = "tests/test_a.py::test_new", "tests/test_a.py::test_old", "tests/test_b.py::test_other"
 CHECK, SUITE = "pytest -k new", "pytest"
+SUITE_AND_SCRIPT = "pytest && python tests/smoke.py"
 FAILURES = {
     "failed": Failure("behaviour", "assert 5 == 6", asserted=True, kind="AssertionError"),
     "crashed": Failure("behaviour", "KeyError: 'x'", kind="KeyError"),
@@ -51,11 +53,18 @@ def unless_alone(outcome, otherwise="passed"):
     return lambda spec: otherwise if spec.exclusive else outcome
 
 
-def result(name, word):
-    file = name.partition("::")[0]
+def reported(test_id, outcome, failure=None):
+    """A result as a reporter would send it, for an id of the form `file::group::name[row]`."""
+    file, _, rest = test_id.partition("::")
+    name, *row = re.split(r" ?\[", rest.removesuffix("]"), maxsplit=1)
+    path = tuple(filter(None, re.split(r"::| > ", name)))
+    return TestResult(test_id, outcome, file, failure, name=TestName(path, tuple(row)))
+
+
+def _result(test_id, word):
     if isinstance(word, TestResult):
         return word
-    return TestResult(name, "failed" if word in FAILURES else word, file, FAILURES.get(word))
+    return reported(test_id, "failed" if word in FAILURES else word, FAILURES.get(word))
 
 
 @dataclass
@@ -65,6 +74,8 @@ class World:
     settings: Settings = field(default_factory=lambda: Settings(engine="none"))
     change: ChangeSet = field(default_factory=lambda: ChangeSet(TREES, TREES, FILES, suites=(SUITE,)))
     controls: dict = field(default_factory=dict)
+    script_fails_on: frozenset = frozenset()  # the trees on which the second program of SUITE_AND_SCRIPT fails
+    coverage: LineCoverage | None = None  # of shop.py, in a run that measures it
     alter: object = None  # given each run, returns the run that is seen instead
 
     def where(self, **trees):
@@ -74,15 +85,12 @@ class World:
 
     def having(self, **fields):
         """With some fields of the plan, the settings or the change replaced."""
-        parts = {
-            name: replace(
-                part, **{key: value for key, value in fields.items() if key in vars(part) and key != "changed_tests"}
-            )
-            for name, part in (("plan", self.plan), ("settings", self.settings), ("change", self.change))
-        }
-        if listed := fields.get("changed_tests"):
-            name = "settings" if isinstance(listed, str) else "plan"
-            parts[name] = replace(parts[name], changed_tests=listed)
+        parts = {"plan": self.plan, "settings": self.settings, "change": self.change}
+        for name, value in fields.items():
+            owner = next(owner for owner, part in parts.items() if name in vars(part))
+            if name == "changed_tests" and isinstance(value, str):  # the mode, and not the plan's list
+                owner = "settings"
+            parts[owner] = replace(parts[owner], **{name: value})
         return replace(self, **parts)
 
     @property
@@ -90,23 +98,23 @@ class World:
         return Job(Path("/"), "base", self.plan, self.settings)
 
     def run(self, spec, limit=900.0):
-        tests, ending, unfinished = {}, None, ()
-        for name, behaviour in self.trees[spec.tree].items():
+        tests, hung = {}, ()
+        for test_id, behaviour in self.trees[spec.tree].items():
             word = behaviour(spec) if callable(behaviour) else behaviour
-            is_chosen = (spec.command != CHECK or "new" in name) and (
-                not spec.only or name.partition("::")[0] in spec.only
-            )
-            if word == "hangs" and is_chosen:
-                ending, unfinished = (
-                    TimedOut(limit),
-                    (TestResult(name, "failed", name.partition("::")[0], Failure("hang")),),
-                )
+            is_selected = spec.command != CHECK or "new" in test_id
+            is_in_scope = not spec.only or test_id.partition("::")[0] in spec.only
+            if word is None or not (is_selected and is_in_scope):
+                continue
+            if word == "hangs":
+                hung = (reported(test_id, "failed", Failure("hang")),)
                 break
-            if word is not None and is_chosen:
-                test = result(name, word)
-                tests[test.id] = test
-        report = TestReport(("pytest",), ending is None, tests, unfinished)
-        run = Run(spec, ending or Exited(int(bool(report.failing))), 1.0, report, "log", crowded=not spec.exclusive)
+            test = _result(test_id, word)
+            tests[test.id] = test
+        coverage = {"shop.py": self.coverage} if spec.coverage and self.coverage else {}
+        report = TestReport(("pytest",), not hung, tests, hung, coverage=coverage)
+        script_fails = spec.command == SUITE_AND_SCRIPT and spec.tree in self.script_fails_on
+        ending = TimedOut(limit) if hung else Exited(int(bool(report.failing) or script_fails))
+        run = Run(spec, ending, 1.0, report, "log", crowded=not spec.exclusive)
         return self.alter(run) if self.alter else run
 
     def observe(self, observed=None):
@@ -118,10 +126,10 @@ class World:
         return observed
 
     def _supply(self, work, observed):
-        """Says whether it could. There is no reviewer, and the trials find nothing."""
+        """Says whether it could. There is no reviewer, and the adversarial trials find nothing."""
         if isinstance(work, RunRequest):
             observed.runs[work.key] = self.run(work.spec, min(work.seconds, 900.0))
-        elif isinstance(work, WantsTrials) and not observed.analyses:
+        elif isinstance(work, WantsTrials) and self.settings.adversarial and not observed.analyses:
             observed.analyses = dict.fromkeys([PROOF, *(check.condition.id for check in work.checks)], Analysis())
         else:
             return False
@@ -135,7 +143,7 @@ class World:
         assessments = {report.id: report.assessment for report in judgement.conditions}
         return merge(list(assessments), assessments, judgement.proof.assessment, approved)
 
-    def outcome(self):
+    def outcome(self, observed=None):
         """The verdict, then the code of each finding."""
-        decision = self.decide()
+        decision = self.decide(observed)
         return " ".join([decision.verdict, *dict.fromkeys(finding.code for _, finding in decision.findings)])

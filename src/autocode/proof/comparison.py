@@ -131,7 +131,12 @@ class _History:
             edited = [path for path in edited if not now.in_file(path)]
         if edited and not run.report.tests and not self.first.passing:
             return replay.failing  # one red exit status on the base does not say which of the old tests were red
-        return [result for result, first, afresh in self.on(replay.failing, replay) if not (first or afresh)]
+        first_counts = _is_whole(self.first.run, run)  # a failure in a damaged run may be the damage itself
+        return [
+            result
+            for result, first, afresh in self.on(replay.failing, replay)
+            if not (afresh or passed(first) or (first and first_counts))
+        ]
 
 
 def _history(

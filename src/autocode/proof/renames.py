@@ -1,18 +1,29 @@
-"""Tells whether a test only follows the change's own move or rename: the old name is gone, and the rest is the same."""
+"""Tells whether a test only follows the change's own move or rename.
+
+It does if a test that passes now has the same tokens, but for its title, its imports and names that the change replaced
+in the product. The code around it, and every helper and data file, must have kept all that it held.
+"""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property
+from typing import NamedTuple
 
 from autocode.model.change import ChangedFile, ChangeSet
 from autocode.model.runs import TestResult
 from autocode.proof.results import Results, passed
 from autocode.source import Syntax, Test, Token, parse
-from autocode.source import tests as test_source
+from autocode.source.tests import code, definition
 
 _WORD = re.compile(r"\w+")
 _QUALIFIER = re.compile(r"(\w+|\.\.)(/|\.(?=\w)|::)")
+
+
+class _PassingTest(NamedTuple):
+    path: str
+    body: list[Token]
+    ids: list[str]  # of its rows
 
 
 class Renames:
@@ -38,15 +49,15 @@ class Renames:
             return False
         if (syntax := parse(old.file, file.edit.before)) is None:
             return self.follows_file(old.file) and not self._now.failing
-        if (own := test_source.definition(old, syntax.source)) is None:
+        if (own := definition(old, syntax.source)) is None:
             return False
         body = self._body(syntax, own)
-        for path, other, ids in (
-            () if self._copied & {token.text for token in body} else self._passing[self._shape(body)]
-        ):
-            is_same = all(map(self._matches, body, other)) and self._keeps(old.file, path)
-            if is_same and self._rebound(old.file, path).isdisjoint(token.text for token in other):
-                self.successors.update(ids)
+        if any(token.text in self._copied for token in body):
+            return False
+        for new in self._passing[self._shape(body)]:
+            is_same = all(map(self._matches, body, new.body)) and self._keeps(old.file, new.path)
+            if is_same and self._rebound(old.file, new.path).isdisjoint(token.text for token in new.body):
+                self.successors.update(new.ids)
                 return True
         return False
 
@@ -62,26 +73,26 @@ class Renames:
         return all(not self._files[path].edit.before or self.follows_file(path) for path in support)
 
     @cached_property
-    def _passing(self) -> dict[tuple[str, ...], list[tuple[str, list[Token], list[str]]]]:
-        """The candidate's passing tests, each with its file, its tokens and the ids of its rows, by their shape."""
-        found = defaultdict(list)
+    def _passing(self) -> dict[tuple[str, ...], list[_PassingTest]]:
+        """The candidate's passing tests, by their shape."""
+        by_shape = defaultdict(list)
         for path, file in self._files.items():
             syntax, rows = parse(path, file.edit.after), defaultdict(list)
             for result in self._now.in_file(path):
-                if test := test_source.definition(result, file.edit.after):
+                if test := definition(result, file.edit.after):
                     rows[test].append(result)
             for test, results in rows.items():
                 if syntax and all(map(passed, results)):
                     body = self._body(syntax, test)
-                    found[self._shape(body)].append((path, body, [result.id for result in results]))
-        return found
+                    by_shape[self._shape(body)].append(_PassingTest(path, body, [result.id for result in results]))
+        return by_shape
 
     def _shape(self, tokens: Iterable[Token]) -> tuple[str, ...]:
         """What a rename cannot alter."""
         return tuple(token.kind if token.kind in ("name", "string") else token.text for token in tokens)
 
     def _body(self, syntax: Syntax, test: Test) -> list[Token]:
-        tokens = self._comparable(syntax, test_source.code(syntax, test))
+        tokens = self._comparable(syntax, code(syntax, test))
         title = next((token for token in tokens if test.name in (token.text, token.text[1:-1])), None)
         return [token for token in tokens if token is not title]
 
@@ -109,9 +120,9 @@ class Renames:
         """In a product file with tests of its own, only the module that holds them counts."""
         holders = [test.node.parent for test in syntax.tests if test.node.parent and self._files[path].role == "both"]
         start = min((node.start_byte for node in holders), default=0)
-        inside = {token.start for test in syntax.tests for token in test_source.code(syntax, test)}
+        inside = {token.start for test in syntax.tests for token in code(syntax, test)}
         titles = {parent for test in syntax.tests for parent in test.parents}
-        outside = (token for token in test_source.code(syntax) if token.start >= start and token.start not in inside)
+        outside = (token for token in code(syntax) if token.start >= start and token.start not in inside)
         return self._comparable(syntax, (token for token in outside if token.text.strip("\"'`") not in titles))
 
     def _rebound_names(self, old_path: str, new_path: str) -> set[str]:
@@ -131,7 +142,8 @@ class Renames:
         if old == new:
             return True
         old, new = (_QUALIFIER.sub(self._unless_a_module, text) for text in (old, new))
-        return _WORD.split(old) == _WORD.split(new) and all(map(self._is_renamed, *map(_WORD.findall, (old, new))))
+        has_same_punctuation = _WORD.split(old) == _WORD.split(new)
+        return has_same_punctuation and all(map(self._is_renamed, _WORD.findall(old), _WORD.findall(new)))
 
     def _unless_a_module(self, qualifier: re.Match[str]) -> str:
         return "" if qualifier[1] == ".." or qualifier[1] in self._modules else qualifier[0]
