@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from autocode.model.runs import Failure, Outcome, TestReport, TestResult
+from autocode.model.runs import Failure, Outcome, TestName, TestReport, TestResult
+from autocode.source.failed_tests import NodeClue, PythonClue, ReadingClue
 
 EVENTS_FILE = "events-v2.jsonl"  # the name holds the format's version
 LONGEST_LINE = 1 << 16
@@ -35,32 +36,36 @@ _WORST_FIRST: tuple[Outcome, ...] = ("broken", "failed", "passed", "xfailed", "s
 
 
 @dataclass(frozen=True, slots=True)
-class Clue:
-    """What Node knows of an error in a test's own code, where only the source can tell if a name is missing."""
+class Body:
+    """Where the code is of a Python test that passed and ran no product code. It may be inherited from another file."""
 
+    file: str
     line: int
-    column: int
-    receiver: str = ""  # the variable that lacks a built-in method
-    member: str = ""  # the property that was read from undefined
-    undefined: tuple[bool, ...] = ()  # whether a failed assertion's actual and expected values were
-    program: str = ""  # the text of `node -e`
+    constants: tuple[str, ...] = ()  # the names in it that stood for a module, a function or a class
 
 
 @dataclass(frozen=True, slots=True)
 class Event:
+    """What a reporter saw at run time. Whatever needs the tests' source is added by refine.py, from the clues."""
+
     kind: Kind
     run: str = ""
     runner: str = ""
     id: str = ""
     file: str = ""
+    name: TestName = field(default_factory=TestName)
     outcome: Outcome = "failed"
     failure: Failure | None = None
     spans: tuple[Span, ...] = ()
-    clue: Clue | None = None
     ran_product: bool | None = None
-    vacuous: str = ""
+    vacuous: str = ""  # a clause to follow the test's id
     message: str = ""
     nested: bool = False  # a crash of a program that a test started
+
+    body: Body | None = None
+    node_clue: NodeClue | None = None
+    python_clues: tuple[PythonClue, ...] = ()  # for the error, and for those that led to it
+    reading_clue: ReadingClue | None = None
 
 
 _EVENT = TypeAdapter(Event)
@@ -81,7 +86,7 @@ def read_events(path: Path) -> Iterator[Event]:
 
 
 def numbered(tests: Iterable[Event]) -> Iterator[Event]:
-    """Keeps tests of one name apart, as the reporters do: the second ends in " #2"."""
+    """Keeps tests of one name apart, as the reporters do: the second's id ends in " #2"."""
     seen: Counter[str] = Counter()
     for test in tests:
         seen[test.id] += 1
@@ -89,6 +94,7 @@ def numbered(tests: Iterable[Event]) -> Iterator[Event]:
 
 
 def fold(events: Iterable[Event]) -> TestReport:
+    """Sums up the events of one command."""
     tally = _Tally()
     for event in events:
         tally.add(event)
@@ -97,67 +103,80 @@ def fold(events: Iterable[Event]) -> TestReport:
 
 class _Tally:
     def __init__(self) -> None:
-        self.runs: dict[str, str] = {}
-        self.open: set[str] = set()
-        self.started: dict[str, TestResult] = {}
+        self.runners: dict[str, str] = {}  # by run
+        self.open_runs: set[str] = set()
+        self.running: dict[str, TestResult] = {}
         self.tests: dict[str, TestResult] = {}
         self.crashes: dict[Failure, None] = {}
         self.remarks: dict[str, dict[str, None]] = {"tamper": {}, "shadow": {}, "leak": {}}
         self.activity: set[bool | None] = set()
-        self.child_crashes: dict[str, Failure | None] = {}
+        self.child_crashes: dict[str, Failure | None] = {}  # by the id of the test that started the child
 
     def add(self, event: Event) -> None:
         if event.kind == "begin":
-            self.runs[event.run] = event.runner
-            self.open.add(event.run)
+            self.runners[event.run] = event.runner
+            self.open_runs.add(event.run)
         elif event.kind in ("end", "idle"):
-            self.open.discard(event.run)
+            self.open_runs.discard(event.run)
             if event.kind == "idle":
-                self.runs.pop(event.run, None)
+                self.runners.pop(event.run, None)
         elif event.kind in ("start", "test"):
             self._add_test(event)
         elif event.kind == "activity":
             self.activity.add(event.ran_product)
-        elif event.kind == "crash" and event.nested:
-            self.child_crashes |= dict.fromkeys([event.id] if event.id in self.started else self.started, event.failure)
         elif event.kind == "crash":
-            if event.failure and len(self.crashes) < MOST_REMARKS:
-                self.crashes[_shortened(event.failure)] = None
+            self._add_crash(event)
         elif event.kind in self.remarks and len(self.remarks[event.kind]) < MOST_REMARKS:
             self.remarks[event.kind][event.message[:LONGEST_MESSAGE] or event.file] = None
 
+    def _add_crash(self, event: Event) -> None:
+        if event.nested:
+            suspects = [event.id] if event.id in self.running else list(self.running)
+            self.child_crashes |= dict.fromkeys(suspects, event.failure)
+        elif event.failure and len(self.crashes) < MOST_REMARKS:
+            self.crashes[_shortened(event.failure)] = None
+
     def _add_test(self, event: Event) -> None:
-        if len(self.tests) + len(self.started) >= MOST_TESTS:
+        if len(self.tests) + len(self.running) >= MOST_TESTS:
             self.remarks["tamper"][f"more than {MOST_TESTS} tests were reported, which is past our limit"] = None
-        elif event.kind == "start":
-            self.started[event.id] = TestResult(event.id, "failed", event.file, Failure("hang", "it never ended"))
-        else:
-            self.started.pop(event.id, None)
-            crash = self.child_crashes.pop(event.id, None)
-            known = self.tests.get(event.id)
-            if known is None or _WORST_FIRST.index(event.outcome) < _WORST_FIRST.index(known.outcome):
-                failure = _explained(event.failure, crash) if event.failure else None
-                self.tests[event.id] = TestResult(
-                    event.id, event.outcome, event.file, failure, event.ran_product, event.vacuous
-                )
+            return
+        if event.kind == "start":
+            hang = Failure("hang", "it never ended")
+            self.running[event.id] = TestResult(event.id, "failed", event.file, hang, name=event.name)
+            return
+        self.running.pop(event.id, None)
+        crash = self.child_crashes.pop(event.id, None)
+        known = self.tests.get(event.id)
+        if known is None or _WORST_FIRST.index(event.outcome) < _WORST_FIRST.index(known.outcome):
+            failure = _explained(event.failure, crash) if event.failure else None
+            self.tests[event.id] = TestResult(
+                event.id, event.outcome, event.file, failure, event.ran_product, event.vacuous, event.name
+            )
+
+    def _ran_product(self) -> bool | None:
+        if True in self.activity:
+            return True
+        return False if self.activity == {False} else None
 
     def report(self) -> TestReport:
         return TestReport(
-            runners=tuple(sorted(set(self.runs.values()))),
-            finished=not self.open,
+            runners=tuple(sorted(set(self.runners.values()))),
+            finished=not self.open_runs,
             tests=self.tests,
-            unfinished=tuple(self.started.values()),
+            unfinished=tuple(self.running.values()),
             failures=tuple(self.crashes),
             tampering=tuple(self.remarks["tamper"]),
             shadows=tuple(self.remarks["shadow"]),
             leaks=tuple(self.remarks["leak"]),
-            ran_product=True if True in self.activity else False if self.activity == {False} else None,
+            ran_product=self._ran_product(),
         )
 
 
 def _explained(failure: Failure, crash: Failure | None) -> Failure:
     """A test that fails after its child process crashed takes on the cause of that crash."""
-    return _shortened(replace(crash, message=failure.message) if crash and failure.cause == "behaviour" else failure)
+    if crash and failure.cause == "behaviour":
+        failure = replace(crash, message=failure.message)
+    return _shortened(failure)
 
 
 def _shortened(failure: Failure) -> Failure:

@@ -12,7 +12,7 @@ from autocode.runners import jvm, logs, table
 from autocode.runners.coverage import line_coverage
 from autocode.runners.ecosystem import EndedCommand, Files, ReporterPaths
 from autocode.runners.events import EVENTS_FILE, fold, read_events
-from autocode.runners.refine import refined
+from autocode.runners.refine import Refiner
 
 _SIDES, _CHANGED = "test-side.list", "changed.list"
 _MEASURED = "measured"  # in the channel of a command that was asked for coverage
@@ -65,7 +65,8 @@ def read_report(paths: ReporterPaths, output: str, files: Files, succeeded: bool
     """`output` is the command's whole log, and `files` the tree that ran. Nothing in the report is masked."""
     test_side, changed = (_read_list(paths, name) for name in (_SIDES, _CHANGED))
     ended = EndedCommand(paths, files, test_side, output, succeeded)
-    events = list(refined(read_events(paths.channel / EVENTS_FILE), files, test_side, changed))
+    refiner = Refiner(files, test_side, changed)
+    events = [refiner.refined(event) for event in read_events(paths.channel / EVENTS_FILE)]
     measured = (paths.channel / _MEASURED).exists()
     coverage = line_coverage(events, files, changed - test_side) if measured else {}
     for reader in table.READERS:

@@ -40,9 +40,8 @@ _TESTING = r"""
 (assert_statement) @assertion
 (call function: [(identifier) @_name (attribute attribute: (_) @_name)]
   (#match? @_name "(?i)assert|expect|should|raises|^(warns|fail)$")) @assertion
+(call function: (attribute attribute: (_) @_name) arguments: (_) @operands (#match? @_name "^assert")) @assertion
 (raise_statement) @raise
-(comparison_operator . (_) @_left . (_) @_right . (#eq? @_left @_right)) @tautology
-(argument_list . (_) @_left . (_) @_right . (#eq? @_left @_right)) @tautology
 ((identifier) @builtin (#any-of? @builtin "print" "len" "str" "int" "float" "bool" "list" "tuple" "set" "dict" "sorted"
   "sum" "min" "max" "abs" "range" "repr" "isinstance" "callable"))
 """

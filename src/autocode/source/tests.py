@@ -1,44 +1,60 @@
-"""Finds a test's own code in the files of a change."""
+"""Reads test code: which definition a result comes from, what it asserts, and where its names come from.
+
+vacuity.py and failed_tests.py build on this to say whether a pass, or a failure, proves anything.
+"""
 
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from functools import lru_cache
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
 
 from tree_sitter import Node
 
 from autocode.model.change import ChangeSet
-from autocode.model.runs import TestResult
-from autocode.source import Function, Syntax, Test, Token, parse
+from autocode.model.runs import TestName, TestResult
+from autocode.source import Function, Syntax, Test, Token, language_of, parse
+from autocode.source.nodes import is_name, text, walk
 
-_ROW = re.compile(r" ?[\[(].*")
+_PLACEHOLDER = re.compile(r"%\w|\$[{\w]")  # in a title that the runner fills in for each row
+_COMPUTED = ""  # stands for every title with a placeholder
+_LOADS_A_MODULE = re.compile(r"(await )?(require|import)\(")
 
 
 def names_in(test: TestResult) -> list[str]:
-    """What its definition may be called, likeliest first: an id also holds classes, rows and subtests."""
-    parts = re.split(r"::| > ", test.id.removeprefix(test.file))[::-1]
-    return [name for part in parts for name in (part, _ROW.sub("", part), *part.split("/")[::-1]) if name]
+    """What the test's definition may be called, innermost first: a subtest, the test, and the groups around it."""
+    language = language_of(test.file)
+    subtests = test.name.row if language and language.rows_are_tests else ()
+    return [name for name in reversed((*test.name.path, *subtests)) if name]
 
 
 def definition(test: TestResult, source: bytes) -> Test | None:
+    """The test in `source` that gave this result. Two of one name in one group cannot be told apart, so neither is."""
     by_name = _tests_by_name(test.file, source)
-    found = next((by_name[name] for name in names_in(test) if name in by_name), [])
-    return max(found, key=lambda each: sum(parent in test.id for parent in each.parents), default=None)
+    names = names_in(test)
+    namesakes = next((by_name[name] for name in names if name in by_name), None)
+    if namesakes is None:
+        return None
+    closest = max(namesakes, key=lambda namesake: sum(parent in names for parent in namesake.parents))
+    in_its_group = [namesake for namesake in namesakes if namesake.parents == closest.parents]
+    return closest if len(in_its_group) == 1 else None
 
 
 @lru_cache(maxsize=128)
 def _tests_by_name(path: str, source: bytes) -> dict[str, list[Test]]:
-    found = defaultdict(list)
-    for test in syntax.tests if (syntax := parse(path, source)) else ():
-        found[test.name].append(test)
-    return dict(found)
+    syntax = parse(path, source)
+    by_name: dict[str, list[Test]] = {}
+    for test in syntax.tests if syntax else ():
+        by_name.setdefault(test.name, []).append(test)
+    return by_name
 
 
 def code(syntax: Syntax, within: Function | None = None) -> list[Token]:
     """The tokens of a file or of one function, with its decorators and without comments."""
     tokens = syntax.tokens
     if within:
-        first, last = (bisect_left(tokens, at, key=lambda token: token.start) for at in (within.start, within.end))
+        first = bisect_left(tokens, within.start, key=lambda token: token.start)
+        last = bisect_left(tokens, within.end, key=lambda token: token.start)
         tokens = tokens[first:last]
     return [token for token in tokens if token.kind != "comment" and token.start != token.end]
 
@@ -47,13 +63,16 @@ def is_edited(test: TestResult, change: ChangeSet, unless_known: bool) -> bool:
     """Whether the change edits this test, or a helper that it names. `unless_known` is for a file we cannot read."""
     if test.file not in change.files:
         return False
-    edit = change.files[test.file].edit
-    syntax, own = parse(test.file, edit.after), definition(test, edit.after)
+    file = change.files[test.file]
+    syntax, own = parse(test.file, file.edit.after), definition(test, file.edit.after)
     if syntax is None or own is None:
         return unless_known
-    used = {token.text for token in code(syntax, own)} if change.files[test.file].role == "test" else set()
-    helpers = [each for each in syntax.functions if each.name in used]
-    return any(not edit.added_lines.isdisjoint(range(each.line, each.end_line + 1)) for each in (own, *helpers))
+    functions: list[Function] = [own]
+    if file.role == "test":  # in a file that is both sides, the other functions may be the product
+        used = {token.text for token in code(syntax, own)}
+        functions += [helper for helper in syntax.functions if helper.name in used]
+    added = file.edit.added_lines
+    return any(not added.isdisjoint(range(function.line, function.end_line + 1)) for function in functions)
 
 
 def asserts(test: TestResult, change: ChangeSet) -> bool:
@@ -72,3 +91,97 @@ def imports_test_library(path: str, source: bytes) -> bool:
     """Only Go has such an import: there, a helper that can fail a test needs the package `testing`."""
     syntax = parse(path, source)
     return syntax is not None and bool(syntax.testing["test_library"])
+
+
+def name_nodes(node: Node) -> Iterator[Node]:
+    return filter(is_name, walk(node))
+
+
+def names(node: Node) -> set[str]:
+    return set(map(text, name_nodes(node)))
+
+
+class TestFile:
+    """A parsed test file: the body of each test, and where the names in it come from."""
+
+    __test__ = False
+
+    def __init__(self, syntax: Syntax) -> None:
+        self.syntax = syntax
+
+    def bodies(self, name: TestName) -> list[Node]:
+        """The bodies that may be this test's: those with its title, or else those whose title is computed.
+
+        There are none if one of those tests has its code elsewhere, as in `it("adds", checkSum)`.
+        """
+        titled = None if name.row else self._bodies.get(name.title)
+        bodies = titled or self._bodies.get(_COMPUTED, [])
+        return [body for body in bodies if body] if all(bodies) else []
+
+    @cached_property
+    def _bodies(self) -> dict[str, list[Node | None]]:
+        bodies = defaultdict(list)
+        for test in self.syntax.tests:
+            if not test.name.startswith("Example"):  # Go checks an example by a comment that gives its output
+                title = _COMPUTED if _PLACEHOLDER.search(test.name) else test.name
+                bodies[title].append(_body(test))
+        return bodies
+
+    def code(self, node: Node) -> str:
+        """Its tokens with a space between them, without comments and with `""` for each string."""
+        tokens = (token for token in self.syntax.tokens_in(node) if token.kind != "comment")
+        return " ".join('""' if token.kind == "string" else token.text for token in tokens)
+
+    def strings(self, node: Node) -> list[str]:
+        return [token.text.strip("'\"`") for token in self.syntax.tokens_in(node) if token.kind == "string"]
+
+    def called_names(self, node: Node) -> set[str]:
+        """The functions, methods and macros that it calls. It goes by tokens, since a Rust macro holds only those."""
+        return names(node) & set(re.findall(r"([\w$]+) (?:[!?.]+ )?\(", self.code(node)))
+
+    def is_builtin(self, name: Node) -> bool:
+        return name in self.syntax.testing["builtin"]
+
+    def definitions_in(self, node: Node) -> dict[str, list[Node]]:
+        """The variables and functions that it defines. An assignment to a member defines none."""
+        definitions = defaultdict(list)
+        for inner in walk(node):
+            target = self.syntax.testing["definition"].get(inner, {}).get("target")
+            if target and "." not in text(target):
+                for name in names(target):
+                    definitions[name].append(inner)
+        return definitions
+
+    @cached_property
+    def definitions(self) -> dict[str, list[Node]]:
+        return self.definitions_in(self.syntax.root)
+
+    @cached_property
+    def imports(self) -> dict[str, str]:
+        """Each name that a JavaScript import binds, with the module's specifier."""
+        specifiers: dict[str, str] = {}
+        for node in walk(self.syntax.root):
+            value = node.child_by_field_name("value") if node.type == "variable_declarator" else None
+            if node.type == "import_statement" or _LOADS_A_MODULE.match(text(value)):
+                specifier = next(iter(self.strings(node)), "")
+                specifiers |= dict.fromkeys(names(node) - {"require"}, specifier)
+        return specifiers
+
+    def with_helpers(self, body: Node) -> tuple[list[Node], set[str]]:
+        """A body followed by the file's definitions that it uses, directly or not, and the names that those define."""
+        parts, helpers = [body], set(self.definitions_in(body))
+        for part in parts:  # the list grows as it is read
+            for name in names(part) - helpers:
+                if name in self.definitions and name not in self.imports:
+                    helpers.add(name)
+                    parts += self.definitions[name]
+        return parts, helpers
+
+
+def _body(test: Test) -> Node | None:
+    """A test is either a function, or a call that is given one."""
+    arguments = test.node.child_by_field_name("arguments")
+    for function in arguments.named_children if arguments else [test.node]:
+        if body := function.child_by_field_name("body"):
+            return body
+    return None

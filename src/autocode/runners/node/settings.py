@@ -7,9 +7,9 @@ from typing import Any
 
 from tree_sitter import Node
 
-from autocode.runners.source import TestSource
 from autocode.source import LANGUAGES, Syntax
 from autocode.source.nodes import text, walk
+from autocode.source.tests import TestFile, names
 
 Manifest = dict[str, Any]
 
@@ -64,7 +64,7 @@ def _is_hook(name: str, of: dict[str, str]) -> bool:
 
 def splice_vite(product: bytes, tests: bytes) -> bytes | None:
     """Moves the `test` block. A file with nothing to build from, or in a shape that we cannot read, stays whole."""
-    old, new = (TestSource(Syntax(LANGUAGES[".ts"], source)) for source in (product, tests))
+    old, new = (TestFile(Syntax(LANGUAGES[".ts"], source)) for source in (product, tests))
     ours, theirs = _test_block(old), _test_block(new)
     block = text(theirs)
     if block == text(ours) or not product:
@@ -74,11 +74,11 @@ def splice_vite(product: bytes, tests: bytes) -> bytes | None:
     if not ours and not objects:
         return None
     start, end = (ours.start_byte, ours.end_byte) if ours else (objects[0], objects[0])
-    needed = new.names(theirs) & new.imports.keys() - old.names(old.syntax.root) if theirs else set()
+    needed = names(theirs) & new.imports.keys() - names(old.syntax.root) if theirs else set()
     imports = "".join(f"import {{ {name} }} from '{new.imports[name]}';\n" for name in sorted(needed))
     return imports.encode() + product[:start] + f"{block or 'test: {}'}{'' if ours else ','}".encode() + product[end:]
 
 
-def _test_block(source: TestSource) -> Node | None:
+def _test_block(source: TestFile) -> Node | None:
     pairs = (node for node in walk(source.syntax.root) if node.type == "pair")
     return next((pair for pair in pairs if re.match(r"test\s*:\s*\{", text(pair))), None)

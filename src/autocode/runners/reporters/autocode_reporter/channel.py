@@ -33,11 +33,14 @@ def emit(kind: str, **fields: object) -> None:
 
 def _encoded(value: object) -> str:
     if isinstance(value, dict):
-        return "{" + ",".join(f'"{key}":{_encoded(item)}' for key, item in value.items() if item is not None) + "}"
-    if isinstance(value, list):  # of numbers
-        return str(value)
+        pairs = (f"{_encoded(key)}:{_encoded(item)}" for key, item in value.items() if item is not None)
+        return "{" + ",".join(pairs) + "}"
+    if isinstance(value, (list, tuple)):
+        return "[" + ",".join(map(_encoded, value)) + "]"
     if isinstance(value, bool):
         return "true" if value else "false"
+    if isinstance(value, int):
+        return str(value)
     return encode_basestring_ascii(plain(str(value)))
 
 

@@ -1,23 +1,46 @@
-"""Says why a test failed: for the product's behaviour, or for something that proves nothing about it."""
+"""Says why a test failed: for the product's behaviour, or for something that proves nothing about it.
+
+Where that depends on the statement that failed, it sends clues, and the verifier reads the statement.
+"""
 
 from __future__ import annotations
 
-import ast
+import contextlib
 import errno
 import re
 import sys
 import traceback as tracebacks
-from types import FrameType, ModuleType, TracebackType
-from typing import Iterator
+from types import CodeType, FrameType, ModuleType, TracebackType
+from typing import Any, Iterator, NamedTuple
 
-from . import leaks, places, statements
+from . import channel, leaks, places
+
+MOST_LINKS = 10  # of a chain of errors
+MOST_OWNERS = 200
+MOST_DOTS = 4  # in an owner such as `package.module.Class`; modules that import each other form a loop
+LONGEST_PROGRAM = 20_000
 
 _SIGNATURE = re.compile(
     r"unexpected keyword argument '(\w+)'|takes (no|exactly|at most|from|\d+) .*argument|missing \d+ required"
     r"|got multiple values for"
 )
 _INSTANCE = re.compile(r"'([\w.]+)' object ")
-_LOOKUPS = ("hasattr", "getattr", "dir", "vars")
+_LOOKUPS = {"hasattr", "getattr", "dir", "vars", "__dict__", "__all__"}
+
+
+class Frame(NamedTuple):
+    side: str  # places.PRODUCT or places.TEST
+    frame: FrameType
+    line: int
+
+    @property
+    def file(self) -> str:
+        return self.frame.f_code.co_filename
+
+    def variables(self) -> dict[str, Any]:
+        """The values of the names that its code uses."""
+        scope = {**self.frame.f_globals, **self.frame.f_locals}
+        return {name: scope[name] for name in sorted(names_in(self.frame.f_code)) if name in scope}
 
 
 class Stack:
@@ -25,48 +48,61 @@ class Stack:
 
     def __init__(self, error: BaseException, traceback: TracebackType | None) -> None:
         self.all = list(tracebacks.walk_tb(traceback))
-        inline = bool(self.all) and self.all[0][0].f_code.co_filename in ("<string>", "<stdin>")
-        self.own: list[tuple[str, FrameType, int]] = []
-        for frame, line in self.all:
-            file = frame.f_code.co_filename
-            place = places.TEST if inline and frame.f_globals is self.all[0][0].f_globals else places.of(file)
-            if place != places.OTHER:
-                self.own.append((place, frame, line))
-        unparsed = error.filename if isinstance(error, SyntaxError) else None
-        self.in_product = places.of(unparsed) == places.PRODUCT if unparsed else self._ends_in_product()
-        spots = [(frame.f_code.co_filename, line) for _, frame, line in self.own]
-        spots += [(unparsed, getattr(error, "lineno", 0))] if unparsed else []
-        self.file, self.line = next((spot for spot in spots[::-1] if places.of(spot[0]) != places.OTHER), ("", 0))
+        frames = (Frame(self._side_of(frame), frame, line) for frame, line in self.all)
+        self.own = [frame for frame in frames if frame.side != places.OTHER]
+        self.in_test = next((frame for frame in reversed(self.own) if frame.side == places.TEST), None)
+        spots = [(frame.file, frame.line) for frame in self.own]
+        if isinstance(error, SyntaxError) and error.filename:  # the file that did not parse has no frame
+            self.in_product = places.of(error.filename) == places.PRODUCT
+            spots.append((error.filename, error.lineno or 0))
+        else:
+            self.in_product = self._ends_in_product()
+        in_files = [(file, line) for file, line in spots if places.of(file) != places.OTHER]
+        self.file, self.line = in_files[-1] if in_files else ("", 0)
+
+    def _side_of(self, frame: FrameType) -> str:
+        """A program that is given inline, as with `python -c`, counts as a test."""
+        outermost = self.all[0][0]
+        if outermost.f_code.co_filename in ("<string>", "<stdin>") and frame.f_globals is outermost.f_globals:
+            return places.TEST
+        return places.of(frame.f_code.co_filename)
 
     def _ends_in_product(self) -> bool:
         # A `__getattr__` that the test reached directly only tells the test that a name is missing.
-        frames = [entry for entry in self.own if entry[1].f_code.co_name not in ("__getattr__", "__getattribute__")]
-        return bool(frames) and frames[-1][0] == places.PRODUCT
-
-    def in_test(self) -> tuple[FrameType, ast.AST | None] | None:
-        for place, frame, line in reversed(self.own):
-            if place == places.TEST:
-                return frame, statements.at(frame, line)
-        return None
+        sides = [side for side, frame, _ in self.own if frame.f_code.co_name not in ("__getattr__", "__getattribute__")]
+        return sides[-1:] == [places.PRODUCT]
 
 
-def describe(error: BaseException, traceback: TracebackType | None, loading: bool = False) -> dict[str, object]:
+def describe(error: BaseException, traceback: TracebackType | None, loading: bool = False) -> dict[str, Any]:
+    """The fields of an event for this error. `loading` means that no test had begun."""
     stack = Stack(error, traceback)
     cause, subject = _cause(error, stack, loading)
-    return {
+    failure = {
         "cause": cause,
         "subject": subject,
         "message": _message(error),
         "in_product": stack.in_product,
-        "asserted": is_assertion(error) and not stack.in_product,
+        "asserted": _is_assertion(error) and not stack.in_product,
         "file": stack.file and places.relative(stack.file),
         "line": stack.line,
         "kind": type(error).__name__,
     }
+    clues = list(_clues(error, stack)) if cause in ("behaviour", "load") else []
+    return {"failure": failure, "python_clues": clues}
 
 
-def is_assertion(error: BaseException) -> bool:
+def stated(cause: str, message: str = "") -> dict[str, Any]:
+    """The fields of an event for a failure that comes with no error."""
+    return {"failure": {"cause": cause, "message": message}}
+
+
+def _is_assertion(error: BaseException) -> bool:
     return isinstance(error, AssertionError) or type(error).__name__ == "Failed"
+
+
+def _is_failed_check(error: BaseException, stack: Stack) -> bool:
+    """A KeyError is one too, since `vars(module)["name"]` raises it."""
+    return not stack.in_product and (isinstance(error, KeyError) or _is_assertion(error))
 
 
 def _message(error: BaseException) -> str:
@@ -78,14 +114,14 @@ def _message(error: BaseException) -> str:
 
 
 def _cause(error: BaseException, stack: Stack, loading: bool) -> tuple[str, str]:
-    for link in _chain(error):
-        if isinstance(link, OSError) and link.errno == errno.EADDRINUSE:
-            return "port", ""
+    """The cause, and the package or program that is missing."""
+    if any(isinstance(link, OSError) and link.errno == errno.EADDRINUSE for link in _chain(error)):
+        return "port", ""
     if isinstance(error, ModuleNotFoundError) and error.name:
         return "dependency", error.name
     if isinstance(error, OSError) and stack.all and stack.all[-1][0].f_code.co_name == "_execute_child":
         return "program", str(error.filename)
-    if _misses_a_name(error, stack):
+    if any(_misses_a_name(*suspect) for suspect in _suspects(error, stack)):
         return "missing-name", ""
     if type(error).__name__ == "FixtureLookupError" or (loading and not stack.in_product):
         return "load", ""
@@ -94,24 +130,33 @@ def _cause(error: BaseException, stack: Stack, loading: bool) -> tuple[str, str]
 
 def _chain(error: BaseException) -> list[BaseException]:
     chain = [error]
-    while len(chain) < 10 and (earlier := chain[-1].__cause__ or chain[-1].__context__) is not None:
+    while len(chain) < MOST_LINKS:
+        earlier = chain[-1].__cause__ or chain[-1].__context__
+        if earlier is None:
+            break
         chain.append(earlier)
     return chain
 
 
+def _suspects(error: BaseException, stack: Stack) -> Iterator[tuple[BaseException, Stack]]:
+    """The error, and what led to it if it is a failed check, as in `except AttributeError: pytest.fail()`."""
+    for link in _chain(error):
+        link_stack = stack if link is error else Stack(link, link.__traceback__)
+        yield link, link_stack
+        if not _is_failed_check(link, link_stack):
+            return
+
+
 def _misses_a_name(error: BaseException, stack: Stack) -> bool:
-    signature = _SIGNATURE.search(_message(error)) if isinstance(error, TypeError) else None
     if stack.in_product:
-        return bool(signature and _passed_by_the_test(signature.group(1), stack))
+        return False
     if isinstance(error, AttributeError):
         return not _is_wrong_kind_of_value(error)
-    if signature or isinstance(error, (ImportError, NameError, SyntaxError)):
-        return True
-    if isinstance(error, KeyError) or is_assertion(error):
-        return any(_misses_a_name(link, Stack(link, link.__traceback__)) for link in _chain(error)[1:2]) or (
-            _looks_up_a_missing_name(stack)
-        )
-    return False
+    return _wrong_signature(error) is not None or isinstance(error, (ImportError, NameError, SyntaxError))
+
+
+def _wrong_signature(error: BaseException) -> re.Match[str] | None:
+    return _SIGNATURE.search(_message(error)) if isinstance(error, TypeError) else None
 
 
 def _is_wrong_kind_of_value(error: AttributeError) -> bool:
@@ -119,56 +164,67 @@ def _is_wrong_kind_of_value(error: AttributeError) -> bool:
     instance = _INSTANCE.match(str(error))
     if not instance:
         return False
-    own = {name for name, file in leaks.loaded() if places.of(file) != places.OTHER}
+    own_modules = {name for name, file in leaks.loaded() if places.of(file) != places.OTHER}
     owner = getattr(error, "obj", None)  # Python sets this from 3.10 on
-    kinds = [type(owner)] if owner is not None else [vars(sys.modules[name]).get(instance[1]) for name in own]
-    return not any(isinstance(kind, type) and kind.__module__ in own for kind in kinds)
+    kinds = [type(owner)] if owner is not None else [vars(sys.modules[name]).get(instance[1]) for name in own_modules]
+    return not any(isinstance(kind, type) and kind.__module__ in own_modules for kind in kinds)
 
 
-def _passed_by_the_test(keyword: str | None, stack: Stack) -> bool:
-    """True when a product decorator merely handed on a keyword that the test gave."""
-    found = stack.in_test()
-    if not keyword or not found or not found[1]:
-        return False
-    _, frame, line = stack.own[-1]
-    return keyword in _keywords(found[1]) and keyword not in _keywords(statements.at(frame, line))
+def _clues(error: BaseException, stack: Stack) -> Iterator[dict[str, object]]:
+    for link, link_stack in _suspects(error, stack):
+        test, signature = link_stack.in_test, _wrong_signature(link)
+        if test is None:
+            continue
+        place = {"file": places.relative(test.file), "line": test.line, "program": _inline_program(test)}
+        if signature and signature[1] and link_stack.in_product:
+            caller = link_stack.own[-1]
+            refused = {"product_file": places.relative(caller.file), "product_line": caller.line}
+            yield {**place, **refused, "keyword": signature[1]}
+        elif _is_failed_check(link, link_stack):
+            yield {**place, "members": _members(test)}
 
 
-def _keywords(node: ast.AST | None) -> set[str | None]:
-    return {part.arg for part in ast.walk(node) if isinstance(part, ast.keyword)} if node else set()
+def _inline_program(test: Frame) -> list[str]:
+    """The text of `python -c`, in pieces that the channel leaves whole. Python keeps it from 3.10 on."""
+    arguments = getattr(sys, "orig_argv", [])
+    if test.file != "<string>" or "-c" not in arguments[:-1]:
+        return []
+    text = arguments[arguments.index("-c") + 1][:LONGEST_PROGRAM]
+    return [text[start : start + channel.LONGEST_TEXT] for start in range(0, len(text), channel.LONGEST_TEXT)]
 
 
-def _looks_up_a_missing_name(stack: Stack) -> bool:
-    """True for `assert hasattr(module, "new")` and its like, where the name is indeed missing."""
-    found = stack.in_test()
-    if not found or not found[1]:
-        return False
-    frame, statement = found[0], found[1]
-    if statements.called_names(statement) & {"find_spec", "signature", "getfullargspec"}:
-        return True
-    texts = [part.value for part in ast.walk(statement) if isinstance(part, ast.Constant)]
-    names = [text for text in texts if isinstance(text, str) and text.isidentifier()]
-    for holder, own_arguments in _lookups(statement):
-        value = _value(holder, frame)
-        asked = [argument.value for argument in own_arguments if isinstance(argument, ast.Constant)] or names
-        if isinstance(value, (ModuleType, type)) and asked and asked[0] not in dir(value):
-            return True
-    return False
+def _members(test: Frame) -> dict[str, list[str]]:
+    """For code that looks names up: each module or class in its reach, with those of its strings that are members."""
+    names = names_in(test.frame.f_code)
+    if names.isdisjoint(_LOOKUPS):
+        return {}
+    strings = {constant for constant in _constants_in(test.frame.f_code) if isinstance(constant, str)}
+    members: dict[str, list[str]] = {}
+    reached = list(test.variables().items())
+    for expression, value in reached:  # the list grows as it is read
+        is_owner = issubclass(type(value), (ModuleType, type))
+        if not is_owner or len(members) >= MOST_OWNERS or expression.count(".") > MOST_DOTS:
+            continue
+        with contextlib.suppress(Exception):  # a module that loads lazily may fail to
+            members[expression] = sorted(strings.intersection(dir(value)))
+            reached += [(f"{expression}.{name}", member) for name, member in vars(value).items() if name in names]
+    return members
 
 
-def _lookups(statement: ast.AST) -> Iterator[tuple[ast.AST, list[ast.expr]]]:
-    """What is searched for a name, with the argument that gives the name where there is one."""
-    for part in ast.walk(statement):
-        if isinstance(part, ast.Call) and statements.name_of(part.func) in _LOOKUPS and part.args:
-            yield part.args[0], part.args[1:2]
-        elif isinstance(part, ast.Attribute) and part.attr in ("__dict__", "__all__"):
-            yield part.value, []
+def names_in(code: CodeType) -> set[str]:
+    """The variables and attributes that it uses, with those of the lambdas and comprehensions in it."""
+    codes = [code, *(constant for constant in _constants_in(code) if isinstance(constant, CodeType))]
+    names: set[str] = set()
+    for part in codes:
+        names.update(part.co_names, part.co_varnames, part.co_cellvars, part.co_freevars)
+    return set(filter(str.isidentifier, names))  # pytest adds variables such as `@py_assert1`
 
 
-def _value(node: ast.AST, frame: FrameType) -> object:
-    if isinstance(node, ast.Name):
-        return frame.f_locals.get(node.id, frame.f_globals.get(node.id))
-    if isinstance(node, ast.Attribute):
-        holder = _value(node.value, frame)
-        return vars(holder).get(node.attr) if isinstance(holder, (ModuleType, type)) else None
-    return None
+def _constants_in(code: CodeType) -> list[object]:
+    constants = list(code.co_consts)
+    for constant in constants:  # the list grows as it is read
+        if isinstance(constant, CodeType):
+            constants += constant.co_consts
+        elif isinstance(constant, (tuple, frozenset)):
+            constants += constant
+    return constants

@@ -53,19 +53,25 @@ def _on_crash(arguments: tuple[Any, ...]) -> None:
     try:
         from . import failures
 
-        failure = failures.describe(error, traceback)
+        fields = failures.describe(error, traceback)
     except Exception:  # An error here would hide the program's own.
         return
-    channel.emit("crash", failure=failure, id=places.setting(channel.CURRENT_TEST), nested=channel.State.nested)
+    channel.emit("crash", id=places.setting(channel.CURRENT_TEST), nested=channel.State.nested, **fields)
 
 
 def _at_exit() -> None:
     with channel.Guard():
         leaks.report()
     if not channel.State.saw_runner and not channel.State.nested:
-        ran = any(places.of(file) == places.PRODUCT for _, file in leaks.loaded())
-        inline = sys.argv[:1] in (["-c"], ["-"], [""])
-        channel.emit("activity", ran_product=True if ran else False if inline and not _started_others else None)
+        channel.emit("activity", ran_product=_ran_product())
+
+
+def _ran_product() -> bool | None:
+    """Only an inline program that started no other is known not to have. A script may be product code itself."""
+    if any(places.of(file) == places.PRODUCT for _, file in leaks.loaded()):
+        return True
+    is_inline = sys.argv[:1] in (["-c"], ["-"], [""])
+    return False if is_inline and not _started_others else None
 
 
 listeners: list[Any] = []  # one audit hook serves the whole reporter, since each costs a call per event

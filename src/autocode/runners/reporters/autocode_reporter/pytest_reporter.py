@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 from collections import Counter
 from types import ModuleType
@@ -11,14 +10,13 @@ from typing import Any, Generator
 
 from pluggy import HookimplMarker
 
-from . import canary, channel, failures, leaks, places, subtests
+from . import canary, channel, failures, leaks, places
 from .channel import Guard
-from .tracer import TestTracer, numbered
+from .tracer import Identity, TestTracer, doctest_path, portable, subtest_label
 
 hook = HookimplMarker("pytest")
 Wrapper = Generator[None, Any, None]
 NO_TESTS_COLLECTED = 5
-_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
 
 def attach(module: ModuleType) -> None:
@@ -50,14 +48,24 @@ class Narrower:
         return None if places.relative(str(collection_path)) in places.listed("AUTOCODE_ONLY") else True
 
 
-def _identity(node: Any) -> dict[str, str]:
+def _identity(node: Any) -> Identity:
     """Ids start from the checkout's root, whichever directory pytest takes for its own."""
     file = places.relative(str(getattr(node, "path", None) or node.fspath))
-    rest = _ADDRESS.sub("", node.nodeid.partition("::")[2]).replace(places.ROOT, "")
-    return {"id": f"{file}::{rest}" if rest else file, "file": file}
+    within_file = portable(node.nodeid.partition("::")[2])
+    if not within_file:
+        return Identity(file, file)
+    test_id = f"{file}::{within_file}"
+    if getattr(node, "dtest", None) is not None:
+        return Identity(test_id, file, doctest_path(node.dtest))
+    # Before pytest 7, a class holds a node "()" for its instance.
+    classes = [outer.name for outer in node.listchain()[:-1] if "::" in outer.nodeid and outer.name != "()"]
+    title, bracket, parameters = portable(node.name).partition("[")
+    if title and bracket and parameters.endswith("]"):
+        return Identity(test_id, file, (*classes, title), (parameters[:-1],))
+    return Identity(test_id, file, (*classes, portable(node.name)))
 
 
-def _load_failure(error: BaseException) -> dict[str, object]:
+def _load_failure(error: BaseException) -> dict[str, Any]:
     if type(error).__name__ in ("CollectError", "ConftestImportFailure"):
         error = error.__cause__ or error.__context__ or error
     return failures.describe(error, error.__traceback__, loading=True)
@@ -66,44 +74,47 @@ def _load_failure(error: BaseException) -> dict[str, object]:
 class TestAttempt:
     """One test on its way through set-up, call and teardown."""
 
-    def __init__(self, item: Any, function: Any, name: str) -> None:
+    def __init__(self, item: Any, function: Any, identity: Identity) -> None:
         self.item = item
-        self.tracer = TestTracer(function, name)
+        self.tracer = TestTracer(function, identity)
         self.reset()
 
     def reset(self) -> None:
-        self.errors: dict[str, dict[str, object]] = {}
-        self.fields: dict[str, object] = {}
-        self.subtests: list[tuple[str, dict[str, object]]] = []
-        self.called = self.swallowed = False
+        self.errors: dict[str, dict[str, Any]] = {}  # by phase, as the fields of an event
+        self.fields: dict[str, Any] = {}
+        self.subtests: list[tuple[str, dict[str, Any]]] = []
+        self.called = False
+        self.swallowed = False  # a phase raised an error, and a hook reported it as passed
 
     def see_error(self, call: Any) -> None:
         raised = getattr(call.excinfo, "_excinfo", None)
         if isinstance(raised, tuple):  # pytest-subtests wraps it once more for a skip
-            self.errors[call.when] = self.tracer.failure(raised[1], raised[2])
+            self.errors[call.when] = self.tracer.failed(raised[1], raised[2])
 
     def see_report(self, report: Any) -> None:
-        failure = self.errors.pop(report.when, None)
+        error = self.errors.pop(report.when, {})
         if hasattr(getattr(report, "context", None), "kwargs"):
-            self._see_subtest(report, failure)
+            self._see_subtest(report, error)
             if not report.failed:
                 return
         if self.fields.get("outcome") == "failed":
             return
         if report.failed:
-            failure = failure or {"cause": "behaviour", "message": str(report.longrepr)[-500:]}
-            self.fields = {"outcome": "failed", "failure": failure}
+            error = error or failures.stated("behaviour", str(report.longrepr)[-500:])
+            self.fields = {"outcome": "failed", **error}
         elif report.skipped and report.when != "teardown":
-            self.fields = {"outcome": "xfailed", "failure": failure} if hasattr(report, "wasxfail") else {}
+            self.fields = {"outcome": "xfailed", **error} if hasattr(report, "wasxfail") else {}
         elif report.passed:
-            self.swallowed |= failure is not None
+            self.swallowed |= bool(error)
             if report.when == "call":
                 self.fields = {"outcome": "passed"}
 
-    def _see_subtest(self, report: Any, failure: dict[str, object] | None) -> None:
+    def _see_subtest(self, report: Any, error: dict[str, Any]) -> None:
         parts = [str(report.context.msg or ""), *(f"{name}={value}" for name, value in report.context.kwargs.items())]
-        failure = (failure or {"cause": "behaviour"}) if report.failed else None
-        self.subtests.append((subtests.label(parts), {"outcome": report.outcome, "failure": failure}))
+        fields = {"outcome": report.outcome}
+        if report.failed:
+            fields.update(error or failures.stated("behaviour"))
+        self.subtests.append((subtest_label(parts), fields))
 
     def report(self) -> None:
         self.tracer.subtests = self.tracer.subtests or self.subtests  # unittest's, or else those of the fixture
@@ -113,7 +124,7 @@ class TestAttempt:
             self.fields = self.tracer.passed()
             if self.fields.get("ran_product") is False and self._has_fixtures():
                 self.fields["ran_product"] = None  # they run before the tracer starts
-        self.tracer.report(_identity(self.item)["file"], {"outcome": "skipped", **self.fields})
+        self.tracer.report({"outcome": "skipped", **self.fields})
 
     def _has_fixtures(self) -> bool:
         return bool(getattr(getattr(self.item, "_fixtureinfo", None), "argnames", ()))
@@ -123,7 +134,7 @@ class Reporter:
     def __init__(self) -> None:
         self.mark = ""
         self.functions: dict[int, Any] = {}
-        self.names: dict[int, str] = {}
+        self.identities: dict[int, Identity] = {}
         self.namesakes: Counter[str] = Counter()
         self.attempt: TestAttempt | None = None
         self.had_session = self.names_new_tests = False
@@ -134,7 +145,7 @@ class Reporter:
         outcome = yield
         if outcome.excinfo:
             with Guard():
-                channel.emit("test", id="conftest.py", outcome="broken", failure=_load_failure(outcome.excinfo[1]))
+                channel.emit("test", id="conftest.py", outcome="broken", **_load_failure(outcome.excinfo[1]))
             channel.end(self.mark)
 
     @hook(trylast=True)
@@ -165,27 +176,26 @@ class Reporter:
 
     def _report_collector(self, collector: Any, report: Any) -> None:
         identity = _identity(collector)
-        if os.path.realpath(places.ROOT + identity["file"]) + "/" == places.ROOT or not collector.nodeid:
-            identity = {"id": "the session", "file": ""}
+        if os.path.realpath(places.ROOT + identity.file) + "/" == places.ROOT or not collector.nodeid:
+            identity = Identity("the session")
         excinfo = getattr(getattr(report, "call", None), "excinfo", None)
-        failure = _load_failure(excinfo.value) if excinfo and report.failed else None
-        channel.emit("test", outcome="broken" if report.failed else "skipped", failure=failure, **identity)
+        error = _load_failure(excinfo.value) if excinfo and report.failed else {}
+        identity.emit("test", outcome="broken" if report.failed else "skipped", **error)
 
     @hook(tryfirst=True)
     def pytest_itemcollected(self, item: Any) -> None:
         with Guard():
             self.functions[id(item)] = vars(item).get("_obj") or _method_of(item)
-            name = _identity(item)["id"]
-            self.namesakes[name] += 1
-            self.names[id(item)] = numbered(name, self.namesakes[name])
+            identity = _identity(item)
+            self.namesakes[identity.id] += 1
+            self.identities[id(item)] = identity.numbered(self.namesakes[identity.id])
 
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Wrapper:
         with Guard():
-            identity = _identity(item)
-            name = self.names.get(id(item), identity["id"])
-            channel.emit("start", id=name, file=identity["file"])
-            self.attempt = TestAttempt(item, self.functions.pop(id(item), None), name)
+            identity = self.identities.get(id(item)) or _identity(item)
+            identity.emit("start")
+            self.attempt = TestAttempt(item, self.functions.pop(id(item), None), identity)
             self.attempt.tracer.__enter__()
         outcome = yield
         attempt, self.attempt = self.attempt, None
@@ -203,7 +213,7 @@ class Reporter:
 
     @hook(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: Any) -> Wrapper:
-        attempt = self.attempt or TestAttempt(item, None, "")
+        attempt = self.attempt or TestAttempt(item, None, Identity(""))
         case = getattr(item, "_testcase", None) or vars(item).get("_instance")
         attempt.called = True
         attempt.tracer.start()

@@ -1,34 +1,83 @@
-"""Watches one test from beneath the project's hooks: whether its body ran, how it left, and what it reached."""
+"""Watches one test from beneath the project's hooks: whether its body ran, how it left, and what it ran and read."""
 
 from __future__ import annotations
 
 import dis
+import inspect
+import linecache
 import os
+import re
 import sys
 import threading
 from collections import Counter
-from types import CodeType, FrameType, TracebackType
-from typing import Any
+from types import CodeType, FrameType, FunctionType, ModuleType, TracebackType
+from typing import Any, NamedTuple
 
-from . import channel, failures, places, program, source_text, vacuity
+from . import channel, failures, places, program
 
 MOST_CALLS = 20_000  # past this many without product code, stop paying for the profiler
+LONGEST_LABEL = 200
+
 _RETURNS = {code for name, code in dis.opmap.items() if name in ("RETURN_VALUE", "RETURN_CONST")}
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+_SOURCE_ENDINGS = (".py", ".pyi", ".pyx", ".js", ".ts", ".go", ".rs", ".c", ".h", ".cpp", ".java", ".rb", ".sh")
+_TEXT_TOOLS = ("grep", "egrep", "rg", "cat", "sed", "awk", "head", "tail")
+
 _current: list[TestTracer] = []
+_opened_sources: set[str] = set()  # by any test-side code so far, since a fixture may keep the text for many tests
+
+
+class Identity(NamedTuple):
+    """Which test a result is for. `path` and `row` are the parts of the verifier's `TestName`."""
+
+    id: str
+    file: str = ""
+    path: tuple[str, ...] = ()
+    row: tuple[str, ...] = ()
+
+    def numbered(self, count: int) -> Identity:
+        """Keeps tests of one name apart."""
+        return self._replace(id=f"{self.id} #{count}") if count > 1 else self
+
+    def subtest(self, label: str) -> Identity:
+        return self._replace(id=f"{self.id} [{label}]", row=(*self.row, label))
+
+    def emit(self, kind: str, **fields: object) -> None:
+        channel.emit(kind, id=self.id, file=self.file, name={"path": self.path, "row": self.row}, **fields)
+
+
+def portable(text: str) -> str:
+    """Text that reads the same in every run and every checkout."""
+    return _ADDRESS.sub("", text).replace(places.ROOT, "")
+
+
+def subtest_label(parts: list[str]) -> str:
+    return portable(", ".join(filter(None, parts)))[:LONGEST_LABEL]
+
+
+def doctest_path(doctest: Any) -> tuple[str, ...]:
+    """A doctest is named for what it documents, and marked so that nobody takes it for a test of that name."""
+    module = doctest.globs.get("__name__", "")
+    documented = "module" if doctest.name == module else doctest.name
+    if documented.startswith(f"{module}."):
+        documented = documented[len(module) + 1 :]
+    return (f"{documented} (doctest)",)
 
 
 class TestTracer:
     """The profiler is on only until the body and some product code have been seen. The body's frame tells the rest."""
 
-    def __init__(self, function: Any, name: str) -> None:
-        self.name = name
-        self.function = function
-        code = getattr(getattr(function, "__func__", function), "__code__", None)
+    def __init__(self, function: Any, identity: Identity) -> None:
+        self.identity = identity
+        self.function = getattr(function, "__func__", function)
+        code = getattr(self.function, "__code__", None)
         self.code = code if isinstance(code, CodeType) else None
         self.frame: FrameType | None = None
-        self.watched = self.ran = self.raised = self.forked = False
-        self.called_product = self.unsure = self.imported_product = self.read_source = False
-        self.subtests: list[tuple[str, dict[str, object]]] = []
+        self.watched = False  # the profiler was ours, so it would have seen the body
+        self.ran = self.raised = self.forked = False
+        self.called_product = self.opened_source = False
+        self.unsure = False  # product code may have run where we could not see it
+        self.subtests: list[tuple[str, dict[str, Any]]] = []  # each label, with the fields of its event
         self.open_subtests: list[str] = []
         self.product_skipped = False  # product code raised a skip within a subtest
         self._on = False
@@ -36,7 +85,8 @@ class TestTracer:
 
     def __enter__(self) -> TestTracer:
         _current[:] = [self]
-        os.environ.update({channel.NESTED: "1", channel.CURRENT_TEST: channel.plain(self.name).replace("\0", "")})
+        test_id = channel.plain(self.identity.id).replace("\0", "")
+        os.environ.update({channel.NESTED: "1", channel.CURRENT_TEST: test_id})
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -82,89 +132,128 @@ class TestTracer:
         code = frame.f_code
         if code is self.code and self.frame is None:
             self.frame = frame
-        if places.of(code.co_filename) == places.PRODUCT:
-            self._see_product(code)
+        if places.of(code.co_filename) == places.PRODUCT and code.co_name != "<module>":  # importing is not running
+            self.called_product = True
         if self.frame is not None:
             self._calls += 1
             self.unsure |= self._calls > MOST_CALLS
             if self.called_product or self._calls > MOST_CALLS:
                 self._switch_off()
 
-    def _see_product(self, code: CodeType) -> None:
-        if code.co_name == "<module>":
-            self.imported_product = True
-        else:
-            self.called_product = True
-
-    @property
-    def never_ran(self) -> bool:
-        return self.watched and not self.ran and not self.forked
-
     @property
     def ran_product(self) -> bool | None:
-        return True if self.called_product else None if self.unsure or not self.watched else False
+        if self.called_product:
+            return True
+        return False if self.watched and not self.unsure else None
 
-    def failure(self, error: BaseException, traceback: TracebackType | None) -> dict[str, object]:
+    def failed(self, error: BaseException, traceback: TracebackType | None) -> dict[str, Any]:
+        """The fields of the event for an error in this test."""
         try:
-            return self._failure(error, traceback)
+            fields = failures.describe(error, traceback)
+            if fields["failure"]["asserted"]:
+                fields["reading_clue"] = self._reading_clue(failures.Stack(error, traceback).in_test)
+            return fields
         except Exception:  # The test may have replaced anything that we call. It has failed all the same.
-            return {"cause": "load", "message": type(error).__name__}
+            return failures.stated("load", type(error).__name__)
 
-    def _failure(self, error: BaseException, traceback: TracebackType | None) -> dict[str, object]:
-        failure = failures.describe(error, traceback)
-        if failure["asserted"] and failure["cause"] == "behaviour":
-            frame, statement = failures.Stack(error, traceback).in_test() or (None, None)
-            looked = self.read_source or (statement is not None and source_text.inspects_code(statement))
-            if (looked and self.ran_product is False) or (
-                frame and statement and source_text.is_about_source(frame, statement, self.read_source)
-            ):
-                failure["cause"] = "source-text"
-        return failure
+    def _reading_clue(self, test: failures.Frame | None) -> dict[str, object]:
+        clue: dict[str, object] = {"opened_source": self.opened_source, "ran_product": self.ran_product}
+        if test is not None:
+            clue.update(file=places.relative(test.file), line=test.line, source_variables=_source_variables(test))
+        return clue
 
-    def passed(self) -> dict[str, object]:
+    def passed(self) -> dict[str, Any]:
         """The fields of the event for a test that the runner says has passed."""
         if self.raised:
-            channel.emit("tamper", message=f"{self.name} raised an error, yet was reported as passed")
-            return {"outcome": "failed", "failure": {"cause": "load", "message": "its outcome was rewritten"}}
-        if self.never_ran:
+            channel.emit("tamper", message=f"{self.identity.id} raised an error, yet was reported as passed")
+            return {"outcome": "failed", **failures.stated("load", "its outcome was rewritten")}
+        if self.watched and not self.ran and not self.forked:
             return {"outcome": "skipped", "vacuous": "was reported as passed, but its body never ran"}
-        return {"outcome": "passed", "ran_product": self.ran_product, "vacuous": self._vacuous()}
-
-    def report(self, file: str, fields: dict[str, object]) -> None:
-        """Sends the test's result and those of its subtests. The runner has the last word on whether any failed."""
-        seen: Counter[str] = Counter()
-        for label, own in self.subtests:
-            seen[label] += 1
-            if own["outcome"] == "passed":
-                own = {**own, "ran_product": self.ran_product, "vacuous": fields.get("vacuous")}
-            if own["outcome"] != "failed" or fields["outcome"] == "failed":
-                channel.emit("test", id=numbered(f"{self.name} [{label}]", seen[label]), file=file, **own)
-        channel.emit("test", id=self.name, file=file, **fields)
-
-    def _vacuous(self) -> str:
+        fields: dict[str, Any] = {"outcome": "passed", "ran_product": self.ran_product}
         if self.product_skipped:
-            return "has a subtest that product code made skip"
-        if self.ran_product is not False:
-            return ""
-        return "only reads product source as text" if self.read_source else vacuity.why(self.function)
+            fields["vacuous"] = "has a subtest that product code made skip"
+        elif self.ran_product is False and self.opened_source:
+            fields["vacuous"] = "only reads product source as text"
+        elif self.ran_product is False:
+            fields["body"] = _body(self.function)
+        return fields
+
+    def report(self, fields: dict[str, Any]) -> None:
+        """Sends the test's result and those of its subtests. The runner has the last word on whether any failed."""
+        shared = {"ran_product": self.ran_product, "vacuous": fields.get("vacuous"), "body": fields.get("body")}
+        seen: Counter[str] = Counter()
+        for label, subtest_fields in self.subtests:
+            seen[label] += 1
+            subtest = self.identity.subtest(label).numbered(seen[label])
+            if subtest_fields["outcome"] == "passed":
+                subtest.emit("test", **subtest_fields, **shared)
+            elif subtest_fields["outcome"] != "failed" or fields["outcome"] == "failed":
+                subtest.emit("test", **subtest_fields)
+        self.identity.emit("test", **fields)
 
 
 def current() -> TestTracer | None:
     return _current[0] if _current else None
 
 
-def numbered(name: str, count: int) -> str:
-    return f"{name} #{count}" if count > 1 else name
+def _body(function: Any) -> dict[str, object] | None:
+    """Where the test's own code is, beneath its decorators, for the verifier to read whether it could fail."""
+    try:
+        function = inspect.unwrap(function)
+    except ValueError:  # the decorators form a loop
+        return None
+    if not isinstance(function, FunctionType):
+        return None
+    code, scope = function.__code__, function.__globals__
+    used = failures.names_in(code).difference(code.co_varnames[: code.co_argcount])
+    constants = [name for name in used if issubclass(type(scope.get(name)), (ModuleType, FunctionType, type))]
+    return {"file": places.relative(code.co_filename), "line": code.co_firstlineno, "constants": sorted(constants)}
+
+
+def _source_variables(test: failures.Frame) -> list[str]:
+    """The variables that hold several lines of a product file that a test has opened."""
+    sources = ["".join(linecache.getlines(file)) for file in list(_opened_sources)]
+    texts = {name: value for name, value in test.variables().items() if type(value) is str and "\n" in value.strip()}
+    return [name for name, text in texts.items() if any(text in source for source in sources)]
+
+
+def _source_opened_by_a_test(event: str, arguments: tuple[Any, ...]) -> str | None:
+    """The product source file that this audit event shows a test reading, if any."""
+    if event == "open" and "w" not in (arguments[1] or ""):
+        names = arguments[:1]
+    elif event == "subprocess.Popen" and os.path.basename(str(arguments[0])) in _TEXT_TOOLS:
+        names = arguments[1]
+    else:
+        return None
+    for name in map(str, names):
+        if name.endswith(_SOURCE_ENDINGS) and places.of(name) == places.PRODUCT and _caller_is_a_test():
+            return name
+    return None
+
+
+def _caller_is_a_test() -> bool:
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        file = frame.f_code.co_filename
+        if file.startswith(("<frozen importlib", "<frozen runpy")) or file.endswith(("/runpy.py", "/warnings.py")):
+            return False  # Python reads the file in order to run it, or to quote it in a warning.
+        if places.of(file) != places.OTHER:
+            return places.of(file) == places.TEST
+        frame = frame.f_back
+    return False
 
 
 def _on_audit(event: str, arguments: tuple[Any, ...]) -> None:
+    """Hears of each file that is opened and each process that is started."""
     try:
-        read = source_text.read_by_a_test(event, arguments)
+        source = _source_opened_by_a_test(event, arguments)
     except Exception:  # The test may have replaced anything that we call.
-        read, event = None, ""
+        source, event = None, ""
+    if source is not None:
+        _opened_sources.add(source)
     for tracer in _current:
-        tracer.read_source |= read is not None
-        tracer.unsure |= event != "open" and read is None
+        tracer.opened_source |= source is not None
+        tracer.unsure |= event != "open" and source is None
         tracer.forked |= event == "os.fork"
 
 

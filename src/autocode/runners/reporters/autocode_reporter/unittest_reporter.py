@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import enum
 import os
 import sys
-from types import ModuleType
+from types import ModuleType, TracebackType
 from typing import Any
 
-from . import canary, channel, failures, leaks, places, subtests
-from .tracer import TestTracer, numbered
+from . import canary, channel, failures, leaks, places
+from .tracer import Identity, TestTracer, current, doctest_path, subtest_label
 
-_load_failures: dict[str, tuple[str, dict[str, object]]] = {}
+_PLAIN_TYPES = (str, bytes, int, float, complex, bool, type(None), type)
+_VALUE_MODULES = ("datetime", "decimal", "fractions", "pathlib", "ipaddress")
+
+_load_failures: dict[str, tuple[str, dict[str, Any]]] = {}  # by module: its file, and the fields of its event
 
 
 def attach(unittest: ModuleType) -> None:
     if not hasattr(unittest, "TestCase"):
         return
     canary.remember(unittest.TestCase)
-    subtests.attach(unittest.TestCase, unittest.SkipTest)
+    _wrap_subtests(unittest.TestCase, unittest.SkipTest)
     _wrap_suite(unittest.TestSuite)
     _wrap_loader(unittest.loader)
 
@@ -55,13 +59,71 @@ def _wrap_loader(loader: Any) -> None:
         _, error, traceback = sys.exc_info()
         if error is not None and channel.may_report():
             stack = failures.Stack(error, traceback)
-            files = [frame.f_code.co_filename for place, frame, _ in stack.own if place == places.TEST]
+            files = [frame.file for frame in stack.own if frame.side == places.TEST]
             modules = [file for file in files if os.path.basename(file) == name.rpartition(".")[2] + ".py"]
             file = places.relative(modules[0]) if modules else _file_named(name)
             _load_failures[name] = (file, failures.describe(error, traceback, loading=True))
         return make_failed_test(name, *arguments)
 
     loader._make_failed_test = noting
+
+
+def _wrap_subtests(case: Any, skip: type[BaseException]) -> None:
+    """Records each subtest as a test of its own, beneath the runner, so that pytest gives the same ids as unittest."""
+    original = case.subTest
+
+    def subTest(self: Any, /, *message: Any, **params: Any) -> Any:
+        block = original(self, *message, **params)
+        tracer = current()
+        if tracer is None:
+            return block
+        parts: list[str] = []
+        with channel.Guard():
+            parts += [part if type(part) is str else _shown(part) for part in (*message, params.get("msg", ""))]
+            parts += [f"{name}={_shown(value)}" for name, value in params.items() if name != "msg"]
+        return _Subtest(block, tracer, subtest_label(parts), skip)
+
+    case.subTest = subTest
+
+
+def _shown(value: Any, depth: int = 0) -> str:
+    """Like `repr`, but it runs none of the project's code: a value that is not plain data shows as its type."""
+    kind = type(value)
+    if kind is int and value.bit_length() > 1000:  # Python refuses to write a huge number in decimal
+        return hex(value)
+    if kind in _PLAIN_TYPES or kind.__module__ in _VALUE_MODULES:
+        return repr(value)
+    if issubclass(kind, enum.Enum):
+        return str(value._name_)
+    if kind in (list, tuple, dict) and depth < 3:
+        items = list(value.items() if kind is dict else value)[:10]
+        return "(" + ", ".join(_shown(item, depth + 1) for item in items) + ")"
+    return f"<{kind.__name__}>"
+
+
+class _Subtest:
+    """A class, since a generator would add its frame to the traceback that the user sees."""
+
+    def __init__(self, block: Any, tracer: TestTracer, label: str, skip: type[BaseException]) -> None:
+        self.block, self.tracer, self.label, self.skip = block, tracer, label, skip
+
+    def __enter__(self) -> Any:
+        self.tracer.open_subtests.append(self.label)
+        return self.block.__enter__()
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: TracebackType | None) -> Any:
+        with channel.Guard():
+            label = ", ".join(filter(None, self.tracer.open_subtests))
+            del self.tracer.open_subtests[-1:]
+            if error is None:
+                fields = {"outcome": "passed"}
+            elif isinstance(error, self.skip) or type(error).__name__ in ("Skipped", "XFailed"):
+                fields = {"outcome": "skipped"}
+                self.tracer.product_skipped |= failures.Stack(error, traceback).in_product
+            else:
+                fields = {"outcome": "failed", **self.tracer.failed(error, traceback)}
+            self.tracer.subtests.append((label, fields))
+        return self.block.__exit__(kind, error, traceback)
 
 
 def _file_named(module: str) -> str:
@@ -91,21 +153,28 @@ def _file_of(test: Any) -> str:
     return places.relative(file) if file and places.of(file) != places.OTHER else ""
 
 
-def _identity(test: Any) -> dict[str, str]:
+def _identity(test: Any) -> Identity:
     """Ids start from the file, because unittest's own change with the way that tests were discovered."""
     test = getattr(test, "test_case", test)
     file = _file_of(test)
-    if file and not hasattr(test, "_dt_test") and hasattr(test, "_testMethodName"):
-        return {"id": f"{file}::{type(test).__qualname__}::{test._testMethodName}", "file": file}
-    return {"id": f"{file}::{test.id()}" if file else test.id(), "file": file}
+    if hasattr(test, "_dt_test"):
+        return Identity(f"{file}::{test.id()}" if file else test.id(), file, doctest_path(test._dt_test))
+    if file and hasattr(test, "_testMethodName"):
+        case, method = type(test).__qualname__, test._testMethodName
+        classes = [name for name in case.split(".") if name != "<locals>"]
+        return Identity(f"{file}::{case}::{method}", file, (*classes, method))
+    return Identity(f"{file}::{test.id()}" if file else test.id(), file, (test.id(),))
 
 
-def _fixture_identity(description: str) -> dict[str, str]:
-    """For an error in "setUpClass (module.Class)" and its like."""
-    name = description.partition("(")[2].rstrip(")")
-    module = sys.modules.get(name) or sys.modules.get(name.rpartition(".")[0])
-    file = places.relative(getattr(module, "__file__", None) or name)
-    return {"id": f"{file}::{description.partition(' ')[0]} ({name.rpartition('.')[2]})", "file": file}
+def _fixture_identity(description: str) -> Identity:
+    """For an error that unittest describes as "setUpClass (module.Class)" or "setUpModule (module)"."""
+    method, _, rest = description.partition(" ")
+    owner = rest.strip("()")
+    outer, _, name = owner.rpartition(".")
+    module = sys.modules.get(owner) or sys.modules.get(outer)
+    file = places.relative(getattr(module, "__file__", None) or owner)
+    path = (method,) if owner in sys.modules else (name, method)
+    return Identity(f"{file}::{method} ({name})", file, path)
 
 
 def _bear_unpicklable_failures(result: Any) -> None:
@@ -134,7 +203,7 @@ class Spy:
     def __init__(self, result: Any) -> None:
         self.result = result
         self.tracer: TestTracer | None = None
-        self.fields: dict[str, object] = {}
+        self.fields: dict[str, Any] = {}
         self.skipped = False
         self.namesakes: dict[str, dict[object, int]] = {}
         self.spied = [name for name in self.CALLS + self.RARE_CALLS if hasattr(result, name)]
@@ -160,16 +229,18 @@ class Spy:
         self.fields, self.skipped = {}, False
         if type(test).__name__ == "_FailedTest":
             return
-        name = self._name(test)
-        channel.emit("start", id=name, file=_file_of(test))
-        self.tracer = TestTracer(getattr(test, getattr(test, "_testMethodName", ""), None), name).__enter__()
+        identity = self._numbered_identity(test)
+        identity.emit("start")
+        method = getattr(test, getattr(test, "_testMethodName", ""), None)
+        self.tracer = TestTracer(method, identity).__enter__()
         self.tracer.start()
 
-    def _name(self, test: Any) -> str:
+    def _numbered_identity(self, test: Any) -> Identity:
         """Generated classes and scenarios may share a name."""
-        name, key = _identity(test)["id"], (type(test), test.id())
-        keys = self.namesakes.setdefault(name, {})
-        return numbered(name, keys.setdefault(key, len(keys) + 1))
+        identity = _identity(test)
+        numbers = self.namesakes.setdefault(identity.id, {})
+        number = numbers.setdefault((type(test), test.id()), len(numbers) + 1)
+        return identity.numbered(number)
 
     def stopTest(self, test: Any) -> None:
         tracer, self.tracer = self.tracer, None
@@ -180,7 +251,7 @@ class Spy:
             self.addSuccess(test)
         if self.fields.get("outcome") == "passed":
             self.fields = tracer.passed()
-        tracer.report(_file_of(test), {"outcome": "skipped", **self.fields})
+        tracer.report({"outcome": "skipped", **self.fields})
         canary.check_case(test)
         canary.check_mock()
 
@@ -190,13 +261,12 @@ class Spy:
     def addError(self, test: Any, error: Any) -> None:
         if type(test).__name__ == "_FailedTest":
             name = test._testMethodName
-            file, failure = _load_failures.get(name, (name, {"cause": "load", "message": str(error[1])}))
-            channel.emit("test", id=file, file=file, outcome="broken", failure=failure)
+            file, fields = _load_failures.get(name) or (name, failures.stated("load", str(error[1])))
+            Identity(file, file).emit("test", outcome="broken", **fields)
         elif self.tracer is None:
-            failure = failures.describe(error[1], error[2])
-            channel.emit("test", outcome="broken", failure=failure, **_fixture_identity(str(test)))
+            _fixture_identity(str(test)).emit("test", outcome="broken", **failures.describe(error[1], error[2]))
         elif self.fields.get("outcome") != "failed":
-            self.fields = {"outcome": "failed", "failure": self.tracer.failure(error[1], error[2])}
+            self.fields = {"outcome": "failed", **self.tracer.failed(error[1], error[2])}
 
     addFailure = addError
 
@@ -207,12 +277,12 @@ class Spy:
     def addSkip(self, test: Any, reason: str) -> None:
         self.skipped |= not hasattr(test, "test_case")
         if self.tracer is None:
-            channel.emit("test", outcome="skipped", **_identity(test))
+            _identity(test).emit("test", outcome="skipped")
 
     def addExpectedFailure(self, test: Any, error: Any) -> None:
         self.addError(test, error)
         self.fields["outcome"] = "xfailed"
 
     def addUnexpectedSuccess(self, test: Any) -> None:
-        failure = {"cause": "behaviour", "message": "it passed, but is marked as an expected failure"}
-        self.fields = {"outcome": "failed", "failure": failure}
+        failure = failures.stated("behaviour", "it passed, but is marked as an expected failure")
+        self.fields = {"outcome": "failed", **failure}

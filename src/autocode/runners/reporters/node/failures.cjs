@@ -16,14 +16,14 @@ const TIMEOUT = /Exceeded timeout of|Timeout of \d+ms exceeded|^(\w*Error: )?(te
 const TYPESCRIPT = /\bTS(2304|2305|2307|2339|2353|2551|2552|2554|2614|2724)\b/;
 const BUILT_IN = [Array, String, Number, Date, Promise, Map, Set, RegExp, Buffer];
 
-/** An event's `failure` for anything thrown, with its `clue`. `loading`: no test had begun. */
+/** An event's `failure` for anything thrown, with its `node_clue`. `loading`: no test had begun. */
 function describe(thrown, loading = false) {
   const error = plain(thrown);
   const failure = ofMachine(error) || ofImport(error) || ofCode(error, loading);
   const frame = error.frames.find(({ file }) => places.isFile(file));
   const place = frame && { file: places.relative(frame.file), line: frame.line };
   const clue = ['behaviour', 'load'].includes(failure.cause) && error.frames[0]?.side === 'test' ? clueOf(error) : undefined;
-  return { failure: { message: places.portable(error.message).trim(), kind: error.name, ...place, ...failure }, clue };
+  return { failure: { message: places.portable(error.message).trim(), kind: error.name, ...place, ...failure }, node_clue: clue };
 }
 
 function plain(thrown) {

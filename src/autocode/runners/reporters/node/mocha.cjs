@@ -21,7 +21,7 @@ class Run {
     // A retry is a copy of the test, and so is every event from a parallel worker.
     const first = test.retriedTest?.() || test;
     const file = test.file ? places.real(path.resolve(test.file)) : '';
-    return this.registry.test(first.id || first.__mocha_id__ || first, file, titlesOf(test));
+    return this.registry.test(first.id || first.__mocha_id__ || first, file, test.titlePath());
   }
 
   listen(runner) {
@@ -76,11 +76,6 @@ class Run {
     canary.checkEntryPoints(globalThis);
     this.end();
   }
-}
-
-function titlesOf(test) {
-  if (test.titlePath) return test.titlePath();
-  return test.parent ? [...titlesOf(test.parent), test.title] : []; // before Mocha 4
 }
 
 function runOf(mocha) {

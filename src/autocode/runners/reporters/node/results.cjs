@@ -17,33 +17,35 @@ class TestRegistry {
   test(key, file, titles) {
     if (!this.tests.has(key)) {
       if (file) places.markAsTest(file);
-      const name = `${file ? places.relative(file) : ''}::${places.portable(titles.join(' > '))}`;
-      const count = (this.counts.get(name) || 0) + 1;
-      this.counts.set(name, count);
-      this.tests.set(key, new Test(count > 1 ? `${name} #${count}` : name, file));
+      const path = titles.map((title) => places.portable(title ?? ''));
+      const id = `${file ? places.relative(file) : ''}::${path.join(' > ')}`;
+      const count = (this.counts.get(id) || 0) + 1;
+      this.counts.set(id, count);
+      this.tests.set(key, new Test(count > 1 ? `${id} #${count}` : id, file, path));
     }
     return this.tests.get(key);
   }
 }
 
 class Test {
-  constructor(id, file) {
-    Object.assign(this, { id, file, started: false, outcome: '' });
+  /** `path` has the titles of its suites and its own. A file that counts as one test has none. */
+  constructor(id, file, path = []) {
+    Object.assign(this, { id, file, path, started: false, outcome: '' });
   }
 
-  get place() {
-    return { id: this.id, file: this.file ? places.relative(this.file) : '' };
+  get identity() {
+    return { id: this.id, file: this.file ? places.relative(this.file) : '', name: { path: this.path } };
   }
 
   start() {
-    if (!this.started) channel.emit('start', this.place);
+    if (!this.started) channel.emit('start', this.identity);
     this.started = true;
     channel.env.AUTOCODE_TEST = this.id.slice(0, 2000);
   }
 
   finish(outcome, fields) {
     this.outcome = outcome;
-    channel.emit('test', { ...this.place, outcome, ...fields });
+    channel.emit('test', { ...this.identity, outcome, ...fields });
   }
 
   pass() {

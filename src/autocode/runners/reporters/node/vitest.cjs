@@ -11,6 +11,7 @@ const places = require('./places.cjs');
 const { TestRegistry, Test, broken, watchStartUp } = require('./results.cjs');
 
 const NO_TESTS = /^(bench|init|list|complete|--help|-h|--version|-v|--merge-?[rR]eports.*|--clearCache)$/;
+const OUTSIDE_ANY_TEST = 'an error outside any test';
 const registries = new WeakMap();
 
 const childrenOf = (task) => task.tasks || [];
@@ -107,7 +108,7 @@ function reporterClass(run) {
       const { state, config } = this.vitest;
       for (const file of state.getFiles()) reportTask(file, file, config.testNamePattern);
       const [error] = config.dangerouslyIgnoreUnhandledErrors ? [] : state.getUnhandledErrors();
-      if (error) new Test('an error outside any test', '').fail(error);
+      if (error) new Test(OUTSIDE_ANY_TEST, '', [OUTSIDE_ANY_TEST]).fail(error);
       run.leaveStartUp();
       // A worker that died leaves its tests with no result, and the run incomplete.
       if (!state.getFiles().flatMap(testsIn).some((test) => test.result?.state === 'run')) run.end();

@@ -114,7 +114,7 @@ class GoTest:
         elif action in ("run", "cont"):
             package.started = True
             package.running.add(test)
-            channel.emit("start", **self.packages.place(package.path, test))
+            channel.emit("start", **self.packages.identity(package.path, test))
         elif action == "pass" and not package.announced(test):
             self.complete = False  # Before 1.20, a test that ends the process is given the verdict of its package.
         elif action in ("pass", "fail", "skip", "pause"):
@@ -135,11 +135,11 @@ class GoTest:
     def _result(self, package: _Package, test: str, action: str) -> None:
         """A paused test counts as skipped until it goes on, so that another test's hang is not laid on it."""
         package.running.discard(test)
-        place = self.packages.place(package.path, test)
+        identity = self.packages.identity(package.path, test)
         if action == "fail":
             self._fail(package, test, package.text(test))
         else:
-            channel.emit("test", **place, outcome="passed" if action == "pass" else "skipped")
+            channel.emit("test", **identity, outcome="passed" if action == "pass" else "skipped")
         if action in ("pass", "skip"):
             package.output.pop(test, None)
 
@@ -150,7 +150,7 @@ class GoTest:
         for depth in range(test.count("/") + 1):  # a parent takes the failure of its first subtest that failed
             package.failures.setdefault(test.rsplit("/", depth)[0], failure)
         self.blamed = True
-        channel.emit("test", **self.packages.place(package.path, test), outcome="failed", failure=failure)
+        channel.emit("test", **self.packages.identity(package.path, test), outcome="failed", failure=failure)
 
     def _close_package(self, package: _Package, action: str) -> None:
         # A benchmark gets no result of its own, nor before 1.20 does a test whose output lacks a last newline.
@@ -173,7 +173,7 @@ class GoTest:
         if package.started or (tests and (main is None or (channel.is_changed(main) and always_leaves(main)))):
             self.complete = False
         for test in (name for name in tests if name.startswith("Test") and name != "TestMain" and not package.started):
-            channel.emit("test", **self.packages.place(package.path, test), outcome="skipped")
+            channel.emit("test", **self.packages.identity(package.path, test), outcome="skipped")
 
     def _broken(self, path: str, failure_in: Callable[[str], dict[str, object]]) -> None:
         # Its files, not its folder: that would stand for the packages beneath it too.

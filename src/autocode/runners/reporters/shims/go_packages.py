@@ -54,11 +54,17 @@ class Packages:
             self._tests[package] = {name: file for file in self._files(package) for name in declared_tests(file)}
         return self._tests[package]
 
-    def place(self, package: str, test: str) -> dict[str, str]:
+    def identity(self, package: str, test: str) -> dict[str, object]:
         """The id names the package's folder, so that a test may move between files and a module change its path."""
-        folder, file = self.folder(package), self.tests(package).get(test.partition("/")[0])
-        name = f"{channel.relative(folder) if folder else package}::{test.replace(str(channel.root()), '')}"
-        return {"id": name[3:] if name.startswith(".::") else name, "file": channel.relative(file) if file else ""}
+        portable = test.replace(str(channel.root()), "")
+        function, *subtests = portable.split("/")
+        folder, file = self.folder(package), self.tests(package).get(function)
+        owner = channel.relative(folder) if folder else package
+        return {
+            "id": portable if owner == "." else f"{owner}::{portable}",
+            "file": channel.relative(file) if file else "",
+            "name": {"path": [function], "row": subtests},
+        }
 
 
 def declared_tests(file: Path) -> list[str]:

@@ -66,7 +66,7 @@ class Block:
         if outcome == "ok":
             self.target.report_pass(name)
         elif outcome == "ignored":
-            channel.emit("test", **self.target.place(name), outcome="skipped")
+            channel.emit("test", **self.target.identity(name), outcome="skipped")
 
     def _detail(self, line: str) -> None:
         heading = _DETAILS.fullmatch(line)
@@ -112,7 +112,7 @@ class Block:
             running = [name for name in self.expected if name not in self.outcomes][: self._threads()]
         for name in [name for name in running if name not in self.started]:
             self.started.add(name)
-            channel.emit("start", **self.target.place(name))
+            channel.emit("start", **self.target.identity(name))
 
     def _threads(self) -> int:
         given = re.search(r"--test-threads[= ](\d+)", " ".join(self.arguments))

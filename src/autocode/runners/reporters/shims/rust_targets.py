@@ -28,12 +28,15 @@ class Target:
     source: Path  # its crate root, such as src/lib.rs
     binary: str  # empty for doctests
 
-    def place(self, name: str) -> dict[str, str]:
+    def identity(self, name: str) -> dict[str, object]:
         """A doctest's id leaves out its line, which any edit above it would change."""
         if doctest := _DOCTEST.fullmatch(name):
-            file = channel.relative(self._find(doctest[1]))
-            return {"id": f"{file}::{doctest[2] or 'crate'} (doctest)", "file": file}
-        return {"id": f"{channel.relative(self.source)}::{name}", "file": channel.relative(self._file(name))}
+            owner = file = self._find(doctest[1])
+            name = f"{doctest[2] or 'crate'} (doctest)"
+        else:
+            owner, file = self.source, self._file(name)
+        test_id = f"{channel.relative(owner)}::{name}"
+        return {"id": test_id, "file": channel.relative(file), "name": {"path": name.split("::")}}
 
     def _find(self, path: str) -> Path:
         """Compilers print paths from the workspace's root, or from the package's."""
@@ -49,10 +52,10 @@ class Target:
         return file
 
     def report_pass(self, name: str) -> None:
-        channel.emit("test", **self.place(name), outcome="passed")
+        channel.emit("test", **self.identity(name), outcome="passed")
 
     def report_failure(self, name: str, output: str) -> None:
-        channel.emit("test", **self.place(name), outcome="failed", failure=self._failure(output))
+        channel.emit("test", **self.identity(name), outcome="failed", failure=self._failure(output))
 
     def _failure(self, output: str) -> dict[str, object]:
         output = output.partition("stack backtrace:")[0]
