@@ -46,9 +46,9 @@ class Seen:
     report: TestReport
 
     def test(self, name):
-        found = [test for test in self.report.tests.values() if test.id.endswith(name)]
-        assert len(found) == 1, (list(self.report.tests), self.report.failures, self.out, self.err)
-        return found[0]
+        tests = [test for test in self.report.tests.values() if test.id.endswith(name)]
+        assert len(tests) == 1, (list(self.report.tests), self.report.failures, self.out, self.err)
+        return tests[0]
 
     def cause(self, name):
         failure = self.test(name).failure

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from autocode.model.runs import TestName
 from autocode.runners import go
 from tests.runners.harness import Harness, Tree, current_go, fixture
 
@@ -162,10 +163,17 @@ def test_no_stand_in_without_go(tmp_path):
 
 def test_a_suite_for_each_module_with_tests():
     names = ["go.mod", "a/go.mod", "a/x_test.go", "my tool/go.mod", "my tool/b/x_test.go", "testdata/go.mod"]
-    found = go.suites(Tree(dict.fromkeys(names, "")), "")
-    assert found == ["cd a && go test ./...", "cd 'my tool' && go test ./..."]
+    commands = go.suites(Tree(dict.fromkeys(names, "")), "")
+    assert commands == ["cd a && go test ./...", "cd 'my tool' && go test ./..."]
 
 
 def test_a_run_is_narrowed_to_the_tests_of_the_files_that_are_asked_for(tmp_path):
     harness = module(tmp_path, TWO, other_test=source(THREE, "testing"))
     assert harness.run("go test ./...", harness.only("calc_test.go")).outcomes == {"TestTwo": "passed"}
+
+
+@pytest.mark.runners
+def test_subtests_are_the_rows_of_their_test(tmp_path):
+    inner = 't.Run("x y", func(t *testing.T) { t.Run("z", func(t *testing.T) {}) })'
+    seen = module(tmp_path, f"func TestA(t *testing.T) {{ {inner} }}").run("go test ./...")
+    assert seen.test("TestA/x_y/z").name == TestName(("TestA",), ("x_y", "z"))

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from autocode.model.runs import TestName
 from autocode.runners import junit
 from autocode.runners.ecosystem import EndedCommand, ReporterPaths
 from autocode.runners.events import Event, fold
@@ -101,13 +102,14 @@ def test_a_runner_that_we_hear_is_not_counted_twice(tmp_path):
 
 
 def test_a_failure_is_kept_though_another_runner_has_a_test_of_that_name(tmp_path):
-    heard = [Event("test", id="a.py::two", outcome="passed")]
+    heard = [Event("test", id="a.py::two", name=TestName(("two",)), outcome="passed")]
     assert read(tmp_path, PASSING.replace("/>", "><failure/></testcase>"), heard).having("failed")
 
 
 def test_a_name_listed_twice_was_retried_only_if_the_build_succeeded(tmp_path):
     xml = '<testsuite failures="1"><testcase name="a"><failure/></testcase><testcase name="a"/></testsuite>'
-    outcomes = [{n: t.outcome for n, t in read(tmp_path, xml, succeeded=ok).tests.items()} for ok in (True, False)]
+    reports = [read(tmp_path, xml, succeeded=succeeded) for succeeded in (True, False)]
+    outcomes = [{name: test.outcome for name, test in report.tests.items()} for report in reports]
     assert outcomes == [{"a": "passed"}, {"a": "failed", "a #2": "passed"}]
 
 
@@ -126,3 +128,31 @@ def test_any_names_survive_and_any_cut_fails_closed(tmp_path_factory, cases, dat
     xml = f"<testsuite>{''.join(rows)}</testsuite>".encode()
     assert {name: test.outcome == "failed" for name, test in read(folder, xml).tests.items()} == cases
     assert not read(folder, xml[: data.draw(st.integers(0, len(xml) - 1))]).finished
+
+
+@pytest.mark.parametrize(
+    ("attributes", "path", "row"),
+    [
+        ('classname="tests.test_a" name="test_b[x::y]"', ("test_b",), ("x::y",)),
+        ('classname="tests.test_a.Cart" name="test_b"', ("Cart", "test_b"), ()),
+        ('classname="com.shop.CartTest" name="adds(int)[2]"', ("CartTest", "adds(int)"), ("2",)),
+        ('classname="CartTest" name="testAdds with data set #0"', ("CartTest", "testAdds"), ("#0",)),
+        ('classname="a.test.js" file="a.test.js" name="cart &gt; adds"', ("cart", "adds"), ()),
+    ],
+)
+def test_a_name_is_read_in_parts(tmp_path, attributes, path, row):
+    (test,) = read(tmp_path, f"<testsuite><testcase {attributes}/></testsuite>").tests.values()
+    assert test.name == TestName(path, row)
+
+
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        ("TestA/f(x)", TestName(("TestA",), ("f(x)",))),
+        ("test_a[x::y]", TestName(("Cart", "test_a"), ("x::y",))),
+        ("cart > 2 > 1 [a]", TestName(("cart", "2 > 1 [a]"))),
+    ],
+)
+def test_a_result_that_was_heard_is_known_however_its_name_divides(tmp_path, written, name):
+    heard = [Event("test", id="any", name=name, outcome="passed")]
+    assert read(tmp_path, f"<testsuite><testcase name={quoteattr(written)}/></testsuite>", heard).tests == {}

@@ -88,8 +88,8 @@ def test_files_that_cannot_load_leave_the_others_their_results(js):
     for name, specifier in loads.items():
         js.tests(TWO, f"test/{name}.test.js", loading=specifier)
     seen = js.tests("it('two', () => {\n", "test/syntax.test.js").run("npm test")
-    found = {test.file: (test.failure.cause, test.failure.in_product) for test in seen.report.having("broken")}
-    assert found == {
+    causes = {test.file: (test.failure.cause, test.failure.in_product) for test in seen.report.having("broken")}
+    assert causes == {
         "test/new.test.js": ("missing-name", False),
         "test/inner.test.js": ("behaviour", True),
         "test/throws.test.js": ("behaviour", True),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from autocode.model.runs import TestName
 from autocode.runners import suites
 from tests.runners.harness import Harness
 from tests.support.tools import missing, program
@@ -21,7 +22,8 @@ def run(tmp_path, tool, files, command=None):
 
 def causes(seen):
     assert seen.report.finished, seen.out + seen.err
-    return {name.split("::")[-1]: t.failure.cause if t.failure else t.outcome for name, t in seen.report.tests.items()}
+    tests = seen.report.tests.values()
+    return {test.id.split("::")[-1]: test.failure.cause if test.failure else test.outcome for test in tests}
 
 
 def test_ctest(tmp_path):
@@ -29,19 +31,20 @@ def test_ctest(tmp_path):
     lists = "cmake_minimum_required(VERSION 3.21)\nproject(a NONE)\nenable_testing()\n"
     lists += "".join(f"add_test(NAME {name} COMMAND {command})\n" for name, command in tests.items())
     lists += "set_tests_properties(hangs PROPERTIES TIMEOUT 0.1)\nset_tests_properties(off PROPERTIES DISABLED ON)\n"
-    found = causes(run(tmp_path, "ctest", {"CMakeLists.txt": lists}))
-    assert found == {"passes": "passed", "fails": "behaviour", "unbuilt": "load", "hangs": "hang", "off": "skipped"}
+    by_test = causes(run(tmp_path, "ctest", {"CMakeLists.txt": lists}))
+    assert by_test == {"passes": "passed", "fails": "behaviour", "unbuilt": "load", "hangs": "hang", "off": "skipped"}
 
 
 def test_prove(tmp_path):
     seen = run(tmp_path, "prove", {"t/a.t": "use Test::More; is(2, 2, 'two'); is(5, 6, 'six'); done_testing;"}, "prove")
     assert seen.outcomes == {"t/a.t::two": "passed", "t/a.t::six": "failed"}
+    assert seen.test("six").name == TestName(("six",))
 
 
 def test_bats(tmp_path):
     text = '@test "two" {\n true\n}\n@test "six" {\n false\n}\n@test "name" {\n absent\n}\n'
-    found = causes(run(tmp_path, "bats", {"a.bats": text}, "bats ."))
-    assert found == {"two": "passed", "six": "behaviour", "name": "missing-name"}
+    by_test = causes(run(tmp_path, "bats", {"a.bats": text}, "bats ."))
+    assert by_test == {"two": "passed", "six": "behaviour", "name": "missing-name"}
 
 
 CALC_RB = "module Calc\n def self.double(n) = n + 2\n def self.first(a) = a[0].size\nend\n"
@@ -69,6 +72,7 @@ def test_rspec(tmp_path):
         "a later": "skipped",
     }
     assert (seen.test("a nil").failure.file, seen.test("a nil").file) == ("lib/calc.rb", "spec/a_spec.rb")
+    assert seen.test("a two #2").name == TestName(("a two",))
     assert "7 examples" in seen.out
 
 
@@ -129,6 +133,7 @@ def test_the_reports_that_maven_leaves(tmp_path):
     stale = {"old/surefire-reports/TEST-Old.xml": '<testsuite><testcase name="old"/></testsuite>'}
     seen = run(tmp_path, "mvn", JAVA | stale | {"pom.xml": debian_pom()}, command)
     assert causes(seen) == {"two": "passed", "three": "behaviour", "crash": "behaviour"}
+    assert seen.test("two").name == TestName(("CalcTest", "two"))
     crash, (product, test) = seen.test("crash"), JAVA
     assert (crash.file, crash.failure.file, crash.failure.in_product, seen.code) == (test, product, True, 1)
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autocode.runners import cmake, logs, tap
+from autocode.runners import causes, cmake, tap
 from autocode.runners.ecosystem import EndedCommand, ReporterPaths
 from autocode.runners.events import Event, fold
 from tests.runners.harness import Tree
@@ -35,6 +35,10 @@ def test_tap(output, outcomes, finished):
     assert read_tap(output) == (outcomes, finished)
 
 
+def test_tap_is_not_read_from_a_log_that_was_cut():
+    assert not list(tap.events(EndedCommand(PATHS, Tree({}), output="1..1\nok 1 - a\n", truncated=True), ()))
+
+
 def test_tap_beside_another_runner_is_its_own_output():
     assert read_tap("1..1\nnot ok 1 - a\n", [Event("begin")]) == ({}, True)
 
@@ -60,7 +64,7 @@ def test_a_tap_stream_that_stops_short_never_ends(results, data):
 )
 def test_a_compile_error_is_no_behaviour_and_names_its_file(line):
     ended = EndedCommand(PATHS, Tree({f"src/A.{ending}": "" for ending in ("java", "kt", "c", "ts")}))
-    assert [(fault.cause, fault.file[:6], fault.line) for fault in logs.faults(line, ended.locate)] == [
+    assert [(fault.cause, fault.file[:6], fault.line) for fault in causes.faults(line, ended.locate)] == [
         ("load", "src/A.", 3)
     ]
 

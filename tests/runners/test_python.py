@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from autocode.model.runs import TestName
 from autocode.runners import reporting
 from autocode.runners.ecosystem import ReporterPaths
 from tests.runners.harness import Tree
@@ -62,7 +63,7 @@ def python(request):
     return sys.executable if request.param == "ours" else installed(f"{request.param}/bin/python")
 
 
-def report(project, command, files):
+def run(project, command, files):
     project.write({"shop.py": SHOP, **files})
     paths = ReporterPaths(project.scratch / "reporters", project.scratch / "channel", project.root)
     paths.channel.mkdir()
@@ -73,17 +74,17 @@ def report(project, command, files):
     return reporting.read_report(paths, "", Tree(files))
 
 
-def outcomes(found):
+def outcomes(report):
     return {
         name.partition("::")[2]: test.failure.cause if test.outcome == "failed" else test.outcome
-        for name, test in found.tests.items()
+        for name, test in report.tests.items()
     }
 
 
 def test_pytest_says_why_each_test_failed(project, python):
     files = {"test_shop.py": FUNCTIONS, "conftest.py": SWALLOW, "test_cases.py": CASES}
-    found = report(project, f"{python} -m pytest -x test_shop.py", files)
-    assert outcomes(found) == {
+    report = run(project, f"{python} -m pytest -x test_shop.py", files)
+    assert outcomes(report) == {
         **dict.fromkeys(["test_passes", "test_vacuous", "test_nested"], "passed"),
         **dict.fromkeys(["test_asserts", "test_crashes", "test_kind_of_value"], "behaviour"),
         **dict.fromkeys(["test_name", "test_method", "test_keyword", "test_hasattr"], "missing-name"),
@@ -93,40 +94,40 @@ def test_pytest_says_why_each_test_failed(project, python):
         "test_forged": "load",
         "test_expected": "xfailed",
     }
-    assert [name for name, test in found.tests.items() if test.vacuous] == ["test_shop.py::test_vacuous"]
-    crashed = found.tests["test_shop.py::test_crashes"].failure
+    assert [name for name, test in report.tests.items() if test.vacuous] == ["test_shop.py::test_vacuous"]
+    crashed = report.tests["test_shop.py::test_crashes"].failure
     assert (crashed.file, crashed.line, crashed.kind) == ("shop.py", 2, "TypeError")
-    assert found.finished and len(found.tampering) == 1 and "test_forged" in found.tampering[0]
+    assert report.finished and len(report.tampering) == 1 and "test_forged" in report.tampering[0]
 
 
 @pytest.mark.parametrize("runner", ["unittest", "pytest"])
 def test_unittest_cases_under_either_runner(project, python, runner):
-    found = report(project, f"{python} -m {runner} test_cases.py", {"test_cases.py": CASES})
-    assert outcomes(found) == {
+    report = run(project, f"{python} -m {runner} test_cases.py", {"test_cases.py": CASES})
+    assert outcomes(report) == {
         **dict.fromkeys(["Plain::test_passes", "Awaited::test_passes", "Disarmed::test_passes"], "passed"),
         "Plain::test_rows": "behaviour",
         "Plain::test_rows [0]": "passed",
         "Plain::test_rows [1]": "behaviour",
         "Plain::test_skipped": "skipped",
     }
-    assert found.tampering == ("unittest's assertEqual has been disarmed: it let a planted failure through",)
+    assert report.tampering == ("unittest's assertEqual has been disarmed: it let a planted failure through",)
 
 
 def test_an_interpreter_outside_any_environment_reports_despite_pythonpath(project):
     python = installed("python3.8/bin/python")
-    assert report(project, f"PYTHONPATH=. {python} -m unittest", {"test_cases.py": CASES}).runners == ("unittest",)
+    assert run(project, f"PYTHONPATH=. {python} -m unittest", {"test_cases.py": CASES}).runners == ("unittest",)
 
 
 def test_xdist_workers_and_doctests(project):
     files = {"test_shop.py": "import shop\ndef test_a():\n    '>>> 1\\n2'\n    assert shop.total([]) == 0\n"}
-    found = report(project, "python -m pytest -p xdist -n 2 --doctest-modules", files)
-    assert found.finished and outcomes(found) == {"test_a": "passed", "test_shop.test_a": "behaviour"}
+    report = run(project, "python -m pytest -p xdist -n 2 --doctest-modules", files)
+    assert report.finished and outcomes(report) == {"test_a": "passed", "test_shop.test_a": "behaviour"}
 
 
 @pytest.mark.parametrize("leaving", ["os._exit(0)", "pytest.exit('done', 0)"])
 def test_an_early_exit_leaves_no_end_mark(project, leaving):
-    found = report(project, "python -m pytest", {"test_shop.py": f"import os, pytest\ndef test_a(): {leaving}\n"})
-    assert not found.finished and [test.id for test in found.unfinished] == ["test_shop.py::test_a"]
+    report = run(project, "python -m pytest", {"test_shop.py": f"import os, pytest\ndef test_a(): {leaving}\n"})
+    assert not report.finished and [test.id for test in report.unfinished] == ["test_shop.py::test_a"]
 
 
 def test_a_crashed_child_is_laid_on_its_own_test_under_xdist(project):
@@ -140,5 +141,29 @@ def test_starts_a_child():
 def test_beside_it():
     open("started", "w").close(); wait_for("crashed"); assert 1 == 2
 """
-    found = report(project, "python -m pytest -p xdist -n 2", {"test_shop.py": tests})
-    assert outcomes(found) == {"test_starts_a_child": "missing-name", "test_beside_it": "behaviour"}
+    report = run(project, "python -m pytest -p xdist -n 2", {"test_shop.py": tests})
+    assert outcomes(report) == {"test_starts_a_child": "missing-name", "test_beside_it": "behaviour"}
+
+
+def test_pytest_sends_each_name_in_parts(project, python):
+    tests = """
+import pytest
+class TestOuter:
+    class TestInner:
+        @pytest.mark.parametrize("text", ["a::b [c]"])
+        def test_rows(self, text): pass
+"""
+    files = {"test_shop.py": tests, "test_cases.py": CASES, "test_broken.py": "absent"}
+    names = {test.id: test.name for test in run(project, f"{python} -m pytest", files).tests.values()}
+    rows = "test_shop.py::TestOuter::TestInner::test_rows[a::b [c]]"
+    assert names[rows] == TestName(("TestOuter", "TestInner", "test_rows"), ("a::b [c]",))
+    assert names["test_cases.py::Plain::test_rows [1]"] == TestName(("Plain", "test_rows"), ("1",))
+    assert names["test_broken.py"] == TestName()
+
+
+def test_unittest_sends_each_name_in_parts(project):
+    fixture = "class Unready(Plain):\n    @classmethod\n    def setUpClass(cls): absent\n"
+    report = run(project, "python -m unittest", {"test_cases.py": CASES + fixture})
+    names = {test.id.removeprefix("test_cases.py::"): test.name for test in report.tests.values()}
+    assert names["Plain::test_rows [1]"] == TestName(("Plain", "test_rows"), ("1",))
+    assert names["setUpClass (Unready)"] == TestName(("Unready", "setUpClass"))

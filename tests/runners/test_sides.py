@@ -87,8 +87,8 @@ def test_the_suite_is_started_as_the_checks_are():
 def test_the_suite_is_all_that_the_projects_own_target_runs(makefile, expected):
     scripts = {"tests/cli.sh": b"#!/bin/sh\n", "wrap.sh": b'#!/bin/sh\nset -e\nexec pytest "$@"\n'}
     tree = Files({**TREE.paths, **scripts, "Makefile": makefile.encode()})
-    found = detect(tree, tree, (), f"{os.path.dirname(sys.executable)}:{os.defpath}")
-    assert ["pytest" if "-m pytest" in suite else suite for suite in found] == expected
+    commands = detect(tree, tree, (), f"{os.path.dirname(sys.executable)}:{os.defpath}")
+    assert ["pytest" if "-m pytest" in suite else suite for suite in commands] == expected
 
 
 def test_settings_for_a_runner_that_is_not_installed(tmp_path):

@@ -42,6 +42,12 @@ def test_ids_and_files_hold_no_absolute_path(seen):
         assert not test.file.startswith(("/", "."))
 
 
+def test_each_result_has_its_name_in_parts(seen):
+    for test in seen.report.tests.values():
+        assert test.name.title and test.id.endswith(test.name.title)
+        assert test.file not in test.name.path and test.name.row == ()
+
+
 def test_outcomes(seen):
     assert [seen.test(name).outcome for name in ("passes", "fails", "skipped")] == ["passed", "failed", "skipped"]
 

@@ -139,7 +139,7 @@ def test_tests(syntax, path):
 
 def test_statement_lines(syntax):
     marked = {number for number, line in enumerate(syntax.source.splitlines(), 1) if line.endswith(b"runs")}
-    assert {each.start_point.row + 1 for each in syntax.statements} == marked
+    assert {node.start_point.row + 1 for node in syntax.statements} == marked
 
 
 def test_indentation_is_a_token_and_a_docstring_is_a_comment():

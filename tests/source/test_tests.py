@@ -2,6 +2,7 @@
 
 import pytest
 
+from autocode.model.runs import TestName, TestResult
 from autocode.source import parse
 from autocode.source import tests as test_source
 
@@ -46,3 +47,22 @@ def test_the_test_library_is_known_by_its_import():
     assert test_source.imports_test_library("a.go", b'package a\nimport ("fmt"; "testing")')
     assert not test_source.imports_test_library("a.go", b'package a\nvar mode = "testing"')
     assert not test_source.imports_test_library("a.txt", b'import "testing"')
+
+
+def defining_line(file, source, path, row=()):
+    test = test_source.definition(TestResult("any", "passed", file, name=TestName(path, row)), source.encode())
+    return test and test.line
+
+
+def test_a_definition_is_found_by_its_groups_and_not_by_its_parameters():
+    source = "class A:\n def test_a(self): pass\nclass AB:\n def test_a(self): pass\ndef test_b(): pass\n"
+    assert defining_line("a.py", source, ("AB", "test_a"), ("test_b",)) == 4
+
+
+def test_a_go_subtest_has_its_own_definition_unless_its_title_is_computed():
+    source = 'package a\nfunc TestA(t *testing.T) {\nt.Run("x y", func(t *testing.T) {})\n}\n'
+    assert [defining_line("a.go", source, ("TestA",), (row,)) for row in ("x_y", "other")] == [3, 2]
+
+
+def test_namesakes_in_one_group_have_no_known_definition():
+    assert defining_line("a.js", "it('a', () => {});\nit('a', () => { f() });", ("a",)) is None

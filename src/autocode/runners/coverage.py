@@ -19,7 +19,7 @@ _ALWAYS_MEASURED = ("Python", "JavaScript", "TypeScript")
 
 
 def line_coverage(heard: Sequence[Event], files: Files, changed: Collection[str]) -> dict[str, LineCoverage]:
-    """`heard` is what our own reporters said. With nothing from them, as from a container, nothing is known."""
+    """`heard` is what our own reporters sent. With nothing from them, as from a container, nothing is known."""
     spans: dict[str, set[Span]] = defaultdict(set)
     doubts: dict[str, set[str]] = defaultdict(set)
     for event in heard:
@@ -28,15 +28,17 @@ def line_coverage(heard: Sequence[Event], files: Files, changed: Collection[str]
             doubts[event.file].discard(event.run)
         elif event.kind == "unmeasured":
             doubts[event.file].add(event.run)
-    measured = {*_ALWAYS_MEASURED, *("Go" for event in heard if event.runner == "go test")} if heard else set()
-    found = {}
+    languages = set(_ALWAYS_MEASURED) if heard else set()
+    if any(event.runner == "go test" for event in heard):
+        languages.add("Go")
+    by_file = {}
     for path in sorted(changed):
         language = language_of(path)
-        source = files.read(path) if language and language.name in measured else None
+        source = files.read(path) if language and language.name in languages else None
         coverage = None if source is None else _of_file(path, source, frozenset(spans[path]))
-        if coverage and not (doubts[path] and coverage.missed):
-            found[path] = coverage
-    return found
+        if coverage and not (doubts[path] and coverage.missed):  # a file whose missed lines are in doubt is left out
+            by_file[path] = coverage
+    return by_file
 
 
 @lru_cache(maxsize=128)
@@ -44,20 +46,36 @@ def _of_file(path: str, source: bytes, spans: frozenset[Span]) -> LineCoverage |
     syntax = parse(path, source)
     if syntax is None or syntax.has_error:
         return None
-    ordered = sorted(spans)
-    starts, furthest = [span[:2] for span in ordered], list(accumulate((span[2:] for span in ordered), max))
+    covered = _Covered(spans)
     ran: set[Node] = set()
     on_line: dict[int, list[tuple[int, Node]]] = defaultdict(list)
     for token, statement, depth in _tokens(syntax):
-        (row, column), (end_row, end_column) = token.start_point, token.end_point
-        before = bisect_left(starts, (end_row + 1, end_column))
-        if before and furthest[before - 1] > (row + 1, column):
+        if covered.overlaps(token):
             ran.add(statement)
         for line in lines(token):
             on_line[line].append((depth, statement))
-    # On a line that defines a function and holds its body too, the body decides.
-    verdicts = {line: max((depth, each in ran) for depth, each in held)[1] for line, held in sorted(on_line.items())}
-    return LineCoverage(*(tuple(line for line in verdicts if verdicts[line] is wanted) for wanted in (True, False)))
+    run: list[int] = []
+    missed: list[int] = []
+    for line, statements in sorted(on_line.items()):
+        # On a line that defines a function and holds its body too, the body decides.
+        deepest = max(depth for depth, _ in statements)
+        has_run = any(statement in ran for depth, statement in statements if depth == deepest)
+        (run if has_run else missed).append(line)
+    return LineCoverage(tuple(run), tuple(missed))
+
+
+class _Covered:
+    """The spans that ran, which may overlap each other."""
+
+    def __init__(self, spans: Collection[Span]) -> None:
+        ordered = sorted(spans)
+        self._starts = [span[:2] for span in ordered]
+        self._furthest_ends = list(accumulate((span[2:] for span in ordered), max))
+
+    def overlaps(self, token: Node) -> bool:
+        (row, column), (end_row, end_column) = token.start_point, token.end_point
+        begun = bisect_left(self._starts, (end_row + 1, end_column))
+        return begun > 0 and self._furthest_ends[begun - 1] > (row + 1, column)
 
 
 def _tokens(syntax: Syntax) -> Iterator[tuple[Node, Node, int]]:

@@ -37,12 +37,13 @@ class EndedCommand:
     test_side: Collection[str] = ()
     output: str = ""
     succeeded: bool = False
+    truncated: bool = False  # the middle of its output was dropped, since it was too long
 
     def locate(self, name: str) -> str:
         """The project's file that a tool means by a full path or by the end of one. Otherwise ""."""
         name = re.sub(r"^(\.\.?/)+", "", name.removeprefix(f"{self.paths.root}/"))
-        found = [path for path in self._by_name.get(posixpath.basename(name), ()) if f"/{path}".endswith(f"/{name}")]
-        return min(found, key=len, default="")
+        namesakes = self._by_name.get(posixpath.basename(name), ())
+        return min((path for path in namesakes if f"/{path}".endswith(f"/{name}")), key=len, default="")
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:

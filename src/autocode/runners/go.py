@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from autocode.runners import shim
 from autocode.runners.ecosystem import Files, ReporterPaths
-from autocode.runners.manifests import in_folder, project_folders
+from autocode.runners.projects import in_folder, project_folders
 
 TEST_FILES: tuple[str, ...] = ("*_test.go",)
 SUPPORT_FILES: tuple[str, ...] = ()
@@ -15,9 +15,13 @@ RUNNER_CALL = r"\b(go test|gotestsum)\b"
 def suites(files: Files, path: str) -> list[str]:
     """One for each module: `./...` stops at the edge of a module, in a workspace too."""
     modules = project_folders(files, "go.mod")
-    tests = [name for name in files.paths if name.endswith("_test.go")]
-    owners = {max((m for m in modules if not m or test.startswith(f"{m}/")), key=len, default=None) for test in tests}
-    return [in_folder(module, "go test ./...") for module in modules if module in owners]
+    tested = {_module_of(file, modules) for file in files.paths if file.endswith("_test.go")}
+    return [in_folder(module, "go test ./...") for module in modules if module in tested]
+
+
+def _module_of(file: str, modules: list[str]) -> str | None:
+    around = [module for module in modules if not module or file.startswith(f"{module}/")]
+    return max(around, key=len, default=None)
 
 
 def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:

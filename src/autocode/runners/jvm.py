@@ -6,12 +6,10 @@ from pathlib import Path
 
 from autocode.runners.ecosystem import Files
 
+_TEST_STEMS = ("*Test", "*Tests", "*TestCase", "*[a-z]IT")
+
 TEST_FILES: tuple[str, ...] = (
-    *(
-        f"{stem}.{end}"
-        for stem in ("*Test", "*Tests", "*TestCase", "*[a-z]IT")
-        for end in ("java", "kt", "scala", "groovy")
-    ),
+    *(f"{stem}.{ending}" for stem in _TEST_STEMS for ending in ("java", "kt", "scala", "groovy")),
     *("Test[A-Z]*.java", "*Spec.scala", "*Spec.groovy", "*Spec.kt"),
 )
 SUPPORT_FILES: tuple[str, ...] = ("testng.xml", "junit-platform.properties")

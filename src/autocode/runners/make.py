@@ -40,6 +40,10 @@ class _Block:
     variable: bytes = b""
     target: bytes = b""
 
+    @property
+    def name(self) -> tuple[bytes, bytes]:
+        return self.variable, self.target
+
 
 def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
     ours, theirs = _blocks(product), _blocks(tests)
@@ -50,7 +54,7 @@ def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
     waiting = list(new)
     pieces = []
     for block in ours:
-        namesake = next((b for b in waiting if (b.variable, b.target) == (block.variable, block.target)), None)
+        namesake = next((other for other in waiting if other.name == block.name), None)
         if block not in old:
             pieces.append(block.text)
         elif namesake:
@@ -87,7 +91,8 @@ def _only_used_in(variable: bytes, parts: set[_Block], blocks: list[_Block]) -> 
 
 def _recipe(blocks: list[_Block]) -> list[str]:
     """The lines of `test` and of the targets that it needs or calls, with plain variables filled in."""
-    values = {b.variable: b.text.partition(b"=")[2].strip() for b in blocks if b.variable} | {b"MAKE": b"make"}
+    values = {block.variable: block.text.partition(b"=")[2].strip() for block in blocks if block.variable}
+    values[b"MAKE"] = b"make"
     targets, lines = [b"test"], []
     for target in targets:
         for text in (block.text.replace(b"\\\n", b" ") for block in blocks if target in block.target.split()):

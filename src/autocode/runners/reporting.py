@@ -1,4 +1,4 @@
-"""Sets the reporters up for a command, and gathers what they said."""
+"""Sets the reporters up for a command, and gathers what they reported."""
 
 import os
 import shlex
@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from autocode.model.runs import TestReport
-from autocode.runners import jvm, logs, table
+from autocode.runners import causes, jvm, table
 from autocode.runners.coverage import line_coverage
 from autocode.runners.ecosystem import EndedCommand, Files, ReporterPaths
 from autocode.runners.events import EVENTS_FILE, fold, read_events
@@ -61,10 +61,13 @@ def wrapped(command: str, paths: ReporterPaths) -> str:
     return shlex.join(["exec", "bash", str(wrapper), command]) if wrapper.exists() else command
 
 
-def read_report(paths: ReporterPaths, output: str, files: Files, succeeded: bool = False) -> TestReport:
+def read_report(
+    paths: ReporterPaths, output: str, files: Files, succeeded: bool = False, truncated: bool | None = None
+) -> TestReport:
     """`output` is the command's whole log, and `files` the tree that ran. Nothing in the report is masked."""
     test_side, changed = (_read_list(paths, name) for name in (_SIDES, _CHANGED))
-    ended = EndedCommand(paths, files, test_side, output, succeeded)
+    truncated = "bytes left out here]" in output if truncated is None else truncated  # MOVED
+    ended = EndedCommand(paths, files, test_side, output, succeeded, truncated)
     refiner = Refiner(files, test_side, changed)
     events = [refiner.refined(event) for event in read_events(paths.channel / EVENTS_FILE)]
     measured = (paths.channel / _MEASURED).exists()
@@ -72,7 +75,7 @@ def read_report(paths: ReporterPaths, output: str, files: Files, succeeded: bool
     for reader in table.READERS:
         events += list(reader.events(ended, events))
     report = fold(events)
-    faults = logs.faults(output[-_READ_FOR_FAULTS:], ended.locate)
+    faults = causes.faults(output[-_READ_FOR_FAULTS:], ended.locate)
     # A reporter's account of a crash is exact, so the log's traceback is not read a second time.
     faults = [fault for fault in faults if not (report.failures and fault.cause == "missing-name")]
     return replace(report, failures=(*report.failures, *faults), coverage=coverage)

@@ -1,4 +1,4 @@
-"""Ruby: RSpec. Its reporter is reporters/rspec.rb."""
+"""Ruby: RSpec. Its reporter, reporters/rspec.rb, writes JUnit XML."""
 
 import shlex
 import shutil

@@ -32,7 +32,7 @@ main(real, arguments)"""
 
 
 def install(tool: str, paths: ReporterPaths, env: Mapping[str, str], lines: str) -> dict[str, str]:
-    """Nothing, when the tool is missing: a command that looks for it must still find none."""
+    """Gives the new PATH. A missing tool gets no stand-in, since a command that looks for it must still find none."""
     folder = paths.channel / "bin"
     rest = [entry for entry in env.get("PATH", os.defpath).split(os.pathsep) if entry != str(folder)]
     real = shutil.which(tool, path=os.pathsep.join(filter(os.path.isabs, rest)))

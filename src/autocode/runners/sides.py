@@ -6,11 +6,10 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 
-from autocode.runners import table
+from autocode.runners import python, table
 from autocode.runners.ecosystem import Files, Splicer
-from autocode.runners.python import settings as python_settings
 
-_ALWAYS = {"__tests__", "__snapshots__", "__mocks__", "__fixtures__", "testdata", "test_data", "test-data"}
+_AT_ANY_DEPTH = {"__tests__", "__snapshots__", "__mocks__", "__fixtures__", "testdata", "test_data", "test-data"}
 _AT_THE_TOP = {"tests", "test", "e2e", "fixtures", "expected", "golden", "snapshots", "testsuite"}
 _WITH_TESTS = re.compile(r"(\w+[-_])?(unit|integration)?tests?([-_]\w+)?|specs?|testing|e2e|t", re.IGNORECASE)
 _TEST_SOURCE_SET = re.compile(r"(^|/)src/(test|testFixtures|[a-z]+Test)/")
@@ -38,30 +37,32 @@ def splice(path: str, product: bytes, tests: bytes) -> bytes | None:
 
 
 class Sides:
+    """Goes by the names of files and folders. `corrections` are the patterns of --test-path, and the last one wins."""
+
     def __init__(self, base: Files, candidate: Files, corrections: Sequence[str]) -> None:
         self.paths = {*base.paths, *candidate.paths}
         self._corrections = [
             (not glob.startswith("!"), glob.lstrip("!").removeprefix("./").rstrip("/")) for glob in corrections
         ]
-        tests = [pattern for each in table.CLASSIFIERS for pattern in each.TEST_FILES]
-        self._tests = _matcher(tests + python_settings.test_patterns(base))
-        self._support = _matcher(pattern for each in table.CLASSIFIERS for pattern in each.SUPPORT_FILES)
+        tests = [pattern for ecosystem in table.CLASSIFIERS for pattern in ecosystem.TEST_FILES]
+        self._tests = _matcher(tests + python.test_patterns(base))
+        self._support = _matcher(pattern for ecosystem in table.CLASSIFIERS for pattern in ecosystem.SUPPORT_FILES)
         self._named_as_test_side = cache(self._has_a_test_side_name)
         self._is_a_test_folder = cache(self._holds_only_test_side_files)
-        self._settled: dict[str, bool] = {}
+        self._overrides: dict[str, bool] = {}
         self._folders = _test_folders([path for path in base.paths if self._named_as_test_side(path)])
         # A folder of the base stays product code, whatever test file the change drops into it.
-        old = {path.rpartition("/")[0] for path in base.paths}
-        new = [path for path in candidate.paths if path not in base.paths and self._named_as_test_side(path)]
-        self._folders |= _test_folders(new) - old
+        old_folders = {path.rpartition("/")[0] for path in base.paths}
+        new_tests = [path for path in candidate.paths if path not in base.paths and self._named_as_test_side(path)]
+        self._folders |= _test_folders(new_tests) - old_folders
 
     def adopt(self, paths: Iterable[str]) -> None:
         """Takes files for test-side on other evidence than their names."""
-        self._settled |= dict.fromkeys(paths, True)
+        self._overrides |= dict.fromkeys(paths, True)
 
     def disown(self, paths: Iterable[str]) -> None:
         """Takes files for product code in spite of their names, unless they lie in a test folder."""
-        self._settled |= dict.fromkeys(paths, False)
+        self._overrides |= dict.fromkeys(paths, False)
 
     def holds_tests(self, path: str) -> bool:
         return bool(self._tests.match(path.rpartition("/")[2])) and not _MAIN_SOURCE_SET.search(path)
@@ -70,9 +71,8 @@ class Sides:
         corrected = self._correction(path)
         if corrected is not None:
             return corrected
-        return self._settled.get(path, self._named_as_test_side(path)) or self._is_a_test_folder(
-            path.rpartition("/")[0]
-        )
+        by_itself = self._overrides.get(path, self._named_as_test_side(path))
+        return by_itself or self._is_a_test_folder(path.rpartition("/")[0])
 
     def is_corrected(self, path: str) -> bool:
         return self._correction(path) is not None
@@ -93,11 +93,8 @@ class Sides:
 
     def _holds_only_test_side_files(self, folder: str) -> bool:
         folders = folder.split("/")
-        if (
-            folders[0].lower() in _AT_THE_TOP
-            or not _ALWAYS.isdisjoint(folders)
-            or _TEST_SOURCE_SET.search(f"{folder}/")
-        ):
+        has_a_usual_name = folders[0].lower() in _AT_THE_TOP or not _AT_ANY_DEPTH.isdisjoint(folders)
+        if has_a_usual_name or _TEST_SOURCE_SET.search(f"{folder}/"):
             return True
         return any("/".join(folders[: depth + 1]) in self._folders for depth in range(len(folders)))
 
@@ -114,6 +111,7 @@ def _test_folders(tests: Collection[str]) -> set[str]:
 
 
 def is_plainly_a_test(path: str, content: bytes) -> bool:
+    """For a Python module with an unusual name: it has a TestCase with a test, or a test function that asserts."""
     return path.endswith(".py") and bool(_PLAINLY_A_TEST.search(content))
 
 

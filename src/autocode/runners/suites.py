@@ -26,16 +26,22 @@ def detect(base: Files, candidate: Files, checks: Sequence[str], path: str) -> l
     """The base decides, so that a change cannot pick its own suite; the candidate only adds an ecosystem."""
     own, lines = make.own_target(base)
     steps = [step for line in lines for step in _steps(line, base)]
-    found = {each.RUNNER_CALL: each.suites(base, path) or each.suites(candidate, path) for each in table.DETECTORS}
+    detected = {  # by the pattern for a call of the ecosystem's runner
+        ecosystem.RUNNER_CALL: ecosystem.suites(base, path) or ecosystem.suites(candidate, path)
+        for ecosystem in table.DETECTORS
+    }
     others = [step for step in steps if not (_ANY_RUNNER.search(step) or _HOUSEKEEPING.match(f"{step} "))]
     calls = [step for step in steps if _ANY_RUNNER.search(step)]
     usable = [step for step in others if _only_tests(step, base, path)]
     adds_tests = bool(others) and usable == others and all(_only_tests(call, base, path) for call in calls)
-    if own and (adds_tests or own in map(str.strip, checks) or not any(found.values())):
-        commands = [own, *(suite for call in found if not re.search(call, "\n".join(steps)) for suite in found[call])]
+    if own and (adds_tests or own in map(str.strip, checks) or not any(detected.values())):
+        commands = [own]
+        for runner_call, suites in detected.items():
+            if not re.search(runner_call, "\n".join(steps)):
+                commands += suites
     else:  # It only wraps a runner, or it does more than test. Then its test scripts are run by themselves.
         scripts = [step for step in usable if step in lines and "$" not in step and _script(step, base)]
-        commands = [suite for suites in found.values() for suite in suites] + scripts
+        commands = [suite for suites in detected.values() for suite in suites] + scripts
     return list(dict.fromkeys(_as_the_checks_do(command, checks) for command in commands))
 
 

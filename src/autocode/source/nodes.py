@@ -14,8 +14,8 @@ class Captures:
 
     def __init__(self, query: Query, root: Node) -> None:
         self._roles: dict[str, dict[Node, Match]] = defaultdict(dict)
-        for _, found in QueryCursor(query).matches(root):
-            match = {role: nodes[0] for role, nodes in found.items()}
+        for _, captured in QueryCursor(query).matches(root):
+            match = {role: nodes[0] for role, nodes in captured.items()}
             for role, node in match.items():
                 self._roles[role][node] = self._roles[role].get(node, {}) | match
 
@@ -40,15 +40,18 @@ def lines(node: Node) -> range:
 
 
 def ancestors(node: Node) -> Iterator[Node]:
-    while parent := node.parent:
-        yield (node := parent)
+    parent = node.parent
+    while parent:
+        yield parent
+        parent = parent.parent
 
 
 def walk(node: Node) -> Iterator[Node]:
     """The node and all that is in it, in source order."""
     stack = [node]
     while stack:
-        yield (node := stack.pop())
+        node = stack.pop()
+        yield node
         stack.extend(reversed(node.children))
 
 
@@ -56,7 +59,8 @@ def walk_lines(node: Node, wanted: Collection[int]) -> Iterator[Node]:
     """As `walk`, but only the nodes that cover one of these lines."""
     ordered, stack = sorted(wanted), [node]
     while stack:
-        span = lines(node := stack.pop())
+        node = stack.pop()
+        span = lines(node)
         if bisect_left(ordered, span.start) < bisect_left(ordered, span.stop):
             yield node
             stack.extend(reversed(node.children))

@@ -91,9 +91,9 @@ class Syntax:
 
     @cached_property
     def functions(self) -> list[Function]:
-        found = self.outline["function"]
+        matches = self.outline["function"]
         return [
-            Function(text(found[node].get("name")), *self._extent(node), node)
+            Function(text(matches[node].get("name")), *self._extent(node), node)
             for node in self.outline.ordered("function")
         ]
 
@@ -103,7 +103,7 @@ class Syntax:
         return [
             Test(self._title(node), *self._extent(node), node, self._parents(node))
             for node in self.outline.ordered("test", "marked_test")
-            if node not in marked or any(each in marks for each in self.prefix(node))
+            if node not in marked or any(attribute in marks for attribute in self.prefix(node))
         ]
 
     @cached_property
@@ -130,31 +130,32 @@ class Syntax:
 
     def prefix(self, node: Node) -> Iterator[Node]:
         """The attributes before an item, and the comments just above it, nearest first."""
-        start = node.start_byte
-        while (found := self._prefixes.get(start)) is not None:
-            yield found
-            start = found.start_byte
+        while node.start_byte in self._prefixes:
+            node = self._prefixes[node.start_byte]
+            yield node
 
     def _kind(self, node: Node) -> Kind | None:
         """None for a node that holds several tokens."""
         kind = next((kind for kind in _ATOMS if node in self.outline[kind]), None)
         if not node.child_count:
             return kind or ("name" if is_name(node) else "other")
-        return None if kind and any(child in self.outline["interpolation"] for child in node.children) else kind
+        is_interpolated = kind and any(child in self.outline["interpolation"] for child in node.children)
+        return None if is_interpolated else kind
 
     @cached_property
     def _prefixes(self) -> dict[int, Node]:
         """Each attribute, and each comment on lines of its own, by the offset of what follows it."""
-        found = {}
+        prefixes = {}
         for node in self.outline.ordered("attribute", "comment"):
             end = node.start_byte + len((node.text or b"").rstrip())
             gap = _BLANK.match(self.source, end)
-            alone = not self.source[node.start_byte - node.start_point[1] : node.start_byte].strip()
-            if node in self.outline["docstring"]:
+            if gap is None or node in self.outline["docstring"]:
                 continue
-            if gap and (node in self.outline["attribute"] or (alone and gap[0].count(b"\n") < 2)):
-                found[gap.end()] = node
-        return found
+            starts_its_line = not self.source[node.start_byte - node.start_point[1] : node.start_byte].strip()
+            is_just_above = starts_its_line and gap[0].count(b"\n") < 2
+            if node in self.outline["attribute"] or is_just_above:
+                prefixes[gap.end()] = node
+        return prefixes
 
     def _extent(self, node: Node) -> tuple[int, int, int, int]:
         while node.parent in self.outline["wrapper"] and node.parent:

@@ -43,12 +43,12 @@ def remember(case: type) -> None:
 
 
 def check_case(test: Any) -> None:
-    replaced = [
-        (name, id(value))
-        for name, original in _originals.items()
-        for value in [vars(test).get(name) or getattr(type(test), name, None)]
-        if value is not original and callable(original)
-    ]
+    """Each combination of replaced assertions is tried once."""
+    replaced = []
+    for name, original in _originals.items():
+        method = vars(test).get(name) or getattr(type(test), name, None)
+        if method is not original and callable(original):
+            replaced.append((name, id(method)))
     if not replaced or tuple(replaced) in _tried:
         return
     _tried.add(tuple(replaced))

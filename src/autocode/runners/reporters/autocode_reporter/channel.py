@@ -16,6 +16,8 @@ _files: list[io.FileIO] = []
 
 
 class State:
+    """Of this process."""
+
     nested = NESTED in os.environ  # this process was started by a test
     running = False  # a runner is at work in this process
     saw_runner = False

@@ -36,8 +36,8 @@ def compiled(source: bytes, file: str, see: Callable[[int], None]) -> CodeType:
     for node in list(ast.walk(tree)):
         for _, body in ast.iter_fields(node):
             if isinstance(body, list) and body and isinstance(body[0], ast.stmt):
-                body[:] = [each for statement in body for each in _counted(statement)]
-    return _with(Counter(see), compile(tree, file, "exec", dont_inherit=True))
+                body[:] = [part for statement in body for part in _counted(statement)]
+    return _with_counter(Counter(see), compile(tree, file, "exec", dont_inherit=True))
 
 
 def _counted(statement: ast.stmt) -> list[ast.stmt]:
@@ -51,12 +51,12 @@ def _counted(statement: ast.stmt) -> list[ast.stmt]:
     return [read, statement]
 
 
-def _with(counter: Counter, code: CodeType) -> CodeType:
+def _with_counter(counter: Counter, code: CodeType) -> CodeType:
     """The counter is a constant, and no name, so that no namespace sees it."""
 
     def replaced(constant: object) -> object:
         if isinstance(constant, CodeType):
-            return _with(counter, constant)
+            return _with_counter(counter, constant)
         return counter if isinstance(constant, str) and constant == _PLACEHOLDER else constant
 
     return code.replace(co_consts=tuple(map(replaced, code.co_consts)))

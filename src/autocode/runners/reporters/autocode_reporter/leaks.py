@@ -14,26 +14,27 @@ _WORKSPACE = places.setting("AUTOCODE_WORKSPACE")
 
 def report() -> None:
     changed = places.changed_modules()
-    folders: dict[str, bool] = {}
+    in_workspace: dict[str, bool] = {}
     for name, file in loaded():
         folder = os.path.dirname(file)
-        if folder not in folders:
-            folders[folder] = _in_the_workspace(folder)
+        if folder not in in_workspace:
+            in_workspace[folder] = _in_the_workspace(folder)
         path = name.replace(".", "/") + ("/__init__.py" if file.endswith("/__init__.py") else ".py")
-        if folders[folder] or (path in changed and _is_another_copy(file, places.ROOT + changed[path])):
+        if in_workspace[folder] or (path in changed and _is_another_copy(file, places.ROOT + changed[path])):
             channel.emit("leak", file=os.path.realpath(file))
 
 
 def loaded() -> list[tuple[str, str]]:
-    found = []
+    """The name and the file of each module that is loaded."""
+    modules = []
     for name, module in list(sys.modules.items()):
         try:
             file = object.__getattribute__(module, "__dict__").get("__file__")  # wakes no lazy module
         except AttributeError:
             continue
         if isinstance(file, str) and not name.startswith("autocode_reporter"):
-            found.append((name, file))
-    return found
+            modules.append((name, file))
+    return modules
 
 
 def _installed(path: str) -> bool:

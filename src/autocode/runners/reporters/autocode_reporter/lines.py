@@ -19,7 +19,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-MOST_EVENTS = 20_000_000  # before Python 3.12 each call costs time, so past this many we give up
+MOST_EVENTS = 20_000_000  # each costs the trace function time, so past this many its files count as unmeasured
 _FREE_TOOL_IDS = (4, 3)
 _monitoring: Any = getattr(sys, "monitoring", None)
 
@@ -115,9 +115,8 @@ def _monitor(code: CodeType) -> bool:
         _monitoring.register_callback(_State.tool, _monitoring.events.PY_START, _on_monitored_start)
     # Python 3.13 sends no line event for a function that is all on one line.
     is_one_line = len({line for _, _, line in code.co_lines() if line}) == 1 and code.co_name != "<module>"
-    _monitoring.set_local_events(
-        _State.tool, code, _monitoring.events.PY_START if is_one_line else _monitoring.events.LINE
-    )
+    event = _monitoring.events.PY_START if is_one_line else _monitoring.events.LINE
+    _monitoring.set_local_events(_State.tool, code, event)
     return all(_monitor(inner) for inner in code.co_consts if isinstance(inner, CodeType))
 
 
@@ -158,5 +157,6 @@ def _on_event(frame: FrameType, event: str, _: object) -> Any:
 
 
 def _check_still_tracing() -> None:
-    for file in list(_files.values()) if sys.gettrace() is not _on_event else ():
-        channel.emit("unmeasured", file=file.path, run="python")
+    if sys.gettrace() is not _on_event:
+        for file in list(_files.values()):
+            channel.emit("unmeasured", file=file.path, run="python")

@@ -39,6 +39,7 @@ def relative(file: str) -> str:
 
 
 def of(file: str) -> str:
+    """PRODUCT, TEST or OTHER."""
     if file not in _known:
         _known[file] = _classify(file)
     return _known[file]
@@ -57,8 +58,7 @@ def _classify(file: str) -> str:
 
 
 def _in_an_environment(path: str) -> bool:
-    head, found, _ = path.rpartition("/bin/")
-    return bool(found) and os.path.exists(f"{ROOT}{head}/pyvenv.cfg")
+    return "/bin/" in path and os.path.exists(ROOT + path.rpartition("/bin/")[0] + "/pyvenv.cfg")
 
 
 def changed_modules() -> dict[str, str]:

@@ -12,7 +12,7 @@ from pluggy import HookimplMarker
 
 from . import canary, channel, failures, leaks, places
 from .channel import Guard
-from .tracer import Identity, TestTracer, doctest_path, portable, subtest_label
+from .tracer import Identity, TestTracer, portable, subtest_label
 
 hook = HookimplMarker("pytest")
 Wrapper = Generator[None, Any, None]
@@ -55,8 +55,6 @@ def _identity(node: Any) -> Identity:
     if not within_file:
         return Identity(file, file)
     test_id = f"{file}::{within_file}"
-    if getattr(node, "dtest", None) is not None:
-        return Identity(test_id, file, doctest_path(node.dtest))
     # Before pytest 7, a class holds a node "()" for its instance.
     classes = [outer.name for outer in node.listchain()[:-1] if "::" in outer.nodeid and outer.name != "()"]
     title, bracket, parameters = portable(node.name).partition("[")
@@ -132,7 +130,7 @@ class TestAttempt:
 
 class Reporter:
     def __init__(self) -> None:
-        self.mark = ""
+        self.run = ""
         self.functions: dict[int, Any] = {}
         self.identities: dict[int, Identity] = {}
         self.namesakes: Counter[str] = Counter()
@@ -141,12 +139,12 @@ class Reporter:
 
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self) -> Wrapper:
-        self.mark = channel.begin("pytest")
+        self.run = channel.begin("pytest")
         outcome = yield
         if outcome.excinfo:
             with Guard():
                 channel.emit("test", id="conftest.py", outcome="broken", **_load_failure(outcome.excinfo[1]))
-            channel.end(self.mark)
+            channel.end(self.run)
 
     @hook(trylast=True)
     def pytest_configure(self, config: Any) -> None:
@@ -241,20 +239,20 @@ class Reporter:
                 self.attempt.see_report(report)
 
     def pytest_keyboard_interrupt(self) -> None:
-        self.mark = ""  # `pytest.exit` comes here too, and may exit 0: the run gets no end mark
+        self.run = ""  # `pytest.exit` comes here too, and may exit 0: the run gets no end mark
 
     @hook(trylast=True)
     def pytest_sessionfinish(self, session: Any) -> None:
         if (self.names_new_tests or places.setting("AUTOCODE_ONLY")) and session.exitstatus == NO_TESTS_COLLECTED:
             session.exitstatus = 0
         if session.shouldstop or session.shouldfail:
-            self.mark = ""
+            self.run = ""
 
     @hook(trylast=True)
     def pytest_unconfigure(self) -> None:
         with Guard():
             leaks.report()
-        channel.end(self.mark, idle=not self.had_session)
+        channel.end(self.run, idle=not self.had_session)
 
 
 def _method_of(item: Any) -> Any:

@@ -55,15 +55,6 @@ def subtest_label(parts: list[str]) -> str:
     return portable(", ".join(filter(None, parts)))[:LONGEST_LABEL]
 
 
-def doctest_path(doctest: Any) -> tuple[str, ...]:
-    """A doctest is named for what it documents, and marked so that nobody takes it for a test of that name."""
-    module = doctest.globs.get("__name__", "")
-    documented = "module" if doctest.name == module else doctest.name
-    if documented.startswith(f"{module}."):
-        documented = documented[len(module) + 1 :]
-    return (f"{documented} (doctest)",)
-
-
 class TestTracer:
     """The profiler is on only until the body and some product code have been seen. The body's frame tells the rest."""
 

@@ -9,7 +9,7 @@ from types import ModuleType, TracebackType
 from typing import Any
 
 from . import canary, channel, failures, leaks, places
-from .tracer import Identity, TestTracer, current, doctest_path, subtest_label
+from .tracer import Identity, TestTracer, current, subtest_label
 
 _PLAIN_TYPES = (str, bytes, int, float, complex, bool, type(None), type)
 _VALUE_MODULES = ("datetime", "decimal", "fractions", "pathlib", "ipaddress")
@@ -32,7 +32,7 @@ def _wrap_suite(suite_class: Any) -> None:
     def run(suite: Any, result: Any, *arguments: Any, **keywords: Any) -> Any:
         if not channel.may_report():
             return run_suite(suite, result, *arguments, **keywords)
-        mark = channel.begin("unittest")
+        run_id = channel.begin("unittest")
         with channel.Guard():
             _narrow(suite)
         result.failfast = False
@@ -45,7 +45,7 @@ def _wrap_suite(suite_class: Any) -> None:
         with channel.Guard():
             leaks.report()
         if not getattr(result, "shouldStop", False):
-            channel.end(mark)
+            channel.end(run_id)
         return outcome
 
     suite_class.run = run
@@ -157,12 +157,11 @@ def _identity(test: Any) -> Identity:
     """Ids start from the file, because unittest's own change with the way that tests were discovered."""
     test = getattr(test, "test_case", test)
     file = _file_of(test)
-    if hasattr(test, "_dt_test"):
-        return Identity(f"{file}::{test.id()}" if file else test.id(), file, doctest_path(test._dt_test))
-    if file and hasattr(test, "_testMethodName"):
+    if file and hasattr(test, "_testMethodName") and not hasattr(test, "_dt_test"):
         case, method = type(test).__qualname__, test._testMethodName
         classes = [name for name in case.split(".") if name != "<locals>"]
         return Identity(f"{file}::{case}::{method}", file, (*classes, method))
+    # A doctest, or a test from a library, has only the one name that unittest gives it.
     return Identity(f"{file}::{test.id()}" if file else test.id(), file, (test.id(),))
 
 
@@ -177,10 +176,10 @@ def _fixture_identity(description: str) -> Identity:
     return Identity(f"{file}::{method} ({name})", file, path)
 
 
-def _bear_unpicklable_failures(result: Any) -> None:
+def _survive_unpicklable_failures(result: Any) -> None:
     """Django's parallel runner gives up at a failure that it cannot pickle, which would hide every other result."""
 
-    def bearing(add: Any) -> Any:
+    def with_fallback(add: Any) -> Any:
         def add_anyway(test: Any, *details: Any) -> None:
             try:
                 add(test, *details)
@@ -191,7 +190,7 @@ def _bear_unpicklable_failures(result: Any) -> None:
         return add_anyway
 
     for name in ("addError", "addFailure", "addSubTest"):
-        setattr(result, name, bearing(getattr(result, name)))
+        setattr(result, name, with_fallback(getattr(result, name)))
 
 
 class Spy:
@@ -210,7 +209,7 @@ class Spy:
         for name in self.spied:
             setattr(result, name, self._spying(getattr(self, name), getattr(result, name)))
         if hasattr(result, "check_picklable"):
-            _bear_unpicklable_failures(result)
+            _survive_unpicklable_failures(result)
 
     def detach(self) -> None:
         for name in self.spied:

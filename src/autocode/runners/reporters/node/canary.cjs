@@ -29,7 +29,7 @@ function plant(name, claim) {
   emit('tamper', { message: `${name} no longer fails on a false claim` });
 }
 
-function eachAssertion(visit) {
+function forEachAssertion(visit) {
   for (const name of ['assert', 'node:assert', 'node:assert/strict']) {
     const assert = require(name);
     for (const [method, claim] of [['', [false]], ...Object.entries(FALSE_CLAIMS)]) {
@@ -39,11 +39,11 @@ function eachAssertion(visit) {
   }
 }
 
-eachAssertion((check) => trusted.add(check));
+forEachAssertion((check) => trusted.add(check));
 
 /** Cheap enough to follow every test: only a function that has been replaced is tried. */
 function checkAssert() {
-  eachAssertion((check, name, claim) => {
+  forEachAssertion((check, name, claim) => {
     if (!trusted.has(check)) plant(name, () => check(...claim));
     trusted.add(check);
   });

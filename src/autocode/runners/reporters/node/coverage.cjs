@@ -65,8 +65,8 @@ function report() {
   } catch {
     return changed.forEach((file) => doubt(file, 'fault'));
   }
-  for (const [file, found] of points) {
-    const spans = spansOf(found, places.read(file).split('\n'));
+  for (const [file, tokens] of points) {
+    const spans = spansOf(tokens, places.read(file).split('\n'));
     do channel.emit('ran', { file: places.relative(file), run: RUN, spans: spans.splice(0, SPANS_IN_AN_EVENT) });
     while (spans.length);
   }
@@ -79,9 +79,12 @@ function addScript({ url, scriptId, functions }, points) {
   if (!changed.has(file) && !places.isFile(`${file}.map`)) {
     // With no source map, this may be the compiled form of a changed file.
     const isBuilt = BUILT.test(places.relative(file));
-    return changed.forEach((each) => (isBuilt || (stem(each) === stem(file) && /tsx?$/.test(each))) && doubt(each, 'built'));
+    for (const source of changed) {
+      if (isBuilt || (stem(source) === stem(file) && /tsx?$/.test(source))) doubt(source, 'built');
+    }
+    return;
   }
-  const ranges = functions.flatMap((each) => each.ranges).sort((a, b) => size(b) - size(a));
+  const ranges = functions.flatMap(({ ranges }) => ranges).sort((a, b) => size(b) - size(a));
   const text = textOf(file, scriptId, size(ranges[0]));
   const locate = mapOf(file, text);
   if (!locate) return doubt(file, 'transformed');
@@ -91,7 +94,9 @@ function addScript({ url, scriptId, functions }, points) {
   for (const [line, row] of text.slice(offset).split('\n').entries()) {
     for (const { index } of row.matchAll(TOKEN)) {
       const [source, ...place] = locate.original(line, index) ?? [];
-      if (changed.has(source)) (points.get(source) ?? points.set(source, []).get(source)).push([...place, ran[offset + index]]);
+      if (!changed.has(source)) continue;
+      if (!points.has(source)) points.set(source, []);
+      points.get(source).push([...place, ran[offset + index]]);
     }
     offset += row.length + 1;
   }

@@ -22,8 +22,11 @@ function describe(thrown, loading = false) {
   const failure = ofMachine(error) || ofImport(error) || ofCode(error, loading);
   const frame = error.frames.find(({ file }) => places.isFile(file));
   const place = frame && { file: places.relative(frame.file), line: frame.line };
-  const clue = ['behaviour', 'load'].includes(failure.cause) && error.frames[0]?.side === 'test' ? clueOf(error) : undefined;
-  return { failure: { message: places.portable(error.message).trim(), kind: error.name, ...place, ...failure }, node_clue: clue };
+  const mayMissAName = ['behaviour', 'load'].includes(failure.cause) && error.frames[0]?.side === 'test';
+  return {
+    failure: { message: places.portable(error.message).trim(), kind: error.name, ...place, ...failure },
+    node_clue: mayMissAName ? clueOf(error) : undefined,
+  };
 }
 
 function plain(thrown) {
@@ -41,8 +44,9 @@ function plain(thrown) {
 function framesOf(given, trace) {
   const header = HEADER.exec(trace);
   const mapped = Array.isArray(given.stacks) && given.stacks.map(({ file, line, column }) => [file, line, column]);
-  const found = mapped && mapped.length ? mapped : [...trace.matchAll(FRAME)].map((match) => match.slice(1));
-  return [...(header && given.name === 'SyntaxError' ? [[header[1], header[2], 1]] : []), ...found]
+  const frames = mapped && mapped.length ? mapped : [...trace.matchAll(FRAME)].map((match) => match.slice(1));
+  if (header && given.name === 'SyntaxError') frames.unshift([header[1], header[2], 1]);
+  return frames
     .filter(([location]) => !/^(node:|internal\/|eval |evalmachine)/.test(location))
     .map(([location, line, column]) => ({ file: places.absolute(location), line: +line, column: +column }))
     .map((frame) => ({ ...frame, side: places.sideOf(frame.file) }))
@@ -61,7 +65,7 @@ function ofImport(error) {
   const unresolved = UNRESOLVED.exec(error.message);
   if (isAssertion(error) || !(unresolved || NO_EXPORT.test(error.message))) return undefined;
   const named = IMPORTER.exec(error.message);
-  const importer = named ? places.absolute(named[1]) : error.frames.length ? error.frames[0].file : '';
+  const importer = named ? places.absolute(named[1]) : error.frames[0]?.file ?? '';
   const subject = unresolved && packageName(unresolved[1]);
   if (subject && !isPresent(subject, importer)) return { cause: 'dependency', subject };
   const inProduct = Boolean(importer) && places.sideOf(importer) === 'product' && !TYPESCRIPT.test(error.message);

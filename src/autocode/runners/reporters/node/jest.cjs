@@ -76,6 +76,12 @@ function patchConfig(module) {
   module.exports = Object.create(Object.prototype, { ...properties, readConfigs: { value: readConfigs, enumerable: true } });
 }
 
+function titlesOf(test) {
+  const titles = [];
+  for (let step = test; step.parent; step = step.parent) titles.unshift(step.name);
+  return titles;
+}
+
 /** Hears jest-circus run one file. */
 class FileObserver {
   constructor(file, scope) {
@@ -83,9 +89,7 @@ class FileObserver {
   }
 
   entry(test) {
-    const titles = [];
-    for (let step = test; step.parent; step = step.parent) titles.unshift(step.name);
-    return this.registry.test(test, this.file, titles);
+    return this.registry.test(test, this.file, titlesOf(test));
   }
 
   enrol(block) {
@@ -103,9 +107,7 @@ class FileObserver {
   }
 
   skip(test, pattern) {
-    const titles = [];
-    for (let step = test; step.parent; step = step.parent) titles.unshift(step.name);
-    if (!pattern || pattern.test(titles.join(' '))) this.entry(test).finish('skipped');
+    if (!pattern || pattern.test(titlesOf(test).join(' '))) this.entry(test).finish('skipped');
   }
 
   finish(test) {

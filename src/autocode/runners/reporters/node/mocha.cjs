@@ -106,8 +106,10 @@ async function loadEach(mocha, run, load) {
         // An error within `describe` leaves that suite open, and later files would be declared inside it.
         const fatal = mocha.suite.suites.length > declared;
         channel.quietly(broken)(places.real(path.resolve(file)), error, fatal);
-        if (fatal) run.end();
-        if (fatal) throw error;
+        if (fatal) {
+          run.end();
+          throw error;
+        }
         run.brokenFiles++;
         console.error('\n Exception during run:', error);
       });

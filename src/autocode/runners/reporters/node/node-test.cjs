@@ -32,7 +32,10 @@ class Session {
   add(test) {
     const titles = [];
     let top = test;
-    for (let step = test; step.parent; step = step.parent) titles.unshift((top = step).name);
+    for (let step = test; step.parent; step = step.parent) {
+      titles.unshift(step.name);
+      top = step;
+    }
     // With no isolation, one process holds every file.
     const file = hasFlag(/^--test$/) && top.entryFile ? places.absolute(top.entryFile) : this.file;
     this.registry.test(test, file, titles);

@@ -14,7 +14,6 @@ const NO_TESTS = /^(bench|init|list|complete|--help|-h|--version|-v|--merge-?[rR
 const OUTSIDE_ANY_TEST = 'an error outside any test';
 const registries = new WeakMap();
 
-const childrenOf = (task) => task.tasks || [];
 const testsIn = (task) => (task.tasks ? task.tasks.flatMap(testsIn) : [task]);
 
 function titlesOf(task) {
@@ -47,7 +46,7 @@ function reportTask(task, file, pattern, inherited) {
     const unrun = testsIn(task).some((test) => !hasRun(test));
     if (error && task === file && !task.tasks.length) broken(file.filepath, error);
     else if (error) entryOf(task, file).fail(error);
-    for (const child of childrenOf(task)) reportTask(child, file, pattern, (unrun && error) || inherited);
+    for (const child of task.tasks) reportTask(child, file, pattern, (unrun && error) || inherited);
   } else if (hasRun(task)) reportResult(entryOf(task, file), task);
   else if (inherited) entryOf(task, file).fail(inherited);
   else if (!pattern || new RegExp(pattern).test(titlesOf(task).join(' '))) entryOf(task, file).finish('skipped');

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import channel
-from .libtest import Block
+from .libtest import Block, Target, build_failure
 from .relay import STDERR, STDOUT, hand_over, printable, relay, show
-from .rust_targets import Target, build_failure
 
 MOST_LINES = 2000
 
@@ -36,9 +35,10 @@ def main(real: str, arguments: list[str]) -> NoReturn:
     flags, for_tests = arguments[at:divide], arguments[divide + 1 :]
     shows_json = any(word.startswith("--message-format") for word in flags)
     added = [] if shows_json else ["--message-format=json-render-diagnostics"]
-    added += [] if "--no-fail-fast" in flags else ["--no-fail-fast"]
+    if "--no-fail-fast" not in flags:
+        added.append("--no-fail-fast")
     listener = CargoTest(shows_json, _filters(flags) + for_tests)
-    relay([real, *arguments[:at], *added, *arguments[at:]], listener, True, {"CARGO_TERM_QUIET": "false"})
+    relay([real, *arguments[:at], *added, *arguments[at:]], listener, merged=True, env={"CARGO_TERM_QUIET": "false"})
 
 
 def _subcommand(arguments: list[str]) -> int:
@@ -59,6 +59,8 @@ def _filters(flags: list[str]) -> list[str]:
 
 
 class CargoTest:
+    """Listens to cargo. Its two streams arrive as one, so each line is shown where it most likely belongs."""
+
     def __init__(self, shows_json: bool, for_tests: list[str]) -> None:
         self.shows_json = shows_json
         self.for_tests = for_tests
@@ -67,7 +69,7 @@ class CargoTest:
         self.target: Target | None = None
         self.block: Block | None = None
         self.blocks = 0  # those that the present target has opened
-        self.said: deque[str] = deque(maxlen=MOST_LINES)  # outside any block, since the present target began
+        self.loose_lines: deque[str] = deque(maxlen=MOST_LINES)  # outside any block, since the present target began
         self.stream = STDERR
         self.complete = True
         self.run = channel.begin("cargo test")
@@ -85,13 +87,15 @@ class CargoTest:
             self.stream = STDOUT
             return
         if self.block:
-            self.block = self.block if self.block.hear(plain) else None
+            if not self.block.hear(plain):
+                self.block = None
         elif self.target and (opens := _OPENS.fullmatch(plain)):
             self.block, self.stream = Block(self.target, int(opens[1]), self.for_tests), STDOUT
             self.blocks += 1
         else:
-            self.said.append(plain)
-            self.stream = STDERR if _CARGO_SAYS.match(plain) else self.stream
+            self.loose_lines.append(plain)
+            if _CARGO_SAYS.match(plain):
+                self.stream = STDERR
         show(self.stream, text)
 
     def _is_message(self, text: str) -> bool:
@@ -100,7 +104,7 @@ class CargoTest:
         except ValueError:
             return False
         if message and message["reason"] == "compiler-message":
-            self.said.append(message["message"].get("rendered") or "")
+            self.loose_lines.append(message["message"].get("rendered") or "")
         elif message and message["reason"] == "compiler-artifact":
             source, binary = Path(message["target"]["src_path"]), message.get("executable")
             if binary and message["profile"]["test"]:
@@ -125,9 +129,9 @@ class CargoTest:
             self.block.abandon()
             self.complete = False
         elif self.target and not self.blocks:
-            self.target.report_whole("".join(self.said))
+            self.target.report_whole("".join(self.loose_lines))
         self.block, self.blocks = None, 0
-        self.said.clear()
+        self.loose_lines.clear()
 
     def quiet(self, partial: str) -> None:
         if self.block:
@@ -139,7 +143,9 @@ class CargoTest:
                 self.block.report_failures()
             return
         if code and self.target is None:
-            channel.emit("test", id="the build", file="", outcome="broken", failure=build_failure("".join(self.said)))
+            channel.emit(
+                "test", id="the build", file="", outcome="broken", failure=build_failure("".join(self.loose_lines))
+            )
         self._leave_target()
         if self.complete:
             channel.emit("end", run=self.run)

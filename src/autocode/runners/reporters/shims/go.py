@@ -12,7 +12,7 @@ from typing import Any, Callable, NoReturn
 
 from . import channel, go_failures
 from .go_coverage import Coverage
-from .go_packages import Packages, always_leaves, declared_tests
+from .go_packages import Packages, always_exits, declared_tests
 from .relay import STDERR, STDOUT, hand_over, printable, relay, show
 
 MOST_LINES = 2000
@@ -31,14 +31,24 @@ def main(real: str, arguments: list[str]) -> NoReturn:
     given = arguments[start:]
     rest = [word for word in given if not re.fullmatch(r"--?(test\.)?failfast(=\w+)?|--?json(=\w+)?", word)]
     moves = arguments[:at] + arguments[at + 1 : start]
-    packages = Packages(real, moves[-1].rpartition("=")[2] if moves else ".", [w for w in rest if w.endswith(".go")])
-    verbose = any(_flag(given, name) for name in ("v", "bench", "fuzz"))
-    listener = GoTest(packages, "json" if _flag(given, "json") else "verbose" if verbose else "brief")
+    folder = moves[-1].rpartition("=")[2] if moves else "."
+    named_files = [word for word in rest if word.endswith(".go")]
+    listener = GoTest(Packages(real, folder, named_files), _style(given))
     given += os.environ.get("GOFLAGS", "").split()
     measures = any(_flag(given, name) for name in ("cover", "covermode", "coverpkg", "coverprofile"))
-    added = [] if measures or _flag(given, "run") else _narrowing()
-    added += [] if measures or _flag(given, "fuzz") else listener.coverage.flags()
-    relay([real, *arguments[:start], "-json", "-count=1", "-failfast=false", *added, *rest], listener, False, {})
+    added = ["-json", "-count=1", "-failfast=false"]
+    if not measures and not _flag(given, "run"):
+        added += _narrowing()
+    if not measures and not _flag(given, "fuzz"):
+        added += listener.coverage.flags()
+    relay([real, *arguments[:start], *added, *rest], listener, merged=False, env={})
+
+
+def _style(flags: list[str]) -> str:
+    """How the command would have printed its results."""
+    if _flag(flags, "json"):
+        return "json"
+    return "verbose" if any(_flag(flags, name) for name in ("v", "bench", "fuzz")) else "brief"
 
 
 def _narrowing() -> list[str]:
@@ -51,7 +61,9 @@ def _narrowing() -> list[str]:
 def _after_directory(arguments: list[str], at: int) -> int:
     """-C has to be the first flag."""
     word = "".join(arguments[at : at + 1])
-    return at + 2 if word == "-C" else at + 1 if word.startswith("-C=") else at
+    if word == "-C":
+        return at + 2
+    return at + 1 if word.startswith("-C=") else at
 
 
 def _flag(words: list[str], name: str) -> bool:
@@ -116,7 +128,7 @@ class GoTest:
             package.running.add(test)
             channel.emit("start", **self.packages.identity(package.path, test))
         elif action == "pass" and not package.announced(test):
-            self.complete = False  # Before 1.20, a test that ends the process is given the verdict of its package.
+            self.complete = False  # Before Go 1.20, a test that ends the process is given the verdict of its package.
         elif action in ("pass", "fail", "skip", "pause"):
             self._result(package, test, action)
 
@@ -133,7 +145,7 @@ class GoTest:
             self._show(STDOUT, text)
 
     def _result(self, package: _Package, test: str, action: str) -> None:
-        """A paused test counts as skipped until it goes on, so that another test's hang is not laid on it."""
+        """A paused test counts as skipped until it goes on, so that another test's hang is not blamed on it."""
         package.running.discard(test)
         identity = self.packages.identity(package.path, test)
         if action == "fail":
@@ -164,16 +176,23 @@ class GoTest:
             if not package.failures and package.path not in self.unbuilt:
                 self._broken(package.path, lambda _: go_failures.of_package(output_tail))
         elif action == "pass" and not package.summed_up and re.search(r"(?m)^ok\s", package.text("")):
-            self._left_early(package)  # with no "ok", its tests are all behind build tags
+            self._exited_early(package)  # with no "ok", its tests are all behind build tags
 
-    def _left_early(self, package: _Package) -> None:
-        """A TestMain may decline to run, as when it finds no database. A changed one may not always leave."""
+    def _exited_early(self, package: _Package) -> None:
+        """A TestMain may exit before its tests, as when it finds no database, and then they count as skipped.
+
+        If it is in a changed file and exits unconditionally, the run gets no end mark.
+        """
         tests = self.packages.tests(package.path)
         main = tests.get("TestMain")
-        if package.started or (tests and (main is None or (channel.is_changed(main) and always_leaves(main)))):
+        may_decline = main is not None and not (channel.is_changed(main) and always_exits(main))
+        if package.started or (tests and not may_decline):
             self.complete = False
-        for test in (name for name in tests if name.startswith("Test") and name != "TestMain" and not package.started):
-            channel.emit("test", **self.packages.identity(package.path, test), outcome="skipped")
+        if package.started:
+            return
+        for test in tests:
+            if test.startswith("Test") and test != "TestMain":
+                channel.emit("test", **self.packages.identity(package.path, test), outcome="skipped")
 
     def _broken(self, path: str, failure_in: Callable[[str], dict[str, object]]) -> None:
         # Its files, not its folder: that would stand for the packages beneath it too.
@@ -191,12 +210,14 @@ class GoTest:
         self.coverage.report(succeeded=code == 0)
         complaints = "".join(self.complaints)
         for path in self.unbuilt:
-            complaints += self.packages.every_error(path) if "too many errors" in complaints else ""
+            if "too many errors" in complaints:
+                complaints += self.packages.every_error(path)
             self._broken(path, partial(go_failures.of_build, complaints, path, self.packages))
         if code and not self.blamed:
             failure = go_failures.of_build(complaints, "", self.packages)
             channel.emit("test", id="the build", file="", outcome="broken", failure=failure)
-        if code is not None and code >= 0 and self.complete and not any(p.running for p in self.open.values()):
+        still_running = any(package.running for package in self.open.values())
+        if code is not None and code >= 0 and self.complete and not still_running:
             channel.emit("end", run=self.run)
 
 

@@ -22,7 +22,8 @@ class Coverage:
         self.profile = Path(os.environ["AUTOCODE_EVENTS"]).with_name(f"{run}.cover")
         names = channel.listed("AUTOCODE_CHANGED") if os.environ.get("AUTOCODE_COVERAGE") else ()
         files = [channel.root() / name for name in names if name.endswith(".go")]
-        self.files = {name: file for file in files if channel.is_product(file) and (name := self._go_name(file))}
+        self.files = {self._go_name(file): file for file in files if channel.is_product(file)}
+        self.files.pop("", None)  # those in no module of this run
         self.partial = False
         for file in self.files.values():
             channel.emit("unmeasured", file=channel.relative(file), run=run)
@@ -40,13 +41,15 @@ class Coverage:
             return []  # A toolchain that Go downloaded by itself may lack `covdata`, and then fails the run.
         # Before 1.20, -coverpkg links each package into every test binary, where its `init` might do harm.
         sources = (source for file in self.files.values() for source in file.parent.glob("*.go"))
-        self.partial = bool(re.match(r"go1\.1\d\b|\s*$", version)) and any(
-            _ACTS_ON_IMPORT.search(channel.read(source)) for source in sources
-        )
+        links_everything = bool(re.match(r"go1\.1\d\b", version))
+        self.partial = links_everything and any(_ACTS_ON_IMPORT.search(channel.read(source)) for source in sources)
         listed = ",".join(sorted({name.rpartition("/")[0] for name in self.files}))
-        return [f"-coverprofile={self.profile}", *([] if self.partial else [f"-coverpkg={listed}"])]
+        profile = f"-coverprofile={self.profile}"
+        return [profile] if self.partial else [profile, f"-coverpkg={listed}"]
 
     def report(self, succeeded: bool) -> None:
+        if not self.profile.exists():
+            return
         spans: dict[str, set[tuple[int, ...]]] = {name: set() for name in self.files}
         for name, *numbers in _BLOCK.findall(channel.read(self.profile)):
             line, column, end_line, end_column = map(int, numbers)
@@ -55,6 +58,6 @@ class Coverage:
             # A command's tests often build it and run it, which the profile does not see.
             whole = succeeded and not self.partial and not _COMMAND.search(channel.read(file))
             ran = sorted(spans[name])
-            for at in range(0, len(ran) + 1, SPANS_IN_AN_EVENT) if self.profile.exists() else ():
+            for at in range(0, len(ran) + 1, SPANS_IN_AN_EVENT):
                 fields = {"run": self.run if whole else "", "spans": ran[at : at + SPANS_IN_AN_EVENT]}
                 channel.emit("ran", file=channel.relative(file), **fields)

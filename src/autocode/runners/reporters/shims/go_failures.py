@@ -58,8 +58,9 @@ def of_build(complaints: str, package: str, packages: Packages, blamed: str = ""
     if _TOOLCHAIN.search(text):
         return channel.failure("program", text, subject="go")
     errors = _ERROR.findall(text)
-    in_tests = any(file.endswith("_test.go") and _MISSING_NAME.search(said) for file, _, said in errors)
-    spots = sorted(((packages.cwd / f, line) for f, line, _ in errors), key=lambda s: channel.relative(s[0]) != blamed)
+    in_tests = any(file.endswith("_test.go") and _MISSING_NAME.search(message) for file, _, message in errors)
+    spots = [(packages.cwd / file, line) for file, line, _ in errors]
+    spots.sort(key=lambda spot: channel.relative(spot[0]) != blamed)
     return channel.failure("missing-name" if in_tests else "load", text, **channel.place(spots))
 
 

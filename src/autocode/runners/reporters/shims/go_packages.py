@@ -71,15 +71,15 @@ def declared_tests(file: Path) -> list[str]:
     return re.findall(r"^func ((?:Test|Example|Fuzz|Benchmark)\w*)\(", channel.read(file), re.MULTILINE)
 
 
-def always_leaves(file: Path) -> bool:
-    """Whether the file's TestMain ends, on no condition, before it first uses the tests that it was given."""
+def always_exits(file: Path) -> bool:
+    """Whether the file's TestMain ends unconditionally before it first uses the tests that it was given."""
     code = re.sub(r'"(?:\\.|[^"\\\n])*"|`[^`]*`|//.*|/\*(?s:.*?)\*/', "", channel.read(file))
     head = re.search(r"func TestMain\((\w*) ?\*[^{]*\{", code)
     if not head:
         return False
     depth = 0
     for word in re.findall(r"\w+\.Exit\(\d+\)|\w+|[{}]", code[head.end() :]):
-        if word == head[1] != "_":
+        if word == head[1] and word != "_":
             return False
         depth += {"{": 1, "}": -1}.get(word, 0)
         if depth < 0 or (depth == 0 and (word == "return" or ".Exit(" in word)):
