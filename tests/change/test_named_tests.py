@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import pytest
 
 from autocode.change.named_tests import named_tests
@@ -111,9 +109,9 @@ mod tests {
 )
 def test_the_tests_that_name_each_id(path, source, expected):
     ids = [*(f"FR-{number}" for number in range(1, 10)), "2.3"]
-    found = named_tests(ids, SimpleNamespace(read={path: source.encode()}.get), [path])
-    assert {each: [test.name for test in tests] for each, tests in found.items()} == expected
-    assert {test.path for tests in found.values() for test in tests} == {path}
+    tests_by_id = named_tests(ids, {path: source.encode()}.get, [path])
+    assert {criterion: [test.name for test in tests] for criterion, tests in tests_by_id.items()} == expected
+    assert {test.path for tests in tests_by_id.values() for test in tests} == {path}
 
 
 def test_a_named_test_meets_its_criterion_and_no_other(project):

@@ -19,4 +19,6 @@ def test_history_is_read_past_redirects_without_editing_the_environment(project,
         base, tip = past.commit("base", "--base"), past.find("work")
         assert past.fork_point(tip, base) == base != tip
         assert past.commits("work", "--commits") == [(base, (), "base"), (tip, (base,), "two")]
-        assert [past.file(base, path) for path in ("a/b", "./a/b", "a", "a/c", "a/b/c")] == [b"one\n"] * 2 + [None] * 3
+        assert past.file(base, "a/b") == past.file(base, "./a/b") == b"one\n"
+        for no_file in ("a", "a/", "a/c", "a/b/c", "a/*", "../a/b", "/a/b", ""):
+            assert past.file(base, no_file) is None

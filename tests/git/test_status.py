@@ -1,4 +1,4 @@
-"""The quick status must give the id that a full capture gives, or none."""
+"""The quick status must give the id that a snapshot gives, or none."""
 
 import pytest
 
@@ -19,6 +19,9 @@ EDITS = [
     "git rm -q --cached a; echo 7 > new; git add -N new",
     "echo 7 > x.local; git add -f x.local; echo 8 > y.local; mkdir __pycache__; touch __pycache__/m.pyc",
     "echo 7 > new; git add new; rm new; git init -q nested",
+    "mkdir ':(top)x' '*' 'b/[c]' ./-n; for folder in ':(top)x' '*' 'b/[c]' ./-n; do echo 7 > \"$folder/f\"; done",
+    "echo 7 > b/c/d; echo 8 > a.d/x; mkdir b/c2; echo 9 > $'b/c2/tab\\t\\r'",
+    "git rm -qrf .",
 ]
 
 
@@ -30,12 +33,12 @@ def store(project, monkeypatch):
 
 @pytest.mark.parametrize("edit", EDITS)
 @pytest.mark.parametrize("algorithm", ["sha1", "sha256"])
-def test_it_agrees_with_a_capture(project, store, edit, algorithm):
+def test_it_agrees_with_a_snapshot(project, store, edit, algorithm):
     project.write(FILES).sh(f"git init -q --object-format={algorithm} && git add -A && git commit -qm base; {edit}")
     store = store()
-    seen, tree = read_status(store), snapshot.working_tree(store)
-    assert seen.tree == tree
-    assert seen.staged == {path: change.after for path, change in staleness.staged_otherwise(store, tree).items()}
+    status, tree = read_status(store), snapshot.working_tree(store)
+    assert status.tree == tree
+    assert status.staged == {path: change.after for path, change in staleness.staged_otherwise(store, tree).items()}
 
 
 @pytest.mark.parametrize(
@@ -47,6 +50,7 @@ def test_it_agrees_with_a_capture(project, store, edit, algorithm):
         "git checkout -q --orphan unborn",
         "touch $'two\\nlines'",
         "rm a; mkfifo a",
+        "mkdir -p many/{0..500}; touch many/{0..500}/file",
     ],
 )
 def test_it_declines_what_git_status_does_not_show(project, store, edit):

@@ -1,75 +1,34 @@
-"""Gives each changed file its role, from its name, what it holds and what the commands name."""
+"""Describes each changed file: the lines that changed, and its role.
+
+The role follows from the file's name, from what it holds, and from what the commands name.
+"""
 
 import io
-import os
 import posixpath
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
 from unidiff.patch import PatchSet
 
-from autocode.git.run import GitFailed
 from autocode.git.store import FILE, PROGRAM, Change, Entry, Store, Tree
 from autocode.inputs import shell
 from autocode.model.change import ChangedFile, Role, Trees
 from autocode.model.edits import Edit
 from autocode.model.job import Job
+from autocode.model.paths import PROSE_SUFFIXES
 from autocode.runners.sides import Sides, is_plainly_a_test, is_plainly_no_test
 from autocode.source import language_of, parse
 
 _CHECK_SCRIPT = re.compile(r"(run[-_])?(tests?|checks?|verify|smoke|repro|ci)([-_]\w+)?(\.\w+)?")
-_SCRIPTS = (".sh", ".bats", ".mk", "akefile", "package.json")
-_PROSE = (".md", ".rst", ".txt")
+_SCRIPT_ENDINGS = (".sh", ".bats", ".mk", "akefile", "package.json")
+_DOCTEST_SUFFIXES = (*PROSE_SUFFIXES, ".txt")
+_DIFF = ("diff-tree", "-U0", "--patience", "--ignore-cr-at-eol", "--text", "--no-renames", "--no-textconv")
 
 
-def changed_files(
-    job: Job, store: Store, trees: Trees, changes: Mapping[str, Change], sides: Sides
-) -> dict[str, ChangedFile]:
-    changed = edits(store, trees.base, trees.candidate, changes)
-    crossing = store.changes(trees.base, trees.flip).keys() | store.changes(trees.replay, trees.candidate).keys()
-    scripts = _scripts(job, store, trees.base, [edit for edit in changed if edit.path in crossing], changes)
-    test_only = _used_by_tests_alone(
-        store,
-        trees.flip,
-        [edit for edit in changed if edit.path not in crossing and not sides.is_corrected(edit.path)],
-        sides,
-    )
-    files = {}
-    for edit in changed:
-        path, (before, after) = edit.path, changes[edit.path]
-        role: Role = "test" if sides.is_test_side(path) else "both" if path in crossing else "product"
-        has_inline_tests = role == "both" and language_of(path) is not None and ".config." not in path
-        holds_tests = has_inline_tests or sides.holds_tests(path)
-        files[path] = ChangedFile(edit, role, not before, not after, holds_tests, path in scripts, path in test_only)
-    return files
-
-
-def _scripts(job: Job, store: Store, base: str, changed: Sequence[Edit], changes: Mapping[str, Change]) -> set[str]:
-    """The files that are run as programs, or that say which programs run."""
-    old = [edit.path for edit in changed if edit.before]
-    called = mentions(store, base, old, [f"*{ending}" for ending in _SCRIPTS]).keys()
-    executable = {path for path in old if (entry := changes[path].before) and entry.mode == PROGRAM}
-    named = {edit.path for edit in changed if edit.path.endswith(_SCRIPTS) or edit.before.startswith(b"#!")}
-    return named | executable | called | _words([*job.plan.commands, *job.settings.suite_command], 2)
-
-
-def _used_by_tests_alone(store: Store, tree: str, changed: Sequence[Edit], sides: Sides) -> set[str]:
-    """A library's only module is imported by tests alone too, so there must be other product code beside it."""
-    names = {e.path: import_names(e.path, e.before) for e in changed if e.before and language_of(e.path)}
-    found = mentions(store, tree, set().union(*names.values()), set(map(like, names)))
-    modules = Counter(like(path) for path in store.entries(tree) if not sides.is_test_side(path)) if names else {}
-    users = {path: {user for name in own for user in found[name]} - {path} for path, own in names.items()}
-    return {
-        path
-        for path in names
-        if users[path] and all(map(sides.is_test_side, users[path])) and modules.get(like(path), 0) > 1
-    }
-
-
-def sides_of(job: Job, store: Store, base: Tree, candidate: Tree, changes: Mapping[str, Change]) -> Sides:
+def sides_of(job: Job, base: Tree, candidate: Tree, changes: Mapping[str, Change]) -> Sides:
+    """Sorts the files by their names, and corrects that for changed files whose content or use says otherwise."""
     sides = Sides(base, candidate, job.settings.test_path)
-    store.preload([entry for path in changes if sides.may_have_test_parts(path) for entry in changes[path] if entry])
     commands = [*job.plan.commands, *job.settings.suite_command]
     words = _words(commands)
 
@@ -78,96 +37,152 @@ def sides_of(job: Job, store: Store, base: Tree, candidate: Tree, changes: Mappi
         return base.read(path) or candidate.read(path) or b""
 
     modules = [path for path in changes if path.endswith(".py")]
-    named = {path for path in modules if _is_named(path, words)}
-    misnamed = [path for path in modules if sides.holds_tests(path) and path not in named]
-    sides.disown(path for path in misnamed if is_plainly_no_test(path, first_version(path)))
-    sides.adopt(path for path in named if is_plainly_a_test(path, first_version(path)))
+    in_a_command = {path for path in modules if _names_the_module(words, path)}
+    named_like_tests = [path for path in modules if sides.holds_tests(path) and path not in in_a_command]
+    sides.disown(path for path in named_like_tests if is_plainly_no_test(path, first_version(path)))
+    sides.adopt(path for path in in_a_command if is_plainly_a_test(path, first_version(path)))
+
     if "doctest" in " ".join(commands):
-        sides.adopt(path for path in changes if path.endswith(_PROSE) and b">>> " in (candidate.read(path) or b""))
+        documents = [path for path in changes if path.endswith(_DOCTEST_SUFFIXES)]
+        sides.adopt(path for path in documents if b">>> " in (candidate.read(path) or b""))
+
     # A new script cannot be a bugfix's product, since the base could not fail in it. It is the test.
-    fixes = [each.command or "" for each in job.plan.conditions if (each.proof_kind or job.plan.proof_kind) == "bugfix"]
-    sides.adopt(path for path in _words(fixes, 2) if path in changes and path not in base.paths)
-    # A check that is nothing but a script with such a name is a test too; one that is given input may be the product.
-    alone = [command for command in commands if len(command.split()) <= 2]
-    sides.adopt(path for path in _words(alone) if path in changes and _CHECK_SCRIPT.fullmatch(posixpath.basename(path)))
+    plan = job.plan
+    bugfixes = [condition for condition in plan.conditions if (condition.proof_kind or plan.proof_kind) == "bugfix"]
+    bugfix_programs = _programs(condition.command or "" for condition in bugfixes)
+    sides.adopt(path for path in bugfix_programs if path in changes and path not in base.paths)
+
+    # A check that is only a script with a name such as `check.sh` is a test too. One with input may be the product.
+    bare_scripts = _words(command for command in commands if len(command.split()) <= 2)
+    sides.adopt(path for path in bare_scripts if path in changes and _CHECK_SCRIPT.fullmatch(posixpath.basename(path)))
     return sides
 
 
-def _is_named(path: str, words: set[str]) -> bool:
-    module = path.removesuffix(".py").replace("/", ".")
-    return bool({path, posixpath.dirname(path)} & words) or any(f"{word}.".startswith(f"{module}.") for word in words)
-
-
-def _words(commands: Iterable[str], most: int | None = None) -> set[str]:
-    found = (
-        word for command in set(commands) for words in shell.non_inspecting_commands(command) for word in words[:most]
-    )
-    return {posixpath.normpath(word.partition("::")[0]) for word in found}
-
-
-def mentions(store: Store, tree: str, words: Collection[str], globs: Collection[str]) -> dict[str, set[str]]:
-    """For each word, the paths that hold it. One search serves all the words."""
-    found: dict[str, set[str]] = defaultdict(set)
-    patterns = os.fsencode("".join(f"{word}\n" for word in words if word and "\n" not in word))
-    try:
-        output = (
-            store.git("grep", "-IozwF", "-f", "-", store.available(tree), "--", *globs, stdin=patterns)
-            if patterns
-            else b""
+def changed_files(
+    job: Job, store: Store, trees: Trees, changes: Mapping[str, Change], sides: Sides
+) -> dict[str, ChangedFile]:
+    edits = line_edits(store, changes)
+    with_test_parts = {*store.changes(trees.base, trees.flip), *store.changes(trees.replay, trees.candidate)}
+    test_edits = [edit for edit in edits if edit.path in with_test_parts]
+    product_edits = [edit for edit in edits if edit.path not in with_test_parts and not sides.is_corrected(edit.path)]
+    scripts = _scripts(job, store, trees.base, test_edits)
+    test_only = _used_by_tests_alone(store, trees.flip, product_edits, sides)
+    files = {}
+    for edit in edits:
+        path = edit.path
+        role: Role = "product"
+        if sides.is_test_side(path):
+            role = "test"
+        elif path in with_test_parts:
+            role = "both"
+        has_inline_tests = role == "both" and language_of(path) is not None and ".config." not in path
+        files[path] = ChangedFile(
+            edit,
+            role,
+            is_added=changes[path].before is None,
+            is_deleted=changes[path].after is None,
+            holds_tests=has_inline_tests or sides.holds_tests(path),
+            is_script=path in scripts,
+            is_test_only=path in test_only,
         )
-    except GitFailed as error:
-        if error.said:
-            raise
-        return found  # Git says nothing, and exits 1, when nothing matches
-    for line in os.fsdecode(output).split("\n")[:-1]:
-        place, _, word = line.rpartition("\0")
-        found[word].add(place.partition("\0")[0].partition(":")[2])
-    return found
+    return files
+
+
+def line_edits(store: Store, changes: Mapping[str, Change]) -> list[Edit]:
+    """Which lines of each file changed, as Git sees it. Line endings and binary files are not compared."""
+    old_entries = [change.before for change in changes.values()]
+    new_entries = [change.after for change in changes.values()]
+    old_contents = [store.read(entry) for entry in old_entries]
+    new_contents = [store.read(entry) for entry in new_entries]
+    old_tree = _numbered_tree(store, old_entries, old_contents)
+    new_tree = _numbered_tree(store, new_entries, new_contents)
+    diff = store.git(*_DIFF, old_tree, new_tree).decode(errors="replace")
+    hunks = {int(file.path): file for file in PatchSet(io.StringIO(diff, newline="\n"))}
+    edits = []
+    for number, path in enumerate(changes):
+        added: set[int] = set()
+        removed: set[int] = set()
+        for hunk in hunks.get(number, ()):
+            added.update(range(hunk.target_start, hunk.target_start + hunk.target_length))
+            removed.update(range(hunk.source_start, hunk.source_start + hunk.source_length))
+        edits.append(Edit(path, old_contents[number], new_contents[number], frozenset(added), frozenset(removed)))
+    return edits
 
 
 def import_names(path: str, source: bytes) -> set[str]:
-    """A package's entry file goes by the name of its folder, and a Go file by the functions in it."""
+    """The words by which other files use a source file.
+
+    A package's entry file goes by the name of its folder, and a Go file by the functions in it.
+    """
     if path.endswith(".go") and (syntax := parse(path, source)):
         return {function.name for function in syntax.functions if function.name}
-    folder, name = posixpath.dirname(path), posixpath.basename(path).partition(".")[0]
-    return {(posixpath.basename(folder) or name) if name in ("__init__", "index", "mod") else name}
+    name = posixpath.basename(path).partition(".")[0]
+    folder = posixpath.basename(posixpath.dirname(path))
+    return {folder if folder and name in ("__init__", "index", "mod") else name}
 
 
-def like(path: str) -> str:
+def language_glob(path: str) -> str:
     """The pattern for files in the same language."""
     return f"*{posixpath.splitext(path)[1]}"
 
 
-_DIFF = ("diff-tree", "-U0", "--patience", "--ignore-cr-at-eol", "--text", "--no-renames", "--no-textconv")
-
-
-def edits(store: Store, old_tree: str, new_tree: str, paths: Iterable[str]) -> list[Edit]:
-    """One edit for each path, in the order given."""
-    old, new = store.entries(old_tree), store.entries(new_tree)
-    files = [(path, old.get(path), new.get(path)) for path in paths]
-    if not files:
-        return []
-    store.preload([entry for _, *entries in files for entry in entries if entry])
-    trees = _numbered(store, [entry for _, entry, _ in files]), _numbered(store, [entry for _, _, entry in files])
-    patches = PatchSet(io.StringIO(store.git(*_DIFF, *trees).decode(errors="replace"), newline="\n"))
-    hunks = {int(patch.path): patch for patch in patches}
-    return [
-        Edit(
-            path,
-            store.read(before),
-            store.read(after),
-            frozenset(hunk.target_start + n for hunk in hunks.get(number, ()) for n in range(hunk.target_length)),
-            frozenset(hunk.source_start + n for hunk in hunks.get(number, ()) for n in range(hunk.source_length)),
-        )
-        for number, (path, before, after) in enumerate(files)
-    ]
-
-
-def _numbered(store: Store, entries: Sequence[Entry | None]) -> str:
-    """A tree of the text files, named by position, so that no path is quoted in the patch or has attributes."""
-    rows = [
-        f"{FILE} blob {entry.blob}\t{number}\n"
-        for number, entry in enumerate(entries)
-        if entry and (content := store.read(entry)) and b"\0" not in content
-    ]
+def _numbered_tree(store: Store, entries: Sequence[Entry | None], contents: Sequence[bytes]) -> str:
+    """A tree of the text files, named by position, so that no path is quoted in the diff or has attributes."""
+    rows = []
+    for number, (entry, content) in enumerate(zip(entries, contents, strict=True)):
+        if entry and content and b"\0" not in content:
+            rows.append(f"{FILE} blob {entry.blob}\t{number}\n")
     return store.git("mktree", stdin="".join(rows).encode()).decode().strip()
+
+
+def _scripts(job: Job, store: Store, base: str, edits: Sequence[Edit]) -> set[str]:
+    """The files that are run as programs, or that say which programs run."""
+    old_paths = [edit.path for edit in edits if edit.before]
+    called = store.mentions(base, old_paths, [f"*{ending}" for ending in _SCRIPT_ENDINGS]).keys()
+    executable = {path for path in old_paths if store.entries(base)[path].mode == PROGRAM}
+    plain_scripts = {
+        edit.path for edit in edits if edit.path.endswith(_SCRIPT_ENDINGS) or edit.before.startswith(b"#!")
+    }
+    return plain_scripts | executable | called | _programs([*job.plan.commands, *job.settings.suite_command])
+
+
+def _used_by_tests_alone(store: Store, tree: str, edits: Sequence[Edit], sides: Sides) -> set[str]:
+    """A library's only module is imported by tests alone too, so there must be other product code beside it."""
+    old_modules = [edit for edit in edits if edit.before and language_of(edit.path)]
+    if not old_modules:
+        return set()
+    names_by_path = {edit.path: import_names(edit.path, edit.before) for edit in old_modules}
+    all_names = set().union(*names_by_path.values())
+    mentions = store.mentions(tree, all_names, set(map(language_glob, names_by_path)))
+    product_counts = Counter(language_glob(path) for path in store.entries(tree) if not sides.is_test_side(path))
+    test_only = set()
+    for path, names in names_by_path.items():
+        users = {user for name in names for user in mentions[name] if user != path}
+        if users and all(map(sides.is_test_side, users)) and product_counts[language_glob(path)] > 1:
+            test_only.add(path)
+    return test_only
+
+
+def _names_the_module(words: set[str], path: str) -> bool:
+    """A command may name a Python file by its path, its folder or its dotted name."""
+    if path in words or posixpath.dirname(path) in words:
+        return True
+    module = path.removesuffix(".py").replace("/", ".")
+    return any(word == module or word.startswith(f"{module}.") for word in words)
+
+
+def _programs(commands: Iterable[str]) -> set[str]:
+    """The program of each command and its first argument, which may be a script."""
+    return _words(commands, most=2)
+
+
+def _words(commands: Iterable[str], most: int | None = None) -> set[str]:
+    """The first `most` words of each simple command, as paths. A test's id stands for its file."""
+    paths: set[str] = set()
+    for command in set(commands):
+        for words in shell.non_inspecting_commands(command):
+            paths.update(posixpath.normpath(word.partition("::")[0]) for word in words[:most])
+    return paths
+
+
+mentions = Store.mentions  # MOVED

@@ -1,8 +1,8 @@
 """Finds the tests that name a criterion's id: in their name, title, docstring, a tag or a comment."""
 
+import posixpath
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Iterator
-from typing import Protocol
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from tree_sitter import Node
 
@@ -14,49 +14,53 @@ from autocode.source import Syntax, Test, parse
 WHOLE_FILE = ""
 
 
-class Files(Protocol):
-    def read(self, path: str) -> bytes | None: ...
-
-
-def named_tests(ids: Collection[str], files: Files, test_paths: Iterable[str]) -> dict[str, tuple[NamedTest, ...]]:
+def named_tests(
+    ids: Collection[str], read: Callable[[str], bytes | None], test_paths: Iterable[str]
+) -> dict[str, tuple[NamedTest, ...]]:
     """Ids that no test names are left out. In a language that we cannot parse, a mention stands for its file."""
     finder = IdFinder(ids)
-    found: dict[str, dict[NamedTest, None]] = {}
-    for path in sorted(test_paths) if ids else ():
-        for each, name in _mentions(finder, path, files.read(path) or b""):
-            found.setdefault(each, {})[NamedTest(path, name)] = None
-    return {each: tuple(tests) for each, tests in found.items()}
+    tests_by_id: dict[str, list[NamedTest]] = {}
+    for path in sorted(test_paths):
+        for named_ids, test_name in _mentions(finder, path, read(path) or b""):
+            for criterion_id in named_ids:
+                tests_by_id.setdefault(criterion_id, []).append(NamedTest(path, test_name))
+    return {criterion_id: tuple(dict.fromkeys(tests)) for criterion_id, tests in tests_by_id.items()}
 
 
-def _mentions(finder: IdFinder, path: str, source: bytes) -> Iterator[tuple[str, str]]:
-    """Each id, with the name of a test that it stands for."""
-    for each in finder.named_in(path.rpartition("/")[2].partition(".")[0], is_title=True):
-        yield each, WHOLE_FILE
+def _mentions(finder: IdFinder, path: str, source: bytes) -> Iterator[tuple[Collection[str], str]]:
+    """The ids in each place of a file, with the name of a test that they stand for."""
+    file_stem = posixpath.basename(path).partition(".")[0]
+    yield finder.named_in(file_stem, is_title=True), WHOLE_FILE
     text = decode_output(source)
     if not finder.may_be_in(text):
         return
-    if (syntax := parse(path, source)) is None:
-        yield from ((each, WHOLE_FILE) for line in text.splitlines() for each in finder.named_in(line))
+    syntax = parse(path, source)
+    if syntax is None:
+        for line in text.splitlines():
+            yield finder.named_in(line), WHOLE_FILE
         return
     for test in syntax.tests:
-        titles = (finder.named_in(title, is_title=True) for title in (test.name, *test.parents))
-        yield from ((each, test.name) for each in finder.named_in(_header(syntax, test)).union(*titles))
-    owners = _Owners(syntax)
+        yield finder.named_in(_header(syntax, test)), test.name
+        for title in (test.name, *test.parents):
+            yield finder.named_in(title, is_title=True), test.name
+    subjects = _CommentSubjects(syntax)
     for comment in syntax.outline.ordered("comment"):
-        if named := finder.named_in(decode_output(comment.text or b"")):
-            yield from ((each, name) for name in owners.of(comment) for each in named)
+        if named_ids := finder.named_in(decode_output(comment.text or b"")):
+            for test_name in subjects.of(comment):
+                yield named_ids, test_name
 
 
 def _header(syntax: Syntax, test: Test) -> str:
-    """Its decorators, attributes and options. An id in its body may be mere data, so there only comments count."""
+    """A test's decorators, attributes and options. An id in its body may be mere data, so there only comments count."""
     arguments = test.node.child_by_field_name("arguments")
     parts = arguments.named_children if arguments else [test.node]
-    body = next(filter(None, (part.child_by_field_name("body") for part in parts)), test.node)
+    bodies = (part.child_by_field_name("body") for part in parts)
+    body = next(filter(None, bodies), test.node)
     return decode_output(syntax.source[test.start : body.start_byte])
 
 
-class _Owners:
-    """Says which tests a comment is about."""
+class _CommentSubjects:
+    """Says which tests a comment is about. A group is a class or a suite of tests."""
 
     def __init__(self, syntax: Syntax) -> None:
         self._syntax = syntax
@@ -64,28 +68,34 @@ class _Owners:
         self._by_node = {test.node: test for test in self._tests}
 
     def of(self, comment: Node) -> list[str]:
-        following = bisect_right(self._tests, comment.start_byte, key=lambda test: test.start)
-        if following and comment.start_byte < self._tests[following - 1].end:
-            return [self._tests[following - 1].name]
-        scopes = [*self._enclosing(comment)]
-        if outer := next((self._by_node[node] for node in scopes if node in self._by_node), None):
-            return [outer.name]  # between two subtests
-        if any(node in self._syntax.outline["function"] and not self._inside(node) for node in scopes):
-            return []  # in a helper
-        if following == len(self._tests):
+        position = bisect_right(self._tests, comment.start_byte, key=lambda test: test.start)
+        previous = self._tests[position - 1] if position else None
+        if previous and comment.start_byte < previous.end:
+            return [previous.name]
+        scopes = _ancestors(comment)
+        for scope in scopes:
+            if scope in self._by_node:  # the comment stands between two subtests
+                return [self._by_node[scope].name]
+        is_in_a_helper = any(
+            scope in self._syntax.outline["function"] and not self._names_in(scope) for scope in scopes
+        )
+        if is_in_a_helper or position == len(self._tests):
             return []
+        return self._between_tests(comment, previous, self._tests[position])
+
+    def _between_tests(self, comment: Node, previous: Test | None, following: Test) -> list[str]:
         groups = self._syntax.outline["group"]
-        inner = next((node for node in scopes if node in groups), None)
-        if inner is None and not following and self._opens_the_file(comment):
+        own_group = next((node for node in _ancestors(comment) if node in groups), None)
+        if own_group is None and previous is None and self._opens_the_file(comment):
             return [WHOLE_FILE]
-        test = self._tests[following]
-        is_just_before = self._next_code(comment).end_byte > test.start
-        later = [node for node in self._enclosing(test.node) if node in groups and node.start_byte > comment.start_byte]
-        if later and is_just_before:
-            return [each.name for each in self._inside(later[-1])]
-        if inner and (not following or self._tests[following - 1].start < inner.start_byte):
-            return [each.name for each in self._inside(inner)]  # at the top of a class or a suite
-        return [test.name] if is_just_before else []
+        is_just_before = self._next_code(comment).end_byte > following.start
+        later_nodes = [node for node in _ancestors(following.node) if node.start_byte > comment.start_byte]
+        later_groups = [node for node in later_nodes if node in groups]
+        if later_groups and is_just_before:  # it stands above a group
+            return self._names_in(later_groups[-1])
+        if own_group and (previous is None or previous.start < own_group.start_byte):  # it opens its group
+            return self._names_in(own_group)
+        return [following.name] if is_just_before else []
 
     def _next_code(self, node: Node) -> Node:
         outline = self._syntax.outline
@@ -98,11 +108,16 @@ class _Owners:
         is_docstring = comment in self._syntax.outline["docstring"] and comment.parent == self._syntax.root
         return is_docstring or bool(imports and comment.end_byte <= imports[0].start)
 
-    def _inside(self, node: Node) -> list[Test]:
-        first, last = (bisect_right(self._tests, at, key=lambda test: test.node.start_byte) for at in node.byte_range)
-        return self._tests[first:last]
+    def _names_in(self, node: Node) -> list[str]:
+        first = bisect_right(self._tests, node.start_byte, key=lambda test: test.node.start_byte)
+        end = bisect_right(self._tests, node.end_byte, key=lambda test: test.node.start_byte)
+        return [test.name for test in self._tests[first:end]]
 
-    @staticmethod
-    def _enclosing(node: Node) -> Iterator[Node]:
-        while (above := node.parent) is not None:
-            yield (node := above)
+
+def _ancestors(node: Node) -> list[Node]:
+    """The innermost comes first."""
+    ancestors = []
+    while node.parent is not None:
+        node = node.parent
+        ancestors.append(node)
+    return ancestors

@@ -7,6 +7,5 @@ from autocode.git.store import Change as Change
 from autocode.git.store import Entry as Entry
 from autocode.git.store import Store as Store
 from autocode.git.store import Tree as Tree
-from autocode.git.store import raw_changes as raw_changes
 
-__all__ = ["FILE", "LINK", "PROGRAM", "SUBMODULE", "Change", "Entry", "Store", "Tree", "raw_changes"]
+__all__ = ["FILE", "LINK", "PROGRAM", "SUBMODULE", "Change", "Entry", "Store", "Tree"]

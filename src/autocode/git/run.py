@@ -1,52 +1,63 @@
-"""Runs Git on the user's repository without writing to it. Standard library only: the Stop hook uses it."""
+"""Runs Git on the user's repository without writing to it.
+
+Commands go through our own spawner, which can cancel them. Objects are read through GitPython's long-lived reader.
+GitPython is loaded when the first object is read, because the Stop hook's fast paths use this module too.
+"""
 
 import os
-from collections.abc import Mapping
+import subprocess
+import threading
+import weakref
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from autocode.model.errors import Refused, Trouble
-from autocode.process.capture import capture, decode_output
-from autocode.process.environment import without_git_redirects
+from autocode.process.capture import cancellable, capture, decode_output, guarded
+from autocode.process.environment import git_redirects, kept_git_variables, without_git_redirects
+
+if TYPE_CHECKING:
+    from git import Git
 
 # No hook or daemon may run, and no setting may hide an edit or leave a file out of a checkout.
 _SETTINGS = (
-    *("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.untrackedCache=false", "core.splitIndex=false"),
-    *("core.trustctime=true", "core.checkStat=default", "core.ignoreStat=false", "core.safecrlf=false"),
-    *("core.sparseCheckout=false", "index.sparse=false", "submodule.recurse=false", "core.fsync=none"),
-    *("gc.auto=0", "maintenance.auto=false", "commit.gpgSign=false", "core.quotePath=false", "checkout.workers=0"),
+    "core.hooksPath=/dev/null core.fsmonitor=false core.untrackedCache=false core.splitIndex=false "
+    "core.trustctime=true core.checkStat=default core.ignoreStat=false core.safecrlf=false "
+    "core.sparseCheckout=false index.sparse=false submodule.recurse=false core.fsync=none "
+    "gc.auto=0 maintenance.auto=false commit.gpgSign=false core.quotePath=false checkout.workers=0"
 )
-_OPTIONS = [word for setting in _SETTINGS for word in ("-c", setting)]
+_GIT = ["git", *(word for setting in _SETTINGS.split() for word in ("-c", setting))]
 _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1", "LC_ALL": "C"}
+# GitPython accepts only an id of SHA-1's length in the header of an answer. We do not need the id back, so a
+# placeholder of that length lets it read SHA-256 repositories too.
+_READ_OBJECTS = ("cat-file", f"--batch={'0' * 40} %(objecttype) %(objectsize)")
 
 
 class GitFailed(Trouble):
-    def __init__(self, command: str, said: str) -> None:
-        super().__init__(f"`git {command}` failed: {said}")
-        self.said = said
+    def __init__(self, command: str, stderr: bytes, exit_code: int | None = None) -> None:
+        self.stderr = " ".join(decode_output(stderr).split())[-600:]
+        self.said = self.stderr  # MOVED
+        self.exit_code = exit_code
+        super().__init__(f"`git {command}` failed: {self.stderr}")
 
 
 def git(cwd: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes = b"") -> bytes:
-    done = capture(
-        ["git", *_OPTIONS, *arguments], cwd, {**without_git_redirects(), **_ENVIRONMENT, **(env or {})}, stdin
-    )
+    done = capture([*_GIT, *arguments], cwd, {**without_git_redirects(), **_ENVIRONMENT, **(env or {})}, stdin)
     if done.returncode:
-        name = next(word for word in arguments if word[0] != "-" and "=" not in word)
-        raise GitFailed(name, " ".join(decode_output(done.stderr).split())[-600:])
+        command = next(word for word in arguments if word[0] != "-" and "=" not in word)
+        raise GitFailed(command, done.stderr, done.returncode)
     return done.stdout
 
 
 def names(output: bytes) -> list[str]:
-    """The entries of a list that was asked for with -z."""
+    """The entries of a list that Git printed with -z."""
     return os.fsdecode(output).split("\0")[:-1]
 
 
-def joined(entries: list[str]) -> bytes:
+def joined(entries: Iterable[str]) -> bytes:
+    """A list for Git to read with -z."""
     return os.fsencode("".join(f"{entry}\0" for entry in entries))
-
-
-class NoRepository(Refused):
-    pass
 
 
 class Workspace(NamedTuple):
@@ -63,10 +74,76 @@ class Workspace(NamedTuple):
 
 def locate(directory: Path) -> Workspace:
     if not directory.is_dir():
-        raise NoRepository(f"{directory} is not a directory. Give --workspace a directory in a Git repository.")
+        raise Refused(f"{directory} is not a directory.", option="Give --workspace a directory in a Git repository.")
     try:
-        found = git(directory, "rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir")
+        output = git(directory, "rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir")
     except GitFailed as error:
-        kind = NoRepository if "not a git repository" in error.said or "work tree" in error.said else Refused
-        raise kind(f"{directory} is not in a usable Git checkout ({error.said}). Name one with --workspace.") from error
-    return Workspace(*((directory / line).resolve() for line in os.fsdecode(found).splitlines()))
+        raise Refused(
+            f"{directory} is not in a usable Git checkout ({error.stderr}).", option="Name one with --workspace."
+        ) from error
+    root, git_dir, common_dir = ((directory / line).resolve() for line in os.fsdecode(output).splitlines())
+    return Workspace(root, git_dir, common_dir)
+
+
+class ObjectReader:
+    """One `git cat-file --batch` for any number of objects and threads.
+
+    It starts with the first read, and ends when the reader is closed or garbage-collected, or when we are killed.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._lock = threading.Lock()
+        self._running: tuple[Git, subprocess.Popen[bytes]] | None = None
+        self._env: Mapping[str, str] = {}
+        self._clean_up = ExitStack()
+        weakref.finalize(self, self._clean_up.close)
+
+    def read(self, object_id: str, env: Mapping[str, str]) -> bytes:
+        """`env` tells Git where the objects are. When it changes, Git is started anew."""
+        with self._lock:
+            try:
+                if self._running is None or env != self._env:
+                    self._stop()
+                    self._running, self._env = self._start(env), env
+                return self._ask(*self._running, object_id)
+            except BaseException:
+                self._stop()  # half an answer may be left in the pipe
+                raise
+
+    def close(self) -> None:
+        with self._lock:
+            self._stop()
+
+    def _start(self, env: Mapping[str, str]) -> "tuple[Git, subprocess.Popen[bytes]]":
+        from git import Git
+
+        # GitPython passes on our whole environment and cannot unset a variable, so `env` drops the redirects.
+        unset = [word for name in git_redirects() for word in ("-u", name)]
+        assignments = [f"{name}={value}" for name, value in {**kept_git_variables(), **_ENVIRONMENT, **env}.items()]
+        argv = ["/usr/bin/env", *unset, *assignments, *_GIT, *_READ_OBJECTS]
+        client = Git(self._root)
+        client.cat_file_all = client.execute(argv, istream=subprocess.PIPE, as_process=True, start_new_session=True)
+        child = client.cat_file_all.proc
+        assert child and child.stderr
+        self._clean_up.callback(client.clear_cache)
+        self._clean_up.enter_context(guarded(child))
+        os.set_blocking(child.stderr.fileno(), False)
+        return client, child
+
+    @staticmethod
+    def _ask(client: "Git", child: subprocess.Popen[bytes], object_id: str) -> bytes:
+        assert child.stderr
+        size, content = None, b""
+        # GitPython raises ValueError when the object is missing or Git has ended.
+        with cancellable(child, "git"), suppress(ValueError, BrokenPipeError):
+            _, _, size, content = client.get_object_data(object_id)
+        stderr = child.stderr.read()  # after every answer, so that warnings never fill the pipe
+        if len(content) != size:
+            raise GitFailed("cat-file", stderr or f"the object {object_id} is missing or damaged".encode())
+        return content
+
+    def _stop(self) -> None:
+        self._running = None
+        with suppress(BrokenPipeError):
+            self._clean_up.close()

@@ -1,7 +1,8 @@
 """Works out the working tree's id from one `git status`, reading only the files that it lists.
 
-Capturing a tree rewrites the index twice, which is most of what the Stop hook would spend on a large repository.
-This serves only to confirm a known id. Whatever it cannot confirm is captured in full. Standard library only.
+A snapshot rewrites the whole index twice, which on a large repository makes the Stop hook about a third slower. Here
+Git rebuilds only the folders that hold an edit. The id serves only to confirm one that is known already: whatever it
+does not confirm gets a full snapshot. Standard library only.
 """
 
 import contextlib
@@ -11,19 +12,21 @@ import os
 import posixpath
 import stat
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import groupby
 from typing import NamedTuple
 
 from autocode.git import snapshot
-from autocode.git.run import GitFailed, names
-from autocode.git.store import FILE, LINK, PROGRAM, Entry, Store
+from autocode.git.run import GitFailed, joined, names
+from autocode.git.store import FILE, LINK, PROGRAM, SUBMODULE, Entry, Store, parse_entries
 from autocode.model.errors import Trouble
 
-_FOLDER = "40000"
-_ALGORITHMS = {40: "sha1", 64: "sha256"}
-_STATUS = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall", "--ignore-submodules=all")
-
-Edits = dict[str, Entry | None]
+_OPTIONS = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall", "--ignore-submodules=all")
+_HEADER, _TRACKED, _UNTRACKED = "#", "1", "?"  # the first letter of a row
+_ALGORITHMS = {40: "sha1", 64: "sha256"}  # by the length of an id
+_FOLDER = "040000"
+_OBJECT_TYPES = {_FOLDER: "tree", SUBMODULE: "commit"}  # by mode; anything else is a blob
+_MOST_FOLDERS = 500  # they are named on one command line
 
 
 class WorktreeStatus(NamedTuple):
@@ -34,112 +37,116 @@ class WorktreeStatus(NamedTuple):
 
 
 def read_status(store: Store) -> WorktreeStatus | None:
-    """None where `git status` does not tell all: marked files, submodules, conflicts, or no commit yet."""
-    if not (rows := _status(store)):
+    """Returns None where `git status` does not tell all: marked files, submodules, conflicts, or no commit yet."""
+    rows = _status_rows(store)
+    if not rows or any(row[0] not in (_HEADER, _TRACKED, _UNTRACKED) or "\n" in row for row in rows):
         return None
     head = rows[0].removeprefix("# branch.oid ")
-    if len(head) not in _ALGORITHMS or any(row[0] not in "#1?" or "\n" in row for row in rows):
+    if len(head) not in _ALGORITHMS:
         return None
     try:
-        edits, staged = _edits(store, rows, _ALGORITHMS[len(head)])
-    except OSError:
+        edits, staged = _differences(store, rows, _ALGORITHMS[len(head)])
+        folders = _folders_above(edits)
+        if len(folders) > _MOST_FOLDERS:
+            return None
+        return WorktreeStatus(_edited_tree(store, head, edits, folders), staged, head, edits)
+    except (OSError, GitFailed):
         return None
-    return WorktreeStatus(_edited(store, head, edits), staged, head, edits)
 
 
-def _status(store: Store) -> list[str]:
+def _status_rows(store: Store) -> list[str]:
     """Empty unless every entry of the index is an ordinary one, which is found out while `git status` runs."""
-    index, is_ordinary = snapshot.copy_of_index(store, store.workspace), threading.Event()
+    index = snapshot.copy_of_index(store, store.workspace)
+    is_ordinary = threading.Event()
 
-    def inspect() -> None:
-        with contextlib.suppress(Trouble):  # the full capture meets it again, and reports it
+    def inspect_index() -> None:
+        with contextlib.suppress(Trouble):  # the snapshot meets it again, and reports it
             if not snapshot.unusual_entries(store, store.workspace, index):
                 is_ordinary.set()
 
-    beside = threading.Thread(target=contextvars.copy_context().run, args=(inspect,), daemon=True)
-    beside.start()
+    inspector = threading.Thread(target=contextvars.copy_context().run, args=(inspect_index,), daemon=True)
+    inspector.start()
     try:
-        rows = names(store.git("status", *_STATUS, index=index))
-    except GitFailed:  # it reads more than a capture needs, such as the upstream branch
+        rows = names(store.git("status", *_OPTIONS, index=index))
+    except GitFailed:  # it reads more than a snapshot needs, such as the upstream branch
         rows = []
-    beside.join()
+    inspector.join()
     return rows if is_ordinary.is_set() else []
 
 
-def _edits(store: Store, rows: list[str], algorithm: str) -> tuple[Edits, dict[str, Entry]]:
+def _differences(store: Store, rows: list[str], algorithm: str) -> tuple[dict[str, Entry | None], dict[str, Entry]]:
     """How the working tree differs from HEAD, and how the index differs from the working tree."""
     root = store.workspace.root
-    edits: Edits = {}
+    edits: dict[str, Entry | None] = {}
     staged = {}
-    for row in (row for row in rows if row[0] == "1"):
-        _, state, _, _, mode, _, _, blob, path = row.split(" ", 8)
-        edits[path] = in_index = Entry(mode, blob) if int(mode) else None
-        if state[1] != ".":
-            edits[path] = None if state[1] == "D" else _on_disk(f"{root}/{path}", algorithm)
+    tracked = [row.split(" ", 8) for row in rows if row[0] == _TRACKED]
+    for _, states, _, _, index_mode, _, _, index_blob, path in tracked:
+        in_index = Entry(index_mode, index_blob) if int(index_mode) else None
+        state_on_disk = states[1]
+        if state_on_disk == ".":
+            edits[path] = in_index
+        elif state_on_disk == "D":
+            edits[path] = None
+        else:
+            edits[path] = _entry_on_disk(f"{root}/{path}", algorithm)
         if in_index and in_index != edits[path]:
             staged[path] = in_index
-    for path in snapshot.without_dependencies([row[2:] for row in rows if row[0] == "?"], root):
-        edits[path] = _on_disk(f"{root}/{path}", algorithm)
+    untracked = [row[2:] for row in rows if row[0] == _UNTRACKED]
+    for path in snapshot.part_of_a_change(untracked, root):
+        edits[path] = _entry_on_disk(f"{root}/{path}", algorithm)
     return edits, staged
 
 
-def _on_disk(path: str, algorithm: str) -> Entry:
-    """No filter is applied, so a file that one would alter just fails to confirm."""
-    found = os.lstat(path)
-    if stat.S_ISLNK(found.st_mode):
-        return Entry(LINK, _object_id("blob", os.fsencode(os.readlink(path)), algorithm))
-    if not stat.S_ISREG(found.st_mode):
+def _entry_on_disk(path: str, algorithm: str) -> Entry:
+    """No filter is applied, so a file that a filter would alter just fails to confirm."""
+    status = os.lstat(path)
+    blob = hashlib.new(algorithm, b"blob %d\0" % status.st_size)
+    if stat.S_ISLNK(status.st_mode):
+        blob.update(os.fsencode(os.readlink(path)))
+        return Entry(LINK, blob.hexdigest())
+    if not stat.S_ISREG(status.st_mode):
         raise OSError(f"{path} is not a plain file")
     with open(path, "rb") as file:
-        blob = hashlib.file_digest(file, lambda: hashlib.new(algorithm, b"blob %d\0" % found.st_size))
-    return Entry(PROGRAM if found.st_mode & stat.S_IXUSR else FILE, blob.hexdigest())
+        hashlib.file_digest(file, lambda: blob)
+    return Entry(PROGRAM if status.st_mode & stat.S_IXUSR else FILE, blob.hexdigest())
 
 
-def _edited(store: Store, commit: str, edits: Edits) -> str:
-    """The id of the commit's tree with `edits` made. Only the folders that hold them are read."""
+def _folders_above(paths: Iterable[str]) -> list[str]:
+    """The deepest come first. The root is "", and comes last."""
     folders = {""}
-    for path in edits:
+    for path in paths:
         while path := posixpath.dirname(path):
             folders.add(path)
-    listings = _listings(store, commit, sorted(folders, key=len, reverse=True))
-    for path, entry in edits.items():
-        _put(listings, path, entry)
-    for folder, listing in listings.items():  # each before its parent
-        if folder and listing:
-            _put(listings, folder, Entry(_FOLDER, _tree_id(listing, _ALGORITHMS[len(commit)])))
-        elif folder and edits.get(folder) is None:  # unless a file has taken its place
-            _put(listings, folder, None)
-    return _tree_id(listings[""], _ALGORITHMS[len(commit)])
+    return sorted(folders, key=_depth, reverse=True)
 
 
-def _put(listings: Mapping[str, dict[bytes, Entry]], path: str, entry: Entry | None) -> None:
-    folder, name = posixpath.split(path)
-    listings[folder].pop(os.fsencode(name), None)
-    if entry:
-        listings[folder][os.fsencode(name)] = entry
+def _depth(folder: str) -> int:
+    return folder.count("/") + 1 if folder else 0
 
 
-def _listings(store: Store, commit: str, folders: list[str]) -> dict[str, dict[bytes, Entry]]:
-    trees = store.read_objects([f"{commit}:{folder}" for folder in folders], "tree")
-    return {folder: _parsed(tree, len(commit) // 2) for folder, tree in zip(folders, trees, strict=True)}
+def _edited_tree(store: Store, commit: str, edits: Mapping[str, Entry | None], folders: list[str]) -> str:
+    """The id of the commit's tree with `edits` made, which all lie in `folders`."""
+    # Git lists what these folders hold, and leaves out the folders themselves.
+    listing = store.git("ls-tree", "-z", commit, "--", *(f"./{folder}/" for folder in folders))
+    contents: dict[str, dict[str, Entry]] = {folder: {} for folder in folders}
+    for path, entry in {**parse_entries(listing), **edits}.items():
+        if entry:
+            parent, name = posixpath.split(path)
+            contents[parent][name] = entry
+    for _, level in groupby(folders[:-1], key=_depth):
+        filled = [folder for folder in level if contents[folder]]  # Git keeps no empty folder
+        for folder, tree in zip(filled, _make_trees(store, [contents[folder] for folder in filled]), strict=True):
+            parent, name = posixpath.split(folder)
+            contents[parent][name] = Entry(_FOLDER, tree)
+    return _make_trees(store, [contents[""]])[0]
 
 
-def _parsed(tree: bytes, id_length: int) -> dict[bytes, Entry]:
-    listing, position = {}, 0
-    while position < len(tree):
-        end = tree.index(b"\0", position)
-        mode, _, name = tree[position:end].partition(b" ")
-        position = end + 1 + id_length
-        listing[name] = Entry(mode.decode(), tree[end + 1 : position].hex())
-    return listing
-
-
-def _tree_id(listing: Mapping[bytes, Entry], algorithm: str) -> str:
-    """Git sorts a folder as though its name ended in a slash."""
-    rows = sorted(listing.items(), key=lambda row: row[0] + b"/" * (row[1].mode == _FOLDER))
-    content = b"".join(b"%b %b\0%b" % (entry.mode.encode(), name, bytes.fromhex(entry.blob)) for name, entry in rows)
-    return _object_id("tree", content, algorithm)
-
-
-def _object_id(kind: str, content: bytes, algorithm: str) -> str:
-    return hashlib.new(algorithm, f"{kind} {len(content)}\0".encode() + content).hexdigest()
+def _make_trees(store: Store, listings: list[dict[str, Entry]]) -> list[str]:
+    """The id of each folder, given its entries by name."""
+    rows = []
+    for listing in listings:
+        rows += [f"{mode} {_OBJECT_TYPES.get(mode, 'blob')} {blob}\t{name}" for name, (mode, blob) in listing.items()]
+        rows.append("")
+    # The edited files are in no object store, and in a partial clone an older Git would try to fetch them.
+    offline = {"GIT_ALLOW_PROTOCOL": ""}
+    return store.git("mktree", "-z", "--missing", "--batch", stdin=joined(rows), env=offline).decode().split()

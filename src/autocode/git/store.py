@@ -1,22 +1,19 @@
-"""A private Git object store that borrows the user's objects: every tree that we compare lives here."""
+"""A private Git object store that borrows the user's objects. Every tree that we compare lives here."""
 
 import io
 import itertools
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from autocode.git.run import GitFailed, Workspace, git, joined, names
+from autocode.git.run import GitFailed, ObjectReader, Workspace, git, joined, names
+from autocode.model.paths import PROSE_SUFFIXES
 
-FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
-_IDENTITY = {
-    f"GIT_{role}_{key}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for key, value in (("NAME", "autocode"), ("EMAIL", "autocode@localhost"))
-}
+FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"  # Git's modes
 
 
 class Entry(NamedTuple):
@@ -37,10 +34,14 @@ class Store:
         self.folder = folder
         self.objects = folder / "objects"
         self.objects.mkdir(parents=True)
-        self.borrowed = [workspace.objects]
-        self._numbers = itertools.count()
+        self.borrowed = [workspace.objects]  # the object folders that Git may read besides ours
+        self._index_numbers = itertools.count()
         self._entries: dict[str, dict[str, Entry]] = {}
-        self._blobs: dict[str, bytes] = {}
+        self._reader = ObjectReader(workspace.root)
+
+    def close(self) -> None:
+        """Ends the Git process that reads files, without waiting for the store to be garbage-collected."""
+        self._reader.close()
 
     def git(
         self,
@@ -51,88 +52,107 @@ class Store:
         stdin: bytes = b"",
         env: Mapping[str, str] | None = None,
     ) -> bytes:
-        """Runs with the user's settings and filters, but with our index, objects and LFS storage."""
+        """Runs Git with the user's settings and filters, but with our index, objects and LFS storage.
+
+        `at` is the repository of a submodule. `work_tree` is a folder to use in place of the user's files.
+        """
         at = at or self.workspace
-        quoted = (json.dumps(p, ensure_ascii=False) if ":" in p else p for p in map(str, self.borrowed))
-        ours = {
-            "GIT_DIR": str(at.git_dir),
-            "GIT_WORK_TREE": str(work_tree or at.root),
+        work_tree = work_tree or at.root
+        places = self._places(at) | {
+            "GIT_WORK_TREE": str(work_tree),
             "GIT_INDEX_FILE": str(index or self.folder / "no-index"),
-            "GIT_OBJECT_DIRECTORY": str(self.objects),
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": ":".join(quoted),
         }
         # An LFS file that was never pulled stays a pointer, as it is in the user's checkout.
-        lfs = (f"storage={self.folder / 'lfs'}", "url=file:///dev/null", "skipDownloadErrors=true")
-        options = [word for setting in lfs for word in ("-c", f"lfs.{setting}")]
-        return git(work_tree or at.root, *options, *arguments, env={**ours, **(env or {})}, stdin=stdin)
+        lfs_settings = (f"storage={self.folder / 'lfs'}", "url=file:///dev/null", "skipDownloadErrors=true")
+        options = [word for setting in lfs_settings for word in ("-c", f"lfs.{setting}")]
+        return git(work_tree, *options, *arguments, env={**places, **(env or {})}, stdin=stdin)
 
-    def new_index(self, tree: str | None = None) -> Path:
-        index = self.folder / f"index-{next(self._numbers)}"
-        if tree:
-            self.git("read-tree", tree, index=index)
-        return index
-
-    def write_tree(self, index: Path, at: Workspace | None = None) -> str:
-        return self.git("write-tree", "--missing-ok", index=index, at=at).decode().strip()
-
-    @cached_property
-    def absent(self) -> frozenset[str]:
-        """The blobs of HEAD that a partial clone has not fetched, since they lie outside its sparse checkout."""
-        if not any(self.workspace.objects.glob("pack/*.promisor")):
-            return frozenset()
-        listed = self.git("rev-list", "--objects", "--no-object-names", "--missing=print", "-1", "HEAD", "--").decode()
-        return frozenset(line[1:] for line in listed.split() if line[0] == "?")
-
-    def available(self, tree: str) -> str:
-        """`tree` without the files that Git would have to fetch."""
-        if not self.absent:
-            return tree
-        return self.edited(
-            tree, {path: None for path, entry in self.entries(tree).items() if entry.blob in self.absent}
-        )
+    def _places(self, at: Workspace) -> dict[str, str]:
+        borrowed = [json.dumps(path, ensure_ascii=False) if ":" in path else path for path in map(str, self.borrowed)]
+        return {
+            "GIT_DIR": str(at.git_dir),
+            "GIT_OBJECT_DIRECTORY": str(self.objects),
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": ":".join(borrowed),
+        }
 
     def resolve(self, revision: str) -> str:
         return self.git("rev-parse", "--verify", "--end-of-options", revision).decode().strip()
 
     def entries(self, tree: str) -> dict[str, Entry]:
+        """Every file of the tree, by its path."""
         if tree not in self._entries:
-            rows = (row.split("\t", 1) for row in names(self.git("ls-tree", "-r", "-z", "--full-tree", tree)))
-            self._entries[tree] = {path: Entry(head[:6], head.rpartition(" ")[2]) for head, path in rows}
+            self._entries[tree] = parse_entries(self.git("ls-tree", "-r", "-z", "--full-tree", tree))
         return self._entries[tree]
 
     def changes(self, old: str, new: str) -> dict[str, Change]:
         if old == new:
             return {}
-        return raw_changes(self.git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new))
+        return parse_changes(self.git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new))
+
+    def diff(self, old: str, new: str) -> bytes:
+        return self.git("diff-tree", "-p", "--no-ext-diff", "--no-textconv", "--no-color", "--find-renames", old, new)
 
     def read(self, entry: Entry | None) -> bytes:
-        if entry is None or entry.mode == SUBMODULE or entry.blob in self.absent:
+        if entry is None or entry.mode == SUBMODULE or entry.blob in self._unfetched:
             return b""
-        return self._blobs.get(entry.blob) or self.git("cat-file", "blob", entry.blob)
+        return self._reader.read(entry.blob, self._places(self.workspace))
 
-    def preload(self, entries: list[Entry]) -> None:
-        """Reads many small files with one Git process."""
-        blobs = [entry.blob for entry in entries if entry.mode != SUBMODULE and entry.blob not in self.absent]
-        self._blobs.update(zip(blobs, self.read_objects(blobs, "blob") if blobs else (), strict=True))
+    def preload(self, entries: list[Entry]) -> None:  # MOVED
+        pass
 
-    def read_objects(self, wanted: list[str], kind: str) -> Iterator[bytes]:
-        """The content of each object that is named; empty for one that is missing or of another kind."""
-        output = io.BytesIO(self.git("cat-file", "--batch", stdin=os.fsencode("".join(f"{name}\n" for name in wanted))))
-        for *_, found, size in (header.split() for header in output):
-            content = output.read(int(size) + 1)[:-1] if size.isdigit() else b""
-            yield content if found == kind.encode() else b""
+    def read_objects(self, revisions: list[str], kind: str) -> Iterator[bytes]:
+        """The content of each object, or b"" for one that is missing or of another kind.
+
+        Unlike `read`, this does not load GitPython, so the Stop hook's fast paths can use it.
+        """
+        requests = os.fsencode("".join(f"{revision}\n" for revision in revisions))
+        answers = io.BytesIO(self.git("cat-file", "--batch", stdin=requests))
+        for header in answers:
+            *_, actual_kind, size = header.split()  # or the name that was asked for, and "missing"
+            content = answers.read(int(size) + 1)[:-1] if size.isdigit() else b""
+            yield content if actual_kind == kind.encode() else b""
+
+    @cached_property
+    def _unfetched(self) -> frozenset[str]:
+        """The blobs of HEAD that a partial clone has not fetched, since they lie outside its sparse checkout."""
+        if not any(self.workspace.objects.glob("pack/*.promisor")):
+            return frozenset()
+        listing = self.git("rev-list", "--objects", "--no-object-names", "--missing=print", "-1", "HEAD", "--")
+        return frozenset(line[1:] for line in listing.decode().split() if line[0] == "?")
+
+    def available(self, tree: str) -> str:
+        """`tree` without the files that Git would have to fetch."""
+        if not self._unfetched:
+            return tree
+        unfetched = [path for path, entry in self.entries(tree).items() if entry.blob in self._unfetched]
+        return self.edited(tree, dict.fromkeys(unfetched))
 
     def grep(self, tree: str, pattern: str, whole_words: bool = False) -> set[str]:
         """The texts that an extended regular expression matches in the tree, outside its prose and ignore files."""
-        options = ("-ohIEw" if whole_words else "-ohIE", "--no-color", "--no-line-number", "--no-column")
-        files = (":!*.md", ":!*.rst", ":!*.*ignore")
+        globs = [f":!*{suffix}" for suffix in (*PROSE_SUFFIXES, ".*ignore")]
+        return set(self._search(tree, "-hEw" if whole_words else "-hE", [pattern], globs))
+
+    def mentions(self, tree: str, words: Collection[str], globs: Collection[str]) -> defaultdict[str, set[str]]:
+        """For each word, the paths that hold it, among those that match `globs`. One search serves all the words."""
+        paths = defaultdict(set)
+        for row in self._search(tree, "-zFw", [word for word in words if word and "\n" not in word], globs):
+            place, _, word = row.partition("\0")
+            paths[word].add(place.partition(":")[2])
+        return paths
+
+    def _search(self, tree: str, flags: str, patterns: list[str], globs: Collection[str]) -> list[str]:
+        """One row for each match in a text file."""
+        if not patterns:
+            return []
+        options = (flags, "-oI", "--no-color", "--no-line-number", "--no-column", "-f", "-")
+        stdin = os.fsencode("".join(f"{pattern}\n" for pattern in patterns))
         try:
-            found = self.git("grep", *options, "-e", pattern, self.available(tree), "--", *files)
+            output = self.git("grep", *options, self.available(tree), "--", *globs, stdin=stdin)
         except GitFailed as error:
-            if error.said:
-                raise
-            return set()  # Git says nothing, and exits 1, when nothing matches
-        return set(os.fsdecode(found).split("\n")[:-1])
+            if error.exit_code == 1 and not error.stderr:  # nothing matches
+                return []
+            raise
+        return os.fsdecode(output).split("\n")[:-1]
 
     def add(self, content: bytes, mode: str = FILE) -> Entry:
         return Entry(mode, self.git("hash-object", "-w", "--stdin", stdin=content).decode().strip())
@@ -145,37 +165,35 @@ class Store:
         self.update(index, edits, len(tree))
         return self.write_tree(index)
 
+    def new_index(self, tree: str | None = None) -> Path:
+        index = self.folder / f"index-{next(self._index_numbers)}"
+        if tree:
+            self.git("read-tree", tree, index=index)
+        return index
+
     def update(self, index: Path, edits: Mapping[str, Entry | None], id_length: int) -> None:
-        gone = Entry("0", "0" * id_length)
-        ordered = sorted(edits.items(), key=lambda edit: edit[1] is not None)
-        lines = [f"{' '.join(entry or gone)}\t{path}" for path, entry in ordered]
-        self.git("update-index", "-z", "--index-info", index=index, stdin=joined(lines))
+        """Removals come first, so that a file can take the place of a folder."""
+        removals = [f"0 {'0' * id_length}\t{path}" for path, entry in edits.items() if entry is None]
+        additions = [f"{entry.mode} {entry.blob}\t{path}" for path, entry in edits.items() if entry]
+        self.git("update-index", "-z", "--index-info", index=index, stdin=joined(removals + additions))
+
+    def write_tree(self, index: Path, at: Workspace | None = None) -> str:
+        return self.git("write-tree", "--missing-ok", index=index, at=at).decode().strip()
 
     def commit(self, tree: str, parent: str) -> str:
-        """A commit for `tree` that is the same every time: `parent` itself when that holds the tree."""
-        its_tree, date = self.git("log", "-1", "--no-show-signature", "--format=%T %ct", parent, "--").decode().split()
-        if its_tree == tree:
+        """A commit for `tree` that is the same every time. It is `parent` itself when that holds the tree."""
+        details = self.git("log", "-1", "--no-show-signature", "--format=%T %ct", parent, "--")
+        parent_tree, date = details.decode().split()
+        if parent_tree == tree:
             return parent
-        dates = {"GIT_AUTHOR_DATE": f"@{date} +0000", "GIT_COMMITTER_DATE": f"@{date} +0000"}
-        return self.git("commit-tree", "-p", parent, "-m", "Change", tree, env=_IDENTITY | dates).decode().strip()
-
-    def diff(self, old: str, new: str) -> bytes:
-        return self.git("diff-tree", "-p", "--no-ext-diff", "--no-textconv", "--no-color", "--find-renames", old, new)
+        identity = {"NAME": "autocode", "EMAIL": "autocode@localhost", "DATE": f"@{date} +0000"}
+        env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()}
+        return self.git("commit-tree", "-p", parent, "-m", "Change", tree, env=env).decode().strip()
 
     def export(self, tree: str, folder: Path) -> None:
+        """Writes the files of `tree` into `folder`."""
         os.makedirs(folder, exist_ok=True)
         self.git("read-tree", "--reset", "-u", self.available(tree), index=self.new_index(), work_tree=folder)
-
-
-def raw_changes(output: bytes) -> dict[str, Change]:
-    fields = names(output)
-    changes = {}
-    for head, path in zip(fields[::2], fields[1::2], strict=True):
-        old_mode, new_mode, old, new, _ = head[1:].split()
-        changes[path] = Change(
-            Entry(old_mode, old) if int(old_mode) else None, Entry(new_mode, new) if int(new_mode) else None
-        )
-    return changes
 
 
 class Tree:
@@ -188,3 +206,25 @@ class Tree:
 
     def read(self, path: str) -> bytes | None:
         return self._store.read(self.paths[path]) if path in self.paths else None
+
+
+def parse_entries(output: bytes) -> dict[str, Entry]:
+    """Reads the output of `git ls-tree -z`."""
+    entries = {}
+    for row in names(output):
+        details, _, path = row.partition("\t")
+        mode, _, object_id = details.split()
+        entries[path] = Entry(mode, object_id)
+    return entries
+
+
+def parse_changes(output: bytes) -> dict[str, Change]:
+    """Reads a diff in Git's raw format, with -z. The side on which a path does not exist has a mode of zeros."""
+    fields = names(output)
+    changes = {}
+    for details, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old_blob, new_blob, _ = details.removeprefix(":").split()
+        before = Entry(old_mode, old_blob) if int(old_mode) else None
+        after = Entry(new_mode, new_blob) if int(new_mode) else None
+        changes[path] = Change(before, after)
+    return changes

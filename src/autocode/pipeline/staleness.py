@@ -1,4 +1,4 @@
-"""Rechecks a saved record against the source as it is now. No check and no model is run."""
+"""Holds a saved record against the present source. No check and no model is run."""
 
 from pathlib import Path
 
@@ -10,9 +10,9 @@ from autocode.record.writer import RECORDS
 
 
 def staleness(record: reader.Record, workspace: Path | None = None) -> str | None:
-    """A record that lies in a checkout's own folder moves with that checkout."""
-    lies_at_home = record.folder.parent.match(RECORDS)
-    root = workspace or (record.folder.parents[2] if lies_at_home else Path(record.verification.root))
+    """Why the record is stale, or None. A record that lies in a checkout's own folder moves with that checkout."""
+    is_in_its_checkout = record.folder.parent.match(RECORDS)
+    root = workspace or (record.folder.parents[2] if is_in_its_checkout else Path(record.verification.root))
     try:
         return what_changed(locate(root), record.verification.source, record.verification.pins.base)
     except Refused:

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from autocode.model.errors import Trouble
 
+_PROBE_SECONDS = 20
+
 
 class Helpers:
     """The programs that one worker thread is waiting for, so that a cancellation can end them."""
@@ -21,7 +23,7 @@ class Helpers:
     def cancel(self) -> None:
         self.cancelled = True
         for child in list(self.running):
-            _end(child)
+            _kill_group(child)
 
 
 HELPERS: ContextVar[Helpers | None] = ContextVar("helpers", default=None)
@@ -35,45 +37,28 @@ def capture(
     timeout: float | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
     """Raises Trouble when the program cannot start, runs out of time or is cancelled."""
-    helpers = HELPERS.get() or Helpers()
     pipe = subprocess.PIPE
     try:
         child = subprocess.Popen(argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
     except OSError as error:
         raise Trouble(f"{argv[0]} could not be run: {error.strerror}. Install it, or put it on PATH.") from error
-    with child, _ended_with_us(child.pid):
-        helpers.running.add(child)
+    with child, guarded(child), cancellable(child, argv[0]):
         try:
-            if helpers.cancelled:
-                raise Trouble(f"{argv[0]} was cancelled.")
-            out, err = child.communicate(stdin, timeout)
+            stdout, stderr = child.communicate(stdin, timeout)
         except subprocess.TimeoutExpired as error:
             raise Trouble(f"{argv[0]} gave no answer in {timeout:g} s.") from error
-        finally:
-            helpers.running.discard(child)
-            _end(child)
-    return subprocess.CompletedProcess(argv, child.returncode, out, err)
+    return subprocess.CompletedProcess(argv, child.returncode, stdout, stderr)
 
 
 def why_it_fails(argv: Sequence[str]) -> str | None:
-    """Tries a program that should end at once. None when it succeeds."""
+    """Tries a program that should end at once. Returns None when it succeeds."""
     try:
-        done = capture(argv, timeout=20)
+        done = capture(argv, timeout=_PROBE_SECONDS)
     except Trouble as error:
         return str(error)
-    return decode_output(done.stderr).strip() or f"exit code {done.returncode}" if done.returncode else None
-
-
-@contextmanager
-def _ended_with_us(group: int) -> Iterator[None]:
-    """A shell waits on a pipe from us. If we are killed the pipe closes, and it ends the group, Git's filters too."""
-    argv = ["/bin/sh", "-c", f"read line; kill -s KILL -- -{group}"]
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True) as guard:
-        try:
-            yield
-        finally:
-            guard.kill()
+    if done.returncode == 0:
+        return None
+    return decode_output(done.stderr).strip() or f"exit code {done.returncode}"
 
 
 def decode_output(output: bytes) -> str:
@@ -81,7 +66,39 @@ def decode_output(output: bytes) -> str:
     return output.decode(errors="replace")
 
 
-def _end(child: subprocess.Popen[bytes]) -> None:
+@contextmanager
+def guarded(child: subprocess.Popen[bytes]) -> Iterator[None]:
+    """Kills the process group of a child that is still running when the block ends, or when we are killed.
+
+    A shell waits on a pipe from us. If we are killed, the pipe closes and the shell kills the group, which includes
+    Git's filters. Each child has a shell of its own, since a shared one would stay behind in a program that imports us.
+    """
+    argv = ["/bin/sh", "-c", f"read line; kill -s KILL -- -{child.pid}"]
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True) as guard:
+        try:
+            yield
+        finally:
+            _kill_group(child)
+            guard.kill()
+
+
+@contextmanager
+def cancellable(child: subprocess.Popen[bytes], name: str) -> Iterator[None]:
+    """Within the block, cancelling this thread's work kills the child and raises Trouble."""
+    helpers = HELPERS.get() or Helpers()
+    helpers.running.add(child)
+    try:
+        if helpers.cancelled:
+            raise Trouble(f"{name} was cancelled.")
+        yield
+    finally:
+        helpers.running.discard(child)
+    if helpers.cancelled:  # the child may have answered just before it was killed
+        raise Trouble(f"{name} was cancelled.")
+
+
+def _kill_group(child: subprocess.Popen[bytes]) -> None:
     if child.returncode is None:
         with suppress(OSError):
             os.killpg(child.pid, signal.SIGKILL)

@@ -1,4 +1,4 @@
-"""Runs async steps side by side."""
+"""Runs async steps side by side, runs blocking work in a thread, and waits for other processes."""
 
 import fcntl
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
@@ -13,6 +13,7 @@ import anyio.to_thread
 from autocode.process.capture import HELPERS, Helpers
 
 T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 
 async def gather(steps: Iterable[Callable[[], Awaitable[T]]]) -> list[T]:
@@ -26,9 +27,6 @@ async def gather(steps: Iterable[Callable[[], Awaitable[T]]]) -> list[T]:
         for number, step in enumerate(steps):
             group.start_soon(take, number, step)
     return [results[number] for number in sorted(results)]
-
-
-Arguments = TypeVarTuple("Arguments")
 
 
 async def alongside(work: Callable[[], Awaitable[T]], companion: Callable[[], Coroutine[Any, Any, None]]) -> T:
@@ -45,6 +43,7 @@ async def alongside(work: Callable[[], Awaitable[T]], companion: Callable[[], Co
 
 
 async def offload(work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+    """Runs blocking work in a thread. Cancelling it ends the programs that the thread is waiting for."""
     helpers = Helpers()
 
     async def end_helpers_when_cancelled() -> None:
@@ -65,7 +64,7 @@ async def offload(work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
 
 @asynccontextmanager
 async def exclusive(path: Path) -> AsyncIterator[bool]:
-    """Gives True if another process had it first."""
+    """Holds a lock between processes, and gives True if another process had it first. The wait can be cancelled."""
     waited = False
     with path.open("a") as file:
         while True:

@@ -35,19 +35,29 @@ _TOKEN_KEY = re.compile(
     re.IGNORECASE,
 )
 _QUOTED = re.compile(r"""'((?:\\.|''|[^'\\])*)'|"((?:\\.|""|[^"\\])*)"|\{((?:\}\}|[^}])*)\}""")
-_ENDS_AFTER = {"?": r"[^&\s\"]*", "&": r"[^&\s\"]*", ";": r"[^;\n]*", ",": r"[^,\s]*", "(": r"[^)]*"}
-_NO_PASSWORD = re.compile(r"\$[{(].*|\$[A-Z_\d@]+|%s|\{.*\}|<.*>|\*+|(?i:true|false|yes|no|none|null|on|off)|[01]?")
+_VALUE_AFTER = {"?": r"[^&\s\"]*", "&": r"[^&\s\"]*", ";": r"[^;\n]*", ",": r"[^,\s]*", "(": r"[^)]*"}
+_PLACEHOLDER = re.compile(r"\$[{(].*|\$[A-Z_\d@]+|%s|\{.*\}|<.*>|\*+|(?i:true|false|yes|no|none|null|on|off)|[01]?")
 _SHORTEST_TOKEN = 8
 _LONGEST_PASSWORD = 8192  # a private key in a JSON field fits
 
 
 def passwords_in(name: str, value: str) -> list[str]:
     """Each password as it is written, and as a driver would read it."""
-    patterns = (*_URL_PASSWORDS, *_WITHOUT_SCHEME, *([_ORACLE_ALIAS] if _NAMES_A_DATABASE.search(name) else ()))
-    found = [password for pattern in patterns for password in pattern.findall(value)] if "@" in value else []
-    found += filter(_is_token, (*_URL_TOKEN.findall(value), *_BEARER_TOKEN.findall(value)))
-    real = (password for password in (*found, *_field_values(value)) if not _NO_PASSWORD.fullmatch(password))
-    return list(dict.fromkeys(form for it in real for form in (it, unquote(it), unquote_plus(it))))
+    candidates = _passwords_before_hosts(name, value) if "@" in value else []
+    candidates += filter(_is_token, _URL_TOKEN.findall(value) + _BEARER_TOKEN.findall(value))
+    candidates += _field_values(value)
+    passwords = []
+    for candidate in candidates:
+        if not _PLACEHOLDER.fullmatch(candidate):
+            passwords += [candidate, unquote(candidate), unquote_plus(candidate)]
+    return list(dict.fromkeys(passwords))
+
+
+def _passwords_before_hosts(name: str, value: str) -> list[str]:
+    patterns = [*_URL_PASSWORDS, *_WITHOUT_SCHEME]
+    if _NAMES_A_DATABASE.search(name):
+        patterns.append(_ORACLE_ALIAS)
+    return [password for pattern in patterns for password in pattern.findall(value)]
 
 
 def _is_token(word: str) -> bool:
@@ -55,8 +65,10 @@ def _is_token(word: str) -> bool:
 
 
 def _field_values(text: str) -> Iterator[str]:
+    """The values of the fields and options whose names speak of a password or a token."""
     for field in _FIELD.finditer(text):
-        key, (start, end) = field["key"] or field["flag"], field.span()
+        key = field["key"] or field["flag"]
+        start, end = field.span()
         is_in_a_query = key in ("key", "code") and text.endswith(("?", "&"), 0, start)
         if _PASSWORD_KEY.search(key) or _TOKEN_KEY.search(key) or is_in_a_query:
             for value in _readings(text[max(0, start - 20) : start], text[end : end + _LONGEST_PASSWORD]):
@@ -66,7 +78,7 @@ def _field_values(text: str) -> Iterator[str]:
 
 
 def _readings(before: str, after: str) -> Iterator[str]:
-    """What separates the field from the one before it also ends its value."""
+    """The ways to read the value that `after` starts with. What separates its field from the last also ends it."""
     if quoted := _QUOTED.match(after):
         inner, closing = quoted[0][1:-1], quoted[0][-1]
         yield from (inner, inner.replace(closing * 2, closing), re.sub(r"\\(.)", r"\1", inner))
@@ -74,8 +86,8 @@ def _readings(before: str, after: str) -> Iterator[str]:
             yield json.loads(f'"{inner}"')
         return
     separator = before.rstrip()[-1:]
-    if separator not in _ENDS_AFTER:
+    if separator not in _VALUE_AFTER:
         separator = ";" if not before.endswith(" ") and re.search(r";\s*($|[\w ]+=)", after) else ""
-    if value := re.match(_ENDS_AFTER.get(separator, r"[^\s\"]*"), after):
+    if value := re.match(_VALUE_AFTER.get(separator, r"[^\s\"]*"), after):
         yield value[0].strip()
         yield from re.split(r"[;&,]\s*[\w ]+=", value[0])[:1]  # separators may be mixed, as in `?a=1;password=x;b=2`

@@ -1,12 +1,16 @@
-"""Tells credentials from other variables, and keeps their values out of what we write or send."""
+"""Tells credentials from other variables, and keeps their values out of what we write or send.
+
+A secret is masked whole in every spelling that programs print: escaped, in base64, in hex, or as a list of bytes. So
+is any piece of it that has 8 characters, or 16 for a setting that is no credential, or 4 beside an ellipsis.
+"""
 
 import binascii
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import AnyStr, NamedTuple
 from urllib.parse import quote, quote_plus
 
 from autocode.process.connection_strings import passwords_in
@@ -17,6 +21,7 @@ _CREDENTIAL_NAME = re.compile(
     re.IGNORECASE,
 )
 SHORTEST_SECRET = 6  # masking a value such as "1" or "true" would garble every log
+_WHOLE = 0  # in place of a piece's length, for a secret of which no part is masked by itself
 _PIECE = 8  # a part of a secret that is this long is masked wherever it appears
 _PIECE_OF_WORDS = 16  # a shorter part of a setting such as "staging-database" is ordinary text
 _PROBE = 4  # every piece holds a probe that starts at a multiple of the stride, so only those places are looked at
@@ -44,7 +49,7 @@ def stand_in(value: str) -> str:
 class _Secret(NamedTuple):
     name: str
     text: str
-    piece: int  # how much of it is enough to be masked; 0 when it takes all of it
+    piece: int  # how many of its characters are enough to be masked
 
 
 class Mask:
@@ -56,8 +61,10 @@ class Mask:
     def __init__(
         self, environment: Mapping[str, str], more: Iterable[tuple[str, str]] = (), public: Collection[str] = ()
     ) -> None:
-        pairs = dict.fromkeys([*(pair for pair in environment.items() if is_credential(*pair)), *more])
-        self._secrets = [secret for pair in pairs for secret in _secrets(*pair) if secret.text not in public]
+        credentials = [(name, value) for name, value in environment.items() if is_credential(name, value)]
+        self._secrets: list[_Secret] = []
+        for name, value in dict.fromkeys([*credentials, *more]):
+            self._secrets += [secret for secret in _secrets_in(name, value) if secret.text not in public]
 
     def __bool__(self) -> bool:
         """Whether there is anything to hide."""
@@ -70,7 +77,7 @@ class Mask:
     @cached_property
     def for_source(self) -> "Mask":
         """Hides only what looks random, since a password such as "postgres" is also a word that programs need."""
-        return self._of([it for it in self._secrets if _RANDOM.search(it.text)])
+        return self._of([secret for secret in self._secrets if _RANDOM.search(secret.text)])
 
     def text(self, text: str) -> str:
         if not self._secrets:
@@ -91,7 +98,10 @@ class Mask:
 
     @cached_property
     def _whole_forms(self) -> set[bytes]:
-        return {os.fsencode(form) for it in self._secrets for form in (it.text, *in_base64(it.text))}
+        forms = {secret.text for secret in self._secrets}
+        for secret in self._secrets:
+            forms |= _in_base64(secret.text)
+        return set(map(os.fsencode, forms))
 
     @cached_property
     def _index(self) -> "_Index":
@@ -104,33 +114,46 @@ class Mask:
         return mask
 
 
-def _secrets(name: str, value: str) -> Iterator[_Secret]:
-    """Only a connection string's password is secret in pieces. Its host, like a path's folders, is ordinary text."""
-    passwords, is_secret = passwords_in(name, value), is_credential(name, value)
+def _secrets_in(name: str, value: str) -> Iterator[_Secret]:
+    passwords = passwords_in(name, value)
     for password in passwords:
         if len(password) >= SHORTEST_SECRET:
             yield _Secret(name, password, _PIECE)
-        else:
-            yield from (_Secret(name, form, 0) for form in (f":{password}@", f"assword={password}") if len(form) > 4)
-    if len(value.strip()) < SHORTEST_SECRET:
-        assignments = (f"{name}={quote}{value}{quote}" for quote in ("", "'", '"'))
-        yield from (_Secret(name, text, 0) for text in assignments if is_secret and len(value.strip()) > 2)
+        else:  # a short password is masked only where it plainly is one
+            in_context = (f":{password}@", f"assword={password}")
+            yield from (_Secret(name, text, _WHOLE) for text in in_context if len(text) > 4)
+    length = len(value.strip())
+    if length < SHORTEST_SECRET:
+        if length > 2 and is_credential(name, value):
+            yield from (_Secret(name, f"{name}={mark}{value}{mark}", _WHOLE) for mark in ("", "'", '"'))
     elif not (value.startswith("/") and os.path.exists(value)):
-        rest = re.sub(r"^[\w+.:-]+://", "", value)
-        folder = re.match(r"/+[^/\0]+/", rest)
-        in_pieces = not passwords and not (folder and os.path.isdir(folder[0]))
-        if rest != value or not in_pieces:
-            yield _Secret(name, value, 0)
-        for part in dict.fromkeys((rest, *map(str.strip, rest.splitlines()))) if in_pieces else ():
-            if len(part) >= (SHORTEST_SECRET if rest == value else _PIECE_OF_WORDS):
-                yield _Secret(name, part, _PIECE if is_secret else _PIECE_OF_WORDS)
+        yield from _long_value(name, value, has_passwords=bool(passwords))
+
+
+def _long_value(name: str, value: str, has_passwords: bool) -> Iterator[_Secret]:
+    """A connection string's host and a path's folders are ordinary text, so such values are masked only whole."""
+    without_scheme = re.sub(r"^[\w+.:-]+://", "", value)
+    is_url = without_scheme != value
+    top_folder = re.match(r"/+[^/\0]+/", without_scheme)
+    if has_passwords or (top_folder and os.path.isdir(top_folder[0])):
+        yield _Secret(name, value, _WHOLE)
+        return
+    if is_url:
+        yield _Secret(name, value, _WHOLE)
+    shortest = _PIECE_OF_WORDS if is_url else SHORTEST_SECRET
+    piece = _PIECE if is_credential(name, value) else _PIECE_OF_WORDS
+    lines = [line.strip() for line in without_scheme.splitlines()]
+    for part in dict.fromkeys([without_scheme, *lines]):
+        if len(part) >= shortest:
+            yield _Secret(name, part, piece)
 
 
 class _Index:
     """Every spelling of some secrets, arranged so that the time of a search hardly depends on their number."""
 
     def __init__(self, secrets: Iterable[_Secret]) -> None:
-        self._long: dict[str, dict[str, str]] = {}  # by their first characters
+        # Each table leads from a text to the name of its secret.
+        self._long: dict[str, dict[str, str]] = {}  # grouped by their first characters
         self._short: dict[str, str] = {}
         self._starts: dict[str, str] = {}
         self._ends: dict[str, str] = {}
@@ -140,10 +163,11 @@ class _Index:
                     self._short[form] = secret.name
                 else:
                     self._long.setdefault(form[:_PIECE], {})[form] = secret.name
-            if secret.piece:
-                cut = (secret.text, os.fsencode(secret.text).hex(), *in_base64(secret.text))
-                self._starts |= {form[:length]: secret.name for form in cut for length in _CUT_LENGTHS}
-                self._ends |= {form[-length:]: secret.name for form in cut for length in _CUT_LENGTHS}
+            if secret.piece != _WHOLE:
+                for form in (secret.text, os.fsencode(secret.text).hex(), *_in_base64(secret.text)):
+                    for length in _CUT_LENGTHS:
+                        self._starts[form[:length]] = secret.name
+                        self._ends[form[-length:]] = secret.name
         self._probes = {start[at : at + _PROBE] for start in self._long for at in range(_STRIDE)}
 
     def spans(self, text: str) -> Iterator[Span]:
@@ -154,20 +178,23 @@ class _Index:
     def _unbroken(self, text: str) -> Iterator[Span]:
         for form, name in self._short.items():
             yield from ((at, at + len(form), name) for at in _places(form, text))
-        for at in [at for at in range(0, len(text), _STRIDE) if text[at : at + _PROBE] in self._probes]:
+        hits = [at for at in range(0, len(text), _STRIDE) if text[at : at + _PROBE] in self._probes]
+        for at in hits:
             for start in range(max(0, at - _STRIDE + 1), at + 1):
                 for form, name in self._long.get(text[start : start + _PIECE], {}).items():
                     if text.startswith(form, start):
                         yield start, start + len(form), name
 
     def _wrapped(self, text: str) -> Iterator[Span]:
-        side = _PIECE_OF_WORDS
+        """The two halves of a piece that a line break has split."""
+        side = _PIECE_OF_WORDS  # how much of each line is joined
         for wrap in re.finditer(_WRAP, text):
             cut = wrap.start()
             for rest in {wrap.end(), wrap.end() - len(wrap[1] or "")}:  # "+" and "-" are also letters of base64
                 for start, end, name in self._unbroken(text[cut - side : cut] + text[rest : rest + side]):
                     if start < side < end:
-                        yield from ((cut - side + start, cut, name), (rest, rest + end - side, name))
+                        yield cut - side + start, cut, name
+                        yield rest, rest + end - side, name
 
     def _cut(self, text: str) -> Iterator[Span]:
         """The start of a secret before an ellipsis, and its end after one."""
@@ -181,21 +208,26 @@ class _Index:
 
 
 def _forms(secret: _Secret) -> Iterator[str]:
-    data, escapes, encoded = os.fsencode(secret.text), escaped(secret.text), in_base64(secret.text)
-    yield from (*escapes, *encoded, *(spell(data) for spell in BYTE_LISTS))
-    if not secret.piece:
+    """Every text that is masked as this secret."""
+    data = os.fsencode(secret.text)
+    escaped = _escaped(secret.text)
+    encoded = _in_base64(secret.text)
+    yield from escaped
+    yield from encoded
+    yield from _as_byte_lists(data)
+    if secret.piece == _WHOLE:
         return
     step = 1 + len(data) // 1024  # a certificate would otherwise take long to index
-    for form in escapes:
+    for form in escaped:
         yield from _pieces(form, secret.piece, step)
-    for word in filter(_RANDOM.search, re.findall(r"[^\W_]+", secret.text)):
-        yield from _pieces(word, _PIECE, step)
-    yield from (piece for form in encoded for piece in _pieces(form, _PIECE, step))
-    parts = [data[at : at + _PIECE] for at in range(0, len(data) - _PIECE + 1, step)]
-    yield from (spell(part) for part in parts if len(set(part)) > 2 for spell in BYTE_LISTS)
+    random_words = filter(_RANDOM.search, re.findall(r"[^\W_]+", secret.text))
+    for form in (*random_words, *encoded):
+        yield from _pieces(form, _PIECE, step)
+    for piece in _pieces(data, _PIECE, step):
+        yield from _as_byte_lists(piece)
 
 
-def _pieces(form: str, length: int, step: int) -> Iterator[str]:
+def _pieces(form: AnyStr, length: int, step: int) -> Iterator[AnyStr]:
     pieces = (form[at : at + length] for at in range(0, len(form) - length + 1, step))
     return (piece for piece in pieces if len(set(piece)) > 2)  # not indentation or rules
 
@@ -207,37 +239,42 @@ def _places(part: str, text: str) -> Iterator[int]:
         at = text.find(part, at + len(part))
 
 
-BYTE_LISTS: tuple[Callable[[bytes], str], ...] = (
-    bytes.hex,
-    lambda data: data.hex().upper(),
-    lambda data: data.hex(" "),  # a Buffer in Node
-    lambda data: data.hex(" ").upper(),
-    lambda data: data.hex(":"),
-    lambda data: "".join(f"\\x{byte:02x}" for byte in data),
-    lambda data: " ".join(map(str, data)),  # a slice in Go
-    lambda data: ", ".join(map(str, data)),  # a list in Python or Rust
-)
-_URL_SAFE = str.maketrans("+/", "-_")
+def _as_byte_lists(data: bytes) -> list[str]:
+    decimal = [str(byte) for byte in data]
+    return [
+        data.hex(),
+        data.hex().upper(),
+        data.hex(" "),  # a Buffer in Node
+        data.hex(" ").upper(),
+        data.hex(":"),
+        "".join(f"\\x{byte:02x}" for byte in data),
+        " ".join(decimal),  # a slice in Go
+        ", ".join(decimal),  # a list in Python or Rust
+    ]
 
 
-def escaped(secret: str) -> set[str]:
-    """As it is, and as Python, JSON, HTML, XML, URLs and shells escape it."""
-    data, in_json = os.fsencode(secret), json.dumps(secret)[1:-1]
+def _escaped(secret: str) -> set[str]:
+    """The secret as it is, and as shells, Python, JSON, URLs, XML and HTML escape it."""
+    data = os.fsencode(secret)
+    in_json = json.dumps(secret)[1:-1]
     in_xml = secret.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return {
-        *(secret, " ".join(secret.split()), repr(secret)[1:-1], repr(data)[2:-1], secret.replace("'", "'\\''")),
-        *(in_json, json.dumps(in_json)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]),
-        *(in_json.replace("/", "\\/"), in_json.translate({ord(sign): f"\\u{ord(sign):04x}" for sign in "<>&"})),
-        *(in_xml, *(in_xml.replace('"', "&quot;").replace("'", sign) for sign in ("&#x27;", "&#39;", "&apos;"))),
-        *(quote(data), quote(data, safe=""), quote_plus(data)),
-    }
+    in_html = in_xml.replace('"', "&quot;")
+    forms = {secret, " ".join(secret.split()), secret.replace("'", "'\\''")}
+    forms |= {repr(secret)[1:-1], repr(data)[2:-1]}
+    forms |= {in_json, json.dumps(in_json)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]}
+    forms.add(in_json.replace("/", "\\/"))  # PHP's JSON
+    forms.add(in_json.translate({ord(sign): f"\\u{ord(sign):04x}" for sign in "<>&"}))  # Go's JSON
+    forms |= {quote(data), quote(data, safe=""), quote_plus(data), in_xml}
+    return forms | {in_html.replace("'", apostrophe) for apostrophe in ("&#x27;", "&#39;", "&apos;")}
 
 
-def in_base64(secret: str) -> set[str]:
+def _in_base64(secret: str) -> set[str]:
     """The characters that the secret alone decides, at each of the three places where it can start in a group."""
-    data, forms = os.fsencode(secret), set()
+    data = os.fsencode(secret)
+    forms = set()
     for offset in range(3):
         encoded = binascii.b2a_base64(bytes(offset) + data).decode()
         own = encoded[(offset * 8 + 5) // 6 : (offset + len(data)) * 8 // 6]
-        forms |= {own, own.translate(_URL_SAFE), quote(own, safe="")}
+        url_safe = own.replace("+", "-").replace("/", "_")
+        forms |= {own, url_safe, quote(own, safe="")}
     return forms

@@ -30,12 +30,12 @@ _SESSION = re.compile(
 
 
 def git_redirects() -> list[str]:
-    """The names of the variables, set now, that point Git at another repository or configuration."""
+    """The names of the variables in our environment that point Git at another repository or configuration."""
     return sorted(name for name in os.environ if _GIT_REDIRECTS.fullmatch(name))
 
 
 def refused_git_variables() -> list[str]:
-    """Agents' shells export inline settings and switch config files off, and neither moves the repository."""
+    """Inline settings and config files that are switched off are not refused, since agents' shells export them."""
     kept = kept_git_variables()
     return [name for name in git_redirects() if name not in kept and not _INLINE_GIT_SETTINGS.fullmatch(name)]
 
@@ -47,10 +47,12 @@ def kept_git_variables() -> dict[str, str]:
         for name, value in os.environ.items()
         if name == "GIT_CONFIG_NOSYSTEM" or (name in ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM") and value == os.devnull)
     }
-    safe = [value for key, value in _inline_git_settings() if key.lower() == "safe.directory"]
-    for number, folder in enumerate(safe):
+    safe_folders = [value for key, value in _inline_git_settings() if key.lower() == "safe.directory"]
+    for number, folder in enumerate(safe_folders):
         kept |= {f"GIT_CONFIG_KEY_{number}": "safe.directory", f"GIT_CONFIG_VALUE_{number}": folder}
-    return kept | ({"GIT_CONFIG_COUNT": str(len(safe))} if safe else {})
+    if safe_folders:
+        kept["GIT_CONFIG_COUNT"] = str(len(safe_folders))
+    return kept
 
 
 def _inline_git_settings() -> list[tuple[str, str]]:
@@ -58,14 +60,15 @@ def _inline_git_settings() -> list[tuple[str, str]]:
     numbers = range(min(int(count), len(os.environ)) if count.isdecimal() else 0)
     pairs = [(os.getenv(f"GIT_CONFIG_KEY_{n}", ""), os.getenv(f"GIT_CONFIG_VALUE_{n}", "")) for n in numbers]
     with suppress(ValueError):  # quotes that do not close
-        pairs += [word.partition("=")[::2] for word in shlex.split(os.environ.get("GIT_CONFIG_PARAMETERS", ""))]
+        for word in shlex.split(os.environ.get("GIT_CONFIG_PARAMETERS", "")):
+            key, _, value = word.partition("=")
+            pairs.append((key, value))
     return pairs
 
 
 def without_git_redirects() -> dict[str, str]:
-    return {
-        name: value for name, value in os.environ.items() if not _GIT_REDIRECTS.fullmatch(name)
-    } | kept_git_variables()
+    ordinary = {name: value for name, value in os.environ.items() if not _GIT_REDIRECTS.fullmatch(name)}
+    return ordinary | kept_git_variables()
 
 
 def withheld(passed: Collection[str]) -> dict[str, str]:

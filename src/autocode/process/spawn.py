@@ -53,25 +53,18 @@ class Limit:
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
         self._running: tuple[anyio.CancelScope, float] | None = None
-        self._parts: list[Limit] = []
-
-    def part(self) -> "Limit":
-        """A limit that is lowered with this one, and can be lowered by itself."""
-        self._parts.append(Limit(self.seconds))
-        return self._parts[-1]
 
     def lower(self, seconds: float) -> None:
         self.seconds = min(self.seconds, seconds)
-        for part in self._parts:
-            part.lower(seconds)
         if self._running:
             scope, started = self._running
             scope.deadline = started + self.seconds
 
     def scope(self) -> anyio.CancelScope:
         now = anyio.current_time()
-        self._running = (anyio.CancelScope(deadline=now + self.seconds), now)
-        return self._running[0]
+        scope = anyio.CancelScope(deadline=now + self.seconds)
+        self._running = (scope, now)
+        return scope
 
 
 async def spawn(command: Command, limit: Limit) -> Ending:
@@ -84,11 +77,11 @@ async def spawn(command: Command, limit: Limit) -> Ending:
             await supervisor.wait()
     finally:
         with anyio.CancelScope(shield=True):
-            said = await _release(supervisor)
+            report = await _release(supervisor)
     seconds = anyio.current_time() - started
     if scope.cancelled_caught:
         return Ending(None, True, seconds)
-    return Ending(_exit_code(said, supervisor), False, seconds)
+    return Ending(_exit_code(report, supervisor), False, seconds)
 
 
 async def _send_order(supervisor: Process, command: Command) -> None:
@@ -102,7 +95,7 @@ async def _send_order(supervisor: Process, command: Command) -> None:
 
 
 async def _release(supervisor: Process) -> list[str]:
-    """Cuts the lifeline, waits for the supervisor, and returns the lines that it wrote."""
+    """Closes the supervisor's stdin, which tells it to stop, waits for it, and returns the lines that it wrote."""
     assert supervisor.stdin
     assert supervisor.stdout
     await supervisor.stdin.aclose()
@@ -111,18 +104,19 @@ async def _release(supervisor: Process) -> list[str]:
     if supervisor.returncode is None:
         supervisor.kill()
         await supervisor.wait()
-    said = decode_output(b"".join([chunk async for chunk in supervisor.stdout])).splitlines()
+    chunks = [chunk async for chunk in supervisor.stdout]
+    report = decode_output(b"".join(chunks)).splitlines()
     await supervisor.aclose()
-    if (supervisor.returncode or 0) < 0 and said and said[0].isdigit():
+    if (supervisor.returncode or 0) < 0 and report and report[0].isdigit():
         # The supervisor was killed before it could end the command's process group.
         with contextlib.suppress(OSError):
-            os.killpg(int(said[0]), signal.SIGKILL)
-    return said
+            os.killpg(int(report[0]), signal.SIGKILL)
+    return report
 
 
-def _exit_code(said: list[str], supervisor: Process) -> int | None:
+def _exit_code(report: list[str], supervisor: Process) -> int | None:
     if supervisor.returncode == 0:
-        return None if said[-1] == "stopped" else int(said[-1])
+        return None if report[-1] == "stopped" else int(report[-1])
     if (supervisor.returncode or 0) < 0:
         return None
-    raise Trouble(f"A command could not be supervised: {said[-1] if said else 'no cause was given'}.")
+    raise Trouble(f"A command could not be supervised: {report[-1] if report else 'no cause was given'}.")

@@ -12,6 +12,7 @@ import signal
 import sys
 import time
 
+LIFELINE = 0  # our stdin
 GRACE_SECONDS = 1.0
 CHUNK = 1 << 18
 PR_SET_CHILD_SUBREAPER = 36
@@ -54,6 +55,7 @@ class CappedLog:
 
 
 def adopt_orphans() -> None:
+    """Makes us the parent of any daemon that the command starts, so that we can find and end it."""
     if sys.platform == "linux":
         import ctypes
 
@@ -93,31 +95,30 @@ def parents() -> dict[int, int]:
     """Every process with its parent."""
     if sys.platform != "linux":
         with os.popen("ps -A -o pid= -o ppid=") as listing:
-            return {int(row.split()[0]): int(row.split()[1]) for row in listing}
-    found = {}
+            return {int(pid): int(parent) for pid, parent in map(str.split, listing)}
+    parent_of = {}
     for name in filter(str.isdigit, os.listdir("/proc")):
         try:
             with open(f"/proc/{name}/stat", "rb") as stat:
-                found[int(name)] = int(stat.read().rpartition(b")")[2].split()[1])
+                parent_of[int(name)] = int(stat.read().rpartition(b")")[2].split()[1])
         except (OSError, IndexError):
             continue
-    return found
+    return parent_of
 
 
 def descendants() -> list[int]:
-    table = parents()
+    parent_of = parents()
     family = [os.getpid()]
     for member in family:
-        family += [pid for pid, parent in table.items() if parent == member]
+        family += [pid for pid, parent in parent_of.items() if parent == member]
     return family[1:]
 
 
-def send(pid: int, number: int) -> bool:
+def send(pid: int, signal_number: int) -> None:
     try:
-        os.kill(pid, number)
-    except OSError:
-        return False
-    return True
+        os.kill(pid, signal_number)
+    except OSError:  # it has ended already
+        return
 
 
 def has_children() -> bool:
@@ -131,6 +132,7 @@ def has_children() -> bool:
 
 
 def end_everything(group: int) -> None:
+    """Kills the command's process group, and then the descendants that have left it."""
     send(-group, signal.SIGKILL)
     deadline = time.monotonic() + 5
     while has_children() and time.monotonic() < deadline:
@@ -169,7 +171,7 @@ def copy(source: int, logs: dict[int, CappedLog], open_pipes: list[int]) -> None
 
 def watch(pid: int, logs: dict[int, CappedLog], wakeup: int) -> int | None:
     """Copies output until the command ends. Returns its exit code, or None if we were told to stop it."""
-    sources = [0, wakeup, *logs]
+    sources = [LIFELINE, wakeup, *logs]
     deadline = None
     while deadline is None or time.monotonic() < deadline:
         ended, status = os.waitpid(-1, os.WNOHANG)
@@ -177,20 +179,27 @@ def watch(pid: int, logs: dict[int, CappedLog], wakeup: int) -> int | None:
             return os.waitstatus_to_exitcode(status) if deadline is None else None
         if ended:
             continue
-        for source in select.select(sources, [], [], None if deadline is None else 0.05)[0]:
+        ready, _, _ = select.select(sources, [], [], None if deadline is None else 0.05)
+        for source in ready:
             if source in logs:
                 copy(source, logs, sources)
-            elif (source == 0 or signal.SIGTERM in os.read(wakeup, 512)) and deadline is None:
-                sources.remove(0)
+                continue
+            is_told_to_stop = source == LIFELINE or signal.SIGTERM in os.read(wakeup, 512)
+            if is_told_to_stop and deadline is None:
+                sources.remove(LIFELINE)
                 send(-pid, signal.SIGTERM)
                 deadline = time.monotonic() + GRACE_SECONDS
     return None
 
 
 def drain(logs: dict[int, CappedLog]) -> None:
+    """Copies the output that is still in the pipes, and completes the logs."""
     sources = list(logs)
     deadline = time.monotonic() + GRACE_SECONDS
-    while sources and time.monotonic() < deadline and (ready := select.select(sources, [], [], 0)[0]):
+    while sources and time.monotonic() < deadline:
+        ready, _, _ = select.select(sources, [], [], 0)
+        if not ready:
+            break
         copy(ready[0], logs, sources)
     for log in logs.values():
         log.close()

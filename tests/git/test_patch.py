@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autocode.git.patch import BadPatch, apply_patch, decode, steps
+from autocode.git.patch import BadPatch, apply_patch, decode, split_into_steps
 from autocode.git.run import locate
 from autocode.git.store import Store
 from autocode.model.errors import Refused
@@ -90,6 +90,5 @@ LINES = ["diff --git a/x b/x", "--- a/x", '+++ "b/\\777"', "+++ /dev/null", "@@ 
 @given(st.lists(st.sampled_from([*LINES, "From " + "0" * 40, "rename from x"]) | st.text(max_size=5)))
 def test_any_text_gives_steps_or_a_cause(lines):
     with contextlib.suppress(BadPatch):
-        assert all(
-            step.content(True).startswith((b"diff", b"---")) for step in steps(decode("\n".join(lines).encode()), ())
-        )
+        steps = split_into_steps(decode("\n".join(lines).encode()), ())
+        assert all(step.content(True).startswith((b"diff", b"---")) for step in steps)

@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
-from autocode.change.classify import edits
+from autocode.change.classify import line_edits
 from autocode.git.run import locate
-from autocode.git.store import Store
+from autocode.git.store import Change, Store
 
 CASES = {
     "new": (None, b"a\nb\n", {1, 2}, set()),
@@ -19,22 +19,21 @@ CASES = {
 
 
 @pytest.fixture(scope="module")
-def found(tmp_path_factory):
+def edits(tmp_path_factory):
     root = tmp_path_factory.mktemp("diffs")
     subprocess.run(["git", "init", "-q", root], check=True)
     (root / ".gitattributes").write_text("* -diff\n")
     store = Store(locate(root), root / "store")
     empty = store.git("mktree").decode().strip()
-    old, new = (
-        store.edited(empty, {path: store.add(case[side]) for path, case in CASES.items() if case[side]})
-        for side in (0, 1)
-    )
-    return {edit.path: edit for edit in edits(store, old, new, CASES)}
+    old = store.edited(empty, {path: store.add(before) for path, (before, *_) in CASES.items() if before})
+    new = store.edited(empty, {path: store.add(after) for path, (_, after, *_) in CASES.items() if after})
+    changes = {path: Change(store.entries(old).get(path), store.entries(new).get(path)) for path in CASES}
+    return {edit.path: edit for edit in line_edits(store, changes)}
 
 
 @pytest.mark.parametrize("path", CASES)
-def test_changed_lines(found, path):
+def test_changed_lines(edits, path):
     before, after, added, removed = CASES[path]
-    edit = found[path]
+    edit = edits[path]
     assert (edit.before, edit.after) == (before or b"", after or b"")
     assert (edit.added_lines, edit.removed_lines) == (added, removed)
