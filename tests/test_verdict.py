@@ -3,12 +3,14 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autocode.model.findings import Assessment, Finding, fail, needs_approval, unverified
+from autocode import findings
+from autocode.model.findings import Assessment, Finding
 from autocode.verdict import merge
 
 IDS = ["a", "b", "c"]
-TEXTS = st.sampled_from(["x", "y"])
-FINDINGS = st.builds(Finding, st.sampled_from(["FAIL", "UNVERIFIED"]), TEXTS, needs_approval=st.booleans())
+KEYS = st.sampled_from(["x", "y"])
+LEVELS = st.sampled_from(["FAIL", "UNVERIFIED"])
+FINDINGS = st.builds(Finding, LEVELS, KEYS, needs_approval=st.booleans(), code=KEYS, actor=st.just("author"), key=KEYS)
 GOOD = Assessment(("seen",))
 ASSESSMENTS = st.just(GOOD) | st.builds(
     Assessment,
@@ -36,24 +38,27 @@ def test_pass_means_evidence_for_everything_and_nothing_against(ids, conditions,
     assert [row.id for row in decision.rows] == ids
 
 
-@given(*CASES, st.sets(TEXTS))
+@given(*CASES, st.sets(KEYS))
 def test_a_failure_outranks_all_else_and_no_approval_lifts_it(ids, conditions, proof, approved):
     counted = [proof, *(conditions[name] for name in ids if name in conditions)]
-    failed = any(finding.level == "FAIL" for each in counted for finding in each.findings)
+    failed = any(finding.level == "FAIL" for assessment in counted for finding in assessment.findings)
     assert (merge(ids, conditions, proof, approved).verdict == "FAIL") == failed
 
 
 def test_approval_lifts_only_what_waits_for_a_person_and_has_evidence():
-    def verdict(assessment):
-        return merge(["a"], {"a": assessment}, GOOD, {"x"}).verdict
+    waiting, missing = findings.HUMAN_REVIEW(condition="a", criterion="It looks right."), findings.NO_LINTER()
 
-    assert verdict(Assessment(("seen",), (needs_approval("code", "x"),))) == "PASS"
-    assert verdict(Assessment(("seen",), (unverified("code", "x"),))) == "UNVERIFIED"
-    assert verdict(Assessment((), (needs_approval("code", "x"),))) == "UNVERIFIED"
+    def verdict(assessment, approved=(waiting.key, missing.key)):
+        return merge(["a"], {"a": assessment}, GOOD, approved).verdict
+
+    assert verdict(Assessment(("seen",), (waiting,))) == "PASS"
+    assert verdict(Assessment(("seen",), (missing,))) == "UNVERIFIED"
+    assert verdict(Assessment((), (waiting,))) == "UNVERIFIED"
+    assert verdict(Assessment(("seen",), (waiting,)), approved={waiting.text}) == "UNVERIFIED"
 
 
 def test_status_words():
-    bad = Assessment(findings=(fail("code", "x"),))
+    bad = Assessment(findings=(findings.NO_REMOVAL(),))
     assert merge(["a", "b"], {"a": GOOD, "b": bad}, GOOD).status == "partial"
     assert merge(["a"], {"a": GOOD}, bad).status == "failed"
     assert merge(["a"], {}, GOOD).status == "unverified"

@@ -2,21 +2,18 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from autocode.model.findings import Assessment, Finding, Status, Verdict, unverified
-
-if TYPE_CHECKING:  # the Stop hook loads this module, and has no verification
-    from autocode.model.verification import Verification
-
-APPROVED = "A person approved it."
+from autocode import findings
+from autocode.model.findings import Assessment, Finding, Status, Verdict
+from autocode.model.verification import ConditionReport, Verification
 
 
 @dataclass(frozen=True)
-class Row:
-    id: str
-    result: Verdict
-    assessment: Assessment  # after approvals
+class DecidedReport(ConditionReport):
+    """A report with its result. Its assessment holds only the findings that still stand."""
+
+    result: Verdict = "UNVERIFIED"
+    lifted: tuple[Finding, ...] = ()  # the findings that a person has approved
 
     @property
     def met(self) -> bool:
@@ -27,64 +24,87 @@ class Row:
 class Decision:
     verdict: Verdict
     status: Status
-    rows: tuple[Row, ...]
-    proof: Row
+    rows: tuple[DecidedReport, ...]  # one for each condition
+    proof: DecidedReport  # its id is ""
 
     @property
     def findings(self) -> list[tuple[str, Finding]]:
         """Each with the id of its condition, or "" for the proof. Evidence against the change comes first."""
-        found = [(row.id, finding) for row in (*self.rows, self.proof) for finding in row.assessment.findings]
-        return sorted(found, key=lambda pair: pair[1].level != "FAIL")
+        standing = [(row.id, finding) for row in (*self.rows, self.proof) for finding in row.assessment.findings]
+        return sorted(standing, key=lambda pair: pair[1].level != "FAIL")
 
     @property
     def reasons(self) -> list[str]:
         return [f"{name}: {finding.reason}" if name else finding.reason for name, finding in self.findings]
 
 
+def decide(verification: Verification) -> Decision:
+    ids = [condition.id for condition in verification.plan.conditions]
+    return _merge(ids, verification.conditions, verification.proof.assessment, verification.approved)
+
+
 def merge(
     ids: Sequence[str], conditions: Mapping[str, Assessment], proof: Assessment, approved: Collection[str] = ()
 ) -> Decision:
-    rows = tuple(_row(name, conditions.get(name, Assessment()), approved) for name in ids)
+    """The same decision from bare assessments, for a verification that is not finished yet."""
+    reports = [ConditionReport(name, assessment) for name, assessment in conditions.items()]
+    return _merge(ids, reports, proof, approved)
+
+
+def undecided(ids: Sequence[str], why: Finding) -> Decision:
+    """The decision when there is nothing to go on, as for a stale record."""
+    rows = tuple(DecidedReport(name, Assessment()) for name in ids)
+    return Decision("UNVERIFIED", "unverified", rows, DecidedReport("", Assessment.of(why)))
+
+
+def _merge(
+    ids: Sequence[str], reports: Iterable[ConditionReport], proof: Assessment, approved: Collection[str]
+) -> Decision:
+    reported = {report.id: report for report in reports}
+    rows = tuple(_decided(reported.get(name, ConditionReport(name, Assessment())), approved) for name in ids)
     if not rows:
-        proof += Assessment(
-            findings=(unverified("no-conditions", "There are no conditions to verify.", option="Add at least one."),)
-        )
-    whole = _row("", proof, approved, explained=not all(row.met for row in rows))
-    verdict = _worst(row.result for row in (*rows, whole))
-    return Decision(verdict, _status(verdict, rows), rows, whole)
+        proof += Assessment.of(findings.NO_CONDITIONS())
+    # While a condition is unmet, that is reason enough for the proof to lack evidence.
+    decided_proof = _decided(ConditionReport("", proof), approved, is_explained=not all(row.met for row in rows))
+    verdict = _worst(row.result for row in (*rows, decided_proof))
+    return Decision(verdict, _status(verdict, rows), rows, decided_proof)
 
 
-def decide(verification: "Verification") -> Decision:
-    ids = [condition.id for condition in verification.plan.conditions]
-    assessments = {report.id: report.assessment for report in verification.conditions}
-    return merge(ids, assessments, verification.proof.assessment, verification.approved)
-
-
-def _row(name: str, assessment: Assessment, approved: Collection[str], explained: bool = False) -> Row:
+def _decided(report: ConditionReport, approved: Collection[str], is_explained: bool = False) -> DecidedReport:
+    assessment = report.assessment
+    lifted = tuple(finding for finding in assessment.findings if _is_lifted(finding, approved))
     standing = tuple(finding for finding in assessment.findings if not _is_lifted(finding, approved))
     evidence = tuple(text for text in assessment.evidence if text.strip())
+    result: Verdict
     if evidence and not standing and not assessment.timed_out:
-        return Row(name, "PASS", Assessment(evidence + ((APPROVED,) if assessment.findings else ())))
-    if not standing and not explained:
-        standing = (unverified("no-evidence", "No evidence was gathered.", "Run the verification again."),)
-    result = _worst(["UNVERIFIED", *(finding.level for finding in standing)])
-    return Row(name, result, Assessment(evidence, standing, assessment.timed_out))
+        result = "PASS"
+        if lifted:
+            evidence += ("A person approved it.",)
+    else:
+        if not standing and not is_explained:
+            standing = (findings.NO_EVIDENCE(),)
+        result = _worst(["UNVERIFIED", *(finding.level for finding in standing)])
+    fields = vars(report) | {"assessment": Assessment(evidence, standing, assessment.timed_out)}
+    return DecidedReport(**fields, result=result, lifted=lifted)
 
 
 def _is_lifted(finding: Finding, approved: Collection[str]) -> bool:
-    keys = [test.key for test in finding.changed]
-    is_approved = (finding.key or finding.text) in approved or (bool(keys) and all(key in approved for key in keys))
-    return finding.needs_approval and finding.level != "FAIL" and is_approved
+    if finding.level == "FAIL" or not finding.needs_approval:
+        return False
+    is_approved_test_by_test = bool(finding.changed) and all(test.key in approved for test in finding.changed)
+    return finding.key in approved or is_approved_test_by_test
 
 
 def _worst(results: Iterable[Verdict]) -> Verdict:
     seen = set(results)
-    return "FAIL" if "FAIL" in seen else "PASS" if seen == {"PASS"} else "UNVERIFIED"
+    if "FAIL" in seen:
+        return "FAIL"
+    return "PASS" if seen == {"PASS"} else "UNVERIFIED"
 
 
-def _status(verdict: Verdict, rows: Sequence[Row]) -> Status:
+def _status(verdict: Verdict, rows: Sequence[DecidedReport]) -> Status:
     if verdict == "PASS":
         return "verified"
-    if len({row.met for row in rows}) == 2:
+    if any(row.met for row in rows) and not all(row.met for row in rows):
         return "partial"
     return "failed" if verdict == "FAIL" else "unverified"

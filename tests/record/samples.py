@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from autocode.model.conditions import Condition, Plan, Probe
-from autocode.model.findings import Assessment, ChangedTest, needs_approval
+from autocode.model.findings import Assessment, ChangedTest, Finding, ListedTest
 from autocode.model.job import CandidateRef, Pins
 from autocode.model.reviews import Attempt, Usage
 from autocode.model.runs import LineCoverage
 from autocode.model.settings import Settings
 from autocode.model.verification import ConditionReport, ProofReport, RunEntry, Trials, Verification
 from autocode.process.credentials import Mask
-from autocode.record.builder import RecordBuilder
+from autocode.record.writer import RecordBuilder
 
 KEY = "the-key-of-the-stored-fixtures-and-of-nothing-else"
 CENTS, LABEL = "tests/test_prices.py::test_cents", "tests/test_prices.py::test_label"
@@ -21,14 +21,19 @@ CHANGED = ChangedTest(
     '@@ -8,2 +8,2 @@\n def test_label():\n-    assert label(3) == "total: 3"\n+    assert label(3) == "Total: 3"\n',
     "5d41402abc4b2a76",
 )
-WAITING = replace(
-    needs_approval(
-        "changed-tests",
-        f"This change breaks 1 existing test, which it also edited or deleted:\n{LABEL}",
-        "If that is not intended, restore the behaviour.",
-        "If it is, run `autocode approve`.",
-    ).at(CHANGED.path, 9),
+_BREAKS = "This change breaks 1 existing test, which it also edited or deleted:"
+WAITING = Finding(  # worded as in the golden files
+    "UNVERIFIED",
+    f"{_BREAKS}\n{LABEL}",
+    "If that is not intended, restore the behaviour.",
+    "If it is, run `autocode approve`.",
+    needs_approval=True,
+    code="changed-tests",
+    path=CHANGED.path,
+    line=9,
     changed=(CHANGED,),
+    actor="author-or-approver",
+    key="7d793037a0760186",
 )
 DIFF = """\
 diff --git a/prices.py b/prices.py
@@ -41,6 +46,10 @@ diff --git a/prices.py b/prices.py
 +        return 0
 +    return round(sum(amounts), 2)
 """
+
+
+def finding(level, code, text, **fields):
+    return Finding(level, text, **{"code": code, "actor": "author", "key": code} | fields)
 
 
 def run(number, side, tests):
@@ -68,6 +77,7 @@ def verification(**changes):
         conditions=(ConditionReport("C1", met, "1 failed", "2 passed", (CENTS,), trials=Trials(1.0, True, False)),),
         proof=ProofReport(
             Assessment(("One test failed before and passes now.",), (WAITING,)),
+            kind="bugfix",
             suites=("pytest",),
             fail_to_pass=(CENTS,),
             changed=(LABEL,),
@@ -93,7 +103,13 @@ def measured():
     runs = tuple(
         replace(run, messages={LABEL: CHANGED.message}) if run.side == "replay" else run for run in sample.runs
     )
-    proof = replace(sample.proof, changed_tests=(CHANGED,), followed=("tests/test_tax.py::test_rate",))
+    waiting = replace(WAITING, text=_BREAKS, tests=(ListedTest(LABEL),), test_count=1)
+    proof = replace(
+        sample.proof,
+        assessment=replace(sample.proof.assessment, findings=(waiting,)),
+        changed_tests=(CHANGED,),
+        followed=("tests/test_tax.py::test_rate",),
+    )
     return replace(sample, runs=runs, proof=proof, changed_lines={"prices.py": LineCoverage(run=(2, 4), missed=(3,))})
 
 
@@ -101,7 +117,7 @@ def write(sample, place, secrets=None, diff=DIFF, log="collected 2 items\n"):
     """Writes `sample` as a real record at `place`."""
     builder = RecordBuilder(place.with_name(f".{place.name}-staging"), Mask(secrets or {}))
     builder.keep("change.diff", diff.encode())
-    for each in sample.runs:
-        builder.keep(each.log, log.encode())
+    for entry in sample.runs:
+        builder.keep(entry.log, log.encode())
     builder.keep_calls(sample.calls)
     return builder.finish(replace(sample, calls=tuple(builder.calls)), place, KEY.encode())

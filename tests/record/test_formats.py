@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from autocode.model.findings import Assessment, fail, needs_approval
+from autocode import findings
+from autocode.model.findings import Assessment, ListedTest
 from autocode.model.verification import ProofReport
 from autocode.process.credentials import Mask
-from autocode.record import reader, result, verdict_file
-from autocode.record.builder import RecordBuilder
-from autocode.record.formats import v1
-from autocode.record.masking import masked
+from autocode.record import formats, reader, result, verdict_file
+from autocode.record.writer import RecordBuilder, masked
 from autocode.verdict import decide
 from tests.record import samples
 from tests.support.tools import REPOSITORY
@@ -41,7 +40,7 @@ def leaves(value, path=()):
 
 @pytest.mark.parametrize("name", ["result", "verdict", "evidence", "verification"])
 def test_every_golden_key_is_still_written(tmp_path, name):
-    """After renaming a field in model/, add it to `v1.STORED_AS`. Never edit a golden file to match."""
+    """After renaming a field in model/, add it to `formats.STORED_AS`. Never edit a golden file to match."""
     golden, written = leaves(json.loads((GOLDEN / f"{name}.json").read_text())), leaves(documents(tmp_path)[name])
     assert {path: written.get(path, "missing") for path in golden} == golden
 
@@ -52,10 +51,21 @@ def test_a_record_and_its_verdict_file_read_back_whole(tmp_path):
     assert verdict_file.read(tmp_path / "verdict.json").findings == (("", samples.WAITING),)
 
 
+@pytest.mark.parametrize(("isolation", "had_sandbox"), [("bubblewrap", True), ("checkout, no network", False)])
+def test_a_summary_is_the_same_from_the_file_and_from_the_verification(tmp_path, isolation, had_sandbox):
+    sample = replace(samples.measured(), verdict_file=str(tmp_path / "verdict.json"), isolation=isolation)
+    record = samples.write(sample, tmp_path / "record")
+    summary = verdict_file.read(tmp_path / "verdict.json")
+    assert summary == verdict_file.summarize(record.verification, str(record.folder))
+    assert summary.had_sandbox == had_sandbox
+
+
 def test_the_first_release_fits_the_schemas():
     stored = GOLDEN.parent
-    assert v1.VerdictFile.model_validate_json((stored / "verdict-v1.json").read_bytes()).gate.passed
-    assert v1.Evidence.model_validate_json((stored / "record-v1/evidence.json").read_bytes()).criteria[0].id == "C1"
+    assert formats.VerdictFile.model_validate_json((stored / "verdict-v1.json").read_bytes()).gate.passed
+    assert (
+        formats.Evidence.model_validate_json((stored / "record-v1/evidence.json").read_bytes()).criteria[0].id == "C1"
+    )
 
 
 @pytest.mark.parametrize(
@@ -70,7 +80,7 @@ def test_a_secret_that_looks_like_our_own_words_damages_nothing(tmp_path, secret
 
 def test_secrets_and_surrogates_are_gone_from_every_file(tmp_path):
     sample = samples.verification(verdict_file=str(tmp_path / "verdict.json"))
-    objection = Assessment.of(fail("check-failed", "caf\udce9.py printed hunter2222."))
+    objection = Assessment.of(samples.finding("FAIL", "check-failed", "caf\udce9.py printed hunter2222."))
     sample = replace(sample, proof=replace(sample.proof, assessment=objection, flaky=("test_hunter2222",)))
     record = samples.write(sample, tmp_path / "record", {"A_TOKEN": "hunter2222"}, log="hunter2222")
     assert result.current(record).reasons == ["caf?.py printed [A_TOKEN]."]
@@ -78,11 +88,17 @@ def test_secrets_and_surrogates_are_gone_from_every_file(tmp_path):
 
 
 def test_masking_lifts_no_finding_that_was_not_approved():
-    first, second = (needs_approval("gaming", f"It special-cases {secret}.") for secret in ("hunter2222", "[A_TOKEN]"))
-    sample = samples.verification(proof=ProofReport(Assessment(("Shown.",), (first, second))), approved=(first.text,))
+    first, second = (findings.DETECTS_TESTS(path=f"{name}.py", line=1) for name in ("hunter2222", "[A_TOKEN]"))
+    sample = samples.verification(proof=ProofReport(Assessment(("Shown.",), (first, second))), approved=(first.key,))
     assert decide(masked(sample, Mask({"A_TOKEN": "hunter2222"}))).verdict == "UNVERIFIED"
     sample = replace(sample, proof=ProofReport(Assessment(("Shown.",), (first,))))
     assert decide(masked(sample, Mask({"A_TOKEN": "hunter2222"}))).verdict == "PASS"
+
+
+def test_the_tests_of_a_finding_are_masked():
+    finding = findings.REGRESSION(tests=[ListedTest("test[hunter2222]", "got hunter2222")], command="run hunter2222")
+    sample = samples.verification(proof=ProofReport(Assessment.of(finding)))
+    assert "hunter2222" not in repr(masked(sample, Mask({"A_TOKEN": "hunter2222"})))
 
 
 def test_a_secret_in_an_artifacts_name_is_masked(tmp_path):

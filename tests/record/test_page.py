@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from autocode.record import view
-from autocode.record.batch_view import BatchRow
+from autocode.record.reader import BatchRow
 from autocode.record.render import html
 from tests.record import samples
 from tests.support.tools import installed, program

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from autocode.record import reader, seal, verdict_file
-from autocode.record.formats.v1 import Evidence, VerdictFile
+from autocode.record.formats import Evidence, VerdictFile
 from autocode.verdict import decide
 from tests.support.shell import CHECK, WRONG, fixed, wanted
 from tests.support.tools import REPOSITORY

@@ -11,19 +11,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from autocode import findings
 from autocode.model.conditions import Condition, Plan
-from autocode.model.findings import Assessment, fail, needs_approval, unavailable
+from autocode.model.findings import Assessment, ListedTest
 from autocode.model.runs import LineCoverage
 from autocode.model.text import printable, printable_json
 from autocode.model.verification import ConditionReport, ProofReport
-from autocode.record import batch_view, diff_lines, outcome_grid, reader, result, view
-from autocode.record.render import FORMATS, markdown, render
+from autocode.record import reader, result, view
+from autocode.record.render import FORMATS, html, markdown, render
 from tests.record import samples
 from tests.support.tools import REPOSITORY
 
 SNAPSHOTS = REPOSITORY / "fixtures/reports"
 MARKUP = "<img src=x onerror=alert(1)> @everyone #12 | `a` ``` \x1b[2J\n::error::one\n## Verdict: PASS ##[error]two"
 MET = Assessment(("It passed.",))
+
+
+def fail(code, text):
+    return samples.finding("FAIL", code, text)
 
 
 def report_of(sample):
@@ -43,14 +48,16 @@ def filled_with(text, many=1):
     """`text` in every place that a user, a test or a model can fill."""
     names = tuple(f"{text}{number}" for number in range(many))
     changed = tuple(replace(samples.CHANGED, id=name, path=text, message=text, diff=text) for name in names)
-    finding = replace(fail("check-failed", text, text, text).at(text, 1), changed=changed[:1])
-    found = Assessment((text,), (finding,))
+    tests = (ListedTest(text, text),) * min(many, findings.MOST_TESTS_LISTED)
+    finding = replace(fail("check-failed", text), remedy=text, option=text, path=text, line=1, changed=changed[:1])
+    finding = replace(finding, tests=tests, test_count=many)
+    assessment = Assessment((text,), (finding,))
     lists = dict.fromkeys(("fail_to_pass", "waived", "flaky", "already_broken", "followed"), names)
     run = replace(samples.run(1, "candidate", {text: "failed"}), command=text, messages={text: text})
     return samples.verification(
         plan=Plan(text, tuple(Condition(name, text, text, text) for name in names)),
-        conditions=tuple(ConditionReport(name, found, text, text) for name in names),
-        proof=ProofReport(found, headline=text, changed_tests=changed, **lists),
+        conditions=tuple(ConditionReport(name, assessment, text, text) for name in names),
+        proof=ProofReport(assessment, headline=text, changed_tests=changed, **lists),
         changed_lines=dict.fromkeys(names, LineCoverage((1,), (2,))),
         runs=(run,) * many,
         notes=names,
@@ -98,12 +105,15 @@ FAILED = Assessment.of(fail("check-failed", "It failed."))
             "It is gone; the change alters what is expected by 2 existing tests.",
         ),
         (
-            with_conditions(MET, MET, proof=Assessment.of(unavailable("port", "No."))),
+            with_conditions(MET, MET, proof=Assessment.of(findings.NO_REVIEWER())),
             "Your checks pass, but some evidence is missing.",
         ),
         (with_conditions(FAILED), "Condition C1 is not met."),
         (with_conditions(FAILED, MET, FAILED), "2 of 3 conditions are not met: C1, C3."),
-        (with_conditions(Assessment.of(needs_approval("x", "Look."))), "Condition C1 needs a person's approval."),
+        (
+            with_conditions(Assessment.of(findings.HUMAN_REVIEW(condition="C1", criterion="Look."))),
+            "Condition C1 needs a person's approval.",
+        ),
         (with_conditions(Assessment(), proof=FAILED), "There is evidence against the change."),
         (with_conditions(), "There are no conditions to verify."),
     ],
@@ -113,9 +123,11 @@ def test_headlines(sample, expected):
 
 
 @pytest.mark.parametrize("name", ["text", "markdown", "html", "github"])
-def test_a_pass_that_preserves_never_reads_like_a_fix(name):
-    sample = replace(with_conditions(MET), proof=ProofReport(MET, kind="preserve"))
-    assert "no test shows new behaviour" in render(name, report_of(sample))
+def test_a_pass_that_preserves_never_reads_like_a_fix(tmp_path, name):
+    document = json.loads((REPOSITORY / "fixtures/stored/record-v1/verification.json").read_text())
+    document["dossier"]["plan"]["proof_kind"] = "preserve"
+    (tmp_path / "verification.json").write_text(json.dumps(document))
+    assert "no test shows new behaviour" in render(name, view.build(reader.load_unchecked(tmp_path)))
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -125,6 +137,11 @@ def test_users_text_is_no_workflow_command_or_escape(tmp_path, name):
     commands = [line for line in page.splitlines() if line.lstrip().startswith("::")]
     assert "onerror" in page and "##[" not in page and "\x1b" not in page
     assert all(name == "github" and re.match(r"::\w+ [^:]*title=autocode%3A", line) for line in commands)
+
+
+def test_users_text_starts_no_line_of_the_terminal_report():
+    page = render("text", report_of(filled_with("x\nPASS: forged\rPASS: forged")))
+    assert "PASS: forged" in page and not re.search("(?m)^PASS", page)
 
 
 def test_users_text_is_no_markup():
@@ -160,8 +177,8 @@ def test_evidence_fits_a_comment_and_keeps_its_first_reason(text, many):
 
 
 def test_a_comment_holds_no_local_path():
-    said = "/home/dev/shop/a.py and /tmp/autocode-x/r1/b.py differ in /home/dev/shop at /api/users."
-    page = render("markdown", report_of(with_conditions(Assessment.of(fail("x", said)))))
+    text = "/home/dev/shop/a.py and /tmp/autocode-x/r1/b.py differ in /home/dev/shop at /api/users."
+    page = render("markdown", report_of(with_conditions(Assessment.of(fail("x", text)))))
     assert "C1: a.py and …/b.py differ in . at /api/users." in page
 
 
@@ -188,7 +205,7 @@ def test_a_changed_test_shows_its_own_lines_without_a_header():
 
 
 def test_a_diff_is_marked_by_what_ran():
-    (file,) = diff_lines.by_file(samples.DIFF, samples.measured().changed_lines)
+    (file,) = html.file_diffs(samples.DIFF, samples.measured().changed_lines)
     assert [(line.kind, line.number) for line in file.lines[1:]] == [
         ("context", 1),
         ("removed", None),
@@ -208,7 +225,7 @@ def test_a_diff_is_marked_by_what_ran():
     ],
 )
 def test_a_diff_names_its_files(header, path):
-    assert [file.path for file in diff_lines.by_file(f"diff --git {header}\n", {})] == [path]
+    assert [file.path for file in html.file_diffs(f"diff --git {header}\n", {})] == [path]
 
 
 def test_the_tests_that_tell_trees_apart_come_first():
@@ -216,12 +233,12 @@ def test_the_tests_that_tell_trees_apart_come_first():
         samples.run(1, "base", {"a": "passed", "b": "failed", "c": "skipped"}),
         samples.run(2, "flip", {"b": "passed"}),
     ]
-    assert [[row.test for row in group.rows] for group in outcome_grid.groups(runs)] == [["b"], ["c"], ["a"]]
+    assert [[row.test for row in group.rows] for group in html.grid_groups(runs)] == [["b"], ["c"], ["a"]]
 
 
 def test_a_batch_that_is_still_running_can_be_read(tmp_path):
     (tmp_path / "results.jsonl").write_text('{"id": "a", "verdict": "PASS", "more": 1}\n\n{"id": "b", "ver')
-    assert [row.id for row in batch_view.read(tmp_path / "results.jsonl")] == ["a"]
+    assert [row.id for row in reader.read_batch(tmp_path / "results.jsonl")] == ["a"]
 
 
 def test_every_waived_test_is_named_though_not_every_diff_fits():

@@ -19,7 +19,7 @@ from autocode.cli.main import NOT_PASSED
 from autocode.cli.parser import Parser
 from autocode.model.errors import Refused, Trouble
 from autocode.model.text import one_line, printable
-from autocode.pipeline import orchestrator
+from autocode.pipeline.verify import verify
 from autocode.record import outputs, result, view
 from autocode.record.reader import Record
 from autocode.record.render import render
@@ -47,7 +47,7 @@ def main(argv: list[str]) -> int:
             outputs.refuse_unfit_junit(args.junit)
         job = pull_request.job_for(pull, workspace_mask(pull.root).text(host.goal()), request, args.criteria_path)
         with progress.watcher(job, live=False, quiet=args.json) as watch:
-            record = signals.run(partial(orchestrator.verify, job, watch=watch))
+            record = signals.run(partial(verify, job, watch=watch))
     except (Refused, Trouble) as error:  # an earlier commit's PASS must not stay up
         cause = workspace_mask(pull.root if pull else request.workspace or Path.cwd()).text(str(error))
         page = f"## Verdict: UNVERIFIED\n\nNothing was verified:\n\n    {one_line(cause, 2000)}\n"

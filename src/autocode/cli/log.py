@@ -13,26 +13,26 @@ from pathlib import Path
 
 import orjson
 
-from autocode.checkout import snapshot
-from autocode.checkout.git import Workspace, locate
-from autocode.checkout.store import Store
+from autocode.git import snapshot
+from autocode.git.run import Workspace, locate
+from autocode.git.store import Store
 from autocode.cli import summary
 from autocode.cli.parser import Parser
 from autocode.model.errors import Refused, Trouble
 from autocode.model.text import one_line, printable, printable_json, strip_controls
-from autocode.pipeline.recheck import staleness
-from autocode.record import history, reader
-from autocode.record.headline import headline
+from autocode.pipeline.staleness import staleness
+from autocode.record import reader
+from autocode.record.view import headline
 from autocode.verdict import decide
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 @dataclass(frozen=True)
-class Entry:
+class LogEntry:
     time: datetime
     goal: str
-    verdict: str  # as it was
+    verdict: str  # as it was when the record was made
     headline: str
     availability: str
     record: str
@@ -65,9 +65,9 @@ def _moment(text: str) -> datetime:
         raise argparse.ArgumentTypeError(f"{text!r} is not an age such as 7d, or a date such as 2026-01-31") from error
 
 
-def _entries(workspace: Workspace, since: datetime | None) -> Iterator[Entry]:
+def _entries(workspace: Workspace, since: datetime | None) -> Iterator[LogEntry]:
     working_tree = cache(partial(_working_tree, workspace))
-    for folder in history.folders(workspace.root):
+    for folder in reader.folders(workspace.root):
         path = strip_controls(str(folder / reader.PINS_FILE))
         try:
             verification = reader.load_unchecked(folder).verification
@@ -75,15 +75,21 @@ def _entries(workspace: Workspace, since: datetime | None) -> Iterator[Entry]:
         except (reader.Damaged, Refused, ValueError):
             time = datetime.fromtimestamp(folder.stat().st_mtime, UTC)
             if not since or time >= since:
-                yield Entry(time, "", "UNVERIFIED", "This record cannot be read.", "stale", path)
+                yield LogEntry(time, "", "UNVERIFIED", "This record cannot be read.", "stale", path)
             continue
         if since and time < since:
             continue
         # One snapshot rules out most records, where rechecking each would take a snapshot of its own.
         source, decision = verification.source, decide(verification)
-        is_current = (source.kind != "worktree" or source.tree == working_tree()) and _is_current(folder)
-        goal, said = strip_controls(verification.plan.goal), strip_controls(headline(verification, decision))
-        yield Entry(time, goal, decision.verdict, said, "current" if is_current else "stale", path)
+        may_be_current = source.kind != "worktree" or source.tree == working_tree()
+        yield LogEntry(
+            time=time,
+            goal=strip_controls(verification.plan.goal),
+            verdict=decision.verdict,
+            headline=strip_controls(headline(verification, decision)),
+            availability="current" if may_be_current and _is_current(folder) else "stale",
+            record=path,
+        )
 
 
 def _working_tree(workspace: Workspace) -> str | None:
@@ -101,7 +107,7 @@ def _is_current(folder: Path) -> bool:
         return False
 
 
-def _lines(entry: Entry) -> str:
+def _lines(entry: LogEntry) -> str:
     head = f"{entry.verdict:12}{entry.time.astimezone():%Y-%m-%d %H:%M}  {entry.availability:9}"
     details = (one_line(entry.headline, 200), os.path.relpath(Path(entry.record).parent))
     return head + one_line(entry.goal, 100) + "".join(f"\n{'':12}{line}" for line in details) + "\n"

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from autocode.cli.parser import Parser
 from autocode.inputs.criteria import Criteria
-from autocode.record.formats.v1 import Evidence, VerdictFile
+from autocode.record.formats import Evidence, VerdictFile
 
 _MODELS: dict[str, type[BaseModel]] = {"criteria": Criteria, "verdict": VerdictFile, "evidence": Evidence}
 

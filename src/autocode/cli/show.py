@@ -4,12 +4,12 @@ import argparse
 import sys
 from pathlib import Path
 
-from autocode.checkout.git import locate
 from autocode.cli import summary
 from autocode.cli.parser import Parser
+from autocode.git.run import locate
 from autocode.model.errors import Refused
-from autocode.pipeline.recheck import staleness
-from autocode.record import batch_view, history, reader, view
+from autocode.pipeline.staleness import staleness
+from autocode.record import reader, view
 from autocode.record.render import FORMATS, render
 
 _ABOUT = """\
@@ -23,7 +23,7 @@ Prints a record, and leaves it as it is. The exit code is 0 whatever the verdict
 def main(argv: list[str]) -> int:
     args = _parser().parse_args(argv)
     path = args.record or _newest(args.workspace or Path.cwd())
-    results = path if path.name == batch_view.RESULTS_FILE else path / batch_view.RESULTS_FILE
+    results = path if path.name == reader.RESULTS_FILE else path / reader.RESULTS_FILE
     page = _batch(results, args.format) if results.is_file() else render(args.format, _report(path, args.workspace))
     if args.format == "text":
         summary.show(page)
@@ -44,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _newest(workspace: Path) -> Path:
-    folders = history.folders(locate(workspace).root)
+    folders = reader.folders(locate(workspace).root)
     if not folders:
         raise Refused("This repository has no records yet. Run `autocode verify`, or name a record's folder.")
     return folders[0]
@@ -65,9 +65,10 @@ def _unchecked(path: Path) -> reader.Record:
         raise Refused(f"The record at {path} cannot be shown: {damage}. Run `autocode verify` again.") from damage
 
 
-def _batch(results: Path, name: str) -> str:
-    from autocode.record.render import html, text
+def _batch(results: Path, format_name: str) -> str:
+    from autocode.record.render import html, text  # Jinja2 is slow to load
 
-    if name not in ("text", "html"):
-        raise Refused(f"A batch has no {name} report. Use --format text or html, or name one of its records.")
-    return (html if name == "html" else text).render_batch(batch_view.read(results))  # type: ignore[no-any-return]
+    renderers = {"text": text.render_batch, "html": html.render_batch}
+    if format_name not in renderers:
+        raise Refused(f"A batch has no {format_name} report. Use --format text or html, or name one of its records.")
+    return renderers[format_name](reader.read_batch(results))

@@ -15,6 +15,8 @@ def show(report: str) -> None:
     from rich.text import Text
 
     text = Text(report)
-    for pattern, style in ({rf"(?m)^{word}\b": style for word, style in STYLES.items()} | _DIFF_STYLES).items():
+    for verdict, style in STYLES.items():
+        text.highlight_regex(rf"(?m)^{verdict}\b", style)
+    for pattern, style in _DIFF_STYLES.items():
         text.highlight_regex(pattern, style)
     Console(soft_wrap=True, highlight=False).print(text, end="")

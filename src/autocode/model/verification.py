@@ -23,19 +23,21 @@ class Trials:
 
 @dataclass(frozen=True)
 class ConditionReport:
+    """What the judge established about one condition, as it is stored and shown. `verdict.py` adds its result."""
+
     id: str
     assessment: Assessment
-    on_base: str = ""  # in a few words
+    on_base: str = ""  # how its check ended there, in a few words
     on_candidate: str = ""
-    flips: tuple[str, ...] = ()
-    guard: bool = False
+    flips: tuple[str, ...] = ()  # the tests that did not pass on the base and pass on the candidate
+    guard: bool = False  # its check also passes without the change
     trials: Trials | None = None
 
 
 @dataclass(frozen=True)
 class ProofReport:
     assessment: Assessment
-    kind: ProofKind | Literal["none"] | None = None  # what was shown, or sought; None in the first release's records
+    kind: ProofKind | Literal["none"] = "none"  # what was shown, or else what was sought
     headline: str = ""  # the same in plain words, once it has been shown
     suites: tuple[str, ...] = ()
     fail_to_pass: tuple[str, ...] = ()
@@ -50,6 +52,8 @@ class ProofReport:
 
 @dataclass(frozen=True)
 class RunEntry:
+    """A run as it is stored."""
+
     command: str
     side: Side
     tree: str
@@ -68,9 +72,21 @@ class RunEntry:
     @classmethod
     def of(cls, run: Run) -> "RunEntry":
         spec, report, ending = run.spec, run.report, run.ending
-        code = ending.code if isinstance(ending, Exited) else -ending.number if isinstance(ending, Signalled) else None
+        exit_code = None
+        if isinstance(ending, Exited):
+            exit_code = ending.code
+        elif isinstance(ending, Signalled):
+            exit_code = -ending.number
         return cls(
-            *(spec.command, spec.side, spec.tree, code, run.timed_out, run.seconds, run.cached, run.log, run.artifacts),
+            command=spec.command,
+            side=spec.side,
+            tree=spec.tree,
+            exit_code=exit_code,
+            timed_out=run.timed_out,
+            seconds=run.seconds,
+            cached=run.cached,
+            log=run.log,
+            artifacts=run.artifacts,
             runners=report.runners,
             finished=report.finished,
             tests={name: test.outcome for name, test in report.tests.items()},
@@ -90,7 +106,7 @@ class Verification:
     source: CandidateRef
     plan: Plan
     settings: Settings
-    isolation: str
+    isolation: str  # the sandbox's name, or "checkout" for none; ", no network" may follow
     engine: str
     conditions: tuple[ConditionReport, ...]
     proof: ProofReport
@@ -100,8 +116,12 @@ class Verification:
     notes: tuple[str, ...]
     unverified: tuple[str, ...]  # what this run did not establish
     verdict_file: str | None  # None when an open task owns that file
-    approved: tuple[str, ...] = ()  # what a person has lifted: findings by their texts, changed tests by their keys
+    approved: tuple[str, ...] = ()  # the keys of the findings and changed tests that a person has approved
     changed_lines: dict[str, LineCoverage] = field(default_factory=dict)
+
+    @property
+    def had_sandbox(self) -> bool:
+        return not self.isolation.startswith("checkout")
 
 
 @dataclass(frozen=True)

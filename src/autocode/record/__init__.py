@@ -1,1 +1,1 @@
-"""What is written: the verdict file, the evidence, their seal and their recheck."""
+"""What is stored and shown: the sealed record, the verdict file, their formats, and the reports made from them."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from autocode.model.runs import Run
-from autocode.process.state import state_home
+from autocode.process.installation import state_home
 
 MOST_VERIFICATIONS = 20
 MOST_BYTES = 256 << 20
@@ -21,9 +21,9 @@ def move_out(staging: Path, runs: Collection[Run], verification_id: str) -> str:
 
     Only the log of a run that is known not to have seen them stays, since a run that was cut short leaves one too.
     """
-    stay = {run.log for run in runs} - {run.log for run in runs if run.held_out}
-    logs = [log for log in staging.glob("logs/*") if f"logs/{log.name}" not in stay]
-    artifacts = [staging / "artifacts" / log.stem for log in logs]
+    harmless = {run.log for run in runs} - {run.log for run in runs if run.held_out}
+    logs = [log for log in staging.glob("logs/*") if f"logs/{log.name}" not in harmless]
+    artifacts = [staging / "artifacts" / log.stem for log in logs if (staging / "artifacts" / log.stem).exists()]
     folder = home() / verification_id
     shown = f"~/{folder.relative_to(Path.home())}" if folder.is_relative_to(Path.home()) else folder
     note = f"The output of runs with held-out files is kept outside the workspace, in {shown}."
@@ -32,19 +32,20 @@ def move_out(staging: Path, runs: Collection[Run], verification_id: str) -> str:
         (folder / "logs").mkdir(parents=True)
         for log in logs:
             shutil.copyfile(log, folder / "logs" / log.name)
-        for left in filter(Path.exists, artifacts):
-            shutil.copytree(left, folder / "artifacts" / left.name)
+        for source in artifacts:
+            shutil.copytree(source, folder / "artifacts" / source.name)
     except OSError as error:
         note = f"The output of runs with held-out files was not kept: cannot write {shown} ({error.strerror})."
     for log in logs:
         log.write_text(f"{note}\n", "utf-8", "replace")
-    for left in filter(Path.exists, artifacts):
-        shutil.rmtree(left)
+    for source in artifacts:
+        shutil.rmtree(source)
     _trim(folder)
     return note
 
 
 def _trim(newest: Path) -> None:
+    """Removes the oldest folders beyond either limit. The newest stays, whatever its size."""
     with suppress(OSError):  # another verification may be trimming too
         folders = sorted(home().iterdir(), key=lambda folder: (folder == newest, folder.name), reverse=True)
         size = 0

@@ -1,6 +1,6 @@
-"""Files that we write among the user's own. One is replaced only when we wrote it, and nobody has edited or tracked it.
+"""Files that we write among the user's own. We replace one only if we wrote it and nobody has edited or tracked it.
 
-Such a file carries a checksum of itself, so it is known for ours on any machine, and with no state kept elsewhere.
+Such a file carries a checksum of itself, so any machine can tell that it is ours, with no state kept elsewhere.
 """
 
 import hashlib
@@ -9,16 +9,13 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from autocode.checkout.git import GitFailed, git, names
+from autocode.git.run import GitFailed, git, names
 from autocode.model.errors import Refused, Trouble
-from autocode.record import atomic
+from autocode.record import atomic, upgrade
 
 BLANK_CHECKSUM = "autocode-sha256:" + "0" * 64
 _LARGEST = 64 << 20  # no report of ours comes near this, so a larger file is not read
 _CHECKSUM = re.compile(rb"autocode-sha256:[0-9a-f]{64}")
-_JUNIT_BEFORE_CHECKSUMS = re.compile(
-    rb"<\?xml version='1.0' encoding='utf-8'\?>\n<testsuite name=\"autocode\" tests=.*</testsuite>\n", re.DOTALL
-)
 
 
 def with_checksum(data: bytes) -> bytes:
@@ -34,7 +31,9 @@ def is_replaceable(path: Path, has_earlier_form: Callable[[bytes], object]) -> b
     if path.is_symlink() or not path.is_file() or path.stat().st_size > _LARGEST:
         return False
     data = path.read_bytes()
-    return with_checksum(data) == data if _CHECKSUM.search(data) else not data or bool(has_earlier_form(data))
+    if _CHECKSUM.search(data):
+        return with_checksum(data) == data
+    return not data or bool(has_earlier_form(data))  # an empty file is what `mktemp` leaves
 
 
 def tracked(folder: Path, entries: Sequence[str] = (".",)) -> set[Path]:
@@ -51,7 +50,9 @@ def refuse_tracked_state(verdict_file: Path) -> None:
     """A `.gitignore` is written beside a verdict file only where there is none."""
     ignore = [] if os.path.lexists(verdict_file.with_name(".gitignore")) else [".gitignore"]
     for path in tracked(verdict_file.parent, [verdict_file.name, *ignore]):
-        raise Refused(f"The verdict would replace {path}, which Git tracks. Name another folder with --state-dir.")
+        raise Refused(
+            f"The verdict would replace {path}, which Git tracks.", option="Name another folder with --state-dir."
+        )
 
 
 def refuse_unfit_junit(path: Path) -> None:
@@ -68,7 +69,8 @@ def write_junit(path: Path, report: str) -> None:
     if _is_stream(path):
         path.write_bytes(data)
     else:
-        (target := Path(os.path.realpath(path))).parent.mkdir(parents=True, exist_ok=True)
+        target = Path(os.path.realpath(path))
+        target.parent.mkdir(parents=True, exist_ok=True)
         atomic.write(target, data)
 
 
@@ -79,11 +81,12 @@ def _junit_obstacle(path: Path) -> str:
             return ""
         if target.is_dir():
             return "is a directory"
-        if file := next((parent for parent in target.parents if parent.exists() and not parent.is_dir()), None):
-            return f"lies under {file}, which is not a directory"
+        for parent in target.parents:
+            if parent.exists() and not parent.is_dir():
+                return f"lies under {parent}, which is not a directory"
         if tracked(target.parent, [target.name]):
             return "would replace a file that Git tracks"
-        if not is_replaceable(target, _JUNIT_BEFORE_CHECKSUMS.fullmatch):
+        if not is_replaceable(target, upgrade.is_old_junit_report):
             return "would replace a file that autocode did not write, or that was edited since"
     except OSError as error:
         return f"cannot be examined ({error.strerror})"

@@ -1,20 +1,34 @@
-"""A record on disk, and the check that it is as we wrote it."""
+"""Reads back what we wrote: a checkout's records, with the check that each is unchanged, and a batch's results."""
 
 import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from autocode.checkout.source import file_digests
-from autocode.inputs.files import RECORD
+from pydantic import BaseModel, ValidationError
+
+from autocode.git.staleness import file_digests
+from autocode.inputs.files import RECORD, opened
 from autocode.model.errors import Refused
+from autocode.model.findings import Verdict
 from autocode.model.text import join_truncated
 from autocode.model.verification import Verification
-from autocode.record import seal
-from autocode.record.formats import v1
+from autocode.record import seal, upgrade
+from autocode.record.formats import RecordFile
 
+HOME = ".autocode"
+RECORDS = f"{HOME}/verification"
+
+# The files of a record. The first is sealed, and holds the digests of all the others.
 PINS_FILE = "verification.json"
-EVIDENCE_JSON, EVIDENCE_MARKDOWN, DIFF_FILE = "evidence.json", "evidence.md", "change.diff"
+EVIDENCE_JSON = "evidence.json"
+EVIDENCE_MARKDOWN = "evidence.md"
+DIFF_FILE = "change.diff"
+
+RESULTS_FILE = "results.jsonl"  # of a batch
+
+_CORRUPT = f"{PINS_FILE} is corrupt, or was written by a later release of autocode"
 
 
 class Damaged(Exception):
@@ -28,9 +42,14 @@ class Record:
     files: dict[str, str]  # every other file in the folder, with its digest
 
 
+def folders(root: Path) -> list[Path]:
+    """A checkout's own records, newest first: a folder's name begins with the time at which its run started."""
+    return sorted((path.parent for path in (root / RECORDS).glob(f"[!.]*/{PINS_FILE}")), reverse=True)
+
+
 def digests(folder: Path) -> dict[str, str]:
-    found = (os.path.relpath(f"{parent}/{name}", folder) for parent, _, names in os.walk(folder) for name in names)
-    return file_digests(folder, sorted(path for path in found if path != PINS_FILE and not path.startswith(".")))
+    paths = (os.path.relpath(f"{parent}/{name}", folder) for parent, _, names in os.walk(folder) for name in names)
+    return file_digests(folder, sorted(path for path in paths if path != PINS_FILE and not path.startswith(".")))
 
 
 def folder_of(path: Path) -> Path:
@@ -45,10 +64,10 @@ def folder_of(path: Path) -> Path:
 def load(path: Path) -> Record:
     """The record, provided that it is byte for byte what we sealed."""
     folder = folder_of(path)
-    data = _pins(folder)
-    if seal.opened(data, "record", seal.load_key()) is None:
+    document = seal.opened(_read(folder), "record", seal.load_key())
+    if document is None:
         raise Damaged(f"{PINS_FILE} is unsealed, was edited, or was sealed with another key")
-    record = _parse(data, folder)
+    record = _record(document, folder)
     now, then = digests(folder), record.files
     if differing := sorted(name for name in now.keys() | then.keys() if now.get(name) != then.get(name)):
         raise Damaged(f"its evidence has changed: {join_truncated(differing)}")
@@ -58,19 +77,51 @@ def load(path: Path) -> Record:
 def load_unchecked(path: Path) -> Record:
     """What a record claims, for showing only. Nothing may be decided from it."""
     folder = folder_of(path)
-    return _parse(_pins(folder), folder)
+    try:
+        document = json.loads(_read(folder))  # only `json` reads a path that is not UTF-8
+    except (ValueError, RecursionError) as error:
+        raise Damaged(_CORRUPT) from error
+    return _record(document, folder)
 
 
-def _pins(folder: Path) -> bytes:
+def _read(folder: Path) -> bytes:
     try:
         return (folder / PINS_FILE).read_bytes()
     except OSError as error:
         raise Damaged(f"{PINS_FILE} cannot be read ({error.strerror})") from error
 
 
-def _parse(data: bytes, folder: Path) -> Record:
+def _record(document: Any, folder: Path) -> Record:
     try:
-        stored = v1.RecordFile.model_validate(json.loads(data))  # only `json` reads a path that is not UTF-8
-    except (ValueError, RecursionError) as error:
-        raise Damaged(f"{PINS_FILE} is corrupt, or was written by a later release of autocode") from error
+        stored = RecordFile.model_validate(upgrade.record(document))
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:  # it may have any shape
+        raise Damaged(_CORRUPT) from error
     return Record(stored.dossier, folder, stored.files)
+
+
+class BatchRow(BaseModel):
+    """What `autocode show` needs from a line of results.jsonl."""
+
+    id: str
+    verdict: Verdict
+    reasons: list[str] = []
+    record: str | None = None
+    reward: float | None = None
+    seconds: float | None = None
+    proof_kind: str | None = None
+    resolved: bool | None = None
+
+
+def read_batch(path: Path) -> list[BatchRow]:
+    """A later line about the same candidate replaces an earlier one."""
+    rows = {}
+    with opened(path, RECORD) as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                row = BatchRow.model_validate_json(line)
+            except ValidationError as error:
+                if line.strip() and line.endswith(b"\n"):  # a running batch may be halfway through its last line
+                    raise Refused(f"Line {number} of {path} is not a result. Take it out.") from error
+            else:
+                rows[row.id] = row
+    return list(rows.values())

@@ -1,4 +1,4 @@
-"""Seals documents with a key that is kept outside the workspace. Standard library only: the Stop hook uses it."""
+"""Seals documents with a key that is kept outside the workspace. The Stop hook loads it: standard library only."""
 
 import contextlib
 import hmac
@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from autocode.model.errors import Refused
-from autocode.process.state import state_home
+from autocode.process.installation import state_home
 from autocode.record import atomic
 
 SHORTEST_KEY = 32
 
 
 def load_key(create: bool = False) -> bytes | None:
-    """None when the key is out of reach or damaged."""
+    """The key in AUTOCODE_KEY, or else this user's own. None when that is out of reach or damaged."""
     if given := os.environ.get("AUTOCODE_KEY", "").strip():
         if len(given) < SHORTEST_KEY:
             raise Refused(
@@ -42,6 +42,7 @@ def _create(path: Path) -> None:
 
 
 def mark(key: bytes, purpose: str, data: bytes) -> str:
+    """The purpose is signed too, so that one kind of document cannot pass for another."""
     return hmac.new(key, purpose.encode() + b"\0" + data, "sha256").hexdigest()
 
 

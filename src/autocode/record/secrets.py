@@ -1,20 +1,22 @@
-"""Builds the mask that all text passes on its way out. The Stop hook loads this module, so its imports are light."""
+"""Builds the mask that all text passes on its way out. The Stop hook loads this module, so its imports are light.
+
+The mask is applied in four places: to the record, to progress, to what a reviewer is sent, and to the CLI's errors.
+"""
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from autocode.checkout.git import locate
-from autocode.checkout.store import Store
 from autocode.execution import env_files
+from autocode.git.run import locate
+from autocode.git.store import Store
+from autocode.model.change import Trees
 from autocode.model.errors import Refused, Trouble
+from autocode.model.job import Job
 from autocode.process.credentials import Mask
-
-if TYPE_CHECKING:
-    from autocode.execution.environment import RunEnvironment
 
 
 def workspace_mask(root: Path) -> Mask:
@@ -23,26 +25,28 @@ def workspace_mask(root: Path) -> Mask:
         workspace = locate(root)
     except (Refused, Trouble, OSError):  # a folder that is no repository may be a whole home, so it is not searched
         return Mask(os.environ, env_files.in_files([root / ".env"]))
-    found = list(env_files.in_files(env_files.find(workspace.root)))
-    if not found:
+    variables = list(env_files.in_files(env_files.find(workspace.root)))
+    if not variables:
         return Mask(os.environ)
     try:
         with tempfile.TemporaryDirectory(prefix="autocode-") as folder:
-            return Mask(os.environ, found, env_files.public(Store(workspace, Path(folder)), "HEAD", found))
+            return Mask(os.environ, variables, env_files.public(Store(workspace, Path(folder)), "HEAD", variables))
     except OSError:  # as on a full disk, which we may be about to report
-        return Mask(os.environ, found)
+        return Mask(os.environ, variables)
 
 
-def change_mask(environment: "RunEnvironment") -> Mask:
+def change_mask(job: Job | Any, store: Any = None, trees: Trees | Any = None, carried: Iterable[str] = ()) -> Mask:
     """The workspace's mask once a change is captured, with the `.env` files of its trees and its patch."""
-    job, store, trees = environment.job, environment.store, environment.change.trees
-    carried = (job.root / path for path in environment.source.carried if env_files.may_hold_secrets(path))
-    found = [
-        *env_files.in_files(dict.fromkeys((*env_files.find(job.root), *carried))),
+    if store is None:  # MOVED
+        old: Any = job
+        job, store, trees, carried = old.job, old.store, old.change.trees, old.source.carried
+    carried_files = [job.root / path for path in carried if env_files.may_hold_secrets(path)]
+    variables = [
+        *env_files.in_files(dict.fromkeys((*env_files.find(job.root), *carried_files))),
         *env_files.in_trees(store, (trees.base, trees.candidate)),
         *env_files.in_patch(job.patch or b""),
     ]
-    return Mask(os.environ, found, env_files.public(store, job.base, found))
+    return Mask(os.environ, variables, env_files.public(store, job.base, variables))
 
 
 @contextmanager
@@ -51,8 +55,9 @@ def masked_errors(root: Path, patch: bytes | None = None) -> Iterator[None]:
     try:
         yield
     except (Refused, Trouble) as error:
-        message = workspace_mask(root).including(env_files.in_patch(patch or b"")).text(str(error))
-        if message == str(error):
+        mask = workspace_mask(root).including(env_files.in_patch(patch or b""))
+        masked_parts = tuple(mask.text(str(part)) for part in error.args)
+        if masked_parts == error.args:
             raise
-        error.args = (message,)
+        error.args = masked_parts
         raise error from None  # a traceback would show the cause, which says the same unmasked

@@ -2,10 +2,13 @@
 
 Each function takes a parsed document whose seal has been checked, and changes nothing on disk. Keys are only ever
 added to a stored format, so an old document is recognised by the keys that it lacks. The Stop hook loads this module,
-so it uses the standard library only.
+so it imports only the standard library at its top.
 """
 
+import json
 import re
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from autocode import findings
@@ -23,7 +26,7 @@ _HEADLINES = {
     "preserve": "the checks still pass, but no test shows new behaviour",
 }
 
-# The first release's JUnit report, which carried no checksum.
+# The JUnit report of the releases that put no checksum in it.
 _JUNIT = rb"(?s)<\?xml version='1.0' encoding='utf-8'\?>\n<testsuite name=\"autocode\" tests=.*</testsuite>\n"
 
 
@@ -53,6 +56,8 @@ def verdict_file(document: Document) -> Document:
     for finding in document["findings"]:
         if "key" not in finding:
             _upgrade_finding(finding, finding["conditionId"])
+    if "hadSandbox" not in document:
+        document["hadSandbox"] = _had_sandbox(Path(document["record"]))
     return document
 
 
@@ -60,8 +65,17 @@ def is_old_junit_report(data: bytes) -> bool:
     return re.fullmatch(_JUNIT, data) is not None
 
 
+def _had_sandbox(record_folder: Path) -> bool:
+    """Only the record said so. It decides no verdict, only a reminder, so its seal is not checked."""
+    try:
+        isolation = json.loads((record_folder / "verification.json").read_bytes())["dossier"]["isolation"]
+    except (OSError, ValueError, TypeError, KeyError):
+        return True
+    return not str(isolation).startswith("checkout")
+
+
 def _upgrade_proof(proof: Document, demanded_kind: str) -> None:
-    if "kind" in proof:
+    if proof.get("kind"):
         return
     proof["kind"] = demanded_kind
     proof["headline"] = _HEADLINES.get(demanded_kind, "")
@@ -98,10 +112,34 @@ def _split_off_tests(sentence: str) -> tuple[str, list[Document], int]:
         return sentence, [], 0
     text, listing, unlisted = match.groups()
     tests = []
-    for line in listing.splitlines():
+    for line in listing.removesuffix("\n").split("\n"):
         test_id, _, message = line.strip().partition(": ")
         tests.append({"id": test_id, "message": message})
     return text, tests, len(tests) + int(unlisted or 0)
+
+
+# Batches
+
+
+def batch_header(header: Any, row_ids: Callable[[], list[str]]) -> Any:
+    """An earlier batch.json has no `ids`, because a folder held one batch: every row in it belongs to that batch."""
+    if isinstance(header, dict) and header.get("ids") is None:
+        return {**header, "ids": row_ids()}
+    return header
+
+
+def is_swebench_report_without_checksum(data: bytes) -> bool:
+    """Earlier reports and summaries have no checksum, so they are known by their keys and their exact formatting.
+
+    SWE-bench's own harness indents by four, and an editor seldom keeps our exact bytes.
+    """
+    import orjson  # which wrote them; the Stop hook never comes here
+
+    try:
+        is_formatted_by_us = orjson.dumps(orjson.loads(data), option=orjson.OPT_INDENT_2) == data
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+        return False
+    return is_formatted_by_us and (b'\n    "autocode": {' in data or b'\n  "failure_reasons": {' in data)
 
 
 # Approvals, whose key used to be the finding's sentence

@@ -1,19 +1,17 @@
-"""verdict-<hash>.json, the file that hooks read. Reading it takes the standard library only, for the Stop hook."""
+"""verdict-<hash>.json, the file that hooks read. The Stop hook loads this module: standard library only."""
 
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final
 
-from autocode.model.findings import ChangedTest, Finding, ListedTest, unverified
+from autocode.model.findings import Finding
 from autocode.model.job import CandidateRef, Job, Pins
-from autocode.record import atomic, seal
+from autocode.record import atomic, codec, seal, upgrade
 
-if TYPE_CHECKING:  # the Stop hook only reads
+if TYPE_CHECKING:  # the Stop hook usually only reads, and starts faster without it
     from autocode.model.verification import Verification
-    from autocode.process.credentials import Mask
 
 SCHEMA: Final = "autocode.verdict/1"
 _IGNORE = "/.gitignore\n/verdict-*.json\n/.verdict-*.tmp\n"
@@ -29,23 +27,19 @@ class VerdictSummary:
     met: int
     conditions: int
     failing_tests: int
-    findings: tuple[tuple[str, Finding], ...]
+    findings: tuple[tuple[str, Finding], ...]  # each with the id of its condition, or "" for the proof
     record: str
+    had_sandbox: bool = True
 
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def withdraw(job: Job, mask: "Mask") -> None:
-    """Replaces any earlier verdict, so that an interrupted run leaves no PASS."""
-    from autocode.record.masking import masked_plan
-    from autocode.record.result import undecided, verdict_document
+def withdraw(job: Job, mask: Any) -> None:  # MOVED
+    from autocode.record.writer import withdraw_verdict
 
-    plan = masked_plan(job.plan, mask)
-    why = unverified("interrupted", "The verification is under way, or was interrupted.", "Run `autocode verify`.")
-    job.verdict_file.unlink(missing_ok=True)  # first, because on a full disk the write would fail
-    write(job.verdict_file, verdict_document(plan, job.pins, undecided(plan.conditions, why)), None)
+    withdraw_verdict(job, mask)
 
 
 def write(path: Path, document: dict[str, Any], key: bytes | None) -> None:
@@ -56,34 +50,50 @@ def write(path: Path, document: dict[str, Any], key: bytes | None) -> None:
 
 
 def read(path: Path) -> VerdictSummary | None:
-    """None unless the file is whole, and sealed with our key."""
+    """None unless the file is whole, is sealed with our key, and has a form that we know."""
     try:
-        found = seal.opened(path.read_bytes(), "verdict", seal.load_key()) if path.is_file() else None
-    except OSError:
+        document = seal.opened(path.read_bytes(), "verdict", seal.load_key()) if path.is_file() else None
+        if document is None or document["schema"] != SCHEMA:
+            return None
+        return _summary(upgrade.verdict_file(document))
+    except (OSError, codec.WrongShape):
         return None
-    return _summary(found) if found and found["schema"] == SCHEMA else None
 
 
 def summarize(verification: "Verification", record: str = "") -> VerdictSummary:
-    from autocode.record.result import final_verdict_document
+    """What `read` would give for this verification's verdict file."""
+    from autocode.verdict import decide  # the Stop hook starts faster without it
 
-    return _summary(final_verdict_document(verification, record))
-
-
-def _summary(found: dict[str, Any]) -> VerdictSummary:
-    digests = found["digests"]
+    decision = decide(verification)
     return VerdictSummary(
-        passed=found["gate"]["pass"],
-        pins=Pins(found["specHash"], digests["base"], digests["criteria"], digests["settings"]),
-        source=CandidateRef(**found["source"] | {"stageable": tuple(found["source"]["stageable"])}),
-        met=sum(row["met"] for row in found["perCondition"]),
-        conditions=len(found["perCondition"]),
-        failing_tests=found["failingTests"],
-        findings=tuple((row.pop("conditionId"), _finding(**row)) for row in found["findings"]),
-        record=found["record"],
+        passed=decision.verdict == "PASS",
+        pins=verification.pins,
+        source=verification.source,
+        met=sum(row.met for row in decision.rows),
+        conditions=len(decision.rows),
+        failing_tests=verification.failing_tests,
+        findings=tuple(decision.findings),
+        record=record,
+        had_sandbox=verification.had_sandbox,
     )
 
 
-def _finding(for_person: bool, changed: Iterable[dict[str, str]] = (), **rest: Any) -> Finding:
-    rest["tests"] = tuple(ListedTest(**test) for test in rest.get("tests", ()))
-    return Finding(needs_approval=for_person, changed=tuple(ChangedTest(**test) for test in changed), **rest)
+def _summary(document: dict[str, Any]) -> VerdictSummary:
+    digests = document["digests"]
+    return VerdictSummary(
+        passed=document["gate"]["pass"],
+        pins=Pins(document["specHash"], digests["base"], digests["criteria"], digests["settings"]),
+        source=codec.decode(CandidateRef, document["source"]),
+        met=sum(row["met"] for row in document["perCondition"]),
+        conditions=len(document["perCondition"]),
+        failing_tests=document["failingTests"],
+        findings=tuple(map(_finding, document["findings"])),
+        record=document["record"],
+        had_sandbox=document["hadSandbox"],
+    )
+
+
+def _finding(stored: dict[str, Any]) -> tuple[str, Finding]:
+    condition_id = stored.pop("conditionId")
+    stored["needs_approval"] = stored.pop("for_person")
+    return condition_id, codec.decode(Finding, stored)

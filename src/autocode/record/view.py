@@ -1,19 +1,20 @@
 """The one view of a record that every report format is rendered from. It decides what is said, and they decide how."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from autocode.model.findings import ChangedTest, Finding, Verdict
+from autocode import findings
+from autocode.model.conditions import Condition
+from autocode.model.findings import Assessment, ChangedTest, Finding, Verdict
 from autocode.model.runs import LineCoverage
-from autocode.model.text import count, strip_controls
+from autocode.model.text import count, join_truncated, one_line
 from autocode.model.verification import RunEntry, Verification
-from autocode.record.evidence import proof_kind, total_usage
-from autocode.record.formats.v1 import Result
-from autocode.record.headline import headline
-from autocode.record.reader import Record
-from autocode.verdict import Decision, decide
+from autocode.record.evidence import total_usage
+from autocode.record.formats import Result
+from autocode.record.reader import BatchRow, Record
+from autocode.verdict import DecidedReport, Decision, decide
 
 TREES = {
     "base": "base",
@@ -25,49 +26,18 @@ TREES = {
 
 
 @dataclass(frozen=True)
-class Reason:
-    level: Verdict
-    code: str
-    summary: str  # what happened
-    details: tuple[str, ...] = ()  # one test, or one line of output, each
-    advice: tuple[str, ...] = ()  # what to do
-    path: str | None = None
-    line: int | None = None
-
-    @property
-    def place(self) -> str:
-        return f"{self.path}:{self.line}" if self.path and self.line else self.path or ""
-
-    @property
-    def lines(self) -> tuple[str, ...]:
-        return (self.summary, *self.details, *self.advice)
-
-
-@dataclass(frozen=True)
-class Row:
-    """A condition, or the proof."""
-
-    id: str
-    result: Verdict
-    criterion: str = ""
-    command: str = ""
-    before: str = ""
-    now: str = ""
-    guard: bool = False
-    evidence: tuple[str, ...] = ()
-    reasons: tuple[Reason, ...] = ()
-
-
-@dataclass(frozen=True)
 class Expectation:
-    """An old test that no longer passes in its old form."""
+    """An old test that does not pass on the candidate in its old form."""
 
-    test: str
+    test: ChangedTest
     status: str
-    path: str = ""
-    message: str = ""
-    diff: str = ""
-    allowed: bool = False
+    allowed: bool
+
+    @property
+    def diff(self) -> str:
+        """The test's name already says which file its own diff is about, so that header is left out."""
+        diff, header = self.test.diff, f"--- a/{self.test.path}\n+++ b/{self.test.path}\n@@"
+        return diff.removeprefix(header).partition("\n")[2] if diff.startswith(header) else diff
 
 
 @dataclass(frozen=True)
@@ -75,165 +45,239 @@ class Report:
     verdict: Verdict
     headline: str  # a sentence
     folder: Path
-    conditions: tuple[Row, ...]
-    proof: Row
+    rows: tuple[DecidedReport, ...]  # one for each condition
+    proof: DecidedReport
+    conditions: Mapping[str, Condition] = field(default_factory=dict)  # by id; empty when a recheck has failed
+    proof_kind: str = ""
+    reasons: tuple[Finding, ...] = ()  # each introduced by its condition's id; evidence against the change comes first
     goal: str = ""
-    stale: str = ""  # a warning that the verdict may no longer hold
+    stale: str = ""  # a warning that the verdict may be out of date
     flips: tuple[str, ...] = ()
     expectations: tuple[Expectation, ...] = ()
     listed_tests: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by a title
     changed_lines: Mapping[str, LineCoverage] = field(default_factory=dict)
     limitations: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    reviewer: str = ""  # its name and what it cost; empty when none was called
     facts: Mapping[str, str] = field(default_factory=dict)
     runs: tuple[RunEntry, ...] = ()
     root: str = ""
 
     @property
-    def reasons(self) -> list[Reason]:
-        """Evidence against the change comes first."""
-        found = [reason for row in (*self.conditions, self.proof) for reason in row.reasons]
-        return sorted(found, key=lambda reason: reason.level != "FAIL")
+    def missed(self) -> list[str]:
+        """For each file, the changed lines that no test ran, such as "shop.py: 3-5, 9"."""
+        files = []
+        for path, coverage in self.changed_lines.items():
+            ranges = [f"{first}-{last}" if last > first else str(first) for first, last in spans(coverage.missed)]
+            if ranges:
+                files.append(f"{path}: {', '.join(ranges)}")
+        return files
 
-    @property
-    def missed(self) -> dict[str, str]:
-        """The changed lines that no test ran, such as "3-5, 9", by file."""
-        return {
-            path: ", ".join(f"{first}-{last}" if last > first else str(first) for first, last in spans(lines.missed))
-            for path, lines in self.changed_lines.items()
-            if lines.missed
-        }
+    def title(self, row: DecidedReport) -> str:
+        return f"{row.id}: {self.conditions[row.id].criterion}"
 
 
 def build(record: Record, stale: str = "") -> Report:
-    """`stale` says why the record no longer describes the source, if it does not."""
+    """`stale` says why the record does not describe the source any more, if that is so."""
     verification, decision = record.verification, decide(record.verification)
-    proof, shown = verification.proof, decision.proof.assessment
-    listed = {
+    proof = verification.proof
+    conditions = {condition.id: condition for condition in verification.plan.conditions}
+    listed_tests = {
         "Followed a move or a rename": proof.followed,
         "Flaky: failed, then passed when repeated": proof.flaky,
         "Already failing on the base": proof.already_broken,
     }
+    reviewer = _reviewer(verification)
     return Report(
         verdict=decision.verdict,
         headline=headline(verification, decision),
         folder=record.folder,
-        conditions=tuple(_conditions(verification, decision)),
-        proof=Row(
-            "Proof",
-            decision.proof.result,
-            proof_kind(verification),
-            evidence=shown.evidence,
-            reasons=tuple(map(_reason, shown.findings)),
-        ),
+        rows=decision.rows,
+        proof=decision.proof,
+        conditions=conditions,
+        proof_kind=proof.kind,
+        reasons=tuple(introduced(finding, conditions.get(name)) for name, finding in decision.findings),
         goal=verification.plan.goal,
         stale=f"This record is stale, so its verdict may no longer hold: {stale}." if stale else "",
         flips=proof.fail_to_pass,
-        expectations=tuple(_expectations(verification, decision)),
-        listed_tests={title: tests for title, tests in listed.items() if tests},
+        expectations=_expectations(verification, decision),
+        listed_tests={title: tests for title, tests in listed_tests.items() if tests},
         changed_lines=verification.changed_lines,
         limitations=verification.unverified,
-        notes=tuple(_notes(verification, decision)),
-        facts=_facts(verification),
+        notes=_notes(verification, decision),
+        reviewer=reviewer,
+        facts={
+            "Verified": f"{verification.completed_at[:16].replace('T', ' ')} UTC, in {verification.seconds:.1f} s",
+            "Base": verification.pins.base[:12],
+            "Tree": verification.source.tree[:12],
+            "Isolation": verification.isolation,
+            "Reviewer": reviewer or "none",
+        },
         runs=verification.runs,
         root=verification.root,
     )
 
 
 def of_stale(result: Result) -> Report:
-    """A recheck that failed has a reason, and nothing else that still holds."""
-    (finding,) = result.findings
-    reasons = (Reason("UNVERIFIED", finding.code, finding.message),)
-    rows = tuple(Row(row.id, "UNVERIFIED", reasons=reasons) for row in result.per_condition)
-    return Report(result.verdict, finding.message, result.record.parent, rows, Row("", "UNVERIFIED", reasons=reasons))
+    """A recheck that failed has one reason, which is its headline, and nothing else that still holds."""
+    (reason,) = result.findings
+    assessment = Assessment.of(Finding("UNVERIFIED", reason.message, code=reason.code, actor="author", key=""))
+    rows = tuple(DecidedReport(row.id, assessment) for row in result.per_condition)
+    return Report(result.verdict, reason.message, result.record.parent, rows, DecidedReport("", assessment))
 
 
-def spans(numbers: Iterable[int]) -> list[tuple[int, int]]:
-    found: list[tuple[int, int]] = []
-    for number in sorted(numbers):
-        first = found.pop()[0] if found and found[-1][1] == number - 1 else number
-        found.append((first, number))
-    return found
-
-
-def outcome(run: RunEntry) -> str:
-    ending = "timed out" if run.timed_out else "did not finish" if run.exit_code is None else f"exit {run.exit_code}"
-    counts = [f"{number:,} {name}" for name, number in sorted(Counter(run.tests.values()).items())]
-    took = "cached" if run.cached else f"{run.seconds:.1f} s"
-    return ", ".join([ending, *counts, took]) + (" (a repeat)" if run.attempt else "")
-
-
-def _conditions(verification: Verification, decision: Decision) -> Iterator[Row]:
-    reports = {report.id: report for report in verification.conditions}
-    for condition, row in zip(verification.plan.conditions, decision.rows, strict=True):
-        report = reports.get(row.id)
-        ran = (report.on_base, report.on_candidate, report.guard) if report else ("", "", False)
-        prefix = "" if condition.builtin == "own-tests" else f"{row.id}: "  # the user never chose that name
-        reasons = tuple(_reason(finding, prefix) for finding in row.assessment.findings)
-        yield Row(
-            row.id, row.result, condition.criterion, condition.command or "", *ran, row.assessment.evidence, reasons
-        )
-
-
-def _reason(finding: Finding, prefix: str = "") -> Reason:
-    summary, *details = _lines(finding.description) or [finding.code]
-    advice = (*_lines(finding.remedy), *_lines(finding.option))
-    return Reason(finding.level, finding.code, prefix + summary, tuple(details), advice, finding.path, finding.line)
-
-
-def _lines(text: str) -> list[str]:
-    return [line.strip() for line in strip_controls(text).split("\n") if line.strip()]
-
-
-def _expectations(verification: Verification, decision: Decision) -> Iterator[Expectation]:
-    proof = verification.proof
+def _expectations(verification: Verification, decision: Decision) -> tuple[Expectation, ...]:
     waiting = {test.id: test for _, finding in decision.findings for test in finding.changed}
-    known = waiting | {test.id: test for test in proof.changed_tests}
-    waived, approved = set(proof.waived), set(verification.approved)
-    for name in dict.fromkeys((*waiting, *proof.changed, *proof.waived, *known)):
-        test = known.get(name)  # the first release kept only the name
-        if name in waived:
-            status, allowed = "allowed by changed_tests", True
-        elif test and test.key in approved:
-            status, allowed = "approved by a person", True
-        elif name in waiting:
-            status, allowed = "needs approval", False
-        else:
-            status, allowed = "changed", decision.verdict == "PASS"
-        yield Expectation(name, status, *((test.path, test.message, _diff(test)) if test else ("", "", "")), allowed)
+    tests = waiting | {test.id: test for test in verification.proof.changed_tests}
+    waived, approved = set(verification.proof.waived), set(verification.approved)
+
+    def expectation(test: ChangedTest) -> Expectation:
+        if test.id in waived:
+            return Expectation(test, "allowed by changed_tests", allowed=True)
+        if test.key in approved:
+            return Expectation(test, "approved by a person", allowed=True)
+        if test.id in waiting:
+            return Expectation(test, "needs approval", allowed=False)
+        return Expectation(test, "changed", allowed=decision.verdict == "PASS")
+
+    return tuple(map(expectation, tests.values()))
 
 
-def _diff(test: ChangedTest) -> str:
-    """The test's name already says which file a diff of its own is about."""
-    header = f"--- a/{test.path}\n+++ b/{test.path}\n@@"
-    return test.diff.removeprefix(header).partition("\n")[2] if test.diff.startswith(header) else test.diff
-
-
-def _notes(verification: Verification, decision: Decision) -> Iterator[str]:
-    limitations = set(verification.unverified)
-    yield from (
-        note for note in dict.fromkeys((*verification.plan.notes, *verification.notes)) if note not in limitations
-    )
-    open_findings = {finding for _, finding in decision.findings}
-    for assessment in (*(report.assessment for report in verification.conditions), verification.proof.assessment):
-        lifted = (finding for finding in assessment.findings if finding not in open_findings)
-        yield from (f"A person approved this: {finding.text}" for finding in lifted)
-
-
-def _facts(verification: Verification) -> dict[str, str]:
-    return {
-        "Verified": f"{verification.completed_at[:16].replace('T', ' ')} UTC, in {verification.seconds:.1f} s",
-        "Base": verification.pins.base[:12],
-        "Tree": verification.source.tree[:12],
-        "Isolation": verification.isolation,
-        "Reviewer": _reviewer(verification),
-    }
+def _notes(verification: Verification, decision: Decision) -> tuple[str, ...]:
+    limitations = set(verification.unverified)  # these have a section of their own
+    notes = [note for note in dict.fromkeys((*verification.plan.notes, *verification.notes)) if note not in limitations]
+    for row in (*decision.rows, decision.proof):
+        notes += [f"A person approved this: {finding.description}" for finding in row.lifted]
+    return tuple(notes)
 
 
 def _reviewer(verification: Verification) -> str:
     if not verification.calls:
-        return "none"
+        return ""
     usage = total_usage(verification.calls)
     tokens = usage.input_tokens + usage.cached_tokens + usage.output_tokens
     cost = "cost not reported" if usage.cost_usd is None else f"${usage.cost_usd:.4f}"
     return f"{verification.engine}, {count(usage.calls, 'call')}, {tokens:,} tokens, {cost}"
+
+
+# The headline
+
+
+def headline(verification: Verification, decision: Decision) -> str:
+    """The one sentence that stands beside a verdict."""
+    clause = _what_was_shown(verification) if decision.verdict == "PASS" else _why_not_passed(verification, decision)
+    return f"{clause[0].upper()}{clause[1:].removesuffix('.')}."
+
+
+def _what_was_shown(verification: Verification) -> str:
+    proof = verification.proof
+    shown = proof.headline or "every condition is met"
+    altered = len({*proof.changed, *proof.waived})
+    return f"{shown}; the change alters what is expected by {count(altered, 'existing test')}" if altered else shown
+
+
+def _why_not_passed(verification: Verification, decision: Decision) -> str:
+    if not decision.rows:
+        return "there are no conditions to verify"
+    named = {condition.id for condition in verification.plan.conditions if _is_named_by_the_user(condition)}
+    if blocking := [row.id for row in decision.rows if row.result == decision.verdict and row.id in named]:
+        return _about_conditions(blocking, decision)
+    commands = verification.plan.commands
+    if not commands or not all(row.met for row in decision.rows):
+        return _first_obstacle(decision)
+    passes = "your check passes" if len(commands) == 1 else "your checks pass"
+    if _first_code(decision) == findings.NO_FLIP_FOR_A_BUGFIX.code and _passed_before(verification):
+        also_passes = "it also passes" if len(commands) == 1 else "they also pass"
+        return f"{passes}, but {also_passes} without the change"
+    return f"{passes}, but {_first_obstacle(decision)}"
+
+
+def _passed_before(verification: Verification) -> bool:
+    """A check also gives no flip when it failed before for a reason that does not count."""
+    commands = set(verification.plan.commands)
+    exit_codes = {run.exit_code for run in verification.runs if run.side == "flip" and run.command in commands}
+    return exit_codes == {0}
+
+
+def _about_conditions(blocking: list[str], decision: Decision) -> str:
+    is_single = len(blocking) == 1
+    if decision.verdict == "FAIL":
+        state = "is not met" if is_single else "are not met"
+    elif _only_a_person_is_missing(decision):
+        state = "needs a person's approval" if is_single else "need a person's approval"
+    else:
+        state = "could not be verified"
+    names = join_truncated([one_line(name, 40) for name in blocking], 3)
+    if len(decision.rows) == 1:
+        return f"condition {names} {state}"
+    return f"{len(blocking)} of {count(len(decision.rows), 'condition')} {state}: {names}"
+
+
+def _first_obstacle(decision: Decision) -> str:
+    if clause := findings.HEADLINES.get(_first_code(decision)):
+        return clause
+    if decision.verdict == "FAIL":
+        return "there is evidence against the change"
+    return "a person must approve the change" if _only_a_person_is_missing(decision) else "some evidence is missing"
+
+
+def _first_code(decision: Decision) -> str:
+    return next((finding.code for _, finding in decision.findings), "")
+
+
+def _only_a_person_is_missing(decision: Decision) -> bool:
+    return all(finding.needs_approval for _, finding in decision.findings)
+
+
+def _is_named_by_the_user(condition: Condition) -> bool:
+    """The condition that --auto adds has an id which means nothing to the user."""
+    return condition.builtin != "own-tests"
+
+
+# Wording that several formats share
+
+
+def introduced(finding: Finding, condition: Condition | None) -> Finding:
+    """The finding with its condition's id before its text."""
+    return finding.after(f"{condition.id}:") if condition and _is_named_by_the_user(condition) else finding
+
+
+def advice(finding: Finding) -> list[str]:
+    return [text for text in (finding.remedy, finding.option) if text]
+
+
+def in_full(finding: Finding) -> str:
+    """What is wrong, its tests and what to do, each on a line of its own."""
+    return "\n".join([finding.text, *finding.details, *advice(finding)])
+
+
+def place(finding: Finding) -> str:
+    return f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path or ""
+
+
+def spans(numbers: Iterable[int]) -> list[tuple[int, int]]:
+    """The first and last of each unbroken stretch of numbers."""
+    stretches: list[tuple[int, int]] = []
+    for number in sorted(numbers):
+        if stretches and stretches[-1][1] == number - 1:
+            stretches[-1] = (stretches[-1][0], number)
+        else:
+            stretches.append((number, number))
+    return stretches
+
+
+def outcome(run: RunEntry) -> str:
+    if run.timed_out:
+        ending = "timed out"
+    elif run.exit_code is None:
+        ending = "did not finish"
+    else:
+        ending = f"exit {run.exit_code}"
+    counts = [f"{number:,} {name}" for name, number in sorted(Counter(run.tests.values()).items())]
+    duration = "cached" if run.cached else f"{run.seconds:.1f} s"
+    return ", ".join([ending, *counts, duration]) + (" (a repeat)" if run.attempt else "")
+
+
+def tally(rows: Sequence[BatchRow]) -> str:
+    seen = Counter(row.verdict for row in rows)
+    return f"{count(len(rows), 'candidate')}: {seen['PASS']} PASS, {seen['FAIL']} FAIL, {seen['UNVERIFIED']} UNVERIFIED"

@@ -6,20 +6,26 @@ GitHub takes 65,536 characters. Each section has a budget in bytes, and together
 import re
 import tempfile
 from collections.abc import Callable, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
+from autocode.model.findings import Finding
 from autocode.model.text import one_line, printable
 from autocode.model.verification import RunEntry
-from autocode.record.view import TREES, Expectation, Reason, Report, Row, outcome
+from autocode.record.view import TREES, Expectation, Report, advice, in_full, outcome, place
+from autocode.verdict import DecidedReport
 
 T = TypeVar("T")
 
+# Characters that mean something in Markdown, some of them only at the edge of a word or the start of a line.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|#~$!&]|(?<!\w)_|_(?!\w)|^[-+=]|(?:(?<=^\d)|(?<=^\d\d))[.)]")
 _CODE = re.compile(r"(?<!`)`([^`|<\\]+)`(?!`)")  # kept as code only when nothing in it could end a cell or open a tag
 _MENTION = re.compile(r"@|#(?=\d)")
-_MOST_DETAILS, _MOST_ADVICE, _MOST_DIFF_BYTES, _MOST_BYTES_OF_ALL_DIFFS = 10, 3, 3000, 9000
+_MOST_DIFF_BYTES = 3000
+_MOST_BYTES_OF_ALL_DIFFS = 9000
+
+_CONDITIONS = "### Conditions\n\n| Result | Condition | Before | Now |\n| --- | --- | --- | --- |"
+_RUNS = "### Runs\n\n| Tree | Command | Outcome | Log |\n| --- | --- | --- | --- |"
 
 
 def text(value: str, most: int = 400) -> str:
@@ -30,6 +36,7 @@ def text(value: str, most: int = 400) -> str:
 
 
 def _inert(line: str) -> str:
+    """Splitting puts the code spans at the odd positions."""
     return "".join(f"`{piece}`" if number % 2 else _escaped(piece) for number, piece in enumerate(_CODE.split(line)))
 
 
@@ -54,37 +61,37 @@ class _Writer:
     def __init__(self, report: Report) -> None:
         self._report = report
         self._diff_budget = _MOST_BYTES_OF_ALL_DIFFS
-        places = {str(report.folder), str(Path.home()), tempfile.gettempdir(), "/tmp"} - {"/"}
+        local_folders = {str(report.folder), str(Path.home()), tempfile.gettempdir(), "/tmp"} - {"/"}
+        any_local_folder = "|".join(map(re.escape, local_folders))
         self._root = re.compile(rf"(?<![\w./]){re.escape(report.root or '/nowhere')}(/|(?![\w.-]))")
-        self._elsewhere = re.compile(rf"(?<![\w.])({'|'.join(map(re.escape, places))})/([^\s/'\"`]+/)*")
+        self._elsewhere = re.compile(rf"(?<![\w.])({any_local_folder})/([^\s/'\"`]+/)*")
 
     def comment(self) -> list[str]:
         report = self._report
-        missed = [f"{path}: {lines}" for path, lines in report.missed.items()]
-        return [
-            *(f"## Verdict: {report.verdict}", "", f"**{self._say(report.headline)}**", ""),
-            *([f"> {self._say(report.stale)}", ""] if report.stale else []),
-            *(f"Goal: {self._say(report.goal)}", ""),
-            *_section("### Why", report.reasons, self._reason, 12_000),
-            *_section("### Failed before, passes now", report.flips, _listed, 2500),
-            *_section("### Changed expectations", report.expectations, self._expectation, 18_000, most=None),
-            *_section("### Changed lines that no test ran", missed, _listed, 2000),
-            *_section(_CONDITIONS, sorted(report.conditions, key=lambda row: row.result == "PASS"), self._row, 5000),
-            *chain(*(_section(f"### {name}", tests, _listed, 1200) for name, tests in report.listed_tests.items())),
-            *_section("### Not established", report.limitations, self._item, 2500),
-            *_section("### Notes", report.notes, self._item, 2500),
-        ]
+        lines = [f"## Verdict: {report.verdict}", "", f"**{self._say(report.headline)}**", ""]
+        if report.stale:
+            lines += [f"> {self._say(report.stale)}", ""]
+        lines += [f"Goal: {self._say(report.goal)}", ""]
+        lines += _section("### Why", report.reasons, self._reason, 12_000)
+        lines += _section("### Failed before, passes now", report.flips, _listed, 2500)
+        lines += _section("### Changed expectations", report.expectations, self._expectation, 18_000, most=None)
+        lines += _section("### Changed lines that no test ran", report.missed, _listed, 2000)
+        lines += _section(_CONDITIONS, sorted(report.rows, key=lambda row: row.met), self._row, 5000)
+        for title, tests in report.listed_tests.items():
+            lines += _section(f"### {title}", tests, _listed, 1200)
+        lines += _section("### Not established", report.limitations, self._item, 2500)
+        lines += _section("### Notes", report.notes, self._item, 2500)
+        return lines
 
     def appendix(self) -> list[str]:
         report = self._report
-        shown = [f"{row.id}: {line}" for row in (report.proof, *report.conditions) for line in row.evidence]
+        shown = [f"Proof: {line}" for line in report.proof.assessment.evidence]
+        shown += [f"{row.id}: {line}" for row in report.rows for line in row.assessment.evidence]
         facts = "; ".join(f"{name}: {value}" for name, value in report.facts.items())
-        return [
-            *("<details><summary>Evidence and runs</summary>", "", text(facts), ""),
-            *_section("### Evidence", shown, self._item, 3000),
-            *_section(_RUNS, report.runs, self._run, 3000),
-            *("</details>", ""),
-        ]
+        lines = ["<details><summary>Evidence and runs</summary>", "", text(facts), ""]
+        lines += _section("### Evidence", shown, self._item, 3000)
+        lines += _section(_RUNS, report.runs, self._run, 3000)
+        return [*lines, "</details>", ""]
 
     def _say(self, value: str, most: int = 400) -> str:
         """Paths on this machine mean nothing to a pull request's readers, and may name the user."""
@@ -94,36 +101,32 @@ class _Writer:
     def _item(self, value: str) -> str:
         return f"- {self._say(value, 600)}"
 
-    def _reason(self, reason: Reason) -> str:
-        place = f" ({_code(reason.place)})" if reason.path and reason.path not in " ".join(reason.lines) else ""
-        lines = [f"- {self._say(reason.summary, 1000)}{place}"]
-        lines += [f"  - {self._say(line, 250)}" for line in reason.details[:_MOST_DETAILS]]
-        if len(reason.details) > _MOST_DETAILS:
-            lines.append(f"  - and {len(reason.details) - _MOST_DETAILS:,} more")
-        lines += [f"\n  {self._say(line, 600)}" for line in reason.advice[:_MOST_ADVICE]]
+    def _reason(self, finding: Finding) -> str:
+        is_place_news = finding.path and finding.path not in in_full(finding)
+        where = f" ({_code(place(finding))})" if is_place_news else ""
+        lines = [f"- {self._say(finding.text, 1000)}{where}"]
+        lines += [f"  - {self._say(detail, 250)}" for detail in finding.details]
+        lines += [f"\n  {self._say(sentence, 600)}" for sentence in advice(finding)]
         return "\n".join(lines)
 
-    def _expectation(self, each: Expectation) -> str:
+    def _expectation(self, expectation: Expectation) -> str:
         """Once the diffs have used their budget, the remaining tests are still named."""
-        name = f"{_code(each.test)} ({each.status})"
-        if self._diff_budget < 0 or not each.diff:
+        test = expectation.test
+        name = f"{_code(test.id)} ({expectation.status})"
+        if self._diff_budget < 0 or not expectation.diff:
             return f"- {name}"
-        is_news = each.allowed and each.message  # otherwise a reason has said it
-        failure = f". The old form now fails with: {self._say(each.message, 200)}" if is_news else ""
-        block = f"\n{name}{failure}\n\n{_fenced(each.diff)}"
+        is_news = expectation.allowed and test.message  # otherwise a reason has said it
+        failure = f". The old form now fails with: {self._say(test.message, 200)}" if is_news else ""
+        block = f"\n{name}{failure}\n\n{_fenced(expectation.diff)}"
         self._diff_budget -= len(block.encode())
         return block
 
-    def _row(self, row: Row) -> str:
-        before = f"{row.before} (guard)" if row.guard else row.before
-        return f"| {row.result} | {self._say(f'{row.id}: {row.criterion}')} | {text(before)} | {text(row.now)} |"
+    def _row(self, row: DecidedReport) -> str:
+        before = f"{row.on_base} (guard)" if row.guard else row.on_base
+        return f"| {row.result} | {self._say(self._report.title(row))} | {text(before)} | {text(row.on_candidate)} |"
 
     def _run(self, run: RunEntry) -> str:
         return f"| {TREES.get(run.side, run.side)} | {self._say(run.command, 200)} | {outcome(run)} | {text(run.log)} |"
-
-
-_CONDITIONS = "### Conditions\n\n| Result | Condition | Before | Now |\n| --- | --- | --- | --- |"
-_RUNS = "### Runs\n\n| Tree | Command | Outcome | Log |\n| --- | --- | --- | --- |"
 
 
 def _listed(name: str) -> str:
@@ -133,11 +136,15 @@ def _listed(name: str) -> str:
 def _fenced(diff: str) -> str:
     whole = printable(diff[: 2 * _MOST_DIFF_BYTES]).rstrip("\n")
     shown = whole.encode()[:_MOST_DIFF_BYTES].decode(errors="ignore")
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", shown)), default=0))
+    longest_backticks = max(map(len, re.findall("`+", shown)), default=0)
+    fence = "`" * max(3, longest_backticks + 1)
     return f"{fence}diff\n{shown}{'…' if shown != whole else ''}\n{fence}"
 
 
 def _section(head: str, items: Sequence[T], write: Callable[[T], str], budget: int, most: int | None = 50) -> list[str]:
+    """As many items as fit in `budget` bytes, under `head`, which is a heading or a heading and a table's header."""
+    if not items:
+        return []
     blocks = []
     for item in items[:most]:
         block = printable(write(item))
@@ -146,4 +153,5 @@ def _section(head: str, items: Sequence[T], write: Callable[[T], str], budget: i
             break
         blocks.append(block)
     rest = ["", f"And {len(items) - len(blocks):,} more, in `evidence.json`."] if len(blocks) < len(items) else []
-    return [head if head.endswith("|") else f"{head}\n", *blocks, *rest, ""] if items else []
+    is_table = head.endswith("|")
+    return [head if is_table else f"{head}\n", *blocks, *rest, ""]

@@ -1,14 +1,19 @@
 """The report for a terminal. It ends with the verdict, the reasons and the record, since the end stays on screen."""
 
 from collections.abc import Iterator, Sequence
+from textwrap import indent
 
-from autocode.model.text import one_line, printable
-from autocode.record.batch_view import BatchRow, tally
-from autocode.record.reader import PINS_FILE
-from autocode.record.view import Expectation, Reason, Report, Row
+from autocode.model.findings import Finding
+from autocode.model.text import one_line, printable, strip_controls
+from autocode.record.reader import PINS_FILE, BatchRow
+from autocode.record.view import Expectation, Report, advice, tally
+from autocode.verdict import DecidedReport
 
 _MARGIN = len("UNVERIFIED  ")
-_MOST_ROWS, _MOST_LISTED, _MOST_DIFFS, _MOST_DIFF_LINES = 30, 10, 5, 24
+_MOST_ROWS = 30
+_MOST_LISTED = 10
+_MOST_DIFFS = 5
+_MOST_DIFF_LINES = 24
 
 
 def render(report: Report) -> str:
@@ -17,54 +22,67 @@ def render(report: Report) -> str:
         _list("Failed before the change, and passes now", report.flips),
         list(_expectations(report.expectations)),
         *(_list(title, tests) for title, tests in report.listed_tests.items()),
-        _list("Changed lines that no test ran", [f"{path}: {lines}" for path, lines in report.missed.items()]),
+        _list("Changed lines that no test ran", report.missed),
         list(_notes(report)),
         list(_ending(report)),
     ]
     return printable("\n\n".join("\n".join(lines) for lines in sections if lines)) + "\n"
 
 
+def render_batch(rows: Sequence[BatchRow]) -> str:
+    lines = []
+    for row in rows:
+        summary = f"{row.id}: {row.reasons[0]}" if row.reasons else row.id
+        lines.append(f"{row.verdict:{_MARGIN}}{one_line(summary, 200)}")
+    return printable("\n".join([*lines, tally(rows)])) + "\n"
+
+
 def _rows(report: Report) -> Iterator[str]:
     yield f"Goal: {one_line(report.goal)}\n"
-    rows = report.conditions
-    shown = rows if len(rows) <= _MOST_ROWS else sorted(rows, key=lambda row: row.result == "PASS")[:_MOST_ROWS]
+    rows = report.rows
+    shown = rows if len(rows) <= _MOST_ROWS else sorted(rows, key=lambda row: row.met)[:_MOST_ROWS]
     for row in shown:
-        yield f"{row.result:{_MARGIN}}{one_line(f'{row.id}: {row.criterion}', 200)}"
-        yield from (" " * _MARGIN + one_line(line, 400) for line in _what_ran(row))
+        yield f"{row.result:{_MARGIN}}{one_line(report.title(row), 200)}"
+        yield from (" " * _MARGIN + one_line(line, 400) for line in _what_ran(row, report.conditions[row.id].command))
     yield from _rest(rows, _MOST_ROWS, " " * _MARGIN)
-    yield f"{report.proof.result:{_MARGIN}}Proof ({report.proof.criterion})"
+    yield f"{report.proof.result:{_MARGIN}}Proof ({report.proof_kind})"
     yield from (" " * _MARGIN + one_line(line, 400) for line in _about_the_proof(report)[:_MOST_LISTED])
+
+
+def _what_ran(row: DecidedReport, command: str | None) -> Sequence[str]:
+    if not command:
+        return row.assessment.evidence[:_MOST_LISTED]
+    before = f"before: {row.on_base}; " if row.on_base else ""
+    guard = " (a guard, which shows nothing new)" if row.guard else ""
+    return [f"$ {command}", f"{before}now: {row.on_candidate or 'not run'}{guard}"]
 
 
 def _about_the_proof(report: Report) -> list[str]:
     """Leaves out what a condition's row or the list of flips says too."""
-    proof, said = report.proof, {line for row in report.conditions if not row.command for line in row.evidence}
-    lines = [line for line in proof.evidence if line not in said and not (report.flips and report.flips[0] in line)]
-    return lines if proof.reasons or proof.result == "PASS" else [*lines, "It is settled once the conditions are met."]
-
-
-def _what_ran(row: Row) -> Sequence[str]:
-    if not row.command:
-        return row.evidence[:_MOST_LISTED]
-    before = f"before: {row.before}; " if row.before else ""
-    guard = " (a guard, which shows nothing new)" if row.guard else ""
-    return [f"$ {row.command}", f"{before}now: {row.now or 'not run'}{guard}"]
+    without_command = [row for row in report.rows if not report.conditions[row.id].command]
+    shown_above = {line for row in without_command for line in row.assessment.evidence}
+    lines = [line for line in report.proof.assessment.evidence if line not in shown_above]
+    if report.flips:
+        lines = [line for line in lines if report.flips[0] not in line]
+    if not report.proof.met and not report.proof.assessment.findings:
+        lines.append("It is settled once the conditions are met.")
+    return lines
 
 
 def _expectations(expectations: Sequence[Expectation]) -> Iterator[str]:
     if expectations:
         yield "Changed expectations:"
-    for number, each in enumerate(expectations[:_MOST_ROWS]):
-        yield f"  {one_line(each.test)} ({each.status})"
-        lines = each.diff.splitlines() if number < _MOST_DIFFS else []
+    for number, expectation in enumerate(expectations[:_MOST_ROWS]):
+        yield f"  {one_line(expectation.test.id)} ({expectation.status})"
+        lines = expectation.diff.splitlines() if number < _MOST_DIFFS else []
         yield from (f"    | {line[:200]}".rstrip() for line in lines[:_MOST_DIFF_LINES])
         yield from _rest(lines, _MOST_DIFF_LINES, "    ")
     yield from _rest(expectations, _MOST_ROWS, "  ")
 
 
 def _notes(report: Report) -> Iterator[str]:
-    if report.facts.get("Reviewer", "none") != "none":
-        yield f"Reviewer: {one_line(report.facts['Reviewer'])}"
+    if report.reviewer:
+        yield f"Reviewer: {one_line(report.reviewer)}"
     yield from (f"Note: {one_line(note, 600)}" for note in (*report.notes, *report.limitations))
 
 
@@ -72,18 +90,21 @@ def _ending(report: Report) -> Iterator[str]:
     yield f"{report.verdict}: {one_line(report.headline, 600)}"
     if report.stale:
         yield f"  {one_line(report.stale, 600)}"
-    reasons = [reason for reason in report.reasons if reason.lines != (report.headline,)]
-    for reason in reasons[:_MOST_ROWS]:
-        yield from _reason(reason)
-    yield from _rest(reasons, _MOST_ROWS, "  ")
+    for finding in report.reasons[:_MOST_ROWS]:
+        yield from _reason(finding)
+    yield from _rest(report.reasons, _MOST_ROWS, "  ")
     yield f"Record: {report.folder / PINS_FILE}"
 
 
-def _reason(reason: Reason) -> Iterator[str]:
-    yield f"  - {reason.summary[:3000]}"
-    yield from (f"      {line[:600]}" for line in reason.details[:_MOST_ROWS])
-    yield from _rest(reason.details, _MOST_ROWS, "      ")
-    yield from (f"    {line}" for line in reason.advice)  # never cut, since it may hold a line to paste
+def _reason(finding: Finding) -> Iterator[str]:
+    """Every line is indented, so that a user's text cannot pass for a verdict."""
+    yield f"  - {_indented(finding.text[:3000], 6).lstrip()}"
+    yield from (_indented(detail[:600], 6) for detail in finding.details)
+    yield from (_indented(text, 4) for text in advice(finding))  # never cut, since it may hold a line to paste
+
+
+def _indented(text: str, columns: int) -> str:
+    return indent(strip_controls(text).strip(), " " * columns)
 
 
 def _list(title: str, items: Sequence[str]) -> list[str]:
@@ -91,10 +112,5 @@ def _list(title: str, items: Sequence[str]) -> list[str]:
     return [f"{title}:", *lines, *_rest(items, _MOST_LISTED, "  ")] if items else []
 
 
-def _rest(items: Sequence[object], shown: int, indent: str) -> list[str]:
-    return [f"{indent}and {len(items) - shown:,} more"] if len(items) > shown else []
-
-
-def render_batch(rows: Sequence[BatchRow]) -> str:
-    lines = [f"{row.verdict:{_MARGIN}}{one_line(': '.join([row.id, *row.reasons[:1]]), 200)}" for row in rows]
-    return printable("\n".join([*lines, tally(rows)])) + "\n"
+def _rest(items: Sequence[object], shown: int, margin: str) -> list[str]:
+    return [f"{margin}and {len(items) - shown:,} more"] if len(items) > shown else []

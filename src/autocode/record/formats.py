@@ -1,7 +1,8 @@
 """Version 1 of all that we store or print as JSON. A key may be added, and never renamed or removed.
 
-Types from `model/` are stored under their fields' names. When one of those is renamed, `STORED_AS` keeps its key;
-the golden files in `fixtures/stored/` fail until it does.
+Types from `model/` are stored under their fields' names. If you rename such a field, add a row to `STORED_AS`, which
+keeps its key; the golden files in `fixtures/stored/` fail until you do. If you add one, give it a default or fill it in
+`upgrade.py`, so that older records still open.
 """
 
 from dataclasses import dataclass
@@ -33,7 +34,7 @@ class Wire(BaseModel):
         return cls.model_validate(vars(source) | fields)
 
     def dumps(self, indent: bool = False) -> bytes:
-        option = orjson.OPT_APPEND_NEWLINE | orjson.OPT_INDENT_2 * indent
+        option = orjson.OPT_APPEND_NEWLINE | (orjson.OPT_INDENT_2 if indent else 0)
         data = orjson.dumps(self.model_dump(by_alias=True), lambda path: strip_controls(str(path)), option)
         return printable_json(data)
 
@@ -47,7 +48,7 @@ class RecordFile(Wire):
     dossier: Verification
 
 
-class Gate(Wire):
+class GateResult(Wire):
     passed: bool
     reasons: list[str]
 
@@ -81,7 +82,7 @@ class Result(Wire):
 
     verdict: Verdict
     status: Status
-    gate: Gate
+    gate: GateResult
     per_condition: list[ConditionResult]
     reasons: list[str]
     findings: list[ResultFinding]
@@ -99,7 +100,7 @@ class VerdictFinding(Finding):
     conditionId: str = ""  # empty for the proof
 
 
-class Trial(Wire):
+class AdversarialResult(Wire):
     conditionId: str
     rejection_rate: float | None = Field(alias="rejectionRate")
     isomorphic_stable: bool | None = Field(alias="isomorphicStable")
@@ -117,13 +118,14 @@ class VerdictFile(Wire):
     allConditionIds: list[str]
     per_condition: list[ConditionResult]
     notes: str
-    gate: Gate
+    gate: GateResult
     digests: dict[Literal["source", "base", "criteria", "settings"], str] | None = None
     source: CandidateRef | None = None
     findings: list[VerdictFinding] | None = None
     failingTests: int | None = None
     record: str | None = None
-    adversarial: list[Trial] | None = None
+    hadSandbox: bool | None = None
+    adversarial: list[AdversarialResult] | None = None
     seal: str | None = None
 
 
@@ -136,7 +138,7 @@ class RunFacts(Wire):
     isolation: str
 
 
-class Origin(Wire):
+class ReviewOrigin(Wire):
     kind: Provenance
     engine: str
 
@@ -152,7 +154,7 @@ class Revision(Wire):
     tree: str
 
 
-class Criterion(Wire):
+class CriterionResult(Wire):
     id: str
     criterion: str
     verification_method: str
@@ -164,14 +166,14 @@ class Criterion(Wire):
     fail_to_pass: list[str]
 
 
-class TestResults(Wire):
+class RunTests(Wire):
     runners: list[str]
     finished: bool
     counts: dict[Outcome, int]
     tests: dict[str, Outcome]
 
 
-class Check(Wire):
+class EvidenceRun(Wire):
     command: str
     side: Side
     tree: str
@@ -182,10 +184,10 @@ class Check(Wire):
     output: str
     output_sha256: str
     artifacts: list[str]
-    results: TestResults
+    results: RunTests
 
 
-class Proof(Wire):
+class RegressionProof(Wire):
     verdict: Verdict
     proof_kind: str
     evidence: list[str]
@@ -218,7 +220,7 @@ class Transition(Wire):
     transition: str
 
 
-class Reply(Wire):
+class StoredReply(Wire):
     conditions: list[str]
     purpose: str
     reply: str
@@ -237,16 +239,16 @@ class Evidence(Wire):
     kind: Literal["verification"] = "verification"
     binding: str
     run: RunFacts
-    provenance: Origin
+    provenance: ReviewOrigin
     plan: PlanFacts
     revision: Revision
-    criteria: list[Criterion]
-    checks: list[Check]
-    regression_proof: Proof
+    criteria: list[CriterionResult]
+    checks: list[EvidenceRun]
+    regression_proof: RegressionProof
     test_cases: list[Transition]
     findings: list[ReviewFinding]
     attempts: list[Attempt]
     usage: TotalUsage
-    children: list[Reply]
+    children: list[StoredReply]
     workflow_result: WorkflowResult
     unverified: list[str]

@@ -1,1 +1,0 @@
-"""The stored formats, one module for each version."""
