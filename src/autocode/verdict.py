@@ -1,7 +1,7 @@
 """The default-FAIL merge: a pure function, and the only place that can say PASS."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from autocode import findings
 from autocode.model.findings import Assessment, Finding, Status, Verdict
@@ -84,8 +84,8 @@ def _decided(report: ConditionReport, approved: Collection[str], is_explained: b
         if not standing and not is_explained:
             standing = (findings.NO_EVIDENCE(),)
         result = _worst(["UNVERIFIED", *(finding.level for finding in standing)])
-    fields = vars(report) | {"assessment": Assessment(evidence, standing, assessment.timed_out)}
-    return DecidedReport(**fields, result=result, lifted=lifted)
+    report = replace(report, assessment=Assessment(evidence, standing, assessment.timed_out))
+    return DecidedReport(**vars(report), result=result, lifted=lifted)
 
 
 def _is_lifted(finding: Finding, approved: Collection[str]) -> bool:

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import orjson
 
+from autocode.cli import summary
+from autocode.cli.parser import Parser
 from autocode.git import snapshot
 from autocode.git.run import Workspace, locate
 from autocode.git.store import Store
-from autocode.cli import summary
-from autocode.cli.parser import Parser
 from autocode.model.errors import Refused, Trouble
 from autocode.model.text import one_line, printable, printable_json, strip_controls
 from autocode.pipeline.staleness import staleness

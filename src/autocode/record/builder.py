@@ -1,4 +1,4 @@
 # MOVED
-from autocode.record.writer import RecordBuilder as RecordBuilder  # noqa: F401
+from autocode.record.writer import RecordBuilder as RecordBuilder
 
-__all__ = ['RecordBuilder']
+__all__ = ["RecordBuilder"]

@@ -60,7 +60,9 @@ def _review_findings(decision: Decision, calls: Sequence[Attempt]) -> list[forma
     """The findings of every condition that a reviewer was asked about."""
     reviewed = {name for call in calls for name in call.conditions}
     return [
-        formats.ReviewFinding(**vars(finding), condition=name) for name, finding in decision.findings if name in reviewed
+        formats.ReviewFinding(**vars(finding), condition=name)
+        for name, finding in decision.findings
+        if name in reviewed
     ]
 
 
@@ -78,4 +80,6 @@ def _criterion(condition: Condition, row: DecidedReport) -> formats.CriterionRes
 
 def _run(run: RunEntry, sha256: str) -> formats.EvidenceRun:
     results = formats.RunTests.of(run, counts=Counter(run.tests.values()))
-    return formats.EvidenceRun.of(run, duration_seconds=run.seconds, output=run.log, output_sha256=sha256, results=results)
+    return formats.EvidenceRun.of(
+        run, duration_seconds=run.seconds, output=run.log, output_sha256=sha256, results=results
+    )

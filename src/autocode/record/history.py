@@ -1,4 +1,4 @@
 # MOVED
-from autocode.record.reader import folders as folders  # noqa: F401
+from autocode.record.reader import folders as folders
 
-__all__ = ['folders']
+__all__ = ["folders"]

@@ -68,7 +68,9 @@ def refuse_unfit_place(root: Path, out: Path | None) -> None:
         try:
             git(root, "check-ignore", "-q", "--", f"{out.resolve()}/")
         except GitFailed as error:
-            raise Refused(f"--out {out} is in the checkout and is not ignored. Have Git ignore it, or name a folder outside.") from error
+            raise Refused(
+                f"--out {out} is in the checkout and is not ignored. Have Git ignore it, or name a folder outside."
+            ) from error
 
 
 def make_home(root: Path) -> None:
