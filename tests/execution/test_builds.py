@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from autocode.execution.sandbox.bubblewrap import BUBBLEWRAP
+from autocode.execution.sandbox.means import BUBBLEWRAP
 from tests.support.project import criteria
 from tests.support.sandboxes import on_machine
 from tests.support.shell import BASE, CHECK, FIX, fixed, wanted

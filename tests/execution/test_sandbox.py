@@ -4,11 +4,9 @@ import os
 import socket
 import sys
 import tempfile
-from pathlib import Path
 
 import pytest
 
-from autocode.execution.sandbox.caches import prune_build_caches
 from tests.support.project import BASE, FIX, PYTEST, Project
 from tests.support.sandboxes import CONFINED, EVERY_KIND, on_machine
 from tests.support.shell import CHECK, fixed, wanted
@@ -230,13 +228,3 @@ def test_a_store_is_the_users_until_a_tool_must_add_to_it(project, kind):
     adds = "mkdir -p $CARGO_HOME/registry/new && grep -q mine $CARGO_HOME/config.toml"
     project.verify(wanted(f"{adds} && {CHECK}")).expect("PASS")
     assert os.listdir(project.scratch / "home/.cargo/registry") == ["old"]
-
-
-def test_the_caches_that_were_used_longest_ago_go_first(tmp_path):
-    for age, name in enumerate(("new", "middle", "old")):
-        folder = Path(tmp_path, "build-caches-v1", name)
-        folder.mkdir(parents=True)
-        (folder / "file").write_bytes(bytes(400))
-        os.utime(folder, (1e9 - age, 1e9 - age))
-    prune_build_caches(tmp_path, 1000)
-    assert sorted(os.listdir(tmp_path / "build-caches-v1")) == ["middle", "new"]

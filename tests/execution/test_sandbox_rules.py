@@ -6,10 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autocode.execution.sandbox import denials, seatbelt
-from autocode.execution.sandbox.bubblewrap import BUBBLEWRAP
-from autocode.execution.sandbox.landlock import LANDLOCK, granted
-from autocode.execution.sandbox.policy import Policy
+from autocode.execution.sandbox import denials
+from autocode.execution.sandbox.means import BUBBLEWRAP, LANDLOCK, SEATBELT, Policy
 
 FOLDERS = ["a", "a/b", "a/b/c", "a/d", "e"]
 
@@ -28,14 +26,14 @@ def top(tmp_path_factory):
 def test_landlock_grants_a_file_exactly_when_the_policy_does(top, rules):
     policy = Policy({Path("/"): "hidden"} | {top / name: access for name, access in rules.items()})
     for wanted in (("read", "write"), ("write",)):
-        grants = [Path(path).resolve() for path in granted(policy, wanted)]
+        grants = [Path(path).resolve() for path in LANDLOCK.granted(policy, wanted)]
         for file in (top / name / "file" for name in FOLDERS):
             assert any(map(file.is_relative_to, grants)) == (policy.access(file) in wanted)
 
 
 def test_seatbelt_gets_the_deepest_rule_last_and_no_path_in_its_profile():
     odd = Path('/state/") (allow default')
-    words = seatbelt.launcher(Policy({odd: "write", Path("/state"): "hidden"}))
+    words = SEATBELT.arguments(Policy({odd: "write", Path("/state"): "hidden"}))
     assert words[3:] == ["-D", "PATH0=/", "-D", "PATH1=/state", "-D", f"PATH2={odd}", "--"]
     assert words[2].splitlines()[2:5] == [
         '(allow file-read-data (subpath (param "PATH0"))) (deny file-write* (subpath (param "PATH0")))',

@@ -1,1 +1,1 @@
-"""Runs commands on trees: scheduling, the cache, and a command's environment."""
+"""Runs commands on trees: their checkouts and surroundings, their scheduling, and the caches."""

@@ -1,81 +1,207 @@
-"""Makes a tree ready for commands: its dependencies once for each set of manifests, and its build once."""
+"""Makes a tree ready for commands: installs its dependencies once for each set of manifests, and builds it once."""
 
-from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable, Hashable
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
+from contextlib import ExitStack, asynccontextmanager
+from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import anyio
+import orjson
 
-from autocode.checkout.clones import PathRewriter
-from autocode.checkout.dependencies import DependencyDir
-from autocode.checkout.isolation import Contents
-from autocode.checkout.pool import Pool
-from autocode.execution.environment import RunEnvironment
-from autocode.execution.executor import Logs
-from autocode.execution.shell import Finished, Script, Shell
-from autocode.model.runs import Exited, RunSpec, TestReport, TimedOut
+from autocode.dependencies.copy import PathRewriter, copy_dependency
+from autocode.dependencies.find import DependencyDir
+from autocode.dependencies.install import INSTALL_INTO_THE_CHECKOUT, InstallCommand
+from autocode.execution.cache import Cache, size_of
+from autocode.execution.checkouts import Checkouts, Contents
+from autocode.execution.plain_checkouts import PlainCheckouts
+from autocode.execution.sandbox.confinement import Confinement
+from autocode.execution.scratch import remove
+from autocode.execution.shell import Finished, Logs, Script, Shell
+from autocode.model.runs import Exited, RunSpec, Side, TestReport, TimedOut
 from autocode.model.text import one_line
 from autocode.process.capture import decode_output
-from autocode.process.offload import offload
+from autocode.process.concurrency import exclusive, offload
 from autocode.process.spawn import Limit
-from autocode.runners.dependencies import is_manifest
 
 T = TypeVar("T")
 
-_UNREPORTED = {"AUTOCODE_NESTED": "1"}
-# Installers must put a Python environment in the checkout, and leave the system's own alone.
-_INTO_THE_CHECKOUT = {
-    "PIP_REQUIRE_VIRTUALENV": "1",
-    "POETRY_VIRTUALENVS_IN_PROJECT": "1",
-    "PIPENV_VENV_IN_PROJECT": "1",
-}
+_UNREPORTED = {"AUTOCODE_NESTED": "1"}  # tests that a build runs are no results of ours
+_INDEX = "index.json"  # written last, so an install that has one is whole
 
 
 class NotReady(Exception):
+    """The install or the set-up failed."""
+
     def __init__(self, why: str, log: str) -> None:
         super().__init__(why)
         self.log = log
 
 
-class Builder:
-    def __init__(self, environment: RunEnvironment, shell: Shell, logs: Logs) -> None:
-        self._environment = environment
-        self._settings = environment.job.settings
+class Installs:
+    """Keeps installed dependency folders in a cache, with paths that read as though they lay in the user's project."""
+
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+        self._in_use = ExitStack()
+
+    def close(self) -> None:
+        """Until then, no process prunes an install that has been claimed here."""
+        self._in_use.close()
+
+    @asynccontextmanager
+    async def claim(self, key: str) -> AsyncIterator[None]:
+        """Waits until no other process is installing the same."""
+        entry = self._in_use.enter_context(self._cache.in_use(key))
+        async with exclusive(entry / "lock"):
+            yield
+
+    def stamp(self, key: str) -> int:
+        """Differs once the install has been made anew, perhaps with newer packages."""
+        try:
+            return (self._cache.folder / key / _INDEX).stat().st_mtime_ns
+        except OSError:
+            return 0
+
+    def find(self, key: str) -> list[DependencyDir] | None:
+        entry = self._cache.folder / key
+        try:
+            installed = _listed(entry, orjson.loads((entry / _INDEX).read_bytes())["folders"])
+        except (OSError, ValueError):
+            return None
+        return installed if all(dependency.files.is_dir() for dependency in installed) else None
+
+    def keep(self, key: str, installed: Sequence[DependencyDir], rewriter: PathRewriter) -> list[DependencyDir]:
+        entry, rows = self._cache.folder / key, []
+        for number, dependency in enumerate(installed):
+            place = f"{number}/{dependency.inside or 'environment'}"
+            remove(entry / place)  # an install that was killed may have left it
+            copy_dependency(dependency, entry / place, rewriter)
+            rows.append((str(dependency.path), dependency.inside, place))
+        (entry / _INDEX).write_bytes(orjson.dumps({"folders": rows, "bytes": size_of(entry)}))
+        self._cache.prune(_size_of_install)
+        return _listed(entry, rows)
+
+
+def _listed(entry: Path, rows: Sequence[tuple[str, str | None, str]]) -> list[DependencyDir]:
+    return [DependencyDir(Path(path), inside, entry / place) for path, inside, place in rows]
+
+
+def _size_of_install(entry: Path) -> int:
+    """The index gives it at once, where measuring every install would take long."""
+    try:
+        return int(orjson.loads((entry / _INDEX).read_bytes())["bytes"])
+    except (OSError, ValueError):
+        return size_of(entry)
+
+
+class BuildShell:
+    """Runs the install and set-up commands. Their log is kept only when they fail."""
+
+    def __init__(self, shell: Shell, confinement: Confinement, logs: Logs, timeout: float) -> None:
         self._shell = shell
+        self._confinement = confinement
         self._logs = logs
-        # An installer replaces whole folders, which it cannot do to a mount.
-        self._install_pool = Pool(environment.inputs, environment.folder / "i", environment.confinement.can_mount)
+        self._timeout = timeout
+
+    @asynccontextmanager
+    async def run(self, step: str, script: Script) -> AsyncIterator[Finished]:
+        async with self._shell.run(script, Limit(self._timeout)) as finished:
+            if finished.ending != Exited(0):
+                why = f"the {step} command {self._failure(finished)}"
+                raise NotReady(why, self._logs.keep_log(step, finished.output))
+            yield finished
+
+    def back_to_the_user(self, tree: str, finished: Finished) -> PathRewriter:
+        """Turns the paths of a command's checkout and private home into the user's own."""
+        moved = {**finished.checkout.moved, self._confinement.homes.real: self._confinement.home_of(tree)}
+        return PathRewriter({ours: users for users, ours in moved.items()})
+
+    def _failure(self, finished: Finished) -> str:
+        for denial in self._confinement.attributed(TestReport(), decode_output(finished.output)).failures:
+            if folder := denial.subject:
+                return f"could not write in the sandbox. If it may change that folder, pass --allow-write {folder}"
+        if isinstance(finished.ending, TimedOut):
+            return "timed out"
+        return f"failed: {one_line(decode_output(finished.output[-300:])) or 'it printed nothing'}"
+
+
+class Installer:
+    """Runs `--install-command`, unless the cache has its result."""
+
+    def __init__(
+        self, command: InstallCommand, installs: Installs, checkouts: PlainCheckouts, shell: BuildShell
+    ) -> None:
+        """It needs plain checkouts, since an installer replaces whole folders, which it cannot do to a mount."""
+        self._command = command
+        self._installs = installs
+        self._checkouts = checkouts
+        self._shell = shell
+        self._once = _Once()
+
+    async def dependency_dirs(self, tree: str, side: Side) -> tuple[DependencyDir, ...]:
+        key = await offload(self._command.key, tree)
+        installed = await self._once.result(key, partial(self._install, key, tree, side))
+        return await offload(self._command.completed, installed, tree)
+
+    def stamp(self, tree: str) -> int:
+        return self._installs.stamp(self._command.key(tree))
+
+    async def _install(self, key: str, tree: str, side: Side) -> list[DependencyDir]:
+        async with self._installs.claim(key):
+            cached = self._installs.find(key)
+            if cached is not None:
+                return cached
+            spec, contents = RunSpec(self._command.text, tree, side), Contents(tree, self._command.starting_dirs(tree))
+            script = Script(spec, self._checkouts, contents, "build", _UNREPORTED | INSTALL_INTO_THE_CHECKOUT)
+            async with self._shell.run("install", script) as finished:
+                # Only dependency folders are kept, since anything else may have been built from this one tree.
+                made = await offload(self._checkouts.changed_dependencies, contents, finished.checkout)
+                kept = await offload(self._installs.keep, key, made, self._shell.back_to_the_user(tree, finished))
+                await offload(self._checkouts.discard, finished.checkout)
+                return kept
+
+
+class Builds:
+    """Gives each tree its dependencies, and runs `--setup-command` on it."""
+
+    def __init__(
+        self,
+        users_dirs: tuple[DependencyDir, ...],
+        installer: Installer | None,
+        setup_command: str | None,
+        checkouts: Checkouts,
+        shell: BuildShell,
+    ) -> None:
+        self._users_dirs = users_dirs
+        self._installer = installer
+        self._setup_command = setup_command
+        self._checkouts = checkouts
+        self._shell = shell
+        self._once = _Once()
+
+    async def ready(self, tree: str, side: Side) -> Contents:
+        """Raises NotReady when the install or the set-up fails."""
+        dependency_dirs = await self._installer.dependency_dirs(tree, side) if self._installer else self._users_dirs
+        contents = Contents(tree, dependency_dirs)
+        if self._setup_command:
+            await self._once.result(contents, partial(self._set_up, RunSpec(self._setup_command, tree, side), contents))
+        return contents
+
+    async def _set_up(self, spec: RunSpec, contents: Contents) -> None:
+        async with self._shell.run("set-up", Script(spec, self._checkouts, contents, "build", _UNREPORTED)) as finished:
+            await offload(self._checkouts.keep, contents, finished.checkout)
+
+
+class _Once:
+    """Does the work for each key once. Later callers wait for it, and get the same result or the same NotReady."""
+
+    def __init__(self) -> None:
         self._locks: dict[Hashable, anyio.Lock] = defaultdict(anyio.Lock)
         self._results: dict[Hashable, Any] = {}
 
-    async def ready(self, tree: str, spec: RunSpec) -> Contents:
-        """Raises NotReady when the install or the set-up fails."""
-        shared = self._environment
-        contents = Contents(tree, shared.dependency_dirs)
-        if install := self._settings.install_command:
-            name = await offload(shared.install_name, tree)
-            installed = await self._once(name, lambda: self._installed(name, RunSpec(install, tree, spec.side)))
-            contents = Contents(tree, await offload(self._with_the_users, installed, tree))
-        if setup := self._settings.setup_command:
-            await self._once(contents, lambda: self._set_up(contents, RunSpec(setup, tree, spec.side)))
-        if "ignored" in spec.controls:
-            return replace(contents, extra=await offload(shared.controls.ignored_files))
-        return contents
-
-    def _with_the_users(self, installed: list[DependencyDir], tree: str) -> tuple[DependencyDir, ...]:
-        """The user's folders fill the gaps, but for those in a workspace's members, which that install has covered."""
-        root, paths = self._environment.job.root, self._environment.store.entries(tree)
-        manifests = Counter((root / path).parent for path in paths if is_manifest(path))
-
-        def is_covered(own: DependencyDir, new: DependencyDir) -> bool:
-            is_member = own.path.is_relative_to(new.path.parent) and manifests[own.path.parent] < 2  # no lock file
-            return own.path == new.path or (own.path.name == new.path.name == "node_modules" and is_member)
-
-        kept = (own for own in self._environment.dependency_dirs if not any(is_covered(own, new) for new in installed))
-        return (*kept, *installed)
-
-    async def _once(self, key: Hashable, work: Callable[[], Awaitable[T]]) -> T:
+    async def result(self, key: Hashable, work: Callable[[], Awaitable[T]]) -> T:
         async with self._locks[key]:
             if key not in self._results:
                 try:
@@ -86,38 +212,3 @@ class Builder:
         if isinstance(result, NotReady):
             raise result
         return result
-
-    async def _set_up(self, contents: Contents, spec: RunSpec) -> None:
-        isolation = self._environment.isolation
-        script = Script(spec, isolation, contents, "build", _UNREPORTED)
-        async with self._shell.run(script, Limit(self._settings.check_timeout)) as finished:
-            self._require_success("set-up", finished)
-            await offload(isolation.keep, contents, finished.checkout)
-
-    async def _installed(self, name: str, spec: RunSpec) -> list[DependencyDir]:
-        installs, pool = self._environment.installs, self._install_pool
-        async with installs.claim(name):
-            if (found := installs.find(name)) is not None:
-                return found
-            contents = Contents(spec.tree, self._environment.environments_to_install_into(spec.tree))
-            variables = _UNREPORTED | _INTO_THE_CHECKOUT
-            script = Script(spec, pool, contents, "build", variables)
-            async with self._shell.run(script, Limit(self._settings.check_timeout)) as finished:
-                self._require_success("install", finished)
-                # Only dependency folders are kept, since anything else may have been built from this one tree.
-                made = await offload(pool.changed_dependencies, contents, finished.checkout)
-                confinement = self._environment.confinement
-                moved = {**finished.checkout.moved, confinement.homes.real: confinement.home_of(spec.tree)}
-                back = PathRewriter({place: path for path, place in moved.items()})
-                kept = await offload(installs.keep, name, made, back)
-                await offload(pool.discard, finished.checkout)
-                return kept
-
-    def _require_success(self, step: str, finished: Finished) -> None:
-        if finished.ending != Exited(0):
-            said = one_line(decode_output(finished.output[-300:])) or "it printed nothing"
-            how = "timed out" if isinstance(finished.ending, TimedOut) else f"failed: {said}"
-            report = self._environment.confinement.attributed(TestReport(), decode_output(finished.output))
-            if closed := next((failure.subject for failure in report.failures if failure.subject), None):
-                how = f"could not write in the sandbox. If it may change that folder, pass --allow-write {closed}"
-            raise NotReady(f"the {step} command {how}", self._logs.keep_log(step, finished.output))

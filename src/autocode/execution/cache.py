@@ -1,134 +1,107 @@
-"""Which results may be taken from an earlier verification, and under what name."""
+"""The folders in which work is kept for later verifications, each under a size limit. Any of them may be deleted."""
 
+import fcntl
 import os
-import re
-import threading
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import replace
-from typing import Protocol
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
 
-from autocode.checkout.clones import fingerprint
-from autocode.execution import machine
-from autocode.execution.environment import RunEnvironment
-from autocode.execution.executor import Logs
-from autocode.model.job import digest
-from autocode.model.runs import ENVIRONMENT, Exited, Run, RunSpec
-from autocode.process.locks import exclusive
-from autocode.process.offload import offload
-from autocode.process.own_code import code_digest
+from autocode.dependencies.fingerprint import walk
+from autocode.execution.scratch import IF_UNUSED, locked, remove
 
-MOST_BYTES = 256 << 20
+_BLOCK = 4096  # what the smallest entry takes on disk
 
 
-class Entries(Protocol):
-    def get(self, name: str) -> tuple[Run, bytes] | None: ...
-
-    def put(self, name: str, run: Run, log: bytes) -> None: ...
-
-    def drop(self, name: str) -> None: ...
-
-    def trim(self, most_bytes: int) -> None: ...
+def size_of(entry: Path) -> int:
+    if not entry.is_dir():
+        return entry.stat().st_size
+    return sum(file.stat(follow_symlinks=False).st_size for _, file in walk(entry))
 
 
-class RunCache:
-    """Raw first runs on the base are kept for good. Under a task, others are kept until its verification ends."""
+@dataclass(frozen=True)
+class Cache:
+    """A folder of named entries that processes share. An entry is a file or a folder, and its time is its last use."""
 
-    def __init__(self, environment: RunEnvironment, logs: Logs, entries: Entries, resumable: bool) -> None:
-        self._environment = environment
-        self._logs = logs
-        self._entries = entries
-        self._resumable = resumable
-        self._temporary: list[str] = []
-        self._kept: list[str] = []
-        self._context = ""
-        self._lock = threading.Lock()
+    folder: Path
+    most_bytes: int
 
-    def applies(self, spec: RunSpec) -> bool:
-        """A control run depends on ignored files, which no key covers."""
-        return not spec.controls and (self._resumable or self._is_lasting(spec))
+    def read(self, name: str) -> bytes | None:
+        try:
+            content = (self.folder / name).read_bytes()
+            os.utime(self.folder / name)
+        except OSError:
+            return None
+        return content
 
-    @asynccontextmanager
-    async def turn(self, spec: RunSpec) -> AsyncIterator[None]:
-        """Waits for another process that is making the same run. If that keeps nothing, all then run side by side."""
-        async with AsyncExitStack() as held:
-            with suppress(OSError):  # the lock only ever saves time
-                lock = self._environment.state / f"run-{await offload(self._name, spec)}.lock"
-                if await held.enter_async_context(exclusive(lock)):
-                    await held.aclose()
-                else:
-                    held.callback(lock.unlink, missing_ok=True)
-            yield
+    def write(self, name: str, content: bytes) -> None:
+        """Writes the file whole or not at all. A failure is no error, since a cache only ever saves time."""
+        partial = self.folder / f"partial-{os.urandom(8).hex()}"
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            partial.touch(mode=0o600)
+            partial.write_bytes(content)
+            partial.replace(self.folder / name)
+        except OSError:
+            self.drop(partial.name)
 
-    def find(self, spec: RunSpec) -> Run | None:
-        found = self._entries.get(self._name(spec))
-        return found and replace(found[0], spec=spec, cached=True, log=self._logs.keep_log(spec.side, found[1]))
+    def drop(self, name: str) -> None:
+        with suppress(OSError):
+            os.unlink(self.folder / name)
 
-    def keep(self, run: Run) -> None:
-        ended_by_itself = run.report.finished and isinstance(run.ending, Exited) and run.ending.code < 126
-        is_environmental = any(failure.cause in ENVIRONMENT for failure in run.report.all_failures)
-        said = "\n".join(_texts(run))
-        holds_secret = self._logs.mask.text(said) != said  # the judge needs it raw, and we keep no secret
-        if ended_by_itself and not (run.artifacts or run.report.leaks or is_environmental or holds_secret):
-            self._kept.append(name := self._name(run.spec))
-            nameless = replace(run, spec=RunSpec("", run.spec.tree, run.spec.side))  # a command may spell out a secret
-            self._entries.put(name, nameless, (self._logs.folder / run.log).read_bytes())
+    @contextmanager
+    def in_use(self, name: str) -> Iterator[Path]:
+        """Gives the entry as a folder, which no process prunes until the block ends."""
+        entry = self.folder / name
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with ExitStack() as lock:
+            with locked(self.folder.resolve()):  # so that nobody prunes the entry between its creation and its lock
+                entry.mkdir(mode=0o700, exist_ok=True)
+                lock.enter_context(locked(entry, fcntl.LOCK_SH))
+            os.utime(entry)
+            yield entry
 
-    def finish(self) -> None:
-        is_stale = self._environment.dependency_state.has_changed
-        for name in {*self._temporary, *(self._kept if is_stale else ())}:
-            self._entries.drop(name)
-        if self._kept:
-            self._entries.trim(MOST_BYTES)
+    def prune(self, measure: Callable[[Path], int] = size_of) -> int:
+        """Keeps the most recently used entries that fit the limit, and any in use. Returns how many it removed."""
+        last_used = {}
+        for entry in self.folder.glob("*"):
+            with suppress(OSError):  # another process has just removed it
+                last_used[entry] = entry.lstat().st_mtime_ns
+        total = removed = 0
+        for entry in sorted(last_used, key=last_used.__getitem__, reverse=True):
+            with suppress(OSError):
+                if total < self.most_bytes:
+                    total += max(measure(entry), _BLOCK)
+                if total >= self.most_bytes:
+                    self._remove_unused(entry)
+                    removed += 1
+        return removed
 
-    def _is_lasting(self, spec: RunSpec) -> bool:
-        """A repeat is there to see the base afresh, so it never comes from an earlier verification."""
-        change = self._environment.change
-        is_candidate = spec.tree in (change.trees.candidate, change.check_trees.candidate)
-        return spec.side in ("base", "flip") and not is_candidate and not spec.attempt
-
-    def _name(self, spec: RunSpec) -> str:
-        with self._lock:
-            self._context = self._context or _context(self._environment)
-        lasting, old_tests = self._is_lasting(spec), self._environment.has_old_tests(spec.tree)
-        fields = {key: sorted(value) if isinstance(value, frozenset) else value for key, value in vars(spec).items()}
-        name = digest(
-            [self._context, lasting, old_tests, fields | {"side": None}, _about(self._environment, spec.tree)]
-        )
-        if not lasting:
-            self._temporary.append(name)
-        return name
+    def _remove_unused(self, entry: Path) -> None:
+        """Raises OSError for an entry that is in use. A folder is renamed first, so that nobody finds half of it."""
+        if entry.is_dir():
+            with locked(self.folder.resolve()), locked(entry, IF_UNUSED):
+                entry = entry.rename(self.folder / f"removed-{os.urandom(8).hex()}")
+        remove(entry)
 
 
-def _texts(run: Run) -> Iterator[str]:
-    report = run.report
-    tests = [*report.tests.values(), *report.unfinished]
-    yield from (run.output_tail, *report.tampering, *report.shadows, *report.coverage)
-    yield from (text for test in tests for text in (test.id, test.file, test.vacuous))
-    for failure in (*report.failures, *(test.failure for test in tests if test.failure)):
-        yield from (failure.message, failure.subject, failure.file, failure.kind)
+def result_cache(state: Path) -> Cache:
+    """Holds the results of runs, and of searches that take long."""
+    return Cache(state / "cache-v2", 256 << 20)
 
 
-def _about(shared: RunEnvironment, tree: str) -> object:
-    """Which of the tree's files the reporters take for tests, and which install it gets."""
-    test_side = sorted(shared.change.test_side & shared.store.entries(tree).keys())
-    return test_side, shared.job.settings.install_command and shared.installs.stamp(shared.install_name(tree))
+def install_cache(state: Path) -> Cache:
+    """Holds what `--install-command` installed."""
+    return Cache(state / "installs-v1", 4 << 30)
 
 
-def _context(shared: RunEnvironment) -> str:
-    """A digest of everything that a result depends on, but for its tree and command."""
-    settings, variables, git_dirs = shared.job.settings, shared.variables, shared.inputs.git_dirs
-    has_environment = any(each.site_packages for each in shared.dependency_dirs)
-    sites = [] if has_environment else machine.system_sites(variables)
-    return digest(
-        [
-            (code_digest(), fingerprint(shared.reporters / "autocode_reporter"), str(shared.job.root), shared.job.base),
-            (shared.confinement.name, type(shared.isolation).__name__, settings.no_network, settings.allow_write),
-            (settings.setup_command, settings.install_command, shared.source.carried),
-            (re.findall(r"\S+ refs/tags/.*", git_dirs.refs), git_dirs.current, git_dirs.remotes),
-            (variables, shared.dependency_state.at_start()),
-            (machine.tool_stamps(variables), machine.path_stamps(variables)),
-            os.urandom(8).hex() if sites is None else machine.package_stamps(sites),  # unknown, so nothing may match
-            shared.dependency_state.editable_in(sites or []),
-        ]
-    )
+def build_cache(state: Path) -> Cache:
+    """Holds, for each repository, the caches that compilers and package managers fill."""
+    return Cache(state / "build-caches-v1", 8 << 30)
+
+
+def clear_caches(state: Path) -> int:
+    """Removes all that is not in use. Returns the number of results and installs that it removed."""
+    Cache(build_cache(state).folder, most_bytes=0).prune()
+    folders = [*state.glob("cache-v*"), install_cache(state).folder]
+    return sum(Cache(folder, most_bytes=0).prune() for folder in folders)

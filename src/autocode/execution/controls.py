@@ -13,9 +13,9 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from autocode.checkout.carried import carry, files_under, ignored_paths, is_env_file
-from autocode.checkout.store import Store
 from autocode.execution import env_files
+from autocode.git.ignored import carry, files_under, ignored_paths, is_env_file
+from autocode.git.store import Store
 from autocode.model.runs import Control
 from autocode.process.credentials import stand_in
 
@@ -69,8 +69,14 @@ class Controls(Mapping[Control, tuple[str, ...]]):
 
     @cached_property
     def _applying(self) -> dict[Control, tuple[str, ...]]:
-        found: dict[Control, tuple[str, ...]] = {"ignored": tuple(self._ignored), "variables": tuple(self.stand_ins)}
-        return {name: what for name, what in found.items() if what} | ({"mounts": ()} if self._has_overlay else {})
+        applying: dict[Control, tuple[str, ...]] = {}
+        if self._ignored:
+            applying["ignored"] = tuple(self._ignored)
+        if self.stand_ins:
+            applying["variables"] = tuple(self.stand_ins)
+        if self._has_overlay:
+            applying["mounts"] = ()
+        return applying
 
     @cached_property
     def stand_ins(self) -> dict[str, str]:
@@ -85,12 +91,17 @@ class Controls(Mapping[Control, tuple[str, ...]]):
         """The files of each ignored path that a checkout lacks: the smallest paths, as many as fit the limits."""
         tops = [top for top in ignored_paths(self._store) if self._may_be_needed(top)]
         listed = {top: list(itertools.islice(self._files(top), MOST_FILES + 1)) for top in tops[:MOST_FILES]}
-        sizes = {top: sum(os.path.getsize(self._root / file) for file in files) for top, files in listed.items()}
-        chosen, count, size = {}, 0, 0
-        for top in sorted((top for top in listed if listed[top]), key=sizes.__getitem__):
-            if count + len(listed[top]) <= MOST_FILES and size + sizes[top] <= MOST_BYTES:
-                chosen[top], count, size = listed[top], count + len(listed[top]), size + sizes[top]
+        sizes = {top: self._size(files) for top, files in listed.items() if files}
+        chosen, files_left, bytes_left = {}, MOST_FILES, MOST_BYTES
+        for top in sorted(sizes, key=sizes.__getitem__):
+            if len(listed[top]) <= files_left and sizes[top] <= bytes_left:
+                chosen[top] = listed[top]
+                files_left -= len(listed[top])
+                bytes_left -= sizes[top]
         return dict(sorted(chosen.items()))
+
+    def _size(self, files: list[str]) -> int:
+        return sum(os.path.getsize(self._root / file) for file in files)
 
     def _may_be_needed(self, top: str) -> bool:
         is_marked = any(os.path.exists(self._root / top / mark) for mark in _MARKS)
@@ -118,6 +129,7 @@ class Controls(Mapping[Control, tuple[str, ...]]):
 
 
 def _remove_secrets(file: Path) -> None:
+    """A `.env` file gets stand-ins. Any other file whose name suggests a credential is emptied, unless it is code."""
     if is_env_file(file.name):
         file.chmod(0o600)
         file.write_text(env_files.with_stand_ins(file), "utf-8")

@@ -1,4 +1,4 @@
-"""What `.env` files hold, wherever they are: in the workspace, in a tree or in a patch."""
+"""What `.env` files hold, wherever they are: in the workspace, in a tree or in a patch. The Stop hook loads this."""
 
 import io
 import os
@@ -7,9 +7,9 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from autocode.checkout.carried import is_env_file
-from autocode.checkout.git import GitFailed
-from autocode.checkout.store import FILE, PROGRAM, Store
+from autocode.git.ignored import is_env_file
+from autocode.git.run import GitFailed
+from autocode.git.store import FILE, PROGRAM, Store
 from autocode.inputs.files import DOCUMENT, decode_user_file
 from autocode.process.connection_strings import passwords_in
 from autocode.process.credentials import SHORTEST_SECRET, is_credential, stand_in
@@ -33,10 +33,10 @@ _PATCH_HEADER = re.compile(r"""(?:diff --git .* |--- |\+\+\+ )"?([^\t"]*)""")
 
 def may_hold_secrets(path: str) -> bool:
     """A template such as `.env.example` is there to be read."""
-    return _is_of_the_kind(path) and not _TEMPLATE.search(path.rpartition("/")[2])
+    return _holds_variables(path) and not _TEMPLATE.search(path.rpartition("/")[2])
 
 
-def _is_of_the_kind(path: str) -> bool:
+def _holds_variables(path: str) -> bool:
     return (".env" in path and is_env_file(path)) or _OTHER_NAMES.search(path) is not None
 
 
@@ -84,14 +84,22 @@ def in_trees(store: Store, trees: Iterable[str]) -> Iterator[Pair]:
 
 def in_patch(patch: bytes) -> Iterator[Pair]:
     """A series may add a file and take it away again, and a patch that does not apply gives no tree to read."""
+    if b"env" not in patch and b".vars" not in patch:
+        return
     old, new, is_wanted = [], [], False
-    for line in os.fsdecode(patch).split("\n") if b"env" in patch or b".vars" in patch else ():
+    for line in os.fsdecode(patch).split("\n"):
         if header := _PATCH_HEADER.match(line):
-            is_wanted = is_wanted if header[1].strip() == os.devnull else may_hold_secrets(header[1].strip())
+            path = header[1].strip()
+            if path != os.devnull:
+                is_wanted = may_hold_secrets(path)
         elif is_wanted:
-            old += [line[1:]] if line.startswith(("-", " ")) else []
-            new += [line[1:]] if line.startswith(("+", " ")) else []
-    return (pair for lines in (old, new) if lines for pair in _values("\n".join(lines).replace("\r", "")))
+            if line.startswith(("-", " ")):
+                old.append(line[1:])
+            if line.startswith(("+", " ")):
+                new.append(line[1:])
+    for lines in (old, new):
+        if lines:
+            yield from _values("\n".join(lines).replace("\r", ""))
 
 
 def without_packed_files(patch: bytes) -> bytes:
@@ -105,14 +113,14 @@ def without_packed_files(patch: bytes) -> bytes:
     return re.sub(header + rb"(?:(?:literal|delta) \d+\r?\n(?:\S+\r?\n)*\r?\n?)+", emptied, patch, flags=re.MULTILINE)
 
 
-def public(store: Store, base: str, found: Iterable[Pair]) -> set[str]:
+def public(store: Store, base: str, assignments: Iterable[Pair]) -> set[str]:
     """The values that are no secret, since the base spells them out for all to read.
 
     That holds for a setting that is in its source or in a template, and for a single word in a committed `.env`. It
     holds for a password only if that is made of plain words, and is both assigned in a committed file and in the open.
     """
     settings, passwords = set(), set[str]()
-    for name, value in found:
+    for name, value in assignments:
         if is_credential(name, value):
             passwords.update(passwords_in(name, value) or [value])
         else:
@@ -122,8 +130,10 @@ def public(store: Store, base: str, found: Iterable[Pair]) -> set[str]:
     for value, paths in _files_holding(store, base, (settings - passwords) | words).items():
         is_in_the_open = not all(map(may_hold_secrets, paths))
         if value in words:
-            spelled_out |= {value} if is_in_the_open and any(map(_is_of_the_kind, paths)) else set()
-        elif is_in_the_open or re.fullmatch(r"[A-Za-z]{,12}", value):
+            is_public = is_in_the_open and any(map(_holds_variables, paths))
+        else:
+            is_public = is_in_the_open or bool(re.fullmatch(r"[A-Za-z]{,12}", value))
+        if is_public:
             spelled_out.add(value)
     return spelled_out
 
@@ -136,21 +146,22 @@ def _files_holding(store: Store, revision: str, values: Iterable[str]) -> dict[s
         output = store.git("grep", *options, *patterns, store.available(revision), "--") if patterns else b""
     except GitFailed:  # nothing matches, or there is no such commit
         return {}
-    found = defaultdict(set)
-    for place, _, value in (row.partition("\0") for row in os.fsdecode(output).split("\n")[:-1]):
-        found[value].add(place.partition(":")[2])
-    return found
+    paths = defaultdict(set)
+    for row in os.fsdecode(output).split("\n")[:-1]:
+        place, _, value = row.partition("\0")
+        paths[value].add(place.partition(":")[2])
+    return paths
 
 
 def _values(text: str) -> list[Pair]:
     """Loaders differ, so each line is also read by itself. A credential that was commented out is still one."""
-    found = _parsed(text)
+    assignments = _parsed(text)
     for comment, name, rest in _ANY_ASSIGNMENT.findall(text):
         quoted = re.match(r"""(["'`])((?:\\.|.)*?)(?:\1|$)""", rest.strip())
         value = quoted[2] if quoted else re.split(r"\s#", rest)[0].strip()
         if not comment or (is_credential(name, value) and " " not in value):
-            found.append((name, value))
-    return [(name, value) for name, value in dict.fromkeys(found) if not _says_nothing(name, value)]
+            assignments.append((name, value))
+    return [(name, value) for name, value in dict.fromkeys(assignments) if not _says_nothing(name, value)]
 
 
 def _says_nothing(name: str, value: str) -> bool:

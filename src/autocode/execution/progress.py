@@ -44,7 +44,8 @@ class _TestCounter:
     def __call__(self) -> int:
         for line in self._new_lines():
             with contextlib.suppress(ValueError, LookupError, TypeError):
-                if (event := orjson.loads(line))["kind"] == "test":
+                event = orjson.loads(line)
+                if event["kind"] == "test":
                     self._tests.add(event["id"])
         return len(self._tests)
 

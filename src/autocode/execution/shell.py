@@ -1,4 +1,4 @@
-"""Runs one script in a pristine checkout, with our reporters set up."""
+"""Runs one script in a pristine checkout, confined, and with our reporters set up."""
 
 import itertools
 import shlex
@@ -7,33 +7,46 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 import anyio
 
-from autocode.checkout.clones import PathRewriter
-from autocode.checkout.dependencies import activated
-from autocode.checkout.isolation import Checkout, Contents, Isolation, Use
-from autocode.checkout.scratch import numbered_space, remove
-from autocode.execution.environment import RunEnvironment
+from autocode.dependencies.copy import PathRewriter
+from autocode.dependencies.find import activated
+from autocode.execution.checkouts import Checkout, Checkouts, Contents, Use
 from autocode.execution.progress import RunTracker
+from autocode.execution.sandbox.confinement import Confinement
+from autocode.execution.scratch import numbered_space, remove
 from autocode.model.runs import Ending, Exited, NotStarted, RunSpec, Signalled, TimedOut
 from autocode.model.text import one_line
 from autocode.process import spawn
 from autocode.process.capture import decode_output
-from autocode.process.offload import offload
+from autocode.process.concurrency import offload
+from autocode.process.credentials import Mask
 from autocode.process.spawn import Command, Limit
 from autocode.runners import reporting
 from autocode.runners.ecosystem import ReporterPaths
 
-# The mark tells a command that failed from one that the sandbox never let start.
+# It first makes the file $2, which tells a command that failed from one that the sandbox never let start.
 _START = ': > "$2"; exec bash -c "$1"'
 _NOT_INHERITED = ("PYTHONPYCACHEPREFIX", "PYTHONEXECUTABLE", "__PYVENV_LAUNCHER__", "UV_PROJECT_ENVIRONMENT")
+
+
+class Logs(Protocol):
+    """Where the output of scripts is kept. The names returned are relative to `folder`."""
+
+    folder: Path
+    mask: Mask
+
+    def keep_log(self, side: str, data: bytes) -> str: ...
+
+    def keep_artifacts(self, log: str, source: Path) -> tuple[str, ...]: ...
 
 
 @dataclass(frozen=True)
 class Script:
     spec: RunSpec
-    isolation: Isolation
+    checkouts: Checkouts
     contents: Contents
     use: Use
     variables: Mapping[str, str]
@@ -50,30 +63,45 @@ class Finished:
 
 
 class Shell:
-    def __init__(self, environment: RunEnvironment, tracker: RunTracker) -> None:
+    def __init__(
+        self,
+        root: Path,
+        scratch: Path,
+        reporters: Path,
+        inherited: Mapping[str, str],
+        confinement: Confinement,
+        tracker: RunTracker,
+    ) -> None:
+        """`root` is the user's project, and `inherited` has those of our variables that commands may see."""
+        self._root = root
+        self._scratch = scratch
+        self._reporters = reporters
+        self._inherited = inherited
+        self._confinement = confinement
         self._tracker = tracker
-        self._environment = environment
         self._numbers = itertools.count()
 
     @asynccontextmanager
     async def run(self, script: Script, limit: Limit) -> AsyncIterator[Finished]:
-        """What the script left is there until the block ends."""
-        confinement = self._environment.confinement
+        """What the script left is there until the block ends. It is run again if the sandbox makes room for it."""
         while True:
-            concessions = len(confinement.concessions)
+            concessions = len(self._confinement.concessions)
             async with self._attempt(script, limit) as finished:
-                has_failed = isinstance(finished.ending, Exited) and finished.ending.code != 0
-                output = decode_output(finished.output) if has_failed else ""
-                is_worth_repeating = await offload(confinement.make_room, output, concessions) if output else False
-                if not is_worth_repeating:
+                if not await self._is_worth_repeating(finished, concessions):
                     yield finished
                     return
             if script.use != "build":  # a build is queued as it starts
                 self._tracker.queue()
 
+    async def _is_worth_repeating(self, finished: Finished, concessions_before: int) -> bool:
+        has_failed = isinstance(finished.ending, Exited) and finished.ending.code != 0
+        if not (has_failed and finished.output):
+            return False
+        return await offload(self._confinement.make_room, decode_output(finished.output), concessions_before)
+
     @asynccontextmanager
     async def _attempt(self, script: Script, limit: Limit) -> AsyncIterator[Finished]:
-        folder, resources = self._environment.folder / f"r{next(self._numbers)}", ExitStack()
+        folder, resources = self._scratch / f"r{next(self._numbers)}", ExitStack()
         try:
             checkout, paths, command = await offload(self._prepare, script, folder, resources)
             if script.use == "build":
@@ -88,32 +116,32 @@ class Shell:
                 await offload(resources.close)
 
     def _prepare(self, script: Script, folder: Path, resources: ExitStack) -> tuple[Checkout, ReporterPaths, Command]:
-        shared, log = self._environment, folder.with_suffix(".log")
-        shared.dependency_state.at_start()
+        spec, tree, log = script.spec, script.contents.tree, folder.with_suffix(".log")
         for place in (folder / "artifacts", folder / "channel"):
             place.mkdir(parents=True)
         for place in (folder, log):
             resources.callback(remove, place)
-        temp = resources.enter_context(numbered_space(shared.job.root))
-        checkout = script.isolation.acquire(script.contents, temp, script.use)
+        temp = resources.enter_context(numbered_space(self._root))
+        checkout = script.checkouts.acquire(script.contents, temp, script.use)
         if script.use != "build":
-            resources.callback(script.isolation.release, checkout)
-        move = PathRewriter(checkout.moved).text
-        inherited = activated(shared.inherited, shared.job.root, script.contents.dependency_dirs)
-        env = {name: move(value) for name, value in inherited.items() if name not in _NOT_INHERITED}
-        env |= resources.enter_context(shared.confinement.variables(script.contents.tree, checkout.temp))
+            resources.callback(script.checkouts.release, checkout)
+
+        rewriter = PathRewriter(checkout.moved)
+        inherited = activated(self._inherited, self._root, script.contents.dependency_dirs)
+        env = {name: rewriter.text(value) for name, value in inherited.items() if name not in _NOT_INHERITED}
+        env |= resources.enter_context(self._confinement.variables(tree, checkout.temp))
         env |= script.variables
-        env |= {"PWD": str(checkout.root), "AUTOCODE_SLOT": temp.name}
-        env["AUTOCODE_ARTIFACTS"] = str(folder / "artifacts")
+        env |= {"PWD": str(checkout.root), "AUTOCODE_SLOT": temp.name, "AUTOCODE_ARTIFACTS": str(folder / "artifacts")}
         if checkout.moved:
-            env["AUTOCODE_WORKSPACE"] = str(shared.job.root)
-        if script.spec.only is not None:
-            env["AUTOCODE_ONLY"] = reporting.write_list(folder / "only.list", script.spec.only)
-        paths = ReporterPaths(shared.reporters, folder / "channel", checkout.root, added_tests=script.spec.added_tests)
-        text = reporting.wrapped(restored_for_macos(env) + move(script.spec.command), paths)
+            env["AUTOCODE_WORKSPACE"] = str(self._root)
+        if spec.only is not None:
+            env["AUTOCODE_ONLY"] = reporting.write_list(folder / "only.list", spec.only)
+
+        paths = ReporterPaths(self._reporters, folder / "channel", checkout.root, added_tests=spec.added_tests)
+        text = reporting.wrapped(restored_for_macos(env) + rewriter.text(spec.command), paths)
         argv = [*checkout.prefix, "bash", "-c", _START, "bash", text, str(folder / "began")]
         command = Command(argv, checkout.root, reporting.instrumented(paths, env), log)
-        return checkout, paths, shared.confinement.confine(command, script.contents.tree, checkout, folder)
+        return checkout, paths, self._confinement.confine(command, tree, checkout, folder)
 
 
 def restored_for_macos(env: Mapping[str, str]) -> str:
@@ -131,4 +159,5 @@ def _ending(ended: spawn.Ending, limit: Limit) -> Ending:
 
 
 def _not_started(output: bytes) -> NotStarted:
-    return NotStarted(f"starting it failed: {one_line(decode_output(output[-300:])) or 'there was no time left'}")
+    cause = one_line(decode_output(output[-300:])) or "there was no time left"
+    return NotStarted(f"starting it failed: {cause}")

@@ -1,46 +1,49 @@
-"""One verification, from a job to its record: capture, collect, judge, write."""
+"""One verification, from its job to its record: change, observations, findings, verdict, record."""
 
 import os
 import time
-from collections.abc import AsyncIterator, Collection, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Collection, Iterator, Sequence
+from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from autocode.checkout.scratch import scratch_space
-from autocode.checkout.store import Store
+from autocode.change.capture import capture, snapshot_trees
+from autocode.change.carried import carried_files
+from autocode.dependencies.find import DependencyDir, activated, find_dependency_dirs
 from autocode.execution import env_files
-from autocode.execution.cache import RunCache
-from autocode.execution.environment import RunEnvironment, prepare_environment
-from autocode.execution.launcher import Launcher
-from autocode.execution.local import LocalExecutor
+from autocode.execution.assembly import Execution
+from autocode.execution.executor import Executor, default_jobs
 from autocode.execution.progress import RunTracker
-from autocode.execution.sandbox.reviewers import ReviewerConfinement
-from autocode.execution.scheduler import default_jobs
+from autocode.execution.sandbox.confinement import Confinement
+from autocode.execution.scratch import scratch_space
+from autocode.git.run import locate
+from autocode.git.staleness import file_digests, stageable, what_changed
+from autocode.git.store import Store
 from autocode.model.change import ChangeSet
 from autocode.model.errors import Refused, Trouble
-from autocode.model.job import Job, Pins
+from autocode.model.job import CandidateRef, Job, Pins
 from autocode.model.observations import Observations
-from autocode.model.runs import Run
-from autocode.model.text import one_line
+from autocode.model.settings import Settings
+from autocode.model.text import join_truncated, one_line
 from autocode.model.verification import Progress, RunEntry, Verification, Watcher
-from autocode.pipeline import notes
 from autocode.pipeline.collect import Collector
+from autocode.process import environment
 from autocode.process.capture import decode_output
+from autocode.process.concurrency import offload
 from autocode.process.credentials import Mask
-from autocode.process.offload import offload
-from autocode.process.state import state_home
+from autocode.process.installation import state_home
 from autocode.proof.holdout import concealed_run
 from autocode.proof.judge import Judgement, judge
 from autocode.record import atomic, held_out, outputs, seal, verdict_file, writer
 from autocode.record.builder import RecordBuilder
-from autocode.record.cache import Cache
 from autocode.record.reader import Record
 from autocode.record.secrets import change_mask, masked_errors, workspace_mask
 
 if TYPE_CHECKING:  # the reviewer's modules are loaded only when there is a review
     from autocode.review.engines.engine import Engine
+
+_NO_REVIEW = "There was no review, so the results of the commands decided alone."
 
 
 async def verify(
@@ -53,30 +56,112 @@ async def verify(
     """`task` holds the pins of the open task, if any. `checks_first` runs no suite until the checks pass."""
     with masked_errors(job.root, job.patch):
         writer.refuse_unfit_place(job.root, job.out)
-        seal.load_key()
-        return await _verify(_Session(job, await offload(_engine, job), task, watch), checks_first)
+        seal.load_key()  # refuses an unfit AUTOCODE_KEY before any work is done
+        engine = await offload(_engine, job)
+        try:
+            with scratch_space(job.root) as scratch:
+                return await _verify(job, engine, scratch, task, checks_first, watch or (lambda _: None))
+        except OSError as error:
+            cause = one_line(str(error), 300)
+            text = f"The verification could not go on: {cause}. Free some space, or fix the permissions."
+            raise Trouble(text) from error
 
 
-async def _verify(session: "_Session", checks_first: bool) -> Record:
-    job = session.job
-    try:
-        with scratch_space(job.root) as folder:
-            with session.old_verdict_withdrawn():
-                environment = await offload(prepare_environment, job, folder, state_home())
-                session.mask = await offload(change_mask, environment)
-            return await session.conduct(environment, checks_first)
-    except OSError as error:
-        cause = one_line(str(error), 300)
-        raise Trouble(f"The verification could not go on: {cause}. Free some space, or fix the permissions.") from error
+async def _verify(
+    job: Job, engine: "Engine | None", scratch: Path, task: Pins | None, checks_first: bool, watch: Watcher
+) -> Record:
+    started_at, clock = verdict_file.now(), time.monotonic()
+    is_the_task = task == job.pins and job.kind == "worktree"
+    # An open task with the same conditions has the same verdict file, which a run with other settings leaves alone.
+    yields_to_the_task = task is not None and not is_the_task and task.spec_hash == job.pins.spec_hash
+    owns_verdict_file = not (yields_to_the_task or job.record_only)
+
+    # Capture the change. The last refusals happen here.
+    with _old_verdict_withdrawn(job, owns_verdict_file):
+        store, change, source, dependency_dirs, mask = await offload(_capture, job, scratch)
+        record, watch = RecordBuilder(scratch / "record", mask), _masked(watch, mask)
+        tracker = RunTracker(watch)
+        execution = await offload(
+            Execution, job, store, change, source.carried, dependency_dirs, scratch, record, tracker
+        )
+    _claim_outputs(job, owns_verdict_file, mask)
+    key, confinement = seal.load_key(create=True), execution.confinement
+    engine_name, sandbox_name = engine.name if engine else "none", confinement.name if confinement.means else "none"
+    for text in (*job.warnings, f"Comparing with {job.base[:12]}. Reviewer: {engine_name}. Sandbox: {sandbox_name}."):
+        watch(Progress("", text))
+
+    # Observe it: run the commands, ask the reviewer, and see whether anything changed meanwhile.
+    cache = execution.run_cache(key, resumable=is_the_task) if key and not job.settings.no_cache else None
+    jobs = job.settings.jobs or default_jobs()
+    executor = Executor(execution.launcher.launch, jobs, cache, tracker, has_tests=bool(change.old_test_files))
+    observed = Observations(controls=execution.controls, has_reviewer=engine is not None)
+    diff = await offload(store.diff, change.trees.base, change.trees.candidate)
+    reviews = None
+    if engine:
+        from autocode.pipeline.review import Reviews, reviewer_in
+
+        reviewer = reviewer_in(scratch / "review", engine, job.settings, store, mask, confinement.for_reviewers())
+        reviews = Reviews(reviewer, job, change.trees, decode_output(diff), record, observed, watch)
+    with closing(execution):
+        await Collector(job, change, executor, observed, reviews, watch).collect(store, checks_first)
+    await offload(execution.checkouts.close)
+    source_change = await offload(what_changed, store.workspace, source, job.base)
+    changed_dependencies = await offload(execution.dependencies.changed)
+    observed.drift = _drift(source_change, changed_dependencies)
+    if cache:
+        cache.finish(dependencies_changed=bool(changed_dependencies))
+
+    # Judge the observations. The verdict follows from the findings, by the merge in verdict.py.
+    judgement = judge(job, change, observed)
+
+    # Write the record, and then the verdict file.
+    verification_id = f"{started_at[:-1].replace('-', '').replace(':', '')}-{os.urandom(3).hex()}"
+    notes = [*job.warnings, *judgement.notes, *_sandbox_notes(confinement, job.settings)]
+    notes += _record_notes(source, record.left_out, engine is not None, key is not None, yields_to_the_task)
+    if change.held:
+        notes.append(await offload(held_out.move_out, record.folder, executor.runs, verification_id))
+    runs = sorted(executor.runs, key=lambda run: run.log)
+    limitations = [*_review_limitations(job.settings, engine is not None), *judgement.limitations]
+    verification = Verification(
+        id=verification_id,
+        root=str(job.root),
+        started_at=started_at,
+        completed_at=verdict_file.now(),
+        seconds=round(time.monotonic() - clock, 3),
+        pins=job.pins,
+        source=source,
+        plan=job.plan,
+        settings=job.settings,
+        isolation=confinement.name + (", no network" if job.settings.no_network else ""),
+        engine=engine_name,
+        conditions=judgement.conditions,
+        proof=judgement.proof,
+        runs=tuple(RunEntry.of(concealed_run(run, change)) for run in runs),
+        calls=tuple(record.calls),
+        failing_tests=judgement.failing_tests,
+        notes=tuple(notes),
+        unverified=tuple(dict.fromkeys(limitations)),
+        verdict_file=str(job.verdict_file) if owns_verdict_file else None,
+        approved=_applicable_approvals(job.approved, source.digest, judgement),
+        changed_lines=judgement.changed_lines,
+    )
+    record.keep("change.diff", diff)
+    if job.patch is not None:
+        record.keep("change.patch", env_files.without_packed_files(job.patch))
+    return await offload(record.finish, verification, job.out or job.root / writer.RECORDS / verification_id, key)
 
 
 @asynccontextmanager
-async def open_executor(job: Job) -> AsyncIterator[tuple[Store, ChangeSet, LocalExecutor]]:
+async def open_executor(job: Job) -> AsyncIterator[tuple[Store, ChangeSet, Executor]]:
     """Captures the change for a caller that only runs commands on it: one at a time, with no cache and no record."""
-    with scratch_space(job.root) as folder:
-        environment = await offload(prepare_environment, job, folder, state_home())
-        logs = RecordBuilder(folder / "record", await offload(change_mask, environment))
-        yield environment.store, environment.change, LocalExecutor(Launcher(environment, logs).launch, 1)
+    with scratch_space(job.root) as scratch:
+        store, change, source, dependency_dirs, mask = await offload(_capture, job, scratch)
+        logs = RecordBuilder(scratch / "record", mask)
+        execution = await offload(
+            Execution, job, store, change, source.carried, dependency_dirs, scratch, logs, RunTracker()
+        )
+        with closing(execution):
+            yield store, change, Executor(execution.launcher.launch, jobs=1)
 
 
 def _engine(job: Job) -> "Engine | None":
@@ -87,146 +172,124 @@ def _engine(job: Job) -> "Engine | None":
     return choose_engine(job.settings, job.root)
 
 
-def _applicable(approved: Collection[str], source: str, judgement: Judgement) -> tuple[str, ...]:
+class _Captured(NamedTuple):
+    store: Store
+    change: ChangeSet
+    source: CandidateRef
+    dependency_dirs: tuple[DependencyDir, ...]
+    mask: Mask
+
+
+def _capture(job: Job, scratch: Path) -> _Captured:
+    store = Store(locate(job.root), scratch / "store")
+    store.borrowed += job.objects
+    base, candidate = snapshot_trees(job, store)
+    env = environment.for_checks(job.settings.pass_env)
+    dependency_dirs = find_dependency_dirs(job.root, candidate.paths, env)
+    change = capture(job, store, base, candidate, activated(env, job.root, dependency_dirs))
+    carried = file_digests(job.root, carried_files(job, store, change))
+    may_be_staged: tuple[str, ...] = ()
+    if job.kind == "worktree":
+        may_be_staged = stageable(store, candidate.id, store.changes(base.id, candidate.id))
+    source = CandidateRef(job.kind, candidate.id, job.origin, carried, may_be_staged)
+    return _Captured(store, change, source, dependency_dirs, change_mask(job, store, change.trees, carried))
+
+
+@contextmanager
+def _old_verdict_withdrawn(job: Job, owns_verdict_file: bool) -> Iterator[None]:
+    """A run that is interrupted while it captures the change leaves no PASS. A refusal leaves all as it was."""
+    if owns_verdict_file:
+        outputs.refuse_tracked_state(job.verdict_file)
+    if not (owns_verdict_file and job.verdict_file.is_file()):
+        yield
+        return
+    old = job.verdict_file.read_bytes()
+    _claim_outputs(job, owns_verdict_file, workspace_mask(job.root))
+    try:
+        yield
+    except Refused:
+        atomic.write(job.verdict_file, old)
+        raise
+
+
+def _claim_outputs(job: Job, owns_verdict_file: bool, mask: Mask) -> None:
+    """Makes the folders that the results will go to, and a verdict file that says that there is no verdict yet."""
+    home = job.root / writer.HOME
+    is_record_in_home = job.out is None or job.out.is_relative_to(home)
+    is_verdict_in_home = owns_verdict_file and home in job.verdict_file.parents
+    records = job.out.parent if job.out else job.root / writer.RECORDS
+    try:
+        if is_record_in_home or is_verdict_in_home:
+            writer.make_home(job.root)
+        if owns_verdict_file:
+            verdict_file.withdraw(job, mask)
+        records.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        text = f"Cannot write {error.filename}: {error.strerror}."
+        raise Refused(text, option="Fix that, or use --state-dir and --out.") from error
+
+
+def _masked(watch: Watcher, mask: Mask) -> Watcher:
+    """Progress goes to the screen, so it is masked like the record."""
+
+    def watch_masked(step: Progress) -> None:
+        run = step.run
+        if run:
+            run = replace(run, spec=replace(run.spec, command=mask.text(run.spec.command)))
+        watch(replace(step, text=mask.text(step.text), run=run))
+
+    return watch_masked
+
+
+def _drift(source_change: str | None, changed_dependencies: Sequence[str]) -> tuple[str, ...]:
+    sentences = [f"The source changed during the run: {source_change}."] if source_change else []
+    sentences += [f"A dependency changed during the run: {path}." for path in changed_dependencies]
+    return tuple(sentences)
+
+
+def _applicable_approvals(approved: Collection[str], source_digest: str, judgement: Judgement) -> tuple[str, ...]:
     """The keys that lift something here. One that was given for a single source begins with its digest."""
-    found = sum((report.assessment for report in judgement.conditions), judgement.proof.assessment).findings
-    keys = [each.key for each in found] + [test.key for each in found for test in each.changed]
-    given = {key.removeprefix(f"{source} ") for key in approved}
+    findings = list(judgement.proof.assessment.findings)
+    for report in judgement.conditions:
+        findings += report.assessment.findings
+    keys = [finding.key for finding in findings] + [test.key for finding in findings for test in finding.changed]
+    given = {key.removeprefix(f"{source_digest} ") for key in approved}
     return tuple(dict.fromkeys(key for key in keys if key in given))
 
 
-class _Session:
-    def __init__(self, job: Job, engine: "Engine | None", task: Pins | None, watch: Watcher | None) -> None:
-        self.job = job
-        self.engine = engine
-        self.engine_name = engine.name if engine else "none"
-        self._watcher = watch
-        self.started_at, self.clock = verdict_file.now(), time.monotonic()
-        self.is_the_task = task == job.pins and job.kind == "worktree"
-        self.yields_to_the_task = task is not None and not self.is_the_task and task.spec_hash == job.pins.spec_hash
-        self.owns_the_file = not (self.yields_to_the_task or job.record_only)
+def _sandbox_notes(confinement: Confinement, settings: Settings) -> list[str]:
+    if confinement.means is None and settings.sandbox == "auto":
+        return [f"Commands had a private home but no sandbox, because {confinement.obstacles}."]
+    return [
+        f"A command had to write to {folder}, so the sandbox could not guard your project or home, which lies there."
+        for folder in confinement.exposed
+    ]
 
-    @cached_property
-    def mask(self) -> Mask:
-        """The workspace's, until the change is captured and its own takes over."""
-        return workspace_mask(self.job.root)
 
-    def watch(self, step: Progress) -> None:
-        """This is the way out to the screen, so it is masked."""
-        if self._watcher:
-            run, hide = step.run, self.mask.text
-            run = run and replace(run, spec=replace(run.spec, command=hide(run.spec.command)))
-            self._watcher(replace(step, text=hide(step.text), run=run))
-
-    @contextmanager
-    def old_verdict_withdrawn(self) -> Iterator[None]:
-        """A run that is interrupted while it captures the change leaves no PASS. A refusal leaves all as it was."""
-        path = self.job.verdict_file
-        if self.owns_the_file:
-            outputs.refuse_tracked_state(path)
-        old = path.read_bytes() if self.owns_the_file and path.is_file() else None
-        if old is not None:
-            self._claim()
-        try:
-            yield
-        except Refused:
-            if old is not None:
-                atomic.write(path, old)
-            raise
-        self._claim()
-
-    def _claim(self) -> None:
-        job, home = self.job, self.job.root / writer.HOME
-        try:
-            if (
-                job.out is None
-                or job.out.is_relative_to(home)
-                or (self.owns_the_file and home in job.verdict_file.parents)
-            ):
-                writer.make_home(job.root)
-            if self.owns_the_file:
-                verdict_file.withdraw(job, self.mask)
-            (job.out.parent if job.out else job.root / writer.RECORDS).mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            text = f"Cannot write {error.filename}: {error.strerror}. Fix that, or use --state-dir and --out."
-            raise Refused(text) from error
-
-    async def conduct(self, environment: RunEnvironment, checks_first: bool) -> Record:
-        job, key = self.job, seal.load_key(create=True)
-        builder = RecordBuilder(environment.folder / "record", self.mask)
-        use_cache = key is not None and not job.settings.no_cache
-        cache = RunCache(environment, builder, Cache(key), self.is_the_task) if key and use_cache else None
-        tracker, jobs = RunTracker(self.watch), job.settings.jobs or default_jobs()
-        launch, has_tests = Launcher(environment, builder, tracker).launch, bool(environment.change.old_test_files)
-        executor = LocalExecutor(launch, jobs, cache, tracker, has_tests)
-        for text in (*job.warnings, notes.opening(environment, self.engine_name)):
-            self.watch(Progress("", text))
-        observed = await self._collect(environment, executor, builder, checks_first)
-        if cache:
-            cache.finish()
-        verification = self._verification(environment, observed, executor.runs, builder, key is not None)
-        if environment.change.held:
-            where = await offload(held_out.move_out, builder.folder, executor.runs, verification.id)
-            verification = replace(verification, notes=(*verification.notes, where))
-        builder.keep("change.diff", await offload(lambda: environment.diff))
-        if job.patch is not None:
-            builder.keep("change.patch", env_files.without_packed_files(job.patch))
-        return await offload(builder.finish, verification, job.out or job.root / writer.RECORDS / verification.id, key)
-
-    async def _collect(
-        self, environment: RunEnvironment, executor: LocalExecutor, builder: RecordBuilder, checks_first: bool
-    ) -> Observations:
-        observed, reviews = Observations(controls=environment.controls, has_reviewer=self.engine is not None), None
-        if self.engine:
-            from autocode.pipeline.review import Reviews, reviewer_in
-
-            confinement = ReviewerConfinement(environment.confinement.means, environment.confinement.places.guarded)
-            store, folder = environment.store, environment.folder / "review"
-            reviewer = reviewer_in(folder, self.engine, self.job.settings, store, self.mask, confinement)
-            diff = decode_output(await offload(lambda: environment.diff))
-            reviews = Reviews(reviewer, self.job, environment.change.trees, diff, builder, observed, self.watch)
-        collector = Collector(self.job, environment.change, executor, observed, reviews, self.watch)
-        await collector.collect(environment.store, checks_first)
-        await offload(environment.isolation.close)
-        observed.drift = await offload(environment.drift)
-        return observed
-
-    def _verification(
-        self,
-        environment: RunEnvironment,
-        observed: Observations,
-        runs: list[Run],
-        builder: RecordBuilder,
-        is_sealed: bool,
-    ) -> Verification:
-        job, judgement = self.job, judge(self.job, environment.change, observed)
-        own_notes = notes.about_the_run(
-            environment, builder.left_out, self.engine is not None, is_sealed, not self.yields_to_the_task
+def _record_notes(
+    source: CandidateRef, left_out: Sequence[str], was_reviewed: bool, is_sealed: bool, yields_to_the_task: bool
+) -> list[str]:
+    """None of these bears on the verdict."""
+    notes = [] if was_reviewed else [_NO_REVIEW]
+    if source.carried:
+        notes.append(
+            f"These ignored files were copied into each checkout: {join_truncated(sorted(source.carried), 3)}."
         )
-        return Verification(
-            id=f"{self.started_at[:-1].replace('-', '').replace(':', '')}-{os.urandom(3).hex()}",
-            root=str(job.root),
-            started_at=self.started_at,
-            completed_at=verdict_file.now(),
-            seconds=round(time.monotonic() - self.clock, 3),
-            pins=job.pins,
-            source=environment.source,
-            plan=job.plan,
-            settings=job.settings,
-            isolation=environment.confinement.name + (", no network" if job.settings.no_network else ""),
-            engine=self.engine_name,
-            conditions=judgement.conditions,
-            proof=judgement.proof,
-            runs=tuple(
-                RunEntry.of(concealed_run(run, environment.change)) for run in sorted(runs, key=lambda run: run.log)
-            ),
-            calls=tuple(builder.calls),
-            failing_tests=judgement.failing_tests,
-            notes=(*job.warnings, *judgement.notes, *own_notes),
-            unverified=tuple(
-                dict.fromkeys((*notes.about_the_review(job, self.engine is not None), *judgement.limitations))
-            ),
-            verdict_file=str(job.verdict_file) if self.owns_the_file else None,
-            approved=_applicable(job.approved, environment.source.digest, judgement),
-            changed_lines=judgement.changed_lines,
-        )
+    if left_out:
+        names = join_truncated(left_out)
+        notes.append(f"These artifacts were not kept, being too large, too many or not plain files: {names}.")
+    if not is_sealed:
+        why = f"the key in {state_home()} cannot be read or created"
+        notes.append(f"The verdict is unsealed, and the gate will not trust it: {why}.")
+    if yields_to_the_task:
+        notes.append("The open task has other settings, so this verdict is kept in its record only.")
+    return notes
+
+
+def _review_limitations(settings: Settings, was_reviewed: bool) -> list[str]:
+    if not was_reviewed:
+        trials = "With no reviewer, the trials with fabricated claims and a restatement were not made."
+        return [_NO_REVIEW, trials] if settings.adversarial else [_NO_REVIEW]
+    if settings.evidence_provenance == "live":
+        return []
+    return [f"The review's provenance is {settings.evidence_provenance}, so it may not have come from a real model."]

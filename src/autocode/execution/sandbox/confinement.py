@@ -7,15 +7,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from autocode.checkout.isolation import Checkout
+from autocode.execution.checkouts import Checkout
 from autocode.execution.sandbox import denials
-from autocode.execution.sandbox.caches import Caches, cache_folder
-from autocode.execution.sandbox.home import Homes
-from autocode.execution.sandbox.landlock import LANDLOCK
-from autocode.execution.sandbox.means import Choice
-from autocode.execution.sandbox.policy import Access, Policy
-from autocode.execution.sandbox.temp import PrivateTemp, SharedTemp, temp_folders
+from autocode.execution.sandbox.means import LANDLOCK, ROOT, Access, Choice, Means, Policy
+from autocode.execution.sandbox.private_folders import Homes, PrivateTemp, SharedTemp, temp_folders
+from autocode.execution.sandbox.tool_caches import ToolCaches, repository_cache
+from autocode.git.run import Workspace
+from autocode.model.errors import Refused
 from autocode.model.runs import Failure, TestReport
+from autocode.process.installation import state_home
 from autocode.process.spawn import Command
 
 _SHARED_MEMORY = Path("/dev/shm")
@@ -30,6 +30,51 @@ class Places:
     opened: Sequence[Path]  # by --allow-write
     scratch: Path
     state: Path
+
+
+def find_places(
+    workspace: Workspace, also_guarded: Sequence[Path], allow_write: Sequence[str], scratch: Path, state: Path
+) -> Places:
+    guarded = [workspace.root, workspace.common_dir, workspace.git_dir, *also_guarded]
+    if workspace.common_dir.name == ".git":
+        guarded.append(workspace.common_dir.parent)  # the main checkout of a linked worktree
+    opened = [_path_to_open(name, workspace.root, state.resolve()) for name in allow_write]
+    resolved = [path.resolve() for path in guarded]
+    return Places(workspace.common_dir.resolve(), resolved, opened, scratch, state.resolve())
+
+
+def _path_to_open(name: str, root: Path, state: Path) -> Path:
+    path = (root / os.path.expanduser(name)).resolve()
+    if path.is_relative_to(root):
+        text = f"The path {name} lies in the project, of which every command has its own copy."
+        raise Refused(text, option="Take it out of --allow-write.")
+    if path.is_relative_to(state):
+        text = f"The path {name} lies in the folder that holds the sealing key, so no command may write to it."
+        raise Refused(text, option="Give --allow-write another path.")
+    if not path.exists():
+        text = f"Commands cannot be allowed to write to {name}, since there is no {path}."
+        raise Refused(text, option="Create it, or give --allow-write the folder that will hold it.")
+    return path
+
+
+@dataclass(frozen=True)
+class ReviewerConfinement:
+    """A reviewer cannot read our state, which holds the sealing key, and cannot write to the project.
+
+    It keeps the user's real home, since an engine renews its login there.
+    """
+
+    means: Means | None
+    guarded: Sequence[Path]
+
+    def confine(self, command: Command, folder: Path) -> Command:
+        """`folder` is the reviewer's own."""
+        if self.means is None:
+            return command
+        rules: dict[Path, Access] = {ROOT: "write"}
+        rules |= dict.fromkeys(self.guarded, "read")
+        rules |= {state_home(): "hidden", folder: "write"}
+        return self.means.confine(command, Policy(rules))
 
 
 class Confinement:
@@ -50,19 +95,23 @@ class Confinement:
         self.obstacles = choice.obstacles
         self.can_mount = means is not None and means.can_mount
         self._denial = means.denial if means else ""
-        self.places = places
+        self._places = places
         self._env = env
         self._no_network = no_network
         self._has_java = has_java
         ours = [*places.guarded, places.scratch, places.state]
         self.homes = Homes(env, bool(means), ours, places.state, places.opened, withheld)
-        folder = cache_folder(places.state, places.repository, places.scratch)
-        self._caches = Caches(folder, env, self.homes.real, places.opened)
+        cache, name = repository_cache(places.state, places.repository, places.scratch)
+        self._caches = ToolCaches(cache, name, env, self.homes.real, places.opened)
         users = [*places.guarded, places.state, self.homes.real]
         named = (Path(part) for value in env.values() for part in value.split(os.pathsep) if part.startswith("/"))
         needed = [*users, places.scratch, *places.opened, *named]
-        self._private_temp = [PrivateTemp(real, needed) for real in temp_folders() if self.can_mount]
-        self._shared_temp = [SharedTemp(real, users, places.opened) for real in temp_folders() if not self.can_mount]
+        self._private_temp: list[PrivateTemp] = []
+        self._shared_temp: list[SharedTemp] = []
+        if self.can_mount:
+            self._private_temp = [PrivateTemp(real, needed) for real in temp_folders()]
+        else:
+            self._shared_temp = [SharedTemp(real, users, places.opened) for real in temp_folders()]
         self._private: dict[str, Path] = {}  # for each tree, the folder that holds its home and its temp folders
         self._commands_own: set[Path] = set()
         self.concessions: list[Path] = []  # the user's places for which commands have since got a writable stand-in
@@ -74,6 +123,9 @@ class Confinement:
         """The shared temp folders that commands could write to although the user's own files lie there."""
         return [temp.real for temp in self._shared_temp if self.means is LANDLOCK and temp.exposes_the_user]
 
+    def for_reviewers(self) -> ReviewerConfinement:
+        return ReviewerConfinement(self.means, self._places.guarded)
+
     def home_of(self, tree: str) -> Path:
         return self._private_folder(tree) / "home"
 
@@ -81,13 +133,14 @@ class Confinement:
     def variables(self, tree: str, temp: Path) -> Iterator[dict[str, str]]:
         """They lead a command to its private home and to our caches, which nobody prunes until the block ends."""
         with self._caches.in_use():
-            found = self.homes.variables(self.home_of(tree)) | self._caches.variables()
-            found |= {"TMPDIR": str(temp)} | {name: str(temp) for name in ("TMP", "TEMP") if name in self._env}
+            env = self.homes.variables(self.home_of(tree)) | self._caches.variables()
+            env["TMPDIR"] = str(temp)
+            env |= {name: str(temp) for name in ("TMP", "TEMP") if name in self._env}
             if self._has_java:  # Java prints a line about these options, so other projects get none
-                properties = {"user.home": found["HOME"], "java.io.tmpdir": str(temp), **self._caches.java_properties()}
+                properties = {"user.home": env["HOME"], "java.io.tmpdir": str(temp), **self._caches.java_properties()}
                 options = [f'-D{name}="{value}"' for name, value in properties.items()]
-                found["JAVA_TOOL_OPTIONS"] = " ".join([*options, self._env.get("JAVA_TOOL_OPTIONS", "")]).strip()
-            yield found
+                env["JAVA_TOOL_OPTIONS"] = " ".join([*options, self._env.get("JAVA_TOOL_OPTIONS", "")]).strip()
+            yield env
 
     def confine(self, command: Command, tree: str, checkout: Checkout, folder: Path) -> Command:
         """The command may also write in `folder`."""
@@ -97,7 +150,7 @@ class Confinement:
         self._commands_own.update(writable)
         rules = self._rules()
         rules |= dict.fromkeys([*writable, private / "home"], "write")
-        mounts = [word for temp in self._private_temp for word in temp.mounts(private)]
+        mounts = [argument for temp in self._private_temp for argument in temp.mounts(private)]
         if self.can_mount and _SHARED_MEMORY.is_dir():
             mounts += ["--tmpfs", str(_SHARED_MEMORY)]
         return self.means.confine(command, Policy(rules, self._no_network, mounts, checkout.mounts))
@@ -110,7 +163,9 @@ class Confinement:
         denied = [path for error in denials.errors(output, self._denial) for path in self._denied(error)]
         with self._lock:
             for path in denied:
-                if not any(map(path.is_relative_to, self.concessions)) and (place := self._concede(path)):
+                if any(map(path.is_relative_to, self.concessions)):
+                    continue
+                if place := self._concede(path):
                     self.concessions.append(place)
             return any(path.is_relative_to(place) for path in denied for place in self.concessions[concessions_before:])
 
@@ -121,7 +176,7 @@ class Confinement:
     def _private_folder(self, tree: str) -> Path:
         with self._lock:
             if tree not in self._private:
-                folder = self.places.scratch / f"h{len(self._private)}"
+                folder = self._places.scratch / f"h{len(self._private)}"
                 self.homes.make(folder / "home")
                 for temp in self._private_temp:
                     temp.make(folder)
@@ -130,29 +185,34 @@ class Confinement:
 
     def _rules(self) -> dict[Path, Access]:
         """What holds for every command."""
-        shared = [] if self.can_mount else [_SHARED_MEMORY, *(temp.real for temp in self._shared_temp if temp.is_open)]
-        rules: dict[Path, Access] = dict.fromkeys([*shared, *self.places.opened], "write")
-        closed: dict[Path, Access] = dict.fromkeys(self.places.guarded, "read")
-        closed[self.places.state] = "hidden"
+        open_temp = [temp.real for temp in self._shared_temp if temp.is_open]
+        shared = [] if self.can_mount else [_SHARED_MEMORY, *open_temp]
+        rules: dict[Path, Access] = dict.fromkeys([*shared, *self._places.opened], "write")
+        closed: dict[Path, Access] = dict.fromkeys(self._places.guarded, "read")
+        closed[self._places.state] = "hidden"
         # Landlock lets nothing be made in a folder that holds an exception, so an open temp folder has none.
         rules |= {path: access for path, access in closed.items() if not any(map(path.is_relative_to, self.exposed))}
         return rules | {self._caches.folder: "write"}
 
     def _concede(self, path: Path) -> Path | None:
-        opened = (temp.real for temp in self._shared_temp if temp.open_for(path))
-        return self._caches.replace_store(path) or self.homes.make_writable(path) or next(opened, None)
+        if place := self._caches.replace_store(path) or self.homes.make_writable(path):
+            return place
+        for temp in self._shared_temp:
+            if temp.open_for(path):
+                return temp.real
+        return None
 
     def _denied(self, error: denials.Error) -> list[Path]:
         """Those of the error's paths that the user may write and a command may not, by the user's own names."""
         if error.kind != "denied" or self.means is None:
             return []
-        policy, found = Policy(self._rules_at_start), []
+        policy, denied = Policy(self._rules_at_start), []
         for path in map(self.homes.original, error.paths):
             real = Path(os.path.realpath(path))
             is_open = policy.access(real) == "write" or not self._commands_own.isdisjoint((real, *real.parents))
             if not is_open and os.access(_nearest_existing(path), os.W_OK):
-                found.append(path)
-        return found
+                denied.append(path)
+        return denied
 
     def _our_doing(self, error: denials.Error) -> Failure | None:
         """Its subject is the folder that --allow-write would have to open, where that would help."""
@@ -164,7 +224,7 @@ class Confinement:
         for path in self._denied(error):
             nearest = _nearest_existing(path)
             folder = nearest if nearest.is_dir() else nearest.parent
-            can_be_opened = not any(map(folder.resolve().is_relative_to, (*self.places.guarded, self.places.state)))
+            can_be_opened = not any(map(folder.resolve().is_relative_to, (*self._places.guarded, self._places.state)))
             return Failure("sandbox", error.line, str(folder) if can_be_opened else "")
         return None
 

@@ -17,7 +17,7 @@ from autocode.runners.logs import plain
 
 Kind = Literal["denied", "missing", "cross-device"]
 
-_MOST = 200
+_MOST_ERRORS = 200
 _LONGEST_LINE = 1000
 _WARNING = re.compile(r"(?<![/\w])warn(ing)?[]:\s]|Warning:", re.IGNORECASE)
 _PATH = re.compile(r"""['"`‘](/[^'"`’\n]+)['"`’]|(?<![\w./:~-])(/[^\s'"`’:,;()\[\]]+)""")  # noqa: RUF001
@@ -45,7 +45,7 @@ def errors(output: str, denial: str) -> Iterator[Error]:
     any_kind = re.compile("|".join(kinds.values()), re.IGNORECASE)
     lines = [line[:_LONGEST_LINE].strip() for line in plain(output).splitlines() if line.strip()]
     numbers = (number for number, line in enumerate(lines) if any_kind.search(line) and not _WARNING.search(line))
-    for number in itertools.islice(numbers, _MOST):
+    for number in itertools.islice(numbers, _MOST_ERRORS):
         line = lines[number]
         kind = next(kind for kind, words in kinds.items() if re.search(words, line, re.IGNORECASE))
         if number >= 2 and lines[number - 1] == "Caused by:":  # Rust's tools name the path first, and the cause below
@@ -69,13 +69,16 @@ def attributed(
                     return Failure("access", error.line)
         return None
 
-    failing = [test for test in report.failing if test.failure]
-    causes = {test.id: cause for test in failing if test.failure and (cause := cause_in(test.failure.message, False))}
-    logged = None if causes else cause_in(output, needs_path=bool(failing))
+    messages = {test.id: test.failure.message for test in report.failing if test.failure}
+    causes = {}
+    for test_id, message in messages.items():
+        if cause := cause_in(message, needs_path=False):
+            causes[test_id] = cause
+    logged = None if causes else cause_in(output, needs_path=bool(messages))
     if logged:
         # It may come from a program that a test started, and the log does not say which test that was.
-        causes = {test.id: replace(logged, cause="access") for test in failing}
-    tests = report.tests | {name: _with_cause(report.tests[name], cause) for name, cause in causes.items()}
+        causes = dict.fromkeys(messages, replace(logged, cause="access"))
+    tests = report.tests | {test_id: _with_cause(report.tests[test_id], cause) for test_id, cause in causes.items()}
     return replace(report, tests=tests, failures=(logged, *report.failures) if logged else report.failures)
 
 

@@ -1,0 +1,176 @@
+"""What `init` and `doctor` find out about a project: its commands, and whether its suite works in our checkouts."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+import tomlkit
+
+from autocode.change.carried import carried_files
+from autocode.dependencies.find import DependencyDir, activated, find_dependency_dirs
+from autocode.dependencies.install import build_commands, install_commands
+from autocode.execution.assembly import Execution
+from autocode.execution.launch import Launcher
+from autocode.execution.progress import RunTracker
+from autocode.execution.scratch import scratch_space
+from autocode.git import snapshot
+from autocode.git.run import GitFailed, Workspace
+from autocode.git.staleness import file_digests
+from autocode.git.store import Store, Tree
+from autocode.model.change import ChangeSet, Trees
+from autocode.model.conditions import Plan
+from autocode.model.errors import Refused
+from autocode.model.job import Job
+from autocode.model.runs import ENVIRONMENT, Control, NotStarted, Run, RunSpec
+from autocode.model.settings import Settings
+from autocode.model.text import count, join_truncated, one_line
+from autocode.process import environment
+from autocode.process.concurrency import offload
+from autocode.process.spawn import Limit
+from autocode.proof.results import without_noise
+from autocode.record.builder import RecordBuilder
+from autocode.record.secrets import change_mask
+from autocode.runners.suites import detect as detect_suites
+
+
+@dataclass(frozen=True)
+class ProjectInfo:
+    suites: list[str]
+    build: str  # empty when there is none
+    install: str
+    dependency_dirs: tuple[DependencyDir, ...]
+    path: str  # the PATH that checks get
+
+
+def detect(workspace: Workspace) -> ProjectInfo:
+    """What a verification would find in the working tree. It runs none of the project's commands."""
+    with scratch_space(workspace.root) as scratch:
+        store = Store(workspace, scratch / "store")
+        tree = Tree(store, snapshot.working_tree(store))
+        env = environment.for_checks(())
+        dependency_dirs = find_dependency_dirs(workspace.root, tree.paths, env)
+        path = activated(env, workspace.root, dependency_dirs)["PATH"]
+        build, install = _chained(build_commands(tree)), _chained(install_commands(tree))
+        return ProjectInfo(detect_suites(tree, tree, (), path), build, install, dependency_dirs, path)
+
+
+def _chained(commands: list[str]) -> str:
+    """One command line, in which each of them starts from the repository's root."""
+    if len(commands) > 1:
+        commands = [f"({command})" if command.startswith("cd ") else command for command in commands]
+    return " && ".join(commands)
+
+
+async def try_suites(
+    workspace: Workspace, settings: Settings, project: ProjectInfo, suites: Sequence[str]
+) -> list[str]:
+    """Runs each suite on the working tree. The lines say how it went, and which setting cures what went wrong."""
+    with scratch_space(workspace.root) as scratch:
+        store = Store(workspace, scratch / "store")
+        job, change, carried = await offload(_empty_change, store, settings, suites)
+        mask = await offload(change_mask, job, store, change.trees, carried)
+        logs = RecordBuilder(scratch / "record", mask)
+        execution = await offload(
+            Execution, job, store, change, carried, project.dependency_dirs, scratch, logs, RunTracker()
+        )
+        with closing(execution):
+            trial = _Trial(execution.launcher, settings, project)
+            return [mask.text(line) for suite in suites for line in await trial.report(suite)]
+
+
+def _empty_change(store: Store, settings: Settings, suites: Sequence[str]) -> tuple[Job, ChangeSet, dict[str, str]]:
+    """A job and a change whose four trees are all the working tree, and the ignored files that come along."""
+    try:
+        head = store.resolve("HEAD^{commit}")
+    except GitFailed as error:
+        raise Refused("The suite was not tried, since this repository has no commit yet.") from error
+    job = Job(store.workspace.root, head, Plan("", ()), settings)
+    tree = snapshot.working_tree(store)
+    trees = Trees(tree, tree, tree, tree)
+    change = ChangeSet(trees, trees, {}, suites=tuple(suites))
+    return job, change, file_digests(job.root, carried_files(job, store, change))
+
+
+class _Trial:
+    def __init__(self, launcher: Launcher, settings: Settings, found: ProjectInfo) -> None:
+        self._settings = settings
+        self._launcher = launcher
+        self._found = found
+
+    async def report(self, suite: str) -> list[str]:
+        run = await self._run(RunSpec(suite, self._launcher.change.trees.candidate, "candidate"))
+        lines = [f"`{suite}` {_outcome(run)}"]
+        if isinstance(run.ending, NotStarted) or run.timed_out or (run.succeeded and not run.report.having("skipped")):
+            return lines
+        if folders := sorted({fault.subject for fault in run.report.all_failures if fault.cause == "sandbox"} - {""}):
+            cause = f"The sandbox keeps it from {join_truncated(folders)}, which old code may then change too."
+            return lines + _advice(cause, "allow-write", [*self._settings.allow_write, *folders])
+        controls = frozenset(self._launcher.controls) - ({"mounts"} if run.succeeded else set())
+        if controls and _differ(run, await self._run(replace(run.spec, controls=controls))):
+            if not _differ(run, await self._run(replace(run.spec, attempt=1))):
+                return lines + await self._cures(run, controls)
+            return [*lines, "Its results differ from one run to the next."]
+        return lines if run.succeeded else lines + self._guesses(run)
+
+    async def _run(self, spec: RunSpec) -> Run:
+        return await self._launcher.launch(spec, Limit(self._settings.check_timeout))
+
+    async def _cures(self, run: Run, controls: frozenset[Control]) -> list[str]:
+        helped = [
+            control
+            for control in sorted(controls)
+            if len(controls) == 1 or _differ(run, await self._run(replace(run.spec, controls=frozenset({control}))))
+        ]
+        return [line for control in helped or sorted(controls) for line in self._cure(control, run)]
+
+    def _cure(self, control: Control, run: Run) -> list[str]:
+        said = " ".join([run.output_tail, *(failure.message for failure in run.report.all_failures)])
+        subjects = self._launcher.controls[control]
+        names = [name for name in subjects if name.rstrip("/").rpartition("/")[2] in said] or list(subjects)
+        if control == "mounts":
+            return _advice("The sandbox's overlay is the cause.", "sandbox", "off")
+        if control == "variables":
+            cause = f"It needs {join_truncated(names)}, and variables that look like credentials are withheld."
+            return _advice(cause, "pass-env", [*self._settings.pass_env, *names])
+        cause = f"It needs ignored files that a fresh checkout lacks: {join_truncated(names)}."
+        if self._found.build and not self._settings.setup_command:
+            return _advice(cause, "setup-command", self._found.build)
+        cause += " If a build makes them, name it as setup-command instead."
+        return _advice(cause, "carry", [*self._settings.carry, *(name.rstrip("/") for name in names)])
+
+    def _guesses(self, run: Run) -> list[str]:
+        lacks_something = any(failure.cause in ENVIRONMENT - {"port"} for failure in run.report.all_failures)
+        if lacks_something and self._found.install and not self._settings.install_command:
+            return _advice("Its dependencies may not be installed.", "install-command", self._found.install)
+        if self._found.build and not self._settings.setup_command:
+            return _advice("It may need a build.", "setup-command", self._found.build)
+        return ["No difference between that checkout and yours explains it. Run it by hand, with its services up."]
+
+
+def _advice(cause: str, key: str, value: object) -> list[str]:
+    return [f"{cause} Put this in autocode.toml:", "  " + tomlkit.dumps({key: value}).strip()]
+
+
+def _outcome(run: Run) -> str:
+    if isinstance(run.ending, NotStarted):
+        return f"was not run: {run.ending.why}"
+    if run.timed_out:
+        return "did not finish in a scratch checkout. Raise check-timeout, or name a quicker suite."
+    if not run.succeeded:
+        messages = [failure.message for failure in run.report.all_failures if failure.message]
+        return f"fails in a scratch checkout: {one_line(messages[0] if messages else run.output_tail[-300:])}"
+    if not run.report.tests:
+        return "passes in a scratch checkout, with no results for each test. Its exit code will be the evidence."
+    passed, skipped = len(run.report.having("passed")), len(run.report.having("skipped"))
+    return f"passes in a scratch checkout: {count(passed, 'test')} passed and {skipped} skipped."
+
+
+def _differ(one: Run, other: Run) -> bool:
+    def summary(run: Run) -> object:
+        errors = {
+            (failure.cause, failure.kind, without_noise(failure.message) if failure.kind else "")
+            for failure in run.report.all_failures
+        }
+        return run.ending, sorted(test.outcome for test in run.report.tests.values()), errors
+
+    return not isinstance(other.ending, NotStarted) and summary(one) != summary(other)
