@@ -60,6 +60,7 @@ class Finished:
     ending: Ending
     seconds: float
     output: bytes
+    is_truncated: bool  # the middle of the output was dropped
 
 
 class Shell:
@@ -110,7 +111,8 @@ class Shell:
                 ended = await spawn.spawn(command, limit)
             output = command.log.read_bytes()
             ending = _ending(ended, limit) if (folder / "began").exists() else _not_started(output)
-            yield Finished(checkout, paths, folder / "artifacts", ending, round(ended.seconds, 3), output)
+            seconds, is_truncated = round(ended.seconds, 3), len(output) > command.cap
+            yield Finished(checkout, paths, folder / "artifacts", ending, seconds, output, is_truncated)
         finally:
             with anyio.CancelScope(shield=True):
                 await offload(resources.close)

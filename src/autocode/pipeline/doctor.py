@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import tomlkit
 
@@ -10,7 +10,8 @@ from autocode.change.carried import carried_files
 from autocode.dependencies.find import DependencyDir, activated, find_dependency_dirs
 from autocode.dependencies.install import build_commands, install_commands
 from autocode.execution.assembly import Execution
-from autocode.execution.launch import Launcher
+from autocode.execution.controls import Controls
+from autocode.execution.executor import Executor
 from autocode.execution.progress import RunTracker
 from autocode.execution.scratch import scratch_space
 from autocode.git import snapshot
@@ -21,13 +22,16 @@ from autocode.model.change import ChangeSet, Trees
 from autocode.model.conditions import Plan
 from autocode.model.errors import Refused
 from autocode.model.job import Job
+from autocode.model.observations import Observations
 from autocode.model.runs import ENVIRONMENT, Control, NotStarted, Run, RunSpec
 from autocode.model.settings import Settings
 from autocode.model.text import count, join_truncated, one_line
+from autocode.pipeline.runner import Runner
 from autocode.process import environment
 from autocode.process.concurrency import offload
 from autocode.process.spawn import Limit
-from autocode.proof.results import without_noise
+from autocode.proof.attribution import explain
+from autocode.proof.runs import Untrusted
 from autocode.record.builder import RecordBuilder
 from autocode.record.secrets import change_mask
 from autocode.runners.suites import detect as detect_suites
@@ -73,9 +77,16 @@ async def try_suites(
         execution = await offload(
             Execution, job, store, change, carried, project.dependency_dirs, scratch, logs, RunTracker()
         )
+        executor = Executor(execution.launcher.launch, jobs=1)
+        runner = Runner(job, change, executor, Observations(controls=execution.controls))
+        lines = []
         with closing(execution):
-            trial = _Trial(execution.launcher, settings, project)
-            return [mask.text(line) for suite in suites for line in await trial.report(suite)]
+            for suite in suites:
+                spec = RunSpec(suite, change.trees.candidate, "candidate")
+                run = await executor.run(spec, Limit(settings.check_timeout))
+                lines.append(f"`{suite}` {_outcome(run)}")
+                lines += await _diagnosis(run, runner, execution.controls, settings, project)
+        return [mask.text(line) for line in lines]
 
 
 def _empty_change(store: Store, settings: Settings, suites: Sequence[str]) -> tuple[Job, ChangeSet, dict[str, str]]:
@@ -91,60 +102,59 @@ def _empty_change(store: Store, settings: Settings, suites: Sequence[str]) -> tu
     return job, change, file_digests(job.root, carried_files(job, store, change))
 
 
-class _Trial:
-    def __init__(self, launcher: Launcher, settings: Settings, found: ProjectInfo) -> None:
-        self._settings = settings
-        self._launcher = launcher
-        self._found = found
+async def _diagnosis(
+    run: Run, runner: Runner, controls: Controls, settings: Settings, project: ProjectInfo
+) -> list[str]:
+    """What made the suite fail or skip tests, and what to do about it. It is empty when nothing needs to be done."""
+    if isinstance(run.ending, NotStarted) or run.timed_out or (run.succeeded and not run.report.having("skipped")):
+        return []
+    denied = {failure.subject for failure in run.report.all_failures if failure.cause == "sandbox"}
+    if folders := sorted(denied - {""}):
+        cause = f"The sandbox keeps it from {join_truncated(folders)}. If you allow that, old code may write there too."
+        return _advice(cause, "allow-write", [*settings.allow_write, *folders])
+    try:
+        explanation = await runner.satisfy(lambda log: explain(log, run))
+    except Untrusted as error:
+        return [error.finding.description, *_guess(run, settings, project)]
+    cures = []
+    for control in explanation.controls:
+        cures += _cure(control, _likely_needed(controls[control], run), settings, project)
+    if cures:
+        return cures
+    if explanation.is_unsteady:
+        return ["Its results differ from one run to the next."]
+    return _guess(run, settings, project)
 
-    async def report(self, suite: str) -> list[str]:
-        run = await self._run(RunSpec(suite, self._launcher.change.trees.candidate, "candidate"))
-        lines = [f"`{suite}` {_outcome(run)}"]
-        if isinstance(run.ending, NotStarted) or run.timed_out or (run.succeeded and not run.report.having("skipped")):
-            return lines
-        if folders := sorted({fault.subject for fault in run.report.all_failures if fault.cause == "sandbox"} - {""}):
-            cause = f"The sandbox keeps it from {join_truncated(folders)}, which old code may then change too."
-            return lines + _advice(cause, "allow-write", [*self._settings.allow_write, *folders])
-        controls = frozenset(self._launcher.controls) - ({"mounts"} if run.succeeded else set())
-        if controls and _differ(run, await self._run(replace(run.spec, controls=controls))):
-            if not _differ(run, await self._run(replace(run.spec, attempt=1))):
-                return lines + await self._cures(run, controls)
-            return [*lines, "Its results differ from one run to the next."]
-        return lines if run.succeeded else lines + self._guesses(run)
 
-    async def _run(self, spec: RunSpec) -> Run:
-        return await self._launcher.launch(spec, Limit(self._settings.check_timeout))
+def _likely_needed(names: Sequence[str], run: Run) -> list[str]:
+    """Of ignored files or withheld variables, those that the run's output mentions. If it mentions none, all."""
+    output = " ".join([run.output_tail, *(failure.message for failure in run.report.all_failures)])
+    return [name for name in names if name.rstrip("/").rpartition("/")[2] in output] or list(names)
 
-    async def _cures(self, run: Run, controls: frozenset[Control]) -> list[str]:
-        helped = [
-            control
-            for control in sorted(controls)
-            if len(controls) == 1 or _differ(run, await self._run(replace(run.spec, controls=frozenset({control}))))
-        ]
-        return [line for control in helped or sorted(controls) for line in self._cure(control, run)]
 
-    def _cure(self, control: Control, run: Run) -> list[str]:
-        said = " ".join([run.output_tail, *(failure.message for failure in run.report.all_failures)])
-        subjects = self._launcher.controls[control]
-        names = [name for name in subjects if name.rstrip("/").rpartition("/")[2] in said] or list(subjects)
-        if control == "mounts":
-            return _advice("The sandbox's overlay is the cause.", "sandbox", "off")
-        if control == "variables":
-            cause = f"It needs {join_truncated(names)}, and variables that look like credentials are withheld."
-            return _advice(cause, "pass-env", [*self._settings.pass_env, *names])
-        cause = f"It needs ignored files that a fresh checkout lacks: {join_truncated(names)}."
-        if self._found.build and not self._settings.setup_command:
-            return _advice(cause, "setup-command", self._found.build)
-        cause += " If a build makes them, name it as setup-command instead."
-        return _advice(cause, "carry", [*self._settings.carry, *(name.rstrip("/") for name in names)])
+def _cure(control: Control, names: Sequence[str], settings: Settings, project: ProjectInfo) -> list[str]:
+    if control == "mounts":
+        return _advice("It works in a plain folder, but not in the sandbox's overlay.", "sandbox", "off")
+    if control == "variables":
+        cause = f"It needs {join_truncated(names)}, and variables that look like credentials are withheld."
+        return _advice(cause, "pass-env", [*settings.pass_env, *names])
+    cause = f"It needs ignored files that a fresh checkout lacks: {join_truncated(names)}."
+    if project.build and not settings.setup_command:
+        return _advice(cause, "setup-command", project.build)
+    cause += " If a build makes them, name it as setup-command instead."
+    return _advice(cause, "carry", [*settings.carry, *(name.rstrip("/") for name in names)])
 
-    def _guesses(self, run: Run) -> list[str]:
-        lacks_something = any(failure.cause in ENVIRONMENT - {"port"} for failure in run.report.all_failures)
-        if lacks_something and self._found.install and not self._settings.install_command:
-            return _advice("Its dependencies may not be installed.", "install-command", self._found.install)
-        if self._found.build and not self._settings.setup_command:
-            return _advice("It may need a build.", "setup-command", self._found.build)
-        return ["No difference between that checkout and yours explains it. Run it by hand, with its services up."]
+
+def _guess(run: Run, settings: Settings, project: ProjectInfo) -> list[str]:
+    """Advice for a failure that no control run explains."""
+    if run.succeeded:
+        return []
+    lacks_something = any(failure.cause in ENVIRONMENT - {"port"} for failure in run.report.all_failures)
+    if lacks_something and project.install and not settings.install_command:
+        return _advice("Its dependencies may not be installed.", "install-command", project.install)
+    if project.build and not settings.setup_command:
+        return _advice("It may need a build.", "setup-command", project.build)
+    return ["No difference between that checkout and yours explains it. Run it by hand, with its services up."]
 
 
 def _advice(cause: str, key: str, value: object) -> list[str]:
@@ -163,14 +173,3 @@ def _outcome(run: Run) -> str:
         return "passes in a scratch checkout, with no results for each test. Its exit code will be the evidence."
     passed, skipped = len(run.report.having("passed")), len(run.report.having("skipped"))
     return f"passes in a scratch checkout: {count(passed, 'test')} passed and {skipped} skipped."
-
-
-def _differ(one: Run, other: Run) -> bool:
-    def summary(run: Run) -> object:
-        errors = {
-            (failure.cause, failure.kind, without_noise(failure.message) if failure.kind else "")
-            for failure in run.report.all_failures
-        }
-        return run.ending, sorted(test.outcome for test in run.report.tests.values()), errors
-
-    return not isinstance(other.ending, NotStarted) and summary(one) != summary(other)
