@@ -48,7 +48,7 @@ def imported_specs(data, _):
     for name in ("f.feature", "bugfix.md", "f"):
         with contextlib.suppress(Refused):
             conditions = spec.read_spec(text, name).conditions
-            assert len({each.id for each in conditions}) == len(conditions)
+            assert len({condition.id for condition in conditions}) == len(conditions)
 
 
 def splices(data, _):

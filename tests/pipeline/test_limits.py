@@ -42,9 +42,9 @@ def conditions(*commands, **fields):
 
 
 def overlapping(spans, run):
-    (start, end), *_ = [(start, end) for each, start, end in spans if each is run]
+    (start, end), *_ = [(start, end) for other, start, end in spans if other is run]
     return [
-        each for each, other_start, other_end in spans if each is not run and other_start < end and start < other_end
+        other for other, other_start, other_end in spans if other is not run and other_start < end and start < other_end
     ]
 
 

@@ -55,7 +55,7 @@ def test_unrelated_history_is_not_guessed_at(project, resolved):
 
 def test_only_a_judged_goal_needs_a_reviewer(project, resolved):
     bare = resolved(auto=True, engine="claude")
-    assert ([each.builtin for each in bare.plan.conditions], bare.settings.engine) == (["own-tests"], "none")
+    assert ([condition.builtin for condition in bare.plan.conditions], bare.settings.engine) == (["own-tests"], "none")
     assert bare.plan.auto and bare.plan.any_proof
 
     title = resolved(auto=True, goal="Round", engine="none").plan
@@ -70,7 +70,7 @@ def test_only_a_judged_goal_needs_a_reviewer(project, resolved):
 
 def test_auto_and_criteria_both_run(resolved):
     plan = resolved(auto=True, criteria=criteria(changed_tests=["t.py::old"]), engine="none").plan
-    assert [each.id for each in plan.conditions] == ["own-tests", "C1"]
+    assert [condition.id for condition in plan.conditions] == ["own-tests", "C1"]
     assert (plan.goal, plan.changed_tests, plan.any_proof) == ("Totals count every item", ("t.py::old",), True)
 
 

@@ -1,6 +1,6 @@
 """What stands between a change and a PASS."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 Verdict = Literal["PASS", "FAIL", "UNVERIFIED"]
@@ -54,7 +54,7 @@ class Finding:
     actor: Actor = "author"
     tests: tuple[ListedTest, ...] = ()  # the first few
     test_count: int = 0
-    command: str = ""  # of the run that showed it
+    command: str = field(default="", compare=False)  # of the run that showed it; a check and a suite may show the same
     key: str = ""  # what an approval names: a digest of the code and the subject, so rewording voids none
 
     @property

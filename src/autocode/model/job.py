@@ -14,10 +14,18 @@ from autocode.model.settings import Settings
 CandidateKind = Literal["worktree", "branch", "patch"]
 
 _NO_BEARING_ON_THE_VERDICT = ("jobs", "no_cache", "state_dir")
-_FIRST_PLAN_FIELDS = ("goal", "conditions", "proof_kind", "changed_tests")
-_FIRST_CONDITION_FIELDS = (
-    *("id", "criterion", "method", "command", "builtin", "human_review", "proof_kind", "timeout_seconds"),
-    *("exclusive", "probe"),
+_ALWAYS_IN_A_PLANS_DIGEST = ("goal", "conditions", "proof_kind", "changed_tests")
+_ALWAYS_IN_A_CONDITIONS_DIGEST = (
+    "id",
+    "criterion",
+    "method",
+    "command",
+    "builtin",
+    "human_review",
+    "proof_kind",
+    "timeout_seconds",
+    "exclusive",
+    "probe",
 )
 
 
@@ -84,10 +92,10 @@ class Job:
 
 
 def _criteria_digest(plan: Plan) -> str:
-    """Fields that the first release lacked count only when they are set, so its tasks and verdicts still match."""
-    fields = {name: value for name, value in asdict(plan).items() if name in _FIRST_PLAN_FIELDS or value}
+    """The digest is a stored format. Any other field counts only when it is set, so adding one changes no digest."""
+    fields = {name: value for name, value in asdict(plan).items() if name in _ALWAYS_IN_A_PLANS_DIGEST or value}
     fields["conditions"] = [
-        {name: value for name, value in row.items() if name in _FIRST_CONDITION_FIELDS or value}
+        {name: value for name, value in row.items() if name in _ALWAYS_IN_A_CONDITIONS_DIGEST or value}
         for row in fields["conditions"]
     ]
     return digest(fields)
@@ -95,5 +103,6 @@ def _criteria_digest(plan: Plan) -> str:
 
 def spec_hash(plan: Plan) -> str:
     """The name that existing hooks compute for the verdict file; its form is fixed."""
-    spec = {"goal": plan.goal, "conditions": [{"id": each.id, "v": each.method} for each in plan.conditions]}
+    conditions = [{"id": condition.id, "v": condition.method} for condition in plan.conditions]
+    spec = {"goal": plan.goal, "conditions": conditions}
     return hashlib.sha256(json.dumps(spec, separators=(",", ":"), ensure_ascii=False).encode()).hexdigest()[:16]

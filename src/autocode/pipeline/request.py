@@ -34,7 +34,7 @@ class Request:
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Request":
         """From flags or keywords. A name that is no field of ours is taken for a setting, and checked with those."""
-        types = {each.name: each.type for each in fields(cls) if each.metadata}
+        types = {flag.name: flag.type for flag in fields(cls) if flag.metadata}
         given = {name: value for name, value in options.items() if value is not None}
         if isinstance(given.get("criteria"), Mapping):
             given["criteria"] = json.dumps(dict(given["criteria"]))
@@ -46,4 +46,5 @@ class Request:
 
     @property
     def written_sources(self) -> int:
-        return sum(each is not None for each in (self.criteria, self.criteria_file, self.criteria_ref, self.spec))
+        sources = (self.criteria, self.criteria_file, self.criteria_ref, self.spec)
+        return sum(source is not None for source in sources)
