@@ -4,11 +4,10 @@ import json
 
 import pytest
 
-from autocode.ci.code_host import marker
+from autocode.ci.code_host import ApiError, marker
 from autocode.ci.github import GitHub
 from autocode.ci.gitlab import GitLab
 from autocode.ci.pull_request import job_for, look_up
-from autocode.ci.rest import ApiError
 from autocode.model.errors import Refused
 from autocode.pipeline.request import Request
 from tests.support.code_host import BOT, TOKEN, github_env, gitlab_env, open_pull_request, sha
@@ -22,11 +21,11 @@ REQUEST = "/projects/3/merge_requests/7"
 
 def job(project, host, path=None, **options):
     request = Request.of({"workspace": project.root, "engine": "none", **options})
-    return job_for(look_up(host, request, LABEL), host.goal(), request, path)
+    return job_for(look_up(host, request, LABEL), host.goal().text, request, path)
 
 
-def commands(found):
-    return {each.id: each.command for each in found.plan.conditions if each.command}
+def commands(resolved):
+    return {condition.id: condition.command for condition in resolved.plan.conditions if condition.command}
 
 
 def written(*checks, **top):
@@ -44,23 +43,23 @@ def test_the_base_is_never_stale_and_criteria_come_from_the_targets_tip(project,
     open_pull_request(project.start(BASE), FIX, meanwhile=written(CHECK), merged=merged)
     on_gitlab = gitlab_env(project, api, "merged_result" if merged else "detached")
     for host in (GitHub(github_env(project, api), TOKEN), GitLab(on_gitlab, "")):
-        found = job(project, host)
-        assert (found.base, commands(found)) == (sha(project, base), {"C1": CHECK})
-        assert found.plan.auto and found.plan.any_proof and found.plan.goal.startswith("Count every item")
+        resolved = job(project, host)
+        assert (resolved.base, commands(resolved)) == (sha(project, base), {"C1": CHECK})
+        assert resolved.plan.auto and resolved.plan.any_proof and resolved.plan.goal.startswith("Count every item")
 
 
 def test_a_named_base_is_compared_with_and_holds_the_criteria(project, api):
     open_pull_request(project.start(BASE | written(CHECK)), FIX, meanwhile=written(GUARD))
-    found = job(project, GitHub(github_env(project, api), TOKEN), base="base")
-    assert (found.base, commands(found)["C1"]) == (sha(project, "base"), CHECK)
+    resolved = job(project, GitHub(github_env(project, api), TOKEN), base="base")
+    assert (resolved.base, commands(resolved)["C1"]) == (sha(project, "base"), CHECK)
 
 
 def test_the_author_adds_criteria_but_softens_none(project, api):
     softer = written(GUARD, GUARD, changed_tests=["tests/test_shop.py"])
     open_pull_request(project.start(BASE | written(CHECK, GUARD)), softer)
-    found = job(project, GitHub(github_env(project, api), TOKEN))
-    assert commands(found) == {"C1": CHECK, "C2": GUARD, "C1 (author's)": GUARD}
-    assert not found.plan.changed_tests and "author wrote" in " ".join(found.plan.notes)
+    resolved = job(project, GitHub(github_env(project, api), TOKEN))
+    assert commands(resolved) == {"C1": CHECK, "C2": GUARD, "C1 (author's)": GUARD}
+    assert not resolved.plan.changed_tests and "author wrote" in " ".join(resolved.plan.notes)
 
 
 def test_a_merge_queue_and_a_push(pull, api):
@@ -71,8 +70,8 @@ def test_a_merge_queue_and_a_push(pull, api):
         ({"before": sha(pull, "base")}, "base", "ask"),
     ]:
         (pull.scratch / "event.json").write_text(json.dumps(event))
-        found = job(pull, GitHub(env, TOKEN))
-        assert (found.base, found.settings.changed_tests) == (sha(pull, base), mode)
+        resolved = job(pull, GitHub(env, TOKEN))
+        assert (resolved.base, resolved.settings.changed_tests) == (sha(pull, base), mode)
 
 
 def test_refusals(pull, api):
@@ -94,11 +93,12 @@ def test_the_goal_is_the_linked_issue_or_else_the_description(pull, api):
         ("<!-- Fixes #5 -->\r\nSee #5, fixes other/r#5", "Count every item\n\nSee #5, fixes other/r#5"),
         ("Fixes #6", "Count every item\n\nFixes #6"),
     ]:
-        assert GitHub(github_env(pull, api, body=body), TOKEN).goal() == goal
+        assert GitHub(github_env(pull, api, body=body), TOKEN).goal().text == goal
+    assert "cannot be read" in GitHub(github_env(pull, api, body="Fixes #6"), TOKEN).goal().warning
     gitlab = GitLab(gitlab_env(pull, api, "detached"), TOKEN)
-    assert gitlab.goal() == "Count every item\n\nThe first was left out."
+    assert gitlab.goal().text == "Count every item\n\nThe first was left out."
     api.answers[f"{REQUEST}/closes_issues"] = [{"title": "Totals are short", "description": "By one."}]
-    assert gitlab.goal() == "Totals are short\n\nBy one."
+    assert gitlab.goal().text == "Totals are short\n\nBy one."
 
 
 def test_a_label_on_github_counts_for_one_commit_and_from_a_maintainer(pull, api):
@@ -150,7 +150,7 @@ def test_one_comment_is_kept_up_to_date(pull, api, name):
     host.comment(f"{marker()}\nfirst", head)
     host.comment(f"{marker()}\n/merge", head)
     expected = "/merge" if name == "github" else "\u200b/merge"
-    assert [each["body"] for each in api.comments] == [marker()] * 120 + [f"{marker()}\n{expected}"]
+    assert [comment["body"] for comment in api.comments] == [marker()] * 120 + [f"{marker()}\n{expected}"]
 
     api.read_only = True
     with pytest.raises(ApiError, match="403"):
@@ -177,10 +177,12 @@ def test_a_gitlab_issue_is_quoted_only_to_those_who_may_read_it(pull, api, issue
     host = GitLab(gitlab_env(pull, api, "detached") | env, TOKEN)
     row = {"iid": 5, "project_id": 3, "confidential": False, "title": "A hole", "description": "In the login."}
     api.answers |= {f"{REQUEST}/closes_issues": [row | issue], "/projects/3": settings}
-    assert host.goal() == ("A hole\n\nIn the login." if is_quoted else "Count every item\n\nThe first was left out.")
+    assert host.goal().text == (
+        "A hole\n\nIn the login." if is_quoted else "Count every item\n\nThe first was left out."
+    )
 
 
 @pytest.mark.parametrize(("repository", "is_quoted"), [("O/R", True), ("o/private", False)])
 def test_a_github_issue_that_was_transferred_is_not_quoted(pull, api, repository, is_quoted):
     api.answers["/repos/o/r/issues/5"] = {"title": "A hole", "repository_url": f"{api.url}/repos/{repository}"}
-    assert ("A hole" in GitHub(github_env(pull, api, body="Fixes #5"), TOKEN).goal()) == is_quoted
+    assert ("A hole" in GitHub(github_env(pull, api, body="Fixes #5"), TOKEN).goal().text) == is_quoted

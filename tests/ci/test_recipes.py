@@ -18,7 +18,7 @@ LABEL = ACTION["inputs"]["label"]["default"]
 def run_action(project, env, **inputs):
     """Gives the step's result and its outputs."""
     step = ACTION["runs"]["steps"][-1]
-    given = {name: each["default"] for name, each in ACTION["inputs"].items()} | {"token": TOKEN, **inputs}
+    given = {name: declared["default"] for name, declared in ACTION["inputs"].items()} | {"token": TOKEN, **inputs}
     env = env | {name: given[value.split()[1].removeprefix("inputs.")] for name, value in step["env"].items()}
     for name in ("OUTPUT", "STEP_SUMMARY", "ENV"):
         (project.scratch / name).write_text("")

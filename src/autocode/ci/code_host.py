@@ -1,12 +1,22 @@
-"""What a code host must tell about a pull request, and where it takes the result."""
+"""What every code host must offer, and what they share: our comment's marker and a client for their JSON APIs."""
 
+import http.client
 import re
-from dataclasses import dataclass
-from typing import Protocol
+import urllib.error
+import urllib.request
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
-from autocode.checkout.repository import History
+import orjson
 
+from autocode.git.history import History
+
+MOST_ISSUES = 3  # that are quoted in a goal
 _MARKER = "<!-- autocode-verify v1"
+_TIMEOUT_SECONDS = 20
+_PAGE_SIZE = 100
+_MOST_PAGES = 50
 
 
 @dataclass(frozen=True)
@@ -24,19 +34,31 @@ class Acceptance:
     note: str = ""
 
 
-class CodeHost(Protocol):
-    def commits(self, past: History) -> Commits: ...
+@dataclass(frozen=True)
+class Goal:
+    text: str
+    warning: str = ""  # for the job's log
 
-    def goal(self) -> str:
+
+class CodeHost(Protocol):
+    shows_annotations: bool  # whether it reads the `github` report format from the job's output
+
+    def commits(self, history: History) -> Commits: ...
+
+    def goal(self) -> Goal:
         """The linked issue, or else the description; empty outside a pull request."""
 
     def acceptance(self, label: str, head: str) -> Acceptance: ...
 
-    def report(self, markdown: str, annotations: str, outputs: dict[str, str]) -> None:
-        """Writes what needs no token."""
+    def write_summary(self, markdown: str, outputs: dict[str, str]) -> None:
+        """Leaves the report on the job's page, and `outputs` for its later steps. This needs no token."""
 
     def comment(self, body: str, head: str) -> None:
         """Creates or updates our one comment, unless `head` has been replaced meanwhile. Raises `ApiError`."""
+
+
+def not_for_this_commit(label: str) -> Acceptance:
+    return Acceptance(False, f"The label {label} was not added for this commit. Remove it and add it again.")
 
 
 def marker(accepted_head: str | None = None) -> str:
@@ -52,3 +74,48 @@ def visible_text(title: str | None, body: str | None) -> str:
     """Templates leave their instructions in HTML comments."""
     text = re.sub(r"<!--.*?(?:-->|\Z)", "", body or "", flags=re.DOTALL)
     return f"{title or ''}\n\n{text.strip()}".strip()
+
+
+class ApiError(Exception):
+    """The API gave no usable answer. Callers go on without it, in a way that never makes a verdict better."""
+
+
+@dataclass(frozen=True)
+class RestApi:
+    url: str
+    token: str = field(repr=False)
+
+    def call(self, path: str, method: str = "GET", body: object = None) -> Any:
+        if not self.token:
+            raise ApiError("there is no token")
+        if not self.url.startswith(("https://", "http://")):
+            raise ApiError("the API's address is not set")
+        headers = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "autocode-verify"}
+        data = None if body is None else orjson.dumps(body)
+        request = urllib.request.Request(f"{self.url.rstrip('/')}/{path}", data, headers, method=method)
+        request.add_unredirected_header("Authorization", f"Bearer {self.token}")
+        try:
+            with urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
+                return orjson.loads(response.read())
+        except urllib.error.HTTPError as error:
+            error.close()
+            raise ApiError(f"the API answered {error.code} to {method} {path.partition('?')[0]}") from error
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            # The error's own text may quote the header that holds the token.
+            raise ApiError(f"the API gave no usable answer ({type(error).__name__})") from error
+
+    def get_object(self, path: str) -> dict[str, Any]:
+        answer = self.call(path)
+        if not isinstance(answer, dict):
+            raise ApiError(f"the API gave no object for {path}")
+        return answer
+
+    def get_list(self, path: str) -> Iterator[dict[str, Any]]:
+        for page in range(1, _MOST_PAGES + 1):
+            rows = self.call(f"{path}?per_page={_PAGE_SIZE}&page={page}")
+            if not isinstance(rows, list):
+                raise ApiError(f"the API gave no list for {path}")
+            yield from rows
+            if len(rows) < _PAGE_SIZE:
+                return
+        raise ApiError(f"{path} has more than {_PAGE_SIZE * _MOST_PAGES} entries")

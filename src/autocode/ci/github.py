@@ -1,7 +1,6 @@
 """GitHub Actions: the event's payload, the runner's files and the REST API."""
 
 import re
-import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -11,12 +10,20 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
 
-from autocode.checkout.repository import History
-from autocode.ci.code_host import Acceptance, Commits, is_marked, marker, visible_text
-from autocode.ci.rest import ApiError, RestApi
+from autocode.ci.code_host import (
+    MOST_ISSUES,
+    Acceptance,
+    ApiError,
+    Commits,
+    Goal,
+    RestApi,
+    is_marked,
+    marker,
+    not_for_this_commit,
+    visible_text,
+)
+from autocode.git.history import History
 from autocode.model.errors import Refused
-
-_MOST_ISSUES = 3
 
 
 class _Ref(BaseModel):
@@ -56,6 +63,8 @@ class _Event(BaseModel):
 
 
 class GitHub:
+    shows_annotations = True
+
     def __init__(self, env: Mapping[str, str], token: str) -> None:
         self._env = env
         self._api = RestApi(env.get("GITHUB_API_URL", ""), token)
@@ -68,42 +77,53 @@ class GitHub:
                 "GITHUB_EVENT_PATH does not name an event of GitHub's. Outside Actions, run `autocode verify --auto`."
             ) from error
 
-    def commits(self, past: History) -> Commits:
-        """The payload's `base.sha` can be hours old, so it is only the last resort."""
-        event, head = self._event, past.commit("HEAD", "The checkout")
+    def commits(self, history: History) -> Commits:
+        event, head = self._event, history.commit("HEAD", "The checkout")
         if event.merge_group:
-            base = past.commit(event.merge_group.base_sha or "HEAD^1", "The merge queue's base")
-            return Commits(base, _tip(past, event.merge_group.base_ref, base), head)
-        if (pull := event.pull_request) is None:
-            before = past.find(event.before) if event.before else None
-            fork = past.fork_point(before, head) if before else None
-            return Commits(fork, fork, head)
-        second = past.find("HEAD^2") if head != pull.head.sha else None
+            base = history.commit(event.merge_group.base_sha or "HEAD^1", "The merge queue's base")
+            return Commits(base, _tip(history, event.merge_group.base_ref, base), head)
+        if event.pull_request:
+            return self._pull_request_commits(event.pull_request, history, head)
+        before_the_push = history.find(event.before) if event.before else None
+        fork = history.fork_point(before_the_push, head) if before_the_push else None
+        return Commits(fork, fork, head)
+
+    def _pull_request_commits(self, pull: _PullRequest, history: History, head: str) -> Commits:
+        """The checkout is either the author's last commit or GitHub's merge of it into the target branch."""
+        second_parent = history.find("HEAD^2") if head != pull.head.sha else None
         made_by_github = self._env.get("GITHUB_EVENT_NAME") == "pull_request" and head == self._env.get("GITHUB_SHA")
-        if second and (second == pull.head.sha or made_by_github):
-            base = past.commit("HEAD^1", "The merge commit's first parent")
-            return Commits(base, _tip(past, pull.base.ref, base), second)
-        target = past.find(f"refs/remotes/origin/{pull.base.ref}") or past.find(pull.base.sha)
-        if target is None or (fork := past.fork_point(target, head)) is None:
+        if second_parent and (second_parent == pull.head.sha or made_by_github):
+            base = history.commit("HEAD^1", "The merge commit's first parent")
+            return Commits(base, _tip(history, pull.base.ref, base), second_parent)
+        # The payload's `base.sha` can be hours old, so it is only the last resort.
+        target = history.find(f"refs/remotes/origin/{pull.base.ref}") or history.find(pull.base.sha)
+        fork = history.fork_point(target, head) if target else None
+        if fork is None:
             raise Refused(f"The checkout lacks the history of {pull.base.ref}. Give actions/checkout `fetch-depth: 0`.")
         return Commits(fork, target, head)
 
-    def goal(self) -> str:
-        if (pull := self._event.pull_request) is None:
-            return ""
+    def goal(self) -> Goal:
+        pull = self._event.pull_request
+        if pull is None:
+            return Goal("")
         description = visible_text(pull.title, pull.body)
-        here = re.escape(self._repository)
-        closing = (
-            rf"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:(?:{here})?#|https://[^/\s]+/{here}/issues/)(\d+)"
-        )
-        numbers = list(dict.fromkeys(re.findall(closing, description, re.IGNORECASE)))[:_MOST_ISSUES]
         try:
-            issues = [self._api.one(f"{self._repo}/issues/{number}") for number in numbers]
+            issues = [
+                self._api.get_object(f"{self._repo}/issues/{number}") for number in self._closed_issues(description)
+            ]
         except ApiError as error:
-            print(f"The linked issue cannot be read, so the description is the goal: {error}.", file=sys.stderr)
-            return description
-        own = filter(self._is_of_this_repository, issues)
-        return "\n\n".join(visible_text(issue.get("title"), issue.get("body")) for issue in own) or description
+            return Goal(description, f"The linked issue cannot be read, so the description is the goal: {error}.")
+        own_issues = filter(self._is_of_this_repository, issues)
+        texts = [visible_text(issue.get("title"), issue.get("body")) for issue in own_issues]
+        return Goal("\n\n".join(texts) or description)
+
+    def _closed_issues(self, description: str) -> list[str]:
+        """The numbers of this repository's issues that the description closes, as in "Fixes #5"."""
+        here = re.escape(self._repository)
+        keyword = r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?"
+        reference = rf"(?:(?:{here})?#|https://[^/\s]+/{here}/issues/)(\d+)"
+        numbers = re.findall(rf"{keyword}\s+{reference}", description, re.IGNORECASE)
+        return list(dict.fromkeys(numbers))[:MOST_ISSUES]
 
     def _is_of_this_repository(self, issue: dict[str, Any]) -> bool:
         """An issue that was transferred, perhaps to a private repository, still answers to its old number."""
@@ -116,26 +136,26 @@ class GitHub:
             return Acceptance(
                 True, "In the merge queue changed tests are only listed; the pull request decided on them."
             )
-        if pull is None or label.lower() not in (each.name.lower() for each in pull.labels):
+        if pull is None or label.lower() not in (present.name.lower() for present in pull.labels):
             return Acceptance()
         just_added = event.action == "labeled" and event.label and event.label.name.lower() == label.lower()
         try:
             if just_added and event.sender and pull.head.sha == head:
                 return self._added_by(event.sender.login, label)
-            if (own := self._find_comment(pull.number)) and own["body"].startswith(marker(head)):
+            comment = self._find_comment(pull.number)
+            if comment and comment["body"].startswith(marker(head)):
                 return Acceptance(True, f"A maintainer accepted this commit's changed tests with the label {label}.")
         except ApiError as error:
             return Acceptance(False, f"The label {label} does not count, since it could not be checked: {error}.")
-        return Acceptance(False, f"The label {label} was not added for this commit. Remove it and add it again.")
+        return not_for_this_commit(label)
 
     def _added_by(self, login: str, label: str) -> Acceptance:
-        granted = self._api.one(f"{self._repo}/collaborators/{quote(login, safe='')}/permission")
+        granted = self._api.get_object(f"{self._repo}/collaborators/{quote(login, safe='')}/permission")
         if granted.get("permission") in ("admin", "write"):
             return Acceptance(True, f"{login} accepted this commit's changed tests with the label {label}.")
         return Acceptance(False, f"The label {label} does not count, since {login} cannot write to the repository.")
 
-    def report(self, markdown: str, annotations: str, outputs: dict[str, str]) -> None:
-        sys.stdout.write(annotations)
+    def write_summary(self, markdown: str, outputs: dict[str, str]) -> None:
         lines = "".join(f"{name}={value}\n" for name, value in outputs.items())
         for variable, text in (("GITHUB_STEP_SUMMARY", markdown), ("GITHUB_OUTPUT", lines)):
             if path := self._env.get(variable):
@@ -144,32 +164,32 @@ class GitHub:
 
     def comment(self, body: str, head: str) -> None:
         pull = self._event.pull_request
-        if pull is None or self._api.one(f"{self._repo}/pulls/{pull.number}")["head"]["sha"] not in (
-            head,
-            pull.head.sha,
-        ):
+        if pull is None:
             return
-        if found := self._find_comment(pull.number):
-            self._api.call(f"{self._repo}/issues/comments/{int(found['id'])}", "PATCH", {"body": body})
+        latest = self._api.get_object(f"{self._repo}/pulls/{pull.number}")["head"]["sha"]
+        if latest not in (head, pull.head.sha):
+            return
+        if comment := self._find_comment(pull.number):
+            self._api.call(f"{self._repo}/issues/comments/{int(comment['id'])}", "PATCH", {"body": body})
         else:
             self._api.call(f"{self._repo}/issues/{pull.number}/comments", "POST", {"body": body})
 
     def _find_comment(self, number: int) -> dict[str, Any] | None:
         """Anyone can write the marker, so the comment must also be a bot's or that of the token's user."""
-        for each in self._api.each(f"{self._repo}/issues/{number}/comments"):
-            author = each.get("user") or {}
-            if is_marked(each.get("body")) and (author.get("type") == "Bot" or author.get("login") == self._login):
-                return each
+        for comment in self._api.get_list(f"{self._repo}/issues/{number}/comments"):
+            author = comment.get("user") or {}
+            if is_marked(comment.get("body")) and (author.get("type") == "Bot" or author.get("login") == self._login):
+                return comment
         return None
 
     @cached_property
     def _login(self) -> str:
         with suppress(ApiError):  # a workflow's own token belongs to no user
-            return str(self._api.one("user")["login"])
+            return str(self._api.get_object("user")["login"])
         return ""
 
 
-def _tip(past: History, branch: str, base: str) -> str:
+def _tip(history: History, branch: str, base: str) -> str:
     """The target branch as fetched, unless that is missing or older than the base."""
-    tip = past.find(f"refs/remotes/origin/{branch.removeprefix('refs/heads/')}")
-    return tip if tip and past.fork_point(tip, base) == base else base
+    tip = history.find(f"refs/remotes/origin/{branch.removeprefix('refs/heads/')}")
+    return tip if tip and history.fork_point(tip, base) == base else base

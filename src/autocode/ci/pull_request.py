@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from autocode.checkout.repository import History, history
 from autocode.ci.code_host import Acceptance, CodeHost, Commits
+from autocode.git.history import History, history
 from autocode.inputs import documents, files
 from autocode.inputs.criteria import read_criteria
 from autocode.model.conditions import Condition, Plan
@@ -56,6 +56,7 @@ def job_for(pull: PullRequest, goal: str, request: Request, criteria_path: str |
 
 
 def _criteria(pull: PullRequest, request: Request, named: str | None) -> Plan | None:
+    """The criteria that the target branch holds, with any that the pull request adds."""
     path, target = named or DEFAULT_CRITERIA, pull.commits.target
     with history(resolve.find_workspace(request)) as past:
         agreed = past.file(target, path) if target else None
@@ -64,23 +65,27 @@ def _criteria(pull: PullRequest, request: Request, named: str | None) -> Plan | 
     if named and agreed is None and proposed is None:
         raise Refused(f"Neither the target branch nor the pull request has the criteria file {named}. Check its path.")
     plan = _read(agreed, f"{path} on the target branch", pull.root)
-    authors = _read(proposed, f"{path} in the pull request", pull.root) if proposed != inherited else None
-    return _with_authors(plan or Plan(authors.goal, ()), authors, pull.acceptance.accepted) if authors else plan
+    if proposed == inherited:  # the author has not touched the file
+        return plan
+    authors = _read(proposed, f"{path} in the pull request", pull.root)
+    if authors is None:
+        return plan
+    return _with_authors(plan or Plan(authors.goal, ()), authors, pull.acceptance.accepted)
 
 
 def _read(content: bytes | None, name: str, root: Path) -> Plan | None:
-    return (
-        None if content is None else read_criteria(files.decode_user_file(content, name), name, path_for_checks(root))
-    )
+    if content is None:
+        return None
+    return read_criteria(files.decode_user_file(content, name), name, path_for_checks(root))
 
 
 def _with_authors(agreed: Plan, authors: Plan, accepted: bool) -> Plan:
     """The author can add conditions but replace none, and waives old tests only with a maintainer's label."""
     known = set(agreed.conditions)
-    added = [_as_authors(each, accepted) for each in authors.conditions if each not in known]
+    added = [_as_authors(condition, accepted) for condition in authors.conditions if condition not in known]
     conditions = (*agreed.conditions, *added)
-    documents.refuse_duplicates((each.id for each in conditions), "The pull request's criteria")
-    names = join_truncated([each.id for each in added])
+    documents.refuse_duplicates((condition.id for condition in conditions), "The pull request's criteria")
+    names = join_truncated([condition.id for condition in added])
     return replace(
         agreed,
         conditions=conditions,

@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
+from autocode import findings
 from autocode.ci import pull_request
-from autocode.ci.code_host import CodeHost, marker
+from autocode.ci.code_host import ApiError, CodeHost, marker
 from autocode.ci.github import GitHub
 from autocode.ci.gitlab import GitLab
 from autocode.ci.pull_request import PullRequest
-from autocode.ci.rest import ApiError
 from autocode.cli import progress, signals, summary
 from autocode.cli.flags import add_verify_flags, request_from
 from autocode.cli.main import NOT_PASSED
@@ -45,13 +45,16 @@ def main(argv: list[str]) -> int:
         pull = pull_request.look_up(host, request, args.label)
         if args.junit:
             outputs.refuse_unfit_junit(args.junit)
-        job = pull_request.job_for(pull, workspace_mask(pull.root).text(host.goal()), request, args.criteria_path)
+        goal = host.goal()
+        if goal.warning:
+            print(printable(goal.warning), file=sys.stderr)
+        job = pull_request.job_for(pull, workspace_mask(pull.root).text(goal.text), request, args.criteria_path)
         with progress.watcher(job, live=False, quiet=args.json) as watch:
             record = signals.run(partial(verify, job, watch=watch))
     except (Refused, Trouble) as error:  # an earlier commit's PASS must not stay up
         cause = workspace_mask(pull.root if pull else request.workspace or Path.cwd()).text(str(error))
         page = f"## Verdict: UNVERIFIED\n\nNothing was verified:\n\n    {one_line(cause, 2000)}\n"
-        host.report(page, "", {"verdict": "UNVERIFIED"})
+        host.write_summary(page, {"verdict": "UNVERIFIED"})
         _comment(host, pull, page, args)
         raise
     return _publish(host, pull, record, args)
@@ -61,7 +64,12 @@ def _parser() -> argparse.ArgumentParser:
     parser = Parser(prog="autocode ci", usage="%(prog)s github|gitlab [flags]", description=_ABOUT)
     parser.add_argument("host", choices=CODE_HOSTS, help="where this job runs")
     parser.add_argument("--criteria-path", metavar="PATH", help="in the repository (criteria.json, if there is one)")
-    parser.add_argument("--label", default="accept-changed-tests", metavar="NAME", help="(%(default)s)")
+    parser.add_argument(
+        "--label",
+        default="accept-changed-tests",
+        metavar="NAME",
+        help="the label that accepts changed tests (%(default)s)",
+    )
     parser.add_argument("--no-comment", action="store_true", help="write no comment")
     parser.add_argument("--token-stdin", action="store_true", help="read the API's token from stdin")
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object, and no annotations")
@@ -77,10 +85,12 @@ def _publish(host: CodeHost, pull: PullRequest, record: Record, args: argparse.N
         sys.stdout.buffer.write(outcome.dumps())
     else:
         summary.show(render("text", report))
-    if any(finding.code == "changed-tests" for finding in outcome.findings):
+        if host.shows_annotations:
+            sys.stdout.write(render("github", report))
+    if any(finding.code == findings.CHANGED_TESTS.code for finding in outcome.findings):
         page += f"\nA maintainer can accept this commit's changed tests by adding the label `{args.label}`.\n"
     step_outputs = {"verdict": outcome.verdict, "record": str(outcome.record.parent)}
-    host.report(page, "" if args.json else render("github", report), step_outputs)
+    host.write_summary(page, step_outputs)
     _comment(host, pull, page, args)
     if args.junit:
         outputs.write_junit(args.junit, render("junit", report))
@@ -92,7 +102,8 @@ def _comment(host: CodeHost, pull: PullRequest | None, page: str, args: argparse
     if args.no_comment or pull is None:
         return
     head = pull.commits.head
+    first_line = marker(head if pull.acceptance.accepted else None)
     try:
-        host.comment(f"{marker(head if pull.acceptance.accepted else None)}\n{page}\nCommit: {head}\n", head)
+        host.comment(f"{first_line}\n{page}\nCommit: {head}\n", head)
     except ApiError as error:
         print(printable(f"No comment was written: {error}. The verdict stands."), file=sys.stderr)
