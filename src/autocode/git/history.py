@@ -79,6 +79,7 @@ def guess_base(root: Path, tip: str, named_branch: bool) -> tuple[str, str]:
     That is the fork point from the default branch. `named_branch` says that `tip` comes from --branch, not from HEAD.
     """
     base, description = _default_base(root, tip, named_branch)
+    # record/upgrade.py knows older records by the first three words.
     return base, f"The base is {base[:12]}: {description}. --base names another."
 
 

@@ -6,12 +6,11 @@ from autocode.git.run import locate
 from autocode.git.staleness import what_changed
 from autocode.model.errors import Refused
 from autocode.record import reader, result
-from autocode.record.writer import RECORDS
 
 
 def staleness(record: reader.Record, workspace: Path | None = None) -> str | None:
     """Why the record is stale, or None. A record that lies in a checkout's own folder moves with that checkout."""
-    is_in_its_checkout = record.folder.parent.match(RECORDS)
+    is_in_its_checkout = record.folder.parent.match(reader.RECORDS)
     root = workspace or (record.folder.parents[2] if is_in_its_checkout else Path(record.verification.root))
     try:
         return what_changed(locate(root), record.verification.source, record.verification.pins.base)

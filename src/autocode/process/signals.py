@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import anyio
 
-from autocode.process.offload import alongside
+from autocode.process.concurrency import alongside
 
 T = TypeVar("T")
 
