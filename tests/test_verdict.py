@@ -62,3 +62,8 @@ def test_status_words():
     assert merge(["a", "b"], {"a": GOOD, "b": bad}, GOOD).status == "partial"
     assert merge(["a"], {"a": GOOD}, bad).status == "failed"
     assert merge(["a"], {}, GOOD).status == "unverified"
+
+
+def test_what_is_missing_is_named():
+    assert [finding.code for _, finding in merge([], {}, GOOD).findings] == ["no-conditions"]
+    assert [finding.code for _, finding in merge(["a"], {}, GOOD).findings] == ["no-evidence"]

@@ -7,10 +7,11 @@ import pytest
 
 from autocode import findings
 from autocode.model.findings import Assessment, ListedTest
+from autocode.model.job import Job
 from autocode.model.verification import ProofReport
 from autocode.process.credentials import Mask
 from autocode.record import formats, reader, result, verdict_file
-from autocode.record.writer import RecordBuilder, masked
+from autocode.record.writer import RecordBuilder, masked, withdraw_verdict
 from autocode.verdict import decide
 from tests.record import samples
 from tests.support.tools import REPOSITORY
@@ -58,6 +59,18 @@ def test_a_summary_is_the_same_from_the_file_and_from_the_verification(tmp_path,
     summary = verdict_file.read(tmp_path / "verdict.json")
     assert summary == verdict_file.summarize(record.verification, str(record.folder))
     assert summary.had_sandbox == had_sandbox
+
+
+def test_a_withdrawn_verdict_is_no_pass(tmp_path):
+    sample = samples.verification(proof=ProofReport(Assessment(("Shown.",))))
+    job = Job(tmp_path, sample.pins.base, replace(sample.plan, goal="Use hunter2222"), sample.settings)
+    samples.write(replace(sample, verdict_file=str(job.verdict_file)), tmp_path / "record")
+    assert verdict_file.read(job.verdict_file).passed
+    withdraw_verdict(job, Mask({"A_TOKEN": "hunter2222"}))
+    document = json.loads(job.verdict_file.read_text())
+    assert verdict_file.read(job.verdict_file) is None and document["goal"] == "Use [A_TOKEN]"
+    assert document["gate"] == {"pass": False, "reasons": [findings.INTERRUPTED().reason]}
+    assert findings.INTERRUPTED().code == "interrupted"
 
 
 def test_the_first_release_fits_the_schemas():

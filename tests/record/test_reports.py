@@ -186,6 +186,7 @@ def test_a_stale_record_says_what_the_verdict_was(tmp_path):
     record = samples.write(with_conditions(MET), tmp_path / "record")
     outcome = result.stale(record.folder, "the working tree has changed", record)
     assert render("text", view.of_stale(outcome)).startswith("UNVERIFIED: This was a PASS. The source has changed")
+    assert [finding.code for finding in outcome.findings] == ["stale-record"]
     assert render("junit", view.of_stale(outcome)).count("<failure") == 1
     assert "says PASS, but" in result.stale(record.folder, "its evidence has changed", None).reasons[0]
 
@@ -202,6 +203,11 @@ def test_a_changed_test_shows_its_own_lines_without_a_header():
     test = replace(samples.CHANGED, path="t.py", diff="--- a/t.py\n+++ b/t.py\n@@ -1 +1 @@\n-old\n+new")
     sample = replace(with_conditions(MET), proof=ProofReport(MET, changed_tests=(test,)))
     assert report_of(sample).expectations[0].diff == "-old\n+new"
+
+
+def test_consecutive_lines_that_no_test_ran_share_an_annotation():
+    sample = replace(with_conditions(MET), changed_lines={"a.py": LineCoverage((), (3, 4, 5, 9))})
+    assert re.findall(r"line=(\d+),endLine=(\d+)", render("github", report_of(sample))) == [("3", "5"), ("9", "9")]
 
 
 def test_a_diff_is_marked_by_what_ran():

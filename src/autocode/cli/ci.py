@@ -13,13 +13,12 @@ from autocode.ci.code_host import ApiError, CodeHost, marker
 from autocode.ci.github import GitHub
 from autocode.ci.gitlab import GitLab
 from autocode.ci.pull_request import PullRequest
-from autocode.cli import progress, signals, summary
-from autocode.cli.flags import add_verify_flags, request_from
-from autocode.cli.main import NOT_PASSED
-from autocode.cli.parser import Parser
+from autocode.cli import NOT_PASSED, progress, summary
+from autocode.cli.parser import Parser, add_verify_flags, request_from
 from autocode.model.errors import Refused, Trouble
 from autocode.model.text import one_line, printable
 from autocode.pipeline.verify import verify
+from autocode.process import signals
 from autocode.record import outputs, result, view
 from autocode.record.reader import Record
 from autocode.record.render import render

@@ -1,5 +1,5 @@
 # MOVED
-from autocode.checkout.scratch import remove
+from autocode.execution.scratch import remove
 from autocode.record.cache import cache_folder
 from autocode.record.writer import prune_records as prune_records
 

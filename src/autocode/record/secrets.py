@@ -8,15 +8,17 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from autocode.execution import env_files
 from autocode.git.run import locate
 from autocode.git.store import Store
-from autocode.model.change import Trees
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import Job
 from autocode.process.credentials import Mask
+
+if TYPE_CHECKING:  # the Stop hook starts faster without it
+    from autocode.model.change import Trees
 
 
 def workspace_mask(root: Path) -> Mask:
@@ -35,7 +37,7 @@ def workspace_mask(root: Path) -> Mask:
         return Mask(os.environ, variables)
 
 
-def change_mask(job: Job | Any, store: Any = None, trees: Trees | Any = None, carried: Iterable[str] = ()) -> Mask:
+def change_mask(job: Job | Any, store: Any = None, trees: "Trees | Any" = None, carried: Iterable[str] = ()) -> Mask:
     """The workspace's mask once a change is captured, with the `.env` files of its trees and its patch."""
     if store is None:  # MOVED
         old: Any = job

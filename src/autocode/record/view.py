@@ -1,7 +1,7 @@
 """The one view of a record that every report format is rendered from. It decides what is said, and they decide how."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from autocode import findings
 from autocode.model.conditions import Condition
 from autocode.model.findings import Assessment, ChangedTest, Finding, Verdict
 from autocode.model.runs import LineCoverage
-from autocode.model.text import count, join_truncated, one_line
+from autocode.model.text import count, join_truncated, one_line, ranges
 from autocode.model.verification import RunEntry, Verification
 from autocode.record.evidence import total_usage
 from autocode.record.formats import Result
@@ -66,12 +66,8 @@ class Report:
     @property
     def missed(self) -> list[str]:
         """For each file, the changed lines that no test ran, such as "shop.py: 3-5, 9"."""
-        files = []
-        for path, coverage in self.changed_lines.items():
-            ranges = [f"{first}-{last}" if last > first else str(first) for first, last in spans(coverage.missed)]
-            if ranges:
-                files.append(f"{path}: {', '.join(ranges)}")
-        return files
+        files = self.changed_lines.items()
+        return [f"{path}: {', '.join(ranges(coverage.missed))}" for path, coverage in files if coverage.missed]
 
     def title(self, row: DecidedReport) -> str:
         return f"{row.id}: {self.conditions[row.id].criterion}"
@@ -253,17 +249,6 @@ def in_full(finding: Finding) -> str:
 
 def place(finding: Finding) -> str:
     return f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path or ""
-
-
-def spans(numbers: Iterable[int]) -> list[tuple[int, int]]:
-    """The first and last of each unbroken stretch of numbers."""
-    stretches: list[tuple[int, int]] = []
-    for number in sorted(numbers):
-        if stretches and stretches[-1][1] == number - 1:
-            stretches[-1] = (stretches[-1][0], number)
-        else:
-            stretches.append((number, number))
-    return stretches
 
 
 def outcome(run: RunEntry) -> str:

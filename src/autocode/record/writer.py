@@ -14,7 +14,7 @@ from typing import Any, get_args
 import orjson
 
 from autocode import findings
-from autocode.checkout.scratch import remove
+from autocode.execution.scratch import remove
 from autocode.git.run import GitFailed, git
 from autocode.model.conditions import Condition
 from autocode.model.errors import Refused
