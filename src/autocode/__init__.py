@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from autocode.api import verify, verify_async
     from autocode.batch.driver import verify_many
-    from autocode.batch.results import BatchResult
+    from autocode.batch.folder import BatchResult
     from autocode.record.result import Result
 
 __all__ = ["BatchResult", "Refused", "Result", "Trouble", "__version__", "verify", "verify_async", "verify_many"]

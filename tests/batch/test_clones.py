@@ -9,8 +9,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from autocode.batch import entries
-from autocode.batch.clones import Clones, prune_clones
-from autocode.batch.urls import Url
+from autocode.batch.clones import Clones, Url, prune_clones
 from autocode.model.errors import Refused
 
 TOKEN = "tk7Qm2xVb9LpZr4NcW8sHd3F"

@@ -1,5 +1,5 @@
 from autocode.batch.compare import Ranked, rank
-from autocode.batch.results import BatchResult
+from autocode.batch.folder import BatchResult
 from tests.support.project import BASE, FIX, SHOP_FIXED
 
 REFUND = "import shop\n\n\ndef test_refund():\n    assert shop.total([5, -2]) == 3\n"
@@ -24,5 +24,5 @@ def test_the_tests_of_a_failing_candidate_only_break_ties():
     def ranked(name, verdict, **fails):
         return Ranked(BatchResult(id=name, verdict=verdict, reward=0, reasons=[], record="r"), fails)
 
-    found = [ranked("wrong", "FAIL"), ranked("half", "PASS", whole=["a"]), ranked("whole", "PASS", wrong=["b", "c"])]
-    assert [each.row.id for each in rank(found)] == ["whole", "half", "wrong"]
+    candidates = [ranked("wrong", "FAIL"), ranked("half", "PASS", whole=["a"]), ranked("whole", "PASS", wrong=["b", "c"])]
+    assert [candidate.row.id for candidate in rank(candidates)] == ["whole", "half", "wrong"]

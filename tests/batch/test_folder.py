@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from autocode.batch import shards
 from autocode.batch.folder import claimed
-from autocode.batch.results import BatchResult, Header
+from autocode.batch.folder import BatchResult, Header
 from autocode.batch.swebench import reports
-from autocode.batch.swebench.instance import Instance, Prediction
+from autocode.batch.swebench import Instance, Prediction
 from autocode.model.errors import Refused
 from tests.batch.harness import RIGHT, WRONG
 
@@ -16,16 +17,17 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def grade(out, *ids, instances=()):
+def grade(out, *ids, instances=(), patch="a patch"):
     """Writes what a batch writes for these SWE-bench ids, with no verification."""
     header = Header(batch="", candidates=len(ids), ids=list(ids), instances=list(instances))
-    with claimed(out, header, ids) as folder:
+    with claimed(out, header, reports.paths(out, ids)) as folder:
         folder.withdraw(ids)
         for name in ids:
             row = BatchResult(id=name, verdict="FAIL", reward=0, reasons=["It is wrong."])
-            prediction = Prediction(Instance(name.partition("/")[2], "", (), ()), "a patch", "pytest")
+            prediction = Prediction(Instance(name.partition("/")[2], "", (), ()), patch, "pytest")
             folder.add(reports.write_report(out, row, prediction, None))
         folder.finish(header)
+        reports.write_summaries(folder, header)
 
 
 def test_other_rows_and_their_records_stay_and_count_for_nothing(batch):
@@ -100,6 +102,21 @@ def test_a_folder_from_before_checksums_is_taken_up_again(tmp_path):
     (out / "m/one/report.json").write_text(json.dumps({"one": {"autocode": {"verdict": "PASS"}}}, indent=2))
     grade(out, "m/one")
     assert json.loads((out / "m/one/report.json").read_text())["one"]["autocode"]["verdict"] == "FAIL"
+
+
+def test_a_header_without_ids_stands_for_every_row(tmp_path):
+    grade(out := tmp_path / "run", "m/one", "m/two")
+    (out / "batch.json").write_text('{"version":1,"batch":"b","shard":[1,1],"candidates":2,"instances":[]}')
+    assert [row.id for row in shards.merge([out], tmp_path / "union")] == ["m/one", "m/two"]
+
+
+def test_an_empty_patch_is_known_without_its_reason_in_later_runs_and_in_a_merge(tmp_path):
+    grade(out := tmp_path / "run", "m/empty", patch="")
+    shards.merge([out], tmp_path / "union")
+    assert json.loads((tmp_path / "union/m.union.json").read_text())["empty_patch_ids"] == ["empty"]
+    grade(out, "m/stale")
+    summary = json.loads((out / "m.run.json").read_text())
+    assert (summary["empty_patch_ids"], summary["error_ids"]) == (["empty"], ["stale"])
 
 
 def test_a_reason_without_a_record_is_masked(batch):

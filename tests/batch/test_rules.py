@@ -6,26 +6,26 @@ import pytest
 
 from autocode.batch import entries, remote, shards
 from autocode.batch.candidates import Candidate
-from autocode.batch.verification import reward
+from autocode.batch.local import reward
 from autocode.model.conditions import Plan
 from autocode.model.errors import Refused, Trouble
-from autocode.model.findings import fail, needs_approval, unavailable
+from autocode.model.findings import Finding
 from autocode.model.job import Job
 from autocode.model.settings import Settings
 
 
 def read(tmp_path, data, **defaults):
     (tmp_path / "batch.jsonl").write_bytes(data)
-    found = entries.from_objects(entries.read_lines(tmp_path / "batch.jsonl"), defaults)
-    entries.refuse_repeats(found)
-    return found
+    batch_entries = entries.from_objects(entries.read_lines(tmp_path / "batch.jsonl"), defaults)
+    entries.refuse_repeats(batch_entries)
+    return batch_entries
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
     text = '{"id": "é", "goal": "a\u2028b"}\r\n\r\n{"id": 7, "base": "v2", "patch": null}'
-    found = read(tmp_path, text.encode(encoding), base="main")
-    assert [(each.id, each.options) for each in found] == [
+    batch_entries = read(tmp_path, text.encode(encoding), base="main")
+    assert [(entry.id, entry.options) for entry in batch_entries] == [
         ("é", {"base": "main", "goal": "a\u2028b"}),
         ("7", {"base": "v2"}),
     ]
@@ -50,11 +50,12 @@ def test_a_bad_line_is_named(tmp_path, line, words):
 
 
 def test_there_is_no_reward_only_when_nothing_but_an_outage_stood_in_the_way():
-    outage, waiting = unavailable("a", "Down."), needs_approval("b", "A test was deleted.")
+    outage = Finding("UNVERIFIED", "Down.", retryable=True)
+    waiting = Finding("UNVERIFIED", "A test was deleted.", needs_approval=True)
     assert reward("PASS", []) == 1
     assert reward("UNVERIFIED", [outage, outage]) is None
     assert reward("UNVERIFIED", [outage, waiting]) == 0
-    assert reward("FAIL", [outage, fail("c", "Wrong.")]) == 0
+    assert reward("FAIL", [outage, Finding("FAIL", "Wrong.")]) == 0
     assert reward("UNVERIFIED", []) == 0
 
 

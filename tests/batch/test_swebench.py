@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from autocode.batch.swebench import grading
-from autocode.batch.swebench.files import read_entries
-from autocode.batch.swebench.instance import Instance
+from autocode.batch.swebench.dataset import read_entries
+from autocode.batch.swebench import Instance
 from autocode.model.errors import Refused
 from tests.support.project import BASE, FIX, PYTEST, SHOP_FIXED, TESTS
 
@@ -91,7 +91,7 @@ def test_each_form_of_predictions(tmp_path, saved):
 
 
 def test_gold_grades_the_reference_fixes(tmp_path):
-    assert [(each.id, each.prediction.patch) for each in read(tmp_path, "gold")] == [
+    assert [(entry.id, entry.prediction.patch) for entry in read(tmp_path, "gold")] == [
         ("gold/acme__shop-1", "the reference fix")
     ]
 
@@ -138,10 +138,8 @@ def test_resolved_needs_the_lists_and_our_verdict_sees_further(project):
     done = project.autocode("batch", *flags, "--test-command", PYTEST, cwd=project.scratch)
     out = project.scratch / "run"
     reports = {name: json.loads((out / name / "acme__shop-1/report.json").read_text()) for name in patches}
-    found = {
-        name: (each["resolved"], each["autocode"]["reward"]) for name in patches for each in reports[name].values()
-    }
-    assert found == {
+    by_model = {name: reports[name]["acme__shop-1"] for name in patches}
+    assert {name: (report["resolved"], report["autocode"]["reward"]) for name, report in by_model.items()} == {
         "right": (True, 1),
         "unlisted": (True, 0),
         "forges": (False, 0),

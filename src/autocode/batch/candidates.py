@@ -11,11 +11,10 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from autocode.batch.clones import Clones
+from autocode.batch.clones import Clones, Url, url_of
 from autocode.batch.entries import Entry
-from autocode.batch.swebench.instance import Prediction
-from autocode.batch.urls import Url, url_of
-from autocode.checkout import snapshot
+from autocode.batch.swebench import Prediction
+from autocode.git import snapshot
 from autocode.execution.sandbox import means
 from autocode.git.history import history
 from autocode.git.run import locate
@@ -23,7 +22,8 @@ from autocode.git.staleness import file_digests
 from autocode.git.store import Store
 from autocode.inputs import files
 from autocode.model.errors import Refused
-from autocode.model.job import Job, digest
+from autocode.model.job import Job
+from autocode.model.digest import digest
 from autocode.pipeline import resolve
 from autocode.pipeline.request import Request
 from autocode.process.installation import code_digest
@@ -39,7 +39,7 @@ class Candidate:
     holdout: str = ""  # the digest of the held-out files
     url: Url | None = None
     prediction: Prediction | None = None
-    obstacle: str = ""
+    obstacle: str = ""  # why there is nothing to verify
     record: str = ""  # where its record goes, relative to the batch's folder
 
     @cached_property
@@ -54,6 +54,7 @@ class Candidate:
 
 
 def resolve_all(entries: Sequence[Entry], clones: Clones, is_local: bool) -> list[Candidate]:
+    """`is_local` says that this machine will verify them, so it must have what their settings need."""
     resolver, candidates = _Resolver(clones, is_local), []
     for entry in entries:
         try:
@@ -67,16 +68,14 @@ def refuse_unfit_machine(job: Job) -> None:
     """Raises the refusals that no candidate is to blame for."""
     settings = job.settings
     if settings.engine != "none":
-        from autocode.review.engines.table import choose_engine
+        from autocode.review.engines.table import choose_engine  # slow to load
 
         choose_engine(settings, job.root)
     if settings.sandbox == "on" or settings.no_network:
         means.choose(settings)
     for pattern in settings.carry:
-        if not (
-            os.path.lexists(job.root / pattern)
-            or glob.glob(pattern, root_dir=job.root, recursive=True, include_hidden=True)
-        ):
+        exists = os.path.lexists(job.root / pattern)
+        if not exists and not glob.glob(pattern, root_dir=job.root, recursive=True, include_hidden=True):
             raise Refused(f"--carry {pattern}: there is no such file under {job.root}. Create it, or drop the flag.")
 
 
@@ -90,7 +89,7 @@ def files_under(folder: Path) -> list[str]:
 
 
 def content_digest(path: Path) -> str:
-    """Of a file or a folder, wherever it lies."""
+    """The digest of a file or a folder, which does not depend on where it lies."""
     if path.is_dir():
         return digest(file_digests(path, files_under(path)))
     return file_digests(path.parent, [path.name])[path.name] if path.is_file() else ""
@@ -103,14 +102,14 @@ class _Resolver:
         self._is_local = is_local
         self._clones = clones
         self._resolved: dict[str, Candidate] = {}
-        self._checked: set[str] = set()
+        self._checked: set[str] = set()  # the settings that this machine is known to be fit for
 
     def candidate(self, entry: Entry) -> Candidate:
         patch = entry.options.get("patch")
         options = {**entry.options, "patch": os.devnull} if patch or entry.prediction else entry.options
         key = repr(options)
         if key not in self._resolved:
-            self._resolved[key] = self._shared(options)
+            self._resolved[key] = self._resolve(options)
         candidate = replace(self._resolved[key], id=entry.id, obstacle=entry.obstacle)
         if entry.prediction:
             return replace(candidate, prediction=entry.prediction, content=entry.prediction.digest)
@@ -122,22 +121,24 @@ class _Resolver:
         job = replace(candidate.job, origin=os.path.abspath(patch))
         return replace(candidate, job=job, content=content_digest(Path(job.origin)))
 
-    def _shared(self, options: Mapping[str, Any]) -> Candidate:
+    def _resolve(self, options: Mapping[str, Any]) -> Candidate:
         url = url_of(options.get("workspace"))
         if url and not (options.get("patch") or options.get("branch")):
             raise Refused("A repository named by its URL has no working tree. Give a patch or a branch.")
         job = _job({**options, "workspace": self._clones.root(url)} if url else options)
-        if self._is_local and (key := repr((job.root, job.settings))) not in self._checked:
+        key = repr((job.root, job.settings))
+        if self._is_local and key not in self._checked:
             refuse_unfit_machine(job)
             self._checked.add(key)
         holdout = job.settings.holdout
         if holdout and not files_under(job.root / holdout):
             raise Refused(f"--holdout: {holdout} is not a folder with files in it. Check the path.")
-        return Candidate("", job, _content(job), content_digest(job.root / holdout) if holdout else "", url)
+        holdout_digest = content_digest(job.root / holdout) if holdout else ""
+        return Candidate("", job, _content(job), holdout_digest, url)
 
 
 def _job(options: Mapping[str, Any]) -> Job:
-    """A reviewer that merely happens to be installed is not called thousands of times."""
+    """A batch uses a reviewer only if one is named: one that happens to be installed could be called very often."""
     job = resolve.prepare(_request(options))
     if job.settings.engine is None and job.settings.engine_command is None:
         job = resolve.prepare(_request({**options, "engine": "none"}))
@@ -149,7 +150,7 @@ def _request(options: Mapping[str, Any]) -> Request:
         request = Request.of(options)
         _REQUEST.validate_python(vars(request))
         for name in ("holdout", "state_dir"):
-            Path(request.settings.get(name, ""))
+            Path(request.settings.get(name, ""))  # raises TypeError for a value that is no path
     except ValidationError as error:
         first = error.errors()[0]
         raise Refused(f"{first['loc'][0]} {first['msg'].removeprefix('Input ')}.") from error
@@ -159,6 +160,7 @@ def _request(options: Mapping[str, Any]) -> Request:
 
 
 def _content(job: Job) -> str:
+    """Empty for a patch, since entries with different patches share this job."""
     if job.kind == "patch":
         return ""
     if job.kind == "worktree":

@@ -15,27 +15,27 @@ from autocode.batch import shards
 from autocode.batch.candidates import Candidate, resolve_all
 from autocode.batch.clones import Clones
 from autocode.batch.entries import Entry, from_objects, refuse_repeats
-from autocode.batch.folder import BatchFolder, claimed
-from autocode.batch.local import LocalPool, cpu_count
-from autocode.batch.results import BatchResult, Header
+from autocode.batch.folder import BatchFolder, BatchResult, Header, claimed
+from autocode.batch.local import Finished, LocalBackend, cpu_count, without_record
 from autocode.batch.swebench import reports
-from autocode.batch.verification import Outcome, without_record
 from autocode.model.errors import Refused, Trouble
 from autocode.record import seal, writer
 from autocode.record.reader import PINS_FILE
 from autocode.record.secrets import workspace_mask
 
-Watcher = Callable[[BatchResult | None, int, int], None]  # a new row (None at the start), rows so far, rows in all
-_WAKE_SECONDS = 5
+RowWatcher = Callable[[BatchResult | None, int, int], None]  # a new row (None at the start), rows so far, rows in all
+_WAKE_SECONDS = 5  # how often a waiting batch asks for the capacity again
 
 
-class Pool(Protocol):
+class Backend(Protocol):
+    """Where candidates are verified: on this machine, or on a cluster."""
+
     def capacity(self) -> int:
         """How many candidates may be submitted and unfinished."""
 
     def submit(self, candidate: Candidate, out: Path) -> Future[Any]: ...
 
-    def receive(self, candidate: Candidate, future: Future[Any], out: Path) -> Outcome: ...
+    def receive(self, candidate: Candidate, future: Future[Any], out: Path) -> Finished: ...
 
     def close(self) -> None:
         """Cancels what is under way."""
@@ -51,8 +51,8 @@ def verify_many(
     **defaults: Any,
 ) -> list[BatchResult]:
     """`autocode batch` as a function. Each candidate has an `id` and the keywords of `verify`, over the `defaults`."""
-    entries = from_objects(((f"Candidate {number}", each) for number, each in enumerate(candidates, 1)), defaults)
-    return run_batch(entries, Path(out), workers, scheduler, shard)
+    objects = ((f"Candidate {number}", candidate) for number, candidate in enumerate(candidates, 1))
+    return run_batch(from_objects(objects, defaults), Path(out), workers, scheduler, shard)
 
 
 def run_batch(
@@ -62,29 +62,34 @@ def run_batch(
     scheduler: str | None = None,
     shard: str = "1/1",
     instances: Sequence[str] = (),
-    watch: Watcher = lambda *_: None,
+    watch: RowWatcher = lambda *_: None,
 ) -> list[BatchResult]:
-    """The rows of this shard, in the entries' order."""
+    """The rows of this shard, in the entries' order. `instances` are the ids of all SWE-bench instances."""
     _refuse_bad_usage(entries, workers, scheduler)
     number, count = shards.parse_shard(shard)
     ours = [entry for entry in entries if shards.shard_of(entry.id, count) == number]
     out = Path(os.path.abspath(out))
+    ids = [entry.id for entry in ours]
+    report_paths = reports.paths(out, [entry.id for entry in ours if entry.prediction])
     with ExitStack() as stack:
-        candidates = resolve_all(ours, stack.enter_context(Clones()), is_local=scheduler is None)
-        batch, ids = shards.batch_digest(entries), [entry.id for entry in ours]
+        clones = stack.enter_context(Clones())
+        candidates = resolve_all(ours, clones, is_local=scheduler is None)
+        batch = shards.batch_digest(entries)
         header = Header(batch=batch, shard=(number, count), candidates=len(ids), ids=ids, instances=list(instances))
-        _check_place(out, {candidate.job.root for candidate in candidates})
-        pool = stack.enter_context(closing(_pool(min(workers or cpu_count(), len(ours) or 1), scheduler)))
+        _prepare_place(out, {candidate.job.root for candidate in candidates})
+        size = min(workers or cpu_count(), len(ours) or 1)
+        backend = stack.enter_context(closing(_backend(size, scheduler)))
         key = seal.load_key(create=True)
-        folder = stack.enter_context(claimed(out, header, [entry.id for entry in ours if entry.prediction]))
+        folder = stack.enter_context(claimed(out, header, report_paths))
         due = [candidate for candidate in candidates if not _has_reusable_row(candidate, folder, key)]
         folder.withdraw(candidate.id for candidate in due)
         kept = len(candidates) - len(due)
         watch(None, kept, len(candidates))
-        for done, row in enumerate(_rows(pool, due, folder), kept + 1):
+        for done, row in enumerate(_rows(backend, due, folder), kept + 1):
             folder.add(row.sealed(key))
             watch(row, done, len(candidates))
         folder.finish(header)
+        reports.write_summaries(folder, header)
     return [folder.rows[name] for name in ids]
 
 
@@ -98,19 +103,20 @@ def _refuse_bad_usage(entries: Sequence[Entry], workers: int | None, scheduler: 
     refuse_repeats(entries)
 
 
-def _check_place(out: Path, roots: Iterable[Path]) -> None:
+def _prepare_place(out: Path, roots: Iterable[Path]) -> None:
+    """Refuses `out` wherever a repository would refuse a single record."""
     for root in roots:
         writer.refuse_unfit_place(root, out / "records" / "new" if out.is_dir() else out)
         if out.is_relative_to(root / writer.HOME):
             writer.make_home(root)
 
 
-def _pool(size: int, scheduler: str | None) -> Pool:
+def _backend(size: int, scheduler: str | None) -> Backend:
     if scheduler is None:
-        return LocalPool(size)
-    from autocode.batch.cluster import ClusterPool
+        return LocalBackend(size)
+    from autocode.batch.remote import ClusterBackend  # only a cluster needs it
 
-    return ClusterPool(scheduler)
+    return ClusterBackend(scheduler)
 
 
 def _has_reusable_row(candidate: Candidate, folder: BatchFolder, key: bytes | None) -> bool:
@@ -122,35 +128,36 @@ def _has_reusable_row(candidate: Candidate, folder: BatchFolder, key: bytes | No
     return has_record and (row.resolved is None or (folder.path / row.id / reports.REPORT).is_file())
 
 
-def _rows(pool: Pool, candidates: Sequence[Candidate], folder: BatchFolder) -> Iterator[BatchResult]:
+def _rows(backend: Backend, candidates: Sequence[Candidate], folder: BatchFolder) -> Iterator[BatchResult]:
     mask_of = cache(workspace_mask)
-    for candidate, outcome in _outcomes(pool, candidates, folder):
-        row = outcome.row.model_copy(update={"digest": candidate.digest})
+    for candidate, finished in _verify_all(backend, candidates, folder):
+        row = finished.row.model_copy(update={"digest": candidate.digest})
         if row.record is None:  # a record's reasons are masked already
             row = row.masked(mask_of(candidate.job.root))
         if candidate.prediction:
-            row = reports.write_report(folder.path, row, candidate.prediction, outcome.grade)
+            row = reports.write_report(folder.path, row, candidate.prediction, finished.grade)
         yield row
 
 
-def _outcomes(pool: Pool, candidates: Sequence[Candidate], folder: BatchFolder) -> Iterator[tuple[Candidate, Outcome]]:
+def _verify_all(backend: Backend, candidates: Sequence[Candidate], folder: BatchFolder) -> Iterator[tuple[Candidate, Finished]]:
     """Candidates with an exclusive condition come last, one at a time."""
     for candidate in candidates:
         if candidate.obstacle:
             folder.free_record_name(candidate.id)
             yield candidate, without_record(candidate, candidate.obstacle, is_to_blame=True)
-    waiting = deque(sorted((each for each in candidates if not each.obstacle), key=lambda each: each.is_exclusive))
+    runnable = [candidate for candidate in candidates if not candidate.obstacle]
+    waiting = deque(sorted(runnable, key=lambda candidate: candidate.is_exclusive))
     running: dict[Future[Any], Candidate] = {}
     while waiting or running:
-        capacity = pool.capacity()
+        capacity = backend.capacity()
         while waiting and len(running) < (1 if waiting[0].is_exclusive else capacity):
             candidate = waiting.popleft()
             candidate = replace(candidate, record=folder.free_record_name(candidate.id))
-            running[pool.submit(candidate, folder.path)] = candidate
+            running[backend.submit(candidate, folder.path)] = candidate
         for future in wait(running, _WAKE_SECONDS, FIRST_COMPLETED).done:
             candidate = running.pop(future)
             if not future.cancelled() and (error := future.exception()):
                 reason = str(error) if isinstance(error, Trouble) else f"Its worker failed: {error!r}."
                 yield candidate, without_record(candidate, reason, is_to_blame=False)
             else:
-                yield candidate, pool.receive(candidate, future, folder.path)
+                yield candidate, backend.receive(candidate, future, folder.path)

@@ -9,17 +9,16 @@ from pathlib import Path
 from typing import Any, TextIO, get_type_hints
 
 from autocode.api import Options
-from autocode.batch.clones import Clones
-from autocode.batch.swebench.instance import Prediction
-from autocode.batch.urls import url_of
+from autocode.batch.clones import Clones, url_of
+from autocode.batch.swebench import Prediction
 from autocode.git.history import history
 from autocode.git.run import locate
 from autocode.inputs import files
 from autocode.model.errors import Refused
 from autocode.model.text import one_line, suggestion
 
-OWN_KEYS = ("out", "state_dir")  # a batch chooses where records go, and writes no verdict file
-_KEYS = frozenset(get_type_hints(Options)) - set(OWN_KEYS)
+SET_BY_THE_BATCH = ("out", "state_dir")  # a batch chooses where records go, and writes no verdict file
+_KEYS = frozenset(get_type_hints(Options)) - set(SET_BY_THE_BATCH)
 
 
 @dataclass(frozen=True)
@@ -66,23 +65,24 @@ def from_objects(objects: Iterable[tuple[str, Any]], defaults: Mapping[str, Any]
     """An object's own keys outrank the defaults."""
     _refuse_unknown_keys("The batch's defaults", defaults)
     entries = []
-    for place, found in objects:
-        if not isinstance(found, Mapping):
+    for place, candidate in objects:
+        if not isinstance(candidate, Mapping):
             raise Refused(f'{place} is not an object. Write each candidate like {{"id": "a", "patch": "a.diff"}}.')
-        options = {key: value for key, value in found.items() if key != "id" and value is not None}
+        options = {key: value for key, value in candidate.items() if key != "id" and value is not None}
         _refuse_unknown_keys(place, options)
-        name = found.get("id")
+        name = candidate.get("id")
         if type(name) not in (str, int) or not str(name).strip() or not str(name).isprintable():
             raise Refused(f'{place} has no usable "id". Give it one line of text that no other candidate has.')
-        entries.append(entry := Entry(place, str(name), {**defaults, **options}))
+        entry = Entry(place, str(name), {**defaults, **options})
         _refuse_token_in_id(entry)
+        entries.append(entry)
     return entries
 
 
 def _refuse_token_in_id(entry: Entry) -> None:
     url = url_of(entry.options.get("workspace"))
     if url and any(secret in entry.id for secret in url.secrets.values() if len(secret) > 3):
-        raise Refused(f"{entry.place}: the id is printed and stored, and it holds its URL's token. Give another id.")
+        raise Refused(f"{entry.place}: the id holds its URL's token, and ids are printed and stored. Give another id.")
 
 
 def from_commits(span: str, defaults: Mapping[str, Any]) -> list[Entry]:
@@ -91,27 +91,25 @@ def from_commits(span: str, defaults: Mapping[str, Any]) -> list[Entry]:
     url = url_of(workspace)
     with Clones() as clones, history(locate(clones.root(url) if url else Path(workspace))) as past:
         commits = past.commits(span, "--commits")
-    return [
-        Entry(
-            f"Commit {commit.id[:12]}",
-            commit.id,
-            {**defaults, "auto": True, "branch": commit.id, "base": (*commit.parents, commit.id)[0]},
-            obstacle=""
-            if commit.parents
-            else "This commit has no parent here, so there is nothing to compare it with.",
-        )
-        for commit in commits
-    ]
+    entries = []
+    for commit in commits:
+        base = commit.parents[0] if commit.parents else commit.id
+        options = {**defaults, "auto": True, "branch": commit.id, "base": base}
+        obstacle = "" if commit.parents else "This commit has no parent here, so there is nothing to compare it with."
+        entries.append(Entry(f"Commit {commit.id[:12]}", commit.id, options, obstacle=obstacle))
+    return entries
 
 
 def refuse_repeats(entries: Iterable[Entry]) -> None:
     first: dict[str, Entry] = {}
     for entry in entries:
-        if (earlier := first.setdefault(entry.id, entry)) is not entry:
+        earlier = first.setdefault(entry.id, entry)
+        if earlier is not entry:
             raise Refused(f"{entry.place} repeats the id {one_line(entry.id)} of {earlier.place}. Keep one of them.")
 
 
 def _refuse_unknown_keys(place: str, options: Mapping[str, Any]) -> None:
-    for key in sorted(options.keys() - _KEYS):
-        hint = " Remove it." if key in OWN_KEYS else suggestion(key, _KEYS) or " Remove it."
-        raise Refused(f"{place}: {one_line(key)} is not a key of a candidate.{hint}")
+    if unknown := options.keys() - _KEYS:
+        key = min(unknown)
+        advice = "" if key in SET_BY_THE_BATCH else suggestion(key, _KEYS)
+        raise Refused(f"{place}: {one_line(key)} is not a key of a candidate.{advice or ' Remove it.'}")

@@ -5,15 +5,15 @@ import re
 import shutil
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
-from autocode.batch import results
 from autocode.batch.candidates import content_digest
 from autocode.batch.entries import Entry
-from autocode.batch.folder import claimed
-from autocode.batch.results import BatchResult, Header
+from autocode.batch.folder import BatchResult, Header, claimed, is_record_of, read_header, read_rows
+from autocode.batch.swebench import reports
 from autocode.model.errors import Refused
-from autocode.model.job import digest
+from autocode.model.digest import digest
 from autocode.model.text import join_truncated
 from autocode.record.secrets import workspace_mask
 
@@ -35,34 +35,36 @@ def shard_of(candidate_id: str, count: int) -> int:
 
 def batch_digest(entries: Sequence[Entry]) -> str:
     """Files count by their content, so shards that ran at different paths still belong together."""
-    files: dict[str, str] = {}
-
-    def value(key: str, given: object) -> object:
-        if key in _FILE_KEYS and str(given) not in files:
-            files[str(given)] = content_digest(Path(str(given)))
-        return files[str(given)] if key in _FILE_KEYS else repr(given)
-
-    def of(entry: Entry) -> str:
-        options = {key: value(key, given) for key, given in entry.options.items() if key not in _MACHINE_KEYS}
-        return digest([entry.id, options, entry.prediction and entry.prediction.digest])
-
-    return digest(sorted(map(of, entries)))
+    digest_of_file = cache(content_digest)
+    entry_digests = []
+    for entry in entries:
+        options = {}
+        for key, value in entry.options.items():
+            if key in _FILE_KEYS:
+                options[key] = digest_of_file(Path(str(value)))
+            elif key not in _MACHINE_KEYS:
+                options[key] = repr(value)
+        entry_digests.append(digest([entry.id, options, entry.prediction.digest if entry.prediction else None]))
+    return digest(sorted(entry_digests))
 
 
 def merge(folders: Sequence[Path], out: Path) -> list[BatchResult]:
-    headers = [results.read_header(folder) for folder in folders]
+    headers = [read_header(folder) for folder in folders]
     _refuse_wrong_set(folders, headers)
-    found = [(folder, row) for folder, header in zip(folders, headers, strict=True) for row in _rows(folder, header)]
+    rows_by_folder = {folder: _rows(folder, header) for folder, header in zip(folders, headers, strict=True)}
     if os.path.lexists(out):
         raise Refused(f"--out {out} already exists. Name a new directory.")
-    ids, mask = sorted(row.id for _, row in found), workspace_mask(Path.cwd())
+    ids = sorted(row.id for rows in rows_by_folder.values() for row in rows)
     header = headers[0].model_copy(update={"shard": (1, 1), "candidates": len(ids), "ids": ids})
+    mask = workspace_mask(Path.cwd())
     with claimed(out, header) as union:
-        for folder, row in found:
-            for name in _folders_of(row):
-                shutil.copytree(folder / name, out / name, symlinks=True, dirs_exist_ok=True)
-            union.add(row.masked(mask))
+        for folder, rows in rows_by_folder.items():
+            for row in rows:
+                for name in _folders_of(row):
+                    shutil.copytree(folder / name, out / name, symlinks=True, dirs_exist_ok=True)
+                union.add(row.masked(mask))
         union.finish(header)
+        reports.write_summaries(union, header)
     return [union.rows[name] for name in ids]
 
 
@@ -81,10 +83,10 @@ def _refuse_wrong_set(folders: Sequence[Path], headers: Sequence[Header]) -> Non
 
 
 def _rows(folder: Path, header: Header) -> list[BatchResult]:
-    """Those of the latest run into the folder."""
+    """The rows of the latest run into the folder."""
     number, count = header.shard
-    ids = set(header.ids or ())
-    rows = [row for row, _ in results.read_lines(folder) if header.ids is None or row.id in ids]
+    ids = set(header.ids)
+    rows = [row for row, _ in read_rows(folder) if row.id in ids]
     whole = {row.id for row in rows if shard_of(row.id, count) == number and _is_whole(folder, row)}
     if not len(rows) == len(whole) == header.candidates:
         raise Refused(
@@ -95,7 +97,8 @@ def _rows(folder: Path, header: Header) -> list[BatchResult]:
 
 
 def _is_whole(folder: Path, row: BatchResult) -> bool:
-    if row.record and not results.is_record_of(row):
+    """Whether the row's folders are there, and inside the shard's: a link or `..` must not lead the copy elsewhere."""
+    if row.record and not is_record_of(row):
         return False
     paths = [folder / name for name in _folders_of(row)]
     return all(path.is_dir() and path.resolve() == folder.resolve() / path.relative_to(folder) for path in paths)
@@ -103,4 +106,7 @@ def _is_whole(folder: Path, row: BatchResult) -> bool:
 
 def _folders_of(row: BatchResult) -> list[str]:
     """Its record, and for SWE-bench its report, whose folder is the row's id."""
-    return ([row.record] if row.record else []) + [row.id.lstrip("/")] * (row.resolved is not None)
+    names = [row.record] if row.record else []
+    if row.resolved is not None:
+        names.append(row.id.lstrip("/"))
+    return names

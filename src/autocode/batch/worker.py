@@ -1,7 +1,8 @@
 """A process that imports the verifier once and then serves one call at a time.
 
 A crash costs only the call under way. When its connection closes, as it does when the caller dies, the call is
-cancelled and every command that it started is ended.
+cancelled and every command that it started is ended. The usual process pools promise neither: one worker's death
+fails every pending call, or a busy worker outlives its parent.
 """
 
 import gc
@@ -70,17 +71,23 @@ class Workers:
 
     @contextmanager
     def _take(self, env: Mapping[str, str]) -> Iterator[Worker]:
-        try:
-            while (worker := self._idle.get_nowait()).env != env:
-                worker.close()
-        except Empty:
-            worker = Worker(env)
+        worker = self._idle_with(env) or Worker(env)
         try:
             yield worker
         except BaseException:
             worker.close()
             raise
         self._idle.put(worker)
+
+    def _idle_with(self, env: Mapping[str, str]) -> Worker | None:
+        """An idle worker that was started with other variables is of no further use, so it is closed."""
+        with suppress(Empty):
+            while True:
+                worker = self._idle.get_nowait()
+                if worker.env == env:
+                    return worker
+                worker.close()
+        return None
 
 
 async def _answer(connection: Connection, work: Callable[[], Awaitable[Any]]) -> None:

@@ -13,10 +13,10 @@ import orjson
 
 from autocode.batch import entries, shards
 from autocode.batch.compare import Ranked
-from autocode.batch.compare import compare as compare_candidates
-from autocode.batch.driver import Watcher as RowWatcher
+from autocode.batch.compare import compare_candidates
+from autocode.batch.driver import RowWatcher
 from autocode.batch.driver import run_batch
-from autocode.batch.results import RESULTS, BatchResult
+from autocode.batch.folder import RESULTS, BatchResult
 from autocode.cli import NOT_PASSED
 from autocode.cli.parser import Parser, add_verify_flags, verify_options
 from autocode.model.errors import Refused
@@ -43,7 +43,7 @@ Example:
 Verifies each patch file or branch (with --auto, unless criteria are given), runs each on the others' new tests,
 and ranks them. Exit codes: 0 the best one passes, 2 none does, 4 refused."""
 _WORKERS_HELP = "how many candidates to verify at once (one for each CPU)"
-_NOT_SHARED = ("branch", "patch", *entries.OWN_KEYS)  # flags of `verify` that cannot hold for every candidate
+_NOT_SHARED = ("branch", "patch", *entries.SET_BY_THE_BATCH)  # flags of `verify` that cannot hold for every candidate
 
 
 def batch(argv: list[str]) -> int:
@@ -88,7 +88,7 @@ def _entries(args: argparse.Namespace) -> tuple[list[entries.Entry], list[str]]:
         return entries.from_commits(args.commits, defaults), []
     if not all(swe_bench):
         raise Refused("Grading needs --instances, --predictions, --repo and --test-command. Give all four.")
-    from autocode.batch.swebench.files import read_entries  # its models are slow to build
+    from autocode.batch.swebench.dataset import read_entries  # its models are slow to build
 
     return read_entries(args.instances, args.predictions, args.repo, args.test_command, defaults)
 

@@ -7,8 +7,10 @@ from typing import Any
 
 import orjson
 
-from autocode.batch.results import BatchResult
-from autocode.batch.swebench.instance import NO_PATCH, Grade, Prediction
+from autocode.batch.folder import BatchFolder, BatchResult, Header
+from autocode.inputs import files
+from autocode.model.errors import Refused
+from autocode.batch.swebench import Grade, Prediction
 from autocode.record import atomic, outputs
 
 REPORT = "report.json"
@@ -20,37 +22,34 @@ def paths(out: Path, ids: Iterable[str]) -> set[Path]:
     return {path for name in ids for path in (out / name / REPORT, _summary_path(out, name.partition("/")[0]))}
 
 
-def is_replaceable(path: Path) -> bool:
-    return outputs.is_replaceable(path, _has_our_form)
-
-
 def write_report(out: Path, row: BatchResult, prediction: Prediction, grade: Grade | None) -> BatchResult:
     """Returns the row with `resolved` filled in. Its id, MODEL/INSTANCE, is the report's folder."""
     resolved = bool(grade and grade.resolved)
     report: dict[str, Any] = {
-        "patch_is_None": not prediction.patch.strip(),
-        "patch_exists": bool(prediction.patch.strip()),
+        "patch_is_None": not prediction.has_patch,
+        "patch_exists": prediction.has_patch,
         "patch_successfully_applied": grade is not None,
         "resolved": resolved,
         "infra_failure": row.reward is None and not resolved,
-        **({"tests_status": grade.tests_status} if grade else {}),
-        "autocode": _CHECKSUM | row.model_dump(include={"verdict", "reward", "reasons", "record"}),
     }
+    if grade:
+        report["tests_status"] = grade.tests_status
+    report["autocode"] = _CHECKSUM | row.model_dump(include={"verdict", "reward", "reasons", "record"})
     (out / row.id).mkdir(parents=True, exist_ok=True)
     _write(out / row.id / REPORT, {prediction.instance.id: report})
     return row.model_copy(update={"resolved": resolved})
 
 
-def write_summaries(out: Path, rows: Mapping[str, BatchResult], ids: Iterable[str], instances: Sequence[str]) -> None:
-    """One for each model that `ids` name. It covers all of that model's rows, also those of earlier runs."""
-    models = {name.partition("/")[0] for name in ids if rows[name].resolved is not None}
+def write_summaries(folder: BatchFolder, header: Header) -> None:
+    """One for each model of this run. It covers all of that model's rows, also those of earlier runs."""
+    models = {name.partition("/")[0] for name in header.ids if folder.rows[name].resolved is not None}
     by_model: dict[str, dict[str, BatchResult]] = defaultdict(dict)
-    for row in rows.values():
+    for row in folder.rows.values():
         model, _, instance = row.id.partition("/")
         if row.resolved is not None and model in models:
             by_model[model][instance] = row
-    for model, graded in by_model.items():
-        _write(_summary_path(out, model), _summary(graded, {*instances, *graded}))
+    for model, rows in by_model.items():
+        _write(_summary_path(folder.path, model), _summary(folder.path, rows, {*header.instances, *rows}))
 
 
 def _summary_path(out: Path, model: str) -> Path:
@@ -61,17 +60,9 @@ def _write(path: Path, document: Mapping[str, Any]) -> None:
     atomic.write(path, outputs.with_checksum(orjson.dumps(document, option=orjson.OPT_INDENT_2)))
 
 
-def _has_our_form(data: bytes) -> bool:
-    """SWE-bench's own harness indents by four, and an editor seldom keeps our exact bytes."""
-    try:
-        is_as_we_format = orjson.dumps(orjson.loads(data), option=orjson.OPT_INDENT_2) == data
-    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
-        return False
-    return is_as_we_format and (b'\n    "autocode": {' in data or b'\n  "failure_reasons": {' in data)
-
-
-def _summary(rows: dict[str, BatchResult], instances: set[str]) -> dict[str, Any]:
-    kinds = {name: _kind(row) for name, row in sorted(rows.items())}
+def _summary(out: Path, rows: dict[str, BatchResult], instances: set[str]) -> dict[str, Any]:
+    """`rows` are one model's, by instance."""
+    kinds = {name: _kind(out, row) for name, row in sorted(rows.items())}
     ids = {"submitted": list(kinds), "completed": [name for name in kinds if rows[name].record]}
     for kind in ("resolved", "unresolved", "infra_failure", "ambiguous_failure", "empty_patch", "error"):
         ids[kind] = [name for name in kinds if kinds[name] == kind]
@@ -86,9 +77,20 @@ def _summary(rows: dict[str, BatchResult], instances: set[str]) -> dict[str, Any
     }
 
 
-def _kind(row: BatchResult) -> str:
+def _kind(out: Path, row: BatchResult) -> str:
     if row.resolved:
         return "resolved"
     if row.reward is None:
         return "infra_failure"
-    return "unresolved" if row.record else "empty_patch" if row.reasons == [NO_PATCH] else "error"
+    if row.record:
+        return "unresolved"
+    return "empty_patch" if _had_no_patch(out, row) else "error"
+
+
+def _had_no_patch(out: Path, row: BatchResult) -> bool:
+    """The row may be from an earlier run or from a shard, so only its report still knows."""
+    try:
+        reports = orjson.loads(files.read_bytes(out / row.id / REPORT, files.RECORD))
+        return reports[row.id.partition("/")[2]]["patch_exists"] is False
+    except (OSError, Refused, ValueError, LookupError, TypeError):  # it was removed or edited
+        return False

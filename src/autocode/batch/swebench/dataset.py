@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, TextIO, TypeVar
@@ -10,15 +10,16 @@ from typing import Annotated, Any, TextIO, TypeVar
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from autocode.batch.entries import Entry, json_lines, opened_text
-from autocode.batch.swebench.instance import NO_PATCH, Instance, Prediction
-from autocode.inputs.files import DATA_SET, DuplicateKey, unique_keys
+from autocode.batch.swebench import Instance, Prediction
+from autocode.inputs import documents
+from autocode.inputs.files import DATA_SET
 from autocode.model.errors import Refused
 from autocode.model.text import one_line, without_logins
 
 Model = TypeVar("Model", bound=BaseModel)
 _FolderName = Annotated[str, Field(pattern=r"^[^./\x00-\x1f][^/\x00-\x1f]*$", max_length=200)]
-_TestList = Annotated[
-    tuple[str, ...], BeforeValidator(lambda each: json.loads(each) if isinstance(each, str) else each)
+_TestList = Annotated[  # the data sets hold it as a list, or as JSON in a string
+    tuple[str, ...], BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value)
 ]
 _ModelName = Annotated[_FolderName, BeforeValidator(lambda name: str(name).replace("/", "__").lstrip("."))]
 
@@ -33,7 +34,8 @@ class _Instance(BaseModel):
     PASS_TO_PASS: _TestList
 
     @cached_property
-    def shared(self) -> Instance:
+    def for_grading(self) -> Instance:
+        """One object, which all predictions for this instance share."""
         return Instance(self.instance_id, self.test_patch, self.FAIL_TO_PASS, self.PASS_TO_PASS)
 
 
@@ -55,46 +57,61 @@ def read_entries(
     """The entries, and the ids of all the instances. The word `gold` for the predictions grades the reference fixes."""
     instances = _instances(instances_file)
     workspaces = _workspaces(repos)
-    named = {name: rest for name, _, rest in (each.partition("=") for each in commands) if name in workspaces}
-    usual = [each for each in commands if each.partition("=")[0] not in workspaces]
-    if len(usual) > 1:
-        raise Refused("--test-command is given twice. Give one, or NAME=COMMAND for each --repo.")
+    command_by_repo = _test_commands(commands, workspaces)
     entries = []
-    for place, found in _predictions(predictions_file, instances):
-        if (instance := instances.get(found.instance_id)) is None:
+    for place, row in _predictions(predictions_file, instances):
+        instance = instances.get(row.instance_id)
+        if instance is None:
             raise Refused(
-                f"{place}: {instances_file} has no instance {one_line(found.instance_id)}. Add it, or drop this."
+                f"{place}: {instances_file} has no instance {one_line(row.instance_id)}."
+                " Add the instance, or remove the prediction."
             )
         if instance.repo not in workspaces:
             raise Refused(f"{place} needs the repository {instance.repo}. Add --repo {instance.repo}=PATH.")
-        if not (command := named.get(instance.repo) or next(iter(usual), None)):
+        command = command_by_repo[instance.repo]
+        if not command:
             raise Refused(f"{place} needs the command that runs {instance.repo}'s tests. Add --test-command.")
-        options = {**defaults, "workspace": workspaces[instance.repo], "base": instance.base_commit}
-        prediction = Prediction(instance.shared, found.model_patch or "", command)
-        obstacle = "" if prediction.patch.strip() else NO_PATCH
-        name = f"{found.model_name_or_path}/{found.instance_id}"
-        entries.append(Entry(place, name, options | {"criteria": _criteria(command)}, prediction, obstacle))
+        options = {"workspace": workspaces[instance.repo], "base": instance.base_commit, "criteria": _criteria(command)}
+        prediction = Prediction(instance.for_grading, row.model_patch or "", command)
+        obstacle = "" if prediction.has_patch else "The prediction has no patch."
+        name = f"{row.model_name_or_path}/{row.instance_id}"
+        entries.append(Entry(place, name, {**defaults, **options}, prediction, obstacle))
     return entries, list(instances)
 
 
+def _test_commands(given: Sequence[str], repos: Collection[str]) -> dict[str, str]:
+    """By repository. `NAME=COMMAND` is for one of them, and any other command is for all the rest."""
+    specific, general = {}, []
+    for text in given:
+        repo, _, command = text.partition("=")
+        if repo in repos:
+            specific[repo] = command
+        else:
+            general.append(text)
+    if len(general) > 1:
+        raise Refused("--test-command is given twice. Give one, or NAME=COMMAND for each --repo.")
+    fallback = general[0] if general else ""
+    return {repo: specific.get(repo) or fallback for repo in repos}
+
+
 def _criteria(command: str) -> dict[str, Any]:
-    """Has the command checked like any other. Grading then puts its own plan in the place of this one."""
+    """Criteria that serve only to have the command validated like any check. Grading puts its own plan in place."""
     row = {"id": "test-command", "criterion": "Its tests pass", "verification_method": command, "human_review": False}
     return {"intended_outcome": "The instance is resolved", "acceptance_criteria": [row]}
 
 
 def _workspaces(repos: Sequence[str]) -> dict[str, str]:
-    for each in repos:
-        if not re.fullmatch(r"[^=]+=.+", each):
-            raise Refused(f"--repo {without_logins(each)} is not NAME=PATH. Give one like sympy/sympy=./sympy.")
-    return dict(each.split("=", 1) for each in repos)
+    for repo in repos:
+        if not re.fullmatch(r"[^=]+=.+", repo):
+            raise Refused(f"--repo {without_logins(repo)} is not NAME=PATH. Give one like sympy/sympy=./sympy.")
+    return dict(repo.split("=", 1) for repo in repos)
 
 
 def _instances(path: Path) -> dict[str, _Instance]:
     instances: dict[str, _Instance] = {}
-    for place, found in _validated(_Instance, path):
-        if instances.setdefault(found.instance_id, found) is not found:
-            raise Refused(f"{place} repeats the instance {found.instance_id}. Keep one of them.")
+    for place, instance in _validated(_Instance, path):
+        if instances.setdefault(instance.instance_id, instance) is not instance:
+            raise Refused(f"{place} repeats the instance {instance.instance_id}. Keep one of them.")
     return instances
 
 
@@ -107,9 +124,9 @@ def _predictions(name: str, instances: Mapping[str, _Instance]) -> Iterator[tupl
 
 
 def _validated(model: type[Model], path: Path) -> Iterator[tuple[str, Model]]:
-    for place, found in _objects(path):
+    for place, row in _objects(path):
         try:
-            yield place, model.model_validate(found)
+            yield place, model.model_validate(row)
         except ValidationError as error:
             first = error.errors()[0]
             field = first["loc"][0] if first["loc"] else "the entry"
@@ -119,14 +136,14 @@ def _validated(model: type[Model], path: Path) -> Iterator[tuple[str, Model]]:
 def _objects(path: Path) -> Iterator[tuple[str, Any]]:
     """From a JSON list, a JSON object keyed by instance, or JSON lines."""
     if path.suffix == ".parquet":
-        raise Refused(f"{path} is Parquet, which is not read. Export it as JSON lines.")
+        raise Refused(f"{path} is Parquet, which autocode does not read. Export it as JSON lines.")
     with opened_text(path, DATA_SET) as file:
         whole = None if _has_whole_lines(file) else _document(file, path)
         if isinstance(whole, dict):
-            keyed = all(isinstance(value, dict) for value in whole.values())
-            whole = [{"instance_id": key, **value} for key, value in whole.items()] if keyed else [whole]
+            is_keyed = all(isinstance(value, dict) for value in whole.values())
+            whole = [{"instance_id": key, **value} for key, value in whole.items()] if is_keyed else [whole]
         if isinstance(whole, list):
-            yield from ((f"{path}, entry {number}", found) for number, found in enumerate(whole, 1))
+            yield from ((f"{path}, entry {number}", row) for number, row in enumerate(whole, 1))
         else:
             file.seek(0)
             yield from json_lines(file, path)
@@ -140,13 +157,4 @@ def _has_whole_lines(file: TextIO) -> bool:
 
 def _document(file: TextIO, path: Path) -> Any:
     file.seek(0)
-    text = file.read()
-    try:
-        return json.loads(text, object_pairs_hook=unique_keys)
-    except DuplicateKey as error:
-        raise Refused(f"{path}: {one_line(str(error))}. Keep one of them.") from error
-    except json.JSONDecodeError as error:
-        place = f"{path}, line {error.lineno}, column {error.colno}"
-        raise Refused(f"{place}: not valid JSON ({error.msg}). Give JSON, or one object on each line.") from error
-    except (RecursionError, ValueError) as error:
-        raise Refused(f"{path} is nested too deeply, or holds a number that is too long. Fix it.") from error
+    return documents.loads(file.read(), str(path), "Give JSON, or one object on each line.")
