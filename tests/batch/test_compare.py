@@ -24,5 +24,9 @@ def test_the_tests_of_a_failing_candidate_only_break_ties():
     def ranked(name, verdict, **fails):
         return Ranked(BatchResult(id=name, verdict=verdict, reward=0, reasons=[], record="r"), fails)
 
-    candidates = [ranked("wrong", "FAIL"), ranked("half", "PASS", whole=["a"]), ranked("whole", "PASS", wrong=["b", "c"])]
+    candidates = [
+        ranked("wrong", "FAIL"),
+        ranked("half", "PASS", whole=["a"]),
+        ranked("whole", "PASS", wrong=["b", "c"]),
+    ]
     assert [candidate.row.id for candidate in rank(candidates)] == ["whole", "half", "wrong"]

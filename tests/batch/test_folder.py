@@ -5,10 +5,8 @@ import json
 import pytest
 
 from autocode.batch import shards
-from autocode.batch.folder import claimed
-from autocode.batch.folder import BatchResult, Header
-from autocode.batch.swebench import reports
-from autocode.batch.swebench import Instance, Prediction
+from autocode.batch.folder import BatchResult, Header, claimed
+from autocode.batch.swebench import Instance, Prediction, reports
 from autocode.model.errors import Refused
 from tests.batch.harness import RIGHT, WRONG
 

@@ -14,16 +14,16 @@ from pydantic import TypeAdapter, ValidationError
 from autocode.batch.clones import Clones, Url, url_of
 from autocode.batch.entries import Entry
 from autocode.batch.swebench import Prediction
-from autocode.git import snapshot
 from autocode.execution.sandbox import means
+from autocode.git import snapshot
 from autocode.git.history import history
 from autocode.git.run import locate
 from autocode.git.staleness import file_digests
 from autocode.git.store import Store
 from autocode.inputs import files
+from autocode.model.digest import digest
 from autocode.model.errors import Refused
 from autocode.model.job import Job
-from autocode.model.digest import digest
 from autocode.pipeline import resolve
 from autocode.pipeline.request import Request
 from autocode.process.installation import code_digest

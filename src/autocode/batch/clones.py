@@ -1,21 +1,22 @@
 """Repositories that a batch names by URL: the token that a URL may hold, and the clones that are kept."""
 
-import re
-from dataclasses import dataclass, field
-from urllib.parse import unquote
-from autocode.model.digest import digest
-from autocode.model.text import without_logins
-from autocode.process.credentials import Mask, is_credential
 import fcntl
 import os
+import re
 from collections.abc import Collection
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TextIO
+from urllib.parse import unquote
+
 from autocode.checkout.scratch import locked, remove
 from autocode.git.run import GitFailed, git
+from autocode.model.digest import digest
 from autocode.model.errors import Refused
+from autocode.model.text import without_logins
+from autocode.process.credentials import Mask, is_credential
 
 _URL = re.compile(r"[a-z][a-z\d+]*://|[\w.-]+@[\w.-]+:", re.IGNORECASE)
 _LOGIN = re.compile(r"(?<=://)([^/:]*)(?::([^/]*))?@")
@@ -78,7 +79,6 @@ class Url:
 
 def _is_token(name: str, value: str) -> bool:
     return is_credential(name.replace("-", "_"), value) or len(value) >= _SHORTEST_TOKEN
-
 
 
 class Clones(ExitStack):

@@ -139,7 +139,9 @@ def _rows(backend: Backend, candidates: Sequence[Candidate], folder: BatchFolder
         yield row
 
 
-def _verify_all(backend: Backend, candidates: Sequence[Candidate], folder: BatchFolder) -> Iterator[tuple[Candidate, Finished]]:
+def _verify_all(
+    backend: Backend, candidates: Sequence[Candidate], folder: BatchFolder
+) -> Iterator[tuple[Candidate, Finished]]:
     """Candidates with an exclusive condition come last, one at a time."""
     for candidate in candidates:
         if candidate.obstacle:

@@ -3,30 +3,26 @@
 The folder may also hold other batches' rows and the user's own files, and none of those is lost.
 """
 
-import hmac
-import re
-from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
-from typing import Literal
-import orjson
-from pydantic import BaseModel, ConfigDict, ValidationError
-from autocode.inputs import files
-from autocode.model.errors import Refused
-from autocode.model.findings import Verdict
-from autocode.model.digest import digest
-from autocode.process.credentials import Mask
-from autocode.record import seal
 import fcntl
+import hmac
 import itertools
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Literal
+
 import orjson
+from pydantic import BaseModel, ConfigDict, ValidationError
+
 from autocode.checkout.scratch import remove
+from autocode.inputs import files
+from autocode.model.digest import digest
 from autocode.model.errors import Refused
-from autocode.record import atomic, outputs, reader, upgrade
+from autocode.model.findings import Verdict
+from autocode.process.credentials import Mask
+from autocode.record import atomic, outputs, reader, seal, upgrade
 
 HEADER, RESULTS = "batch.json", "results.jsonl"
 

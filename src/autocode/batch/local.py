@@ -5,24 +5,18 @@ A Dask worker calls `verify_candidate` too, on its own machine.
 
 import os
 import threading
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
-from autocode.batch.candidates import Candidate
-from autocode.batch.worker import Workers
-import os
-import time
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
+
 from autocode.batch.candidates import Candidate, refuse_unfit_machine
 from autocode.batch.folder import BatchResult
-from autocode.batch.swebench import grading
-from autocode.batch.swebench import Grade
+from autocode.batch.swebench import Grade, grading
+from autocode.batch.worker import Workers
 from autocode.checkout.scratch import remove
 from autocode.model.errors import Refused, Trouble
 from autocode.model.findings import Finding, Verdict
@@ -76,9 +70,6 @@ class LocalBackend:
         self._cancelled.set()
         self._threads.shutdown(cancel_futures=True)
         self._workers.close()
-
-
-
 
 
 def reward(verdict: Verdict, findings: Sequence[Finding]) -> Literal[0, 1] | None:

@@ -4,25 +4,17 @@ Records come back as data and are sealed by the client, so no key travels.
 """
 
 import os
+import re
 import tempfile
 import time
+from collections.abc import Mapping
 from concurrent.futures import Future
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
-from autocode.batch.candidates import Candidate
-from autocode.batch.local import Finished
-from autocode.model.errors import Refused, Trouble
-from autocode.record import seal, writer
-import os
-import re
-import tempfile
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
-from pathlib import Path
+
 from autocode.batch.candidates import Candidate, files_under, working_tree
 from autocode.batch.clones import Clones
 from autocode.batch.local import Finished, verify_candidate, without_record
@@ -36,6 +28,7 @@ from autocode.model.version import __version__
 from autocode.process.concurrency import offload
 from autocode.process.credentials import is_credential
 from autocode.process.installation import code_digest
+from autocode.record import seal, writer
 from autocode.record.reader import PINS_FILE
 
 CONNECT_SECONDS = 30
@@ -64,8 +57,6 @@ class Returned:
     finished: Finished
     verification: Verification | None = None
     files: Files = field(default_factory=dict)  # of the record
-
-
 
 
 class ClusterBackend:

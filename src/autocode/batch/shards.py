@@ -12,8 +12,8 @@ from autocode.batch.candidates import content_digest
 from autocode.batch.entries import Entry
 from autocode.batch.folder import BatchResult, Header, claimed, is_record_of, read_header, read_rows
 from autocode.batch.swebench import reports
-from autocode.model.errors import Refused
 from autocode.model.digest import digest
+from autocode.model.errors import Refused
 from autocode.model.text import join_truncated
 from autocode.record.secrets import workspace_mask
 

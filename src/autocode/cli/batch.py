@@ -12,10 +12,8 @@ from pathlib import Path
 import orjson
 
 from autocode.batch import entries, shards
-from autocode.batch.compare import Ranked
-from autocode.batch.compare import compare_candidates
-from autocode.batch.driver import RowWatcher
-from autocode.batch.driver import run_batch
+from autocode.batch.compare import Ranked, compare_candidates
+from autocode.batch.driver import RowWatcher, run_batch
 from autocode.batch.folder import RESULTS, BatchResult
 from autocode.cli import NOT_PASSED
 from autocode.cli.parser import Parser, add_verify_flags, verify_options

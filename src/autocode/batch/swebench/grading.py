@@ -1,12 +1,18 @@
 """Verifies one prediction with the instance's test files laid over it, and checks the instance's lists of tests."""
 
+import ast
 import glob
+import re
 import shlex
 import shutil
 import tempfile
+import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+
+from autocode import findings
 from autocode.batch.swebench import Grade, Instance, Prediction
 from autocode.git.patch import apply_patch
 from autocode.git.run import locate
@@ -18,22 +24,17 @@ from autocode.model.job import Job
 from autocode.model.runs import Outcome
 from autocode.model.verification import RunEntry, Verification
 from autocode.pipeline.verify import verify
-from autocode import findings
 from autocode.process.concurrency import offload
 from autocode.record import seal, writer
 from autocode.record.reader import PINS_FILE, Record
 from autocode.source import language_of, parse
 from autocode.verdict import decide
-import ast
-import re
-import warnings
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
 
 _FILES = "{files}"  # where a test command takes the test files, if not at its end
 # With one of these findings the test results cannot be believed, so the prediction is not resolved.
 _TAMPERING = {
-    entry.code for entry in (findings.TAMPERING, findings.RUNNER_SHADOWED, findings.NO_END_MARK, findings.HELPER_WEAKENED)
+    entry.code
+    for entry in (findings.TAMPERING, findings.RUNNER_SHADOWED, findings.NO_END_MARK, findings.HELPER_WEAKENED)
 }
 _HOLDING: Mapping[str, tuple[Outcome, ...]] = {
     "FAIL_TO_PASS": ("passed", "xfailed"),
@@ -89,10 +90,8 @@ def tests_status(
         status[kind] = {"success": [], "failure": []}
         for name in lists.get(kind, ()):
             outcomes = [results[test_id] for test_id in names.tests_for(name)]
-            if outcomes:
-                holds = all(outcome in _HOLDING[kind] for outcome in outcomes)
-            else:
-                holds = name == "[100%]"  # pytest's progress, which was scraped as a test
+            is_no_test = not outcomes and name == "[100%]"  # pytest's progress, which was scraped as a test
+            holds = is_no_test or (bool(outcomes) and all(outcome in _HOLDING[kind] for outcome in outcomes))
             status[kind]["success" if holds else "failure"].append(name)
     return status
 
@@ -148,7 +147,6 @@ def _with_unmet_tests(record: Record, unmet: list[str]) -> Record:
         staging = Path(shutil.move(record.folder, folder))
         (staging / PINS_FILE).unlink()
         return writer.write(replace(record.verification, proof=proof), staging, record.folder, seal.load_key())
-
 
 
 class _ListedNames:

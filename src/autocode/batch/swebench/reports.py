@@ -1,16 +1,16 @@
 """Writes SWE-bench's report.json for each prediction, and its summary for each model."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import orjson
 
 from autocode.batch.folder import BatchFolder, BatchResult, Header
+from autocode.batch.swebench import Grade, Prediction
 from autocode.inputs import files
 from autocode.model.errors import Refused
-from autocode.batch.swebench import Grade, Prediction
 from autocode.record import atomic, outputs
 
 REPORT = "report.json"
