@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TextIO
 from urllib.parse import unquote
 
-from autocode.checkout.scratch import locked, remove
+from autocode.execution.scratch import locked, remove
 from autocode.git.run import GitFailed, git
 from autocode.model.digest import digest
 from autocode.model.errors import Refused
@@ -161,6 +161,6 @@ def _update(root: Path, url: Url) -> None:
         git(root, "checkout", "-q", "--force", "--detach", "refs/autocode/head")
         return
     except GitFailed as error:
-        cause = url.hidden_in(error.said)
+        cause = url.hidden_in(error.stderr)
     # This is raised outside the handler, or a traceback would show Git's own words.
     raise Refused(f"Its repository cannot be fetched ({cause}). Check the URL and your access.")

@@ -19,8 +19,7 @@ from autocode.batch.folder import BatchFolder, BatchResult, Header, claimed
 from autocode.batch.local import Finished, LocalBackend, cpu_count, without_record
 from autocode.batch.swebench import reports
 from autocode.model.errors import Refused, Trouble
-from autocode.record import seal, writer
-from autocode.record.reader import PINS_FILE
+from autocode.record import reader, seal, writer
 from autocode.record.secrets import workspace_mask
 
 RowWatcher = Callable[[BatchResult | None, int, int], None]  # a new row (None at the start), rows so far, rows in all
@@ -107,7 +106,7 @@ def _prepare_place(out: Path, roots: Iterable[Path]) -> None:
     """Refuses `out` wherever a repository would refuse a single record."""
     for root in roots:
         writer.refuse_unfit_place(root, out / "records" / "new" if out.is_dir() else out)
-        if out.is_relative_to(root / writer.HOME):
+        if out.is_relative_to(root / reader.HOME):
             writer.make_home(root)
 
 
@@ -124,7 +123,7 @@ def _has_reusable_row(candidate: Candidate, folder: BatchFolder, key: bytes | No
     row = folder.rows.get(candidate.id)
     if row is None or row.digest != candidate.digest or row.reward is None or not row.is_sealed_with(key):
         return False
-    has_record = row.record is None or (folder.path / row.record / PINS_FILE).is_file()
+    has_record = row.record is None or (folder.path / row.record / reader.PINS_FILE).is_file()
     return has_record and (row.resolved is None or (folder.path / row.id / reports.REPORT).is_file())
 
 

@@ -16,7 +16,7 @@ from typing import Literal
 import orjson
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from autocode.checkout.scratch import remove
+from autocode.execution.scratch import remove
 from autocode.inputs import files
 from autocode.model.digest import digest
 from autocode.model.errors import Refused

@@ -17,7 +17,7 @@ from autocode.batch.candidates import Candidate, refuse_unfit_machine
 from autocode.batch.folder import BatchResult
 from autocode.batch.swebench import Grade, grading
 from autocode.batch.worker import Workers
-from autocode.checkout.scratch import remove
+from autocode.execution.scratch import remove
 from autocode.model.errors import Refused, Trouble
 from autocode.model.findings import Finding, Verdict
 from autocode.model.job import Job

@@ -61,7 +61,7 @@ def _parser(command: str, description: str) -> argparse.ArgumentParser:
 
 
 def init(argv: list[str]) -> int:
-    from autocode.pipeline.detect import detect
+    from autocode.pipeline.doctor import detect
 
     args = _parser("init", "Writes autocode.toml and criteria.json. It overwrites nothing.").parse_args(argv)
     workspace = locate(args.workspace)
@@ -100,8 +100,7 @@ def _create(path: Path, text: str) -> None:
 
 def doctor(argv: list[str]) -> int:
     from autocode.gate.installation import hook_status
-    from autocode.pipeline.detect import detect
-    from autocode.pipeline.trial import try_suites
+    from autocode.pipeline.doctor import detect, try_suites
     from autocode.process import signals
 
     workspace = locate(_parser("doctor", _ABOUT_DOCTOR).parse_args(argv).workspace)
@@ -140,7 +139,6 @@ def _about_suites(commands: Sequence[str], search_path: str) -> Iterator[str]:
 
 
 def _about_reviewer(settings: Settings, root: Path) -> str:
-    from autocode.review.engines.engine import describe
     from autocode.review.engines.table import choose_engine, installed_engines
 
     if settings.engine == "none":
@@ -152,7 +150,7 @@ def _about_reviewer(settings: Settings, root: Path) -> str:
     if engine is None:
         return "None is installed. Install OpenCode, Claude Code or Codex, or pass --engine none."
     if engine.obstacle:
-        return f"{engine.name} {describe(engine.obstacle)} {engine.obstacle.option}"
+        return engine.obstacle.advice(engine.name)
     return f"{engine.name} (installed: {', '.join(installed_engines()) or 'no agent CLI'})"
 
 
@@ -179,12 +177,11 @@ def _about_key() -> str:
 
 def clean(argv: list[str]) -> int:
     from autocode.batch.clones import prune_clones
-    from autocode.checkout.scratch import scratch_home
-    from autocode.checkout.spares import prune_spares
-    from autocode.execution.installs import INSTALLS, prune_installs
-    from autocode.execution.sandbox.caches import prune_build_caches
+    from autocode.execution.cache import clear_caches
+    from autocode.execution.checkouts import prune_spares
+    from autocode.execution.scratch import scratch_home
     from autocode.gate.housekeeping import prune_worktrees
-    from autocode.record.pruning import prune_cache, prune_records
+    from autocode.record.writer import prune_records
 
     parser = _parser("clean", _ABOUT_CLEAN)
     parser.add_argument("--keep", type=int, default=20, metavar="N", help="how many records to keep (20)")
@@ -194,8 +191,7 @@ def clean(argv: list[str]) -> int:
     root = locate(args.workspace).root
     records = prune_records(root, args.keep)
     prune_spares(scratch_home(root), state_home(), 0)
-    prune_build_caches(state_home(), 0)
-    results = prune_cache() + prune_installs(state_home() / INSTALLS, 0)
+    results = clear_caches(state_home())
     print(f"Removed {count(records, 'record')} and {count(results, 'cached result')}.")
     if clones := prune_clones():
         print(f"Removed {count(clones, 'clone')} of a batch's repositories.")
