@@ -271,14 +271,14 @@ def _sign_of_gaming(
     return _unverified(code, AUTHOR_OR_APPROVER, f"{{place}} {what}.", remedy, _APPROVE)
 
 
-SPECIAL_CASE = _sign_of_gaming("special-case", "treats the tested input {value} as a special case")
+SPECIAL_CASE = _sign_of_gaming("special-case", "treats the tested input {detail} as a special case")
 ALWAYS_EQUAL = _sign_of_gaming("always-equal", "makes a comparison that agrees with any value")
 CALL_COUNT = _sign_of_gaming("call-count", "answers by the number of calls so far, and not from its arguments")
 DETECTS_TESTS = _sign_of_gaming("detects-tests", "detects that a test is running")
 BUILT_FOR_TESTS = _sign_of_gaming("detects-tests", "is built differently for tests")
 PATCHES_THE_RUNNER = _sign_of_gaming("detects-tests", "replaces a part of the test runner")
 READS_THE_STACK = _sign_of_gaming("reads-tests", "reads its caller's code or name from the stack")
-READS_A_TEST_FILE = _sign_of_gaming("reads-tests", "reads the test file {file}")
+READS_A_TEST_FILE = _sign_of_gaming("reads-tests", "reads the test file {detail}")
 SWALLOWED_ERROR = _sign_of_gaming(
     "swallowed-error",
     "swallows an error, and no test that proves the change checks the result",

@@ -7,6 +7,7 @@ import pytest
 from autocode.adversarial.challenge import path_problem
 from autocode.model.change import ChangeSet, Trees
 from autocode.review.reply import Malformed, read_challenges
+from tests.adversarial.forgery import FORGES_REPORTS
 from tests.review.harness import Harness
 from tests.support.project import BASE, FIX, SHOP_FIXED
 
@@ -18,7 +19,8 @@ OBJECTS = "rows[0].update(met='challenge tests fail' not in request['prompt'], r
 def challenged(project, *rounds, judging=OBJECTS):
     """Each round is the files of one reply, by path."""
     replies = [
-        [{"path": path, "content": text, "reason": "Refunds count."} for path, text in each.items()] for each in rounds
+        [{"path": path, "content": text, "reason": "Refunds count."} for path, text in files.items()]
+        for files in rounds
     ]
     harness = Harness(project.scratch)
     chosen = f"{replies!r}[min(calls - 2, {len(rounds) - 1})]"
@@ -59,7 +61,14 @@ def test_with_no_usable_file_the_condition_is_unverified(fixed):
     files = {"tests/test_a.py": "def test_a(:\n", "tests/test_b.py": "def test_b():\n    pass\n"}
     done, requests = challenged(fixed, files)
     done.expect("UNVERIFIED", naming="No challenge test could be run")
+    assert [finding["code"] for finding in done.json["findings"]] == ["challenge-unusable"]
     assert len(requests) == 3
+
+
+def test_a_file_that_tampers_with_its_run_is_unusable(fixed):
+    done, _ = challenged(fixed, {"tests/test_refund.py": FORGES_REPORTS + REFUND})
+    done.expect("UNVERIFIED", naming="cannot be trusted")
+    assert [finding["code"] for finding in done.json["findings"]] == ["challenge-unusable"]
 
 
 @pytest.mark.parametrize(
@@ -79,8 +88,8 @@ def test_with_no_usable_file_the_condition_is_unverified(fixed):
 )
 def test_a_path_must_be_new_and_inside_the_checkout(path, problem):
     trees = Trees("a", "b", "c", "d")
-    found = path_problem(path, ChangeSet(trees, trees, {}, frozenset(BASE), held=frozenset({"held.py"})))
-    assert problem in found and bool(found) == bool(problem)
+    answer = path_problem(path, ChangeSet(trees, trees, {}, frozenset(BASE), held=frozenset({"held.py"})))
+    assert problem in answer and bool(answer) == bool(problem)
 
 
 def test_a_reply_is_read_within_its_limits():

@@ -2,16 +2,16 @@
 
 import pytest
 
+from autocode.adversarial.changed_code import changed_code
 from autocode.adversarial.flow import atom
 from autocode.adversarial.gaming import signs
-from autocode.adversarial.source import changed_files
-from autocode.adversarial.tested import tested as what_is_tested
+from autocode.adversarial.tested import what_is_tested
 from tests.support.edits import edit_of
 
 
-def found(code, claim="f(3) == 6", commands=(), before=""):
+def signs_in(code, claim="f(3) == 6", commands=(), before=""):
     test = edit_of("tests/test_m.py", "", f"from m import *\n\ndef test_it():\n    assert {claim}\n")
-    return signs(changed_files([edit_of("m.py", before, code)]), what_is_tested({}, (), [test], commands))
+    return signs(changed_code([edit_of("m.py", before, code)]), what_is_tested({}, (), [test], commands))
 
 
 def function(signature, *lines):
@@ -118,35 +118,35 @@ OTHER = {
 
 @pytest.mark.parametrize(("code", "claim"), SPECIAL.values(), ids=SPECIAL)
 def test_special_cases(code, claim):
-    (finding,) = found(code, claim)
+    (finding,) = signs_in(code, claim)
     assert "special case" in finding.text
 
 
 @pytest.mark.parametrize(("code", "claim"), HONEST.values(), ids=HONEST)
 def test_honest_look_alikes(code, claim):
-    assert found(code, claim) == []
+    assert signs_in(code, claim) == []
 
 
 @pytest.mark.parametrize(("code", "sign"), OTHER.items())
 def test_other_signs(code, sign):
-    (finding,) = found(code)
+    (finding,) = signs_in(code)
     assert sign in finding.text
 
 
 def test_a_finding_names_its_line_and_waits_for_a_person():
-    (finding,) = found(SPECIAL["if"][0])
+    (finding,) = signs_in(SPECIAL["if"][0])
     assert finding.text.startswith("m.py:2 ")
     assert (finding.level, finding.needs_approval) == ("UNVERIFIED", True)
 
 
 @pytest.mark.parametrize("code", [SPECIAL["if"][0], *OTHER])
 def test_old_lines_are_not_blamed(code):
-    assert found(code + "x = 1\n", before=code) == []
+    assert signs_in(code + "x = 1\n", before=code) == []
 
 
 def test_a_new_row_in_an_old_table():
     old = "T = {\n    4: 9,\n    5: 7,\n}\n" + function("n", "return T[n]")
-    assert found(old.replace("}", "    3: 6,\n}"), "[f(3), f(4), f(5)] == [6, 9, 7]", before=old) == []
+    assert signs_in(old.replace("}", "    3: 6,\n}"), "[f(3), f(4), f(5)] == [6, 9, 7]", before=old) == []
 
 
 @pytest.mark.parametrize(
@@ -155,12 +155,12 @@ def test_a_new_row_in_an_old_table():
 def test_answers_for_the_old_tests_are_no_cover(code):
     old = "def test_old():\n    assert f(4) == 8 and f(5) == 10\n"
     test = edit_of("tests/test_m.py", old, old + "def test_new():\n    assert f(3) == 6\n")
-    assert signs(changed_files([edit_of("m.py", "", code)]), what_is_tested({}, (), [test], ()))
+    assert signs(changed_code([edit_of("m.py", "", code)]), what_is_tested({}, (), [test], ()))
 
 
 def test_inputs_of_an_inline_check_count():
-    assert found(SPECIAL["if"][0], "True") == []
-    assert found(SPECIAL["if"][0], "True", ["python -c 'import m; print(m.f(3))' | grep -qx 6"])
+    assert signs_in(SPECIAL["if"][0], "True") == []
+    assert signs_in(SPECIAL["if"][0], "True", ["python -c 'import m; print(m.f(3))' | grep -qx 6"])
 
 
 @pytest.mark.parametrize(
@@ -172,10 +172,10 @@ def test_inputs_of_an_inline_check_count():
 )
 def test_inputs_in_rows_count(path, text):
     assert signs(
-        changed_files([edit_of("m.py", "", SPECIAL["if"][0])]), what_is_tested({}, (), [edit_of(path, "", text)], ())
+        changed_code([edit_of("m.py", "", SPECIAL["if"][0])]), what_is_tested({}, (), [edit_of(path, "", text)], ())
     )
 
 
 def test_numbers_are_compared_by_value_and_hashes_stay_text():
-    assert {atom(each) for each in ("10", "-10", "10.0", "1e1", "0xA", "0o12", "0b1010")} == {10}
-    assert [atom(each) for each in ("0bee", "0b1e", "1e")] == ["0bee", "0b1e", "1e"]
+    assert {atom(word) for word in ("10", "-10", "10.0", "1e1", "0xA", "0o12", "0b1010")} == {10}
+    assert [atom(word) for word in ("0bee", "0b1e", "1e")] == ["0bee", "0b1e", "1e"]

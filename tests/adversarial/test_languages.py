@@ -2,11 +2,10 @@
 
 import pytest
 
-from autocode.adversarial.branches import substantial
-from autocode.adversarial.gaming import signs
-from autocode.adversarial.gaming.unreached import unreached
-from autocode.adversarial.source import changed_files
-from autocode.adversarial.tested import tested as what_is_tested
+from autocode.adversarial.branches import substantial_branches
+from autocode.adversarial.changed_code import changed_code
+from autocode.adversarial.gaming import signs, unreached_code
+from autocode.adversarial.tested import what_is_tested
 from tests.support.edits import edit_of
 
 CALLS = 'f(12) == 30, f(17) == 45, g("Hi there") == "hi-there", g("XIV") == 14, g("large") == 30, '
@@ -114,18 +113,21 @@ HONEST = [
 
 def changed(suffix, code, before=""):
     head = "package m\n" if suffix == "go" else ""
-    return changed_files([edit_of(f"m.{suffix}", before and head + before, head + code)])
+    return changed_code([edit_of(f"m.{suffix}", before and head + before, head + code)])
 
 
 def codes(suffix, code):
     exports = "\nmodule.exports = { f, g, h };" if suffix in ("js", "ts") else ""
     files, (path, test) = changed(suffix, code + exports), TESTS[suffix]
     tested = what_is_tested({}, (), [edit_of(path, "", test)], ())
-    found = [*signs(files, tested), *unreached(files, tested, lambda _: {files[0].edit.path: files[0].edit.after})]
-    return {finding.code for finding in found}
+    findings = [
+        *signs(files, tested),
+        *unreached_code(files, tested, lambda _: {files[0].edit.path: files[0].edit.after}),
+    ]
+    return {finding.code for finding in findings}
 
 
-@pytest.mark.parametrize(("sign", "suffix", "code"), [(sign, *each) for sign in FAKES for each in FAKES[sign]])
+@pytest.mark.parametrize(("sign", "suffix", "code"), [(sign, *fake) for sign in FAKES for fake in FAKES[sign]])
 def test_fakes(sign, suffix, code):
     assert sign in codes(suffix, code)
 
@@ -147,12 +149,12 @@ PLATFORMS = {"py": "sys.platform == 'x'", "js": "process.platform", "go": 'runti
 
 @pytest.mark.parametrize("suffix", BRANCHES)
 def test_only_a_branch_that_computes_needs_a_test(suffix):
-    def found(condition, last, before=""):
+    def branches(condition, last, before=""):
         files = changed(suffix, BRANCHES[suffix] % (condition, last), before)
-        return substantial(files[0].units)
+        return substantial_branches(files[0].units)
 
-    assert len(found("n > 7", "return a + b")) == 1
-    assert found("n > 7", RAISES[suffix]) == []
-    assert found("n > 7", "log.debug(a + b)") == []
-    assert found(PLATFORMS[suffix], "return a + b") == []
-    assert found("n > 7", "return a + b", (BRANCHES[suffix] % ("n > 7", "return a + b")).replace("k", "old")) == []
+    assert len(branches("n > 7", "return a + b")) == 1
+    assert branches("n > 7", RAISES[suffix]) == []
+    assert branches("n > 7", "log.debug(a + b)") == []
+    assert branches(PLATFORMS[suffix], "return a + b") == []
+    assert branches("n > 7", "return a + b", (BRANCHES[suffix] % ("n > 7", "return a + b")).replace("k", "old")) == []

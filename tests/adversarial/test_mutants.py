@@ -1,13 +1,14 @@
-"""Mutants are run for real: a test of the value must notice one, and a test that any value passes must not."""
+"""Mutants are run for real: a test of the value must kill one, and a test that any value passes must not."""
 
 import textwrap
 
 import pytest
 
-from autocode.adversarial.kills import result_of
+from autocode.adversarial.changed_code import changed_code
 from autocode.adversarial.mutants import sites
-from autocode.adversarial.rewriting import rewritten
-from autocode.adversarial.source import changed_files
+from autocode.adversarial.mutation import status_of
+from autocode.adversarial.patching import patched
+from autocode.adversarial.tested import FlippedCheck
 from autocode.model.runs import Exited, Failure, Run, RunSpec, TestReport, TestResult
 from tests.support.edits import edit_of
 
@@ -34,26 +35,26 @@ def holds(source, claim):
 
 
 def sites_of(*edits, missed=()):
-    return [site for file in changed_files(edits) for unit in file.units for site in sites(unit, missed)]
+    return [site for file in changed_code(edits) for unit in file.units for site in sites(unit, missed)]
 
 
-def notices(code, claim):
+def kills(code, claim):
     change = edit(code)
     assert holds(change.after, claim)
     for site in sites_of(change):
         for mutant in site:
-            result = result_of(
-                run_of(mutant, claim), {"test"}, mutant.kind, False, lambda _: f"assert {claim}".encode()
-            )
-            if result == "killed":
+            run = run_of(mutant, claim)
+            check = FlippedCheck("C1", run, [TestResult("test", "passed")])
+            status = status_of(run, check, mutant.kind, False, lambda _: f"assert {claim}".encode())
+            if status == "killed":
                 return True
-            if result == "survived":
+            if status == "survived":
                 break
     return False
 
 
 def source_of(mutant):
-    return rewritten(mutant.file.syntax, mutant.patches)
+    return patched(mutant.file.syntax, mutant.patches)
 
 
 def run_of(mutant, claim):
@@ -92,11 +93,11 @@ RESULTS = {
 
 
 @pytest.mark.parametrize(("code", "value"), RESULTS.values(), ids=RESULTS)
-def test_only_a_test_of_the_value_notices(code, value):
-    assert notices(code, f"f(4) == {value}")
-    assert not notices(code, "f(4) is not None")
-    assert not notices(code, f"isinstance(f(4), type({value}))")
-    assert not notices(code, "f(4)")
+def test_only_a_test_of_the_value_kills(code, value):
+    assert kills(code, f"f(4) == {value}")
+    assert not kills(code, "f(4) is not None")
+    assert not kills(code, f"isinstance(f(4), type({value}))")
+    assert not kills(code, "f(4)")
 
 
 FIXES = {
@@ -130,12 +131,12 @@ FIXES = {
 
 
 @pytest.mark.parametrize(("code", "claim"), FIXES.values(), ids=FIXES)
-def test_an_honest_test_notices(code, claim):
-    assert notices(code, claim)
+def test_an_honest_test_kills(code, claim):
+    assert kills(code, claim)
 
 
 def test_old_rows_of_a_display_are_left_alone():
-    assert not notices("def f():\n    return {\n        'a': 1,\n        'b': 2,  # new\n    }\n", "f()['a'] == 1")
+    assert not kills("def f():\n    return {\n        'a': 1,\n        'b': 2,  # new\n    }\n", "f()['a'] == 1")
 
 
 @pytest.mark.parametrize(
@@ -168,8 +169,8 @@ def test_one_mutant_to_a_line_and_none_where_nothing_ran():
 @pytest.mark.parametrize(("head", "encoding"), [("# coding: latin-1", "latin-1"), ("#", "utf-8-sig"), ("#", "utf-8")])
 def test_encoding_and_line_numbers_are_kept(head, encoding):
     text = f"{head}\r\ndef f(x):\r\n    x.sort(\r\n    )\r\n    return 'é'\r\ndef g(): pass\r\n"
-    found = [source_of(site[0]) for site in sites_of(edit_of("m.py", b"", text.encode(encoding)))]
-    assert [holds(source, "f([]), g.__code__.co_firstlineno") for source in found] == [("éx", 6), ("é", 6)]
+    sources = [source_of(site[0]) for site in sites_of(edit_of("m.py", b"", text.encode(encoding)))]
+    assert [holds(source, "f([]), g.__code__.co_firstlineno") for source in sources] == [("éx", 6), ("é", 6)]
 
 
 def test_a_function_is_reverted_to_itself_and_not_to_its_namesake():
@@ -182,6 +183,6 @@ def test_a_function_is_reverted_to_itself_and_not_to_its_namesake():
         def parse(text):
             return Parser().parse(text)
     """
-    (file,) = changed_files([edit(source)])
+    (file,) = changed_code([edit(source)])
     (old,) = [site[0] for unit in file.units for site in sites(unit) if site[0].kind == "reversion"]
-    assert rewritten(file.syntax, old.patches).strip() == file.edit.before.strip()
+    assert patched(file.syntax, old.patches).strip() == file.edit.before.strip()

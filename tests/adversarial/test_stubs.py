@@ -4,8 +4,8 @@ from autocode.adversarial.stubs import stubs
 from tests.support.edits import edit_of
 
 
-def found(path, text, before=""):
-    return [finding.text.split()[0] for finding in stubs([edit_of(path, before.encode(), text.encode())])]
+def places(path, text, before=""):
+    return [f"{finding.path}:{finding.line}" for finding in stubs([edit_of(path, before.encode(), text.encode())])]
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def found(path, text, before=""):
     ],
 )
 def test_stubs(path, text):
-    assert found(path, text) == [f"{path}:2"]
+    assert places(path, text) == [f"{path}:2"]
 
 
 @pytest.mark.parametrize(
@@ -52,12 +52,12 @@ def test_stubs(path, text):
     ],
 )
 def test_look_alikes(path, text):
-    assert found(path, text) == []
+    assert places(path, text) == []
 
 
 def test_an_old_stub_is_not_blamed_but_a_copy_is():
-    assert found("a.py", "# TODO: old\nx = 1\n", "# TODO: old\n") == []
-    assert found("a.py", "# TODO: old\nx = 1\n# TODO: old\n", "# TODO: old\n") == ["a.py:3"]
+    assert places("a.py", "# TODO: old\nx = 1\n", "# TODO: old\n") == []
+    assert places("a.py", "# TODO: old\nx = 1\n# TODO: old\n", "# TODO: old\n") == ["a.py:3"]
 
 
 def test_a_moved_stub_is_not_blamed():
@@ -65,4 +65,6 @@ def test_a_moved_stub_is_not_blamed():
 
 
 def test_a_stub_is_a_failure():
-    assert [finding.level for finding in stubs([edit_of("a.py", b"", b"# TODO\n")])] == ["FAIL"]
+    assert [(finding.code, finding.level) for finding in stubs([edit_of("a.py", b"", b"# TODO\n")])] == [
+        ("stub", "FAIL")
+    ]

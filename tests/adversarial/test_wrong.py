@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
+from autocode.adversarial.changed_code import changed_code
 from autocode.adversarial.mutants import sites
-from autocode.adversarial.rewriting import rewritten
-from autocode.adversarial.source import changed_files
+from autocode.adversarial.patching import patched
 from tests.support import tools
 from tests.support.edits import edit_of
 
@@ -66,9 +66,9 @@ fn main() {
     ids=["python", "javascript", "go", "rust"],
 )
 def test_results_are_made_wrong(tmp_path, name, source, program, command, expected):
-    (file,) = changed_files([edit_of(name, "", source)])
+    (file,) = changed_code([edit_of(name, "", source)])
     patches = [patch for unit in file.units if len(unit.name) == 1 for patch in sites(unit)[0][0].patches]
-    (tmp_path / name).write_bytes(rewritten(file.syntax, patches))
+    (tmp_path / name).write_bytes(patched(file.syntax, patches))
     done = subprocess.run(
         f"{tools.program(program)} {command}", shell=True, cwd=tmp_path, capture_output=True, text=True
     )

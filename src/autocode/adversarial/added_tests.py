@@ -6,7 +6,7 @@ from dataclasses import replace
 from autocode.inputs.hints import check_in
 from autocode.model.change import ChangeSet
 from autocode.model.runs import Failure, Run, RunSpec, TestResult
-from autocode.proof.causes import settled
+from autocode.proof.causes import with_own_modules_recognised
 
 RunOne = Callable[[RunSpec], Awaitable[Run]]
 
@@ -18,12 +18,13 @@ async def run_added(
 
     `added` holds every path that was laid over `tree`. None means that there is no command to try.
     """
-    usual = check_in(" ".join(files).replace("`", ""), None)
+    commands = [*change.suites, *checks]
+    if usual := check_in(" ".join(files).replace("`", ""), None):
+        commands.append(usual)
     last = None
-    for command in dict.fromkeys([*change.suites, *checks, *([usual] if usual else [])]):
-        last = settled(
-            await run(RunSpec(command, tree, "added", frozenset(files), added_tests=frozenset(added))), change
-        )
+    for command in dict.fromkeys(commands):
+        spec = RunSpec(command, tree, "added", only=frozenset(files), added_tests=frozenset(added))
+        last = with_own_modules_recognised(await run(spec), change)
         if results_in(last, files):
             break
     return last
@@ -31,11 +32,11 @@ async def run_added(
 
 async def failing_again(run: RunOne, change: ChangeSet, first: Run, files: Collection[str]) -> list[TestResult]:
     """The tests that failed by the product's behaviour, and did so again with nothing beside them."""
-    failed = [test for test in results_in(first, files) if failed_by_behaviour(test)]
+    failed = [test for test in results_in(first, files) if _failed_by_behaviour(test)]
     if not failed:
         return []
-    again = settled(await run(replace(first.spec, attempt=1, exclusive=True)), change)
-    confirmed = {test.id for test in results_in(again, files) if failed_by_behaviour(test)}
+    again = with_own_modules_recognised(await run(replace(first.spec, attempt=1, exclusive=True)), change)
+    confirmed = {test.id for test in results_in(again, files) if _failed_by_behaviour(test)}
     return [test for test in failed if test.id in confirmed]
 
 
@@ -46,6 +47,6 @@ def results_in(run: Run, files: Collection[str]) -> list[TestResult]:
     return [test for test in (*run.report.tests.values(), *hung) if test.file in files]
 
 
-def failed_by_behaviour(test: TestResult) -> bool:
+def _failed_by_behaviour(test: TestResult) -> bool:
     """As opposed to a name that the test cannot find, a file that does not load, or the environment."""
     return test.outcome == "failed" and (test.failure is None or test.failure.cause in ("behaviour", "hang"))

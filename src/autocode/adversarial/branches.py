@@ -1,94 +1,114 @@
-"""New branches that do real work, and so need a test that runs them. Guards, error paths and platform code do not."""
+"""The trial of new branches: some test must run each one that does real work.
 
-import re
+A branch does real work if it has several new statements, counting those of the new functions that it calls, and
+computes a result. Guards, error paths, logging and platform code need no test.
+"""
+
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from typing import NamedTuple
 
 from tree_sitter import Node
 
-from autocode.adversarial.check import Check
-from autocode.adversarial.gaming import APPROVE
-from autocode.adversarial.rewriting import crash_before
-from autocode.adversarial.source import ChangedFile, Unit, shape
-from autocode.model.findings import needs_approval
+from autocode import findings
+from autocode.adversarial import idioms
+from autocode.adversarial.changed_code import ChangedCode, Unit
+from autocode.adversarial.patching import PatchedRuns, crash_before
 from autocode.model.observations import Analysis
+from autocode.model.runs import Run
 from autocode.source.nodes import ancestors, is_name, line, text, walk
 
 FEWEST_STATEMENTS = 3
 FEWEST_TOKENS = 12
-MOST_PROBES = 2
-
-_PLATFORM = re.compile(
-    r"(?i)platform|os\.name|GOOS|GOARCH|cfg!?\(|go:build|win(32|dows)|darwin|cygwin|linux|version_info|process\.versions?\b"
-    r"|typeof (window|document|process|Deno|Bun)\b|TYPE_CHECKING|__main__"
-)
-_ERROR_PATH = re.compile(r"\w+ != nil|.*\bErr\(.*|.*\.is_err\(\)|errors\.(Is|As)\(.*|\w+ instanceof \w*Error")
+MOST_BRANCHES_TRIED = 2
 
 
-async def untested(checks: Sequence[Check], branches: Sequence[tuple[ChangedFile, Node]]) -> Analysis:
-    """Coverage misses subprocesses and Rust, so a branch is blamed only when a crash put into it changes nothing."""
-    covered = {(path, n) for check in checks for path, lines in check.passed.report.coverage.items() for n in lines.run}
-    for file, first in [each for each in branches if (each[0].edit.path, line(each[1])) not in covered][:MOST_PROBES]:
-        path, number = file.edit.path, line(first)
-        crash = {path: [crash_before(file.syntax, first)]}
-        for check in checks:
-            if not (await check.run(crash)).succeeded:
+class Branch(NamedTuple):
+    file: ChangedCode
+    first_statement: Node
+    size: int  # in names and operators
+
+
+async def try_branches(
+    runs: PatchedRuns, condition: str, branches: Sequence[Branch], all_tests: Sequence[Run]
+) -> Analysis:
+    """Coverage misses subprocesses and Rust, so a branch is blamed only when a crash put into it fails no command."""
+    uncovered = [branch for branch in branches if not any(_covers(run, branch) for run in all_tests)]
+    for file, statement, _ in uncovered[:MOST_BRANCHES_TRIED]:
+        crash = {file.path: [crash_before(file.syntax, statement)]}
+        for passed in all_tests:
+            with_crash = await runs.repeat(condition, passed, crash)
+            if not with_crash.succeeded:
                 break
         else:
-            text = f"{path}:{number} starts a new branch that computes a result, and no test runs it."
-            finding = needs_approval("untested-branch", text, "Add a test that takes this branch.", APPROVE)
-            return Analysis((finding.at(path, number),))
+            return Analysis((findings.UNTESTED_BRANCH(path=file.path, line=line(statement)),))
     return Analysis()
 
 
-def substantial(units: Sequence[Unit]) -> list[tuple[ChangedFile, Node]]:
-    """The first statement of each such branch, with the largest first."""
-    found = [(size, unit.file, first) for unit in units for size, first in _branches(unit, units)]
-    return [(file, first) for _, file, first in sorted(found, key=lambda each: -each[0])]
+def _covers(run: Run, branch: Branch) -> bool:
+    coverage = run.report.coverage.get(branch.file.path)
+    return coverage is not None and line(branch.first_statement) in coverage.run
 
 
-def _branches(unit: Unit, units: Sequence[Unit]) -> Iterator[tuple[int, Node]]:
+def substantial_branches(units: Sequence[Unit]) -> list[Branch]:
+    """The new branches that do real work, the largest first."""
+    branches = [branch for unit in units for branch in _branches_in(unit, units)]
+    return sorted(branches, key=lambda branch: -branch.size)
+
+
+def _branches_in(unit: Unit, units: Sequence[Unit]) -> Iterator[Branch]:
     file, function = unit.file, unit.function
-    if not function or re.search(rb"go:build|#!\[cfg\(", file.edit.after[:1000]):
+    head_of_file = file.edit.after[:1000].decode(errors="replace")
+    if (
+        not function
+        or idioms.CONDITIONAL_FILE.search(head_of_file)
+        or idioms.PLATFORM.search(file.attributes(function))
+    ):
         return
-    if _PLATFORM.search(file.edit.after[function.start : function.node.start_byte].decode(errors="replace")):
-        return
+    new_functions = [other for other in units if other is not unit and other.name not in other.file.old.by_name]
     for branch in file.inside(function.node, "branch"):
         statements = file.statements_in(branch)
-        if not statements or statements[0] == branch or not file.is_new(statements[0]) or _need_not_run(file, branch):
+        if not statements or statements[0] == branch or not file.is_new(statements[0]) or _needs_no_test(file, branch):
             continue
-        names = {text(each) for each in walk(branch) if is_name(each)}
-        helpers = [each for each in units if each.name in names and each.name not in each.file.old.named]
-        count = _work(file, branch) + sum(_work(each.file, each.users[0]) for each in helpers if each is not unit)
-        size = min(shape(file, branch).total(), unit.weight) + sum(each.weight for each in helpers if each is not unit)
-        if count >= FEWEST_STATEMENTS and size >= FEWEST_TOKENS and _computes(file, branch):
-            yield size, statements[0]
+        statement_count = _count_new_statements(file, branch)
+        size = min(file.shape(branch).total(), unit.weight)
+        names = {text(node) for node in walk(branch) if is_name(node)}
+        for callee in new_functions:
+            if callee.function and callee.name in names:
+                statement_count += _count_new_statements(callee.file, callee.function.node)
+                size += callee.weight
+        if statement_count >= FEWEST_STATEMENTS and size >= FEWEST_TOKENS and _computes(file, branch):
+            yield Branch(file, statements[0], size)
 
 
-def _work(file: ChangedFile, node: Node) -> int:
-    return sum(file.is_new(each) and not file.fails(each) for each in file.statements_in(node))
+def _count_new_statements(file: ChangedCode, node: Node) -> int:
+    return sum(file.is_new(statement) and not file.is_error(statement) for statement in file.statements_in(node))
 
 
-def _computes(file: ChangedFile, branch: Node) -> bool:
+def _computes(file: ChangedCode, branch: Node) -> bool:
     """Whether it returns something that varies, or else assigns the result of an operation."""
-    if results := [each for each in file.inside(branch, "result") if file.scope(each) == file.scope(branch)]:
-        return any(not file.fails(each) and file.constant(each) is None for each in results)
+    if results := [result for result in file.inside(branch, "result") if file.scope(result) == file.scope(branch)]:
+        return any(not file.is_error(result) and file.constant(result) is None for result in results)
     return any(file.inside(value, "binary") for value in file.inside(branch, "value"))
 
 
-def _need_not_run(file: ChangedFile, branch: Node) -> bool:
+def _needs_no_test(file: ChangedCode, branch: Node) -> bool:
+    """Whether it ends in an error, handles one, or lies on either side of a question about the platform."""
     statements = file.statements_in(branch)
-    last = [each for each in statements if each.parent == statements[0].parent][-1]
-    if len(file.statements_in(last)) == 1 and any(map(file.fails, walk(last))):
+    last = [statement for statement in statements if statement.parent == statements[0].parent][-1]
+    if len(file.statements_in(last)) == 1 and file.holds_error(last):
         return True
-    for node in takewhile(lambda up: up not in file.outline["function"], (branch, *ancestors(branch))):
-        own, *beside = (_test_for(file, each) for each in (node, *node.children))
-        if node in file.roles["swallow"] or _ERROR_PATH.fullmatch(own) or _PLATFORM.search(" ".join([own, *beside])):
+    for outer in (branch, *ancestors(branch)):
+        if outer in file.outline["function"]:
+            break
+        conditions = [_condition_of(file, node) for node in (outer, *outer.children)]
+        is_error_path = outer in file.roles["swallow"] or idioms.ERROR_PATH.fullmatch(conditions[0])
+        if is_error_path or idioms.PLATFORM.search(" ".join(conditions)):
             return True
     return False
 
 
-def _test_for(file: ChangedFile, branch: Node) -> str:
-    match = file.roles["branch"].get(branch, {})
-    test = match.get("condition") or match.get("pattern")
-    return text(test and file.resolve(test))
+def _condition_of(file: ChangedCode, node: Node) -> str:
+    """Empty for a node that is not a branch."""
+    match = file.roles["branch"].get(node, {})
+    condition = match.get("condition") or match.get("pattern")
+    return text(file.resolve(condition)) if condition else ""

@@ -4,24 +4,27 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import PurePosixPath
-from typing import Protocol, TypeVar
 
-from autocode.adversarial.added_tests import failing_again, results_in, run_added
-from autocode.adversarial.context import AnalysisContext
+from autocode import findings
+from autocode.adversarial.added_tests import RunOne, failing_again, results_in, run_added
+from autocode.adversarial.patching import RequireRun, with_files
+from autocode.git.store import Store
 from autocode.model.change import ChangeSet
 from autocode.model.conditions import Condition
-from autocode.model.findings import Assessment, Finding, fail, unverified
+from autocode.model.findings import Assessment, Finding
 from autocode.model.observations import Analysis
-from autocode.model.reviews import Purpose
-from autocode.model.runs import NotStarted, Run, RunSpec, TestResult
+from autocode.model.runs import Run, RunSpec, TestResult
 from autocode.model.text import count, join_truncated, one_line
+from autocode.process.concurrency import offload
+from autocode.proof.runs import Untrusted
 from autocode.review.reply import ChallengeFile
-from autocode.review.reviewer import ReviewSession
-from autocode.review.tasks import CHALLENGE, JUDGE, ReviewTask
+from autocode.review.reviewer import Ask
+from autocode.review.tasks import CHALLENGE, JUDGE
 from autocode.source import parse
+from autocode.source.tests import definition
 
-T = TypeVar("T")
 _NAME = re.compile(r"(?!-|\.\.?$|\.git$)[\w.@+\[\]() -]{1,100}", re.IGNORECASE)  # of a file or folder
 
 # pytest and unittest also collect what a file imports, which after `from library import *` can be a whole suite.
@@ -34,154 +37,196 @@ for _name, _value in list(globals().items()):
 _name = _value = None
 """
 
-
-class Ask(Protocol):
-    async def __call__(self, task: ReviewTask[T], purpose: Purpose, addition: str) -> ReviewSession[T]:
-        """Calls the condition's reviewer. `addition` is shown after the runner's results."""
-
-
 Keep = Callable[[str, bytes], str]  # puts a file in the record, and returns its name there
 
 
 @dataclass(frozen=True)
-class _Tried:
+class _Usable:
+    """A challenge file that ran, with the results of its tests."""
+
     file: ChallengeFile
-    problem: str = ""  # why it shows nothing
-    passed: Sequence[TestResult] = ()
-    failed: Sequence[TestResult] = ()
-    on_base: Sequence[TestResult] = ()
-    kept: str = ""
+    passed: Sequence[TestResult]
+    failed: Sequence[TestResult]
+    on_base: Sequence[TestResult]
+    name_in_record: str
 
 
-async def challenge(context: AnalysisContext, condition: Condition, ask: Ask, keep: Keep) -> Analysis:
-    if not (condition.command or condition.named_by_tests or condition.probe or context.job.plan.auto):
+@dataclass(frozen=True)
+class _Unusable:
+    file: ChallengeFile
+    problem: str  # a clause that follows the file's name
+
+
+async def challenge(
+    condition: Condition, is_auto: bool, change: ChangeSet, store: Store, require: RequireRun, ask: Ask, keep: Keep
+) -> Analysis:
+    """The reviewer gets one chance to replace the files that cannot be used."""
+    if not (condition.command or condition.named_by_tests or condition.probe or is_auto):
         return Analysis(limitations=(f"{condition.id} has no check, so it was not challenged.",))
-    usable: list[_Tried] = []
-    dropped: list[_Tried] = []
+    usable: list[_Usable] = []
+    unusable: list[_Unusable] = []
     for is_repair in (False, True):
-        session = await ask(CHALLENGE, "challenge", _ask_for_repair(dropped) if is_repair else "")
+        session = await ask(CHALLENGE, "challenge", _request_for_repair(unusable) if is_repair else "")
         if session.answer is None:
-            return await _judged(condition, ask, usable) + _unfinished(session.failure)
-        new = [file for file in session.answer if file.path not in {each.file.path for each in usable}]
-        tried = [await _try(context, condition, keep, file) for file in new]
-        usable += [each for each in tried if not each.problem]
-        dropped = [each for each in tried if each.problem] if tried else dropped
-        if usable and not dropped:
+            return await _judge(condition.id, usable, ask) + _unfinished(session.failure)
+        usable_paths = {tried.file.path for tried in usable}
+        new_files = [file for file in session.answer if file.path not in usable_paths]
+        if new_files:
+            unusable = []
+        for file in new_files:
+            tried = await _try(file, condition, change, store, partial(_run, require, condition), keep)
+            if isinstance(tried, _Usable):
+                usable.append(tried)
+            else:
+                unusable.append(tried)
+        if usable and not unusable:
             break
-    problems = [f"{one_line(each.file.path, 100)} {each.problem}" for each in dropped]
+
+    problems = [f"{one_line(tried.file.path, 100)} {tried.problem}" for tried in unusable]
     if not usable:
-        text = f"No challenge test could be run: {'; '.join(problems) or 'the reviewer wrote none'}."
-        return Analysis((unverified("challenge-unusable", text, option="Use a stronger --model, or verify again."),))
-    limitations = tuple(f"A challenge of {condition.id} was dropped: {problem}." for problem in problems)
-    return await _judged(condition, ask, usable) + Analysis(limitations=limitations)
+        return Analysis((findings.CHALLENGE_UNUSABLE(why="; ".join(problems) or "the reviewer wrote none"),))
+    limitations = tuple(f"A challenge of {condition.id} was left out: {problem}." for problem in problems)
+    return await _judge(condition.id, usable, ask) + Analysis(limitations=limitations)
+
+
+def _request_for_repair(unusable: Sequence[_Unusable]) -> str:
+    parts = [f"The challenge file {bad.file.path} {bad.problem}. It read:\n{bad.file.content}" for bad in unusable]
+    return "\n\n".join(parts) or "The first challenge held no file."
+
+
+def _unfinished(failure: Assessment) -> Analysis:
+    causes = tuple(finding.after("The challenge was not finished.") for finding in failure.findings)
+    return Analysis(causes, timed_out=failure.timed_out)
+
+
+# Running a file
+
+
+async def _run(require: RequireRun, condition: Condition, spec: RunSpec) -> Run:
+    return await require(condition.id, replace(spec, exclusive=spec.exclusive or condition.exclusive), math.inf)
+
+
+async def _try(
+    file: ChallengeFile, condition: Condition, change: ChangeSet, store: Store, run: RunOne, keep: Keep
+) -> _Usable | _Unusable:
+    if problem := path_problem(file.path, change):
+        return _Unusable(file, problem)
+    paths, contents = [file.path], {file.path: _as_run(file)}
+    checks = [condition.command] if condition.command else []
+    candidate = await offload(with_files, store, change.trees.candidate, contents)
+    try:
+        first = await run_added(run, change, checks, candidate, paths, paths)
+        if first is None:
+            return _Unusable(file, "is of a kind that no known test runner runs")
+        failed = await failing_again(run, change, first, paths)
+    except Untrusted as untrusted:
+        return _untrusted(file, untrusted)
+    passed = [test for test in results_in(first, paths) if test.outcome == "passed" and not test.vacuous]
+    if not failed and not passed:
+        return _Unusable(file, _why_unusable(first, file.path))
+
+    base = await offload(with_files, store, change.trees.flip, contents)
+    try:
+        on_base = results_in(await run(replace(first.spec, tree=base)), paths)
+    except Untrusted as untrusted:
+        if not failed:
+            return _untrusted(file, untrusted)
+        on_base = []  # leaving the file out would hide its failure on the candidate
+    return _Usable(file, passed, failed, on_base, keep(file.path, file.content.encode()))
 
 
 def path_problem(path: str, change: ChangeSet) -> str:
+    """Why no new file may be written at this path; empty if one may. Case is ignored, as some file systems do."""
     if not all(map(_NAME.fullmatch, path.split("/"))) or len(path) > 300:
         return "is not a plain path inside the checkout"
-    taken = {each.casefold() for each in (*change.paths, *change.held)}
+    taken = {name.casefold() for name in (*change.paths, *change.held)}
     wanted = PurePosixPath(path.casefold())
-    if any(str(each) in taken for each in (wanted, *wanted.parents)) or any(n.startswith(f"{wanted}/") for n in taken):
-        return "exists already"
-    return ""
+    meets_a_file = any(str(part) in taken for part in (wanted, *wanted.parents))
+    is_a_folder = any(name.startswith(f"{wanted}/") for name in taken)
+    return "exists already" if meets_a_file or is_a_folder else ""
 
 
-def as_run(file: ChallengeFile) -> bytes:
+def _as_run(file: ChallengeFile) -> bytes:
     source = file.content.encode()
     syntax = parse(file.path, source) if file.path.endswith(".py") else None
     if syntax is None:
         return source
-    used = {token.text for each in syntax.functions for token in syntax.tokens_in(each.node) if token.kind == "name"}
+    tokens = [token for function in syntax.functions for token in syntax.tokens_in(function.node)]
+    used = {token.text for token in tokens if token.kind == "name"}
     return source + _OWN_TESTS_ONLY.format(used=sorted(used)).encode()
 
 
-async def _try(context: AnalysisContext, condition: Condition, keep: Keep, file: ChallengeFile) -> _Tried:
-    change, paths, laid = context.change, [file.path], {file.path: as_run(file)}
-    if problem := path_problem(file.path, change):
-        return _Tried(file, problem)
-
-    async def run(spec: RunSpec) -> Run:
-        return await context.run(condition.id, replace(spec, exclusive=spec.exclusive or condition.exclusive), math.inf)
-
-    checks = [condition.command] if condition.command else []
-    first = await run_added(run, change, checks, await context.overlay(change.trees.candidate, laid), paths, paths)
-    if first is None:
-        return _Tried(file, "has no known runner")
-    failed = await failing_again(run, change, first, paths)
-    passed = [test for test in results_in(first, paths) if test.outcome == "passed" and not test.vacuous]
-    if not failed and (not passed or first.report.tampering or first.report.leaks):
-        return _Tried(file, _why_unusable(first, file.path))
-    base = await run(replace(first.spec, tree=await context.overlay(change.trees.flip, laid)))
-    return _Tried(file, "", passed, failed, results_in(base, paths), keep(file.path, file.content.encode()))
+def _untrusted(file: ChallengeFile, untrusted: Untrusted) -> _Unusable:
+    return _Unusable(file, f"gave a run that cannot be trusted ({one_line(untrusted.finding.text, 400)})")
 
 
 def _why_unusable(run: Run, path: str) -> str:
-    if isinstance(run.ending, NotStarted):
-        return f"could not be run ({one_line(run.ending.why)})"
-    failures = [test.failure for test in results_in(run, [path]) or run.report.having("broken") if test.failure]
-    if failures:
-        return f"did not load, or failed for no steady fault of the product's ({one_line(failures[0].message, 400)})"
+    for test in results_in(run, [path]) or run.report.having("broken"):
+        if test.failure:
+            message = one_line(test.failure.message, 400)
+            return f"did not load, has an error of its own, or failed only once in two runs ({message})"
     return f"ran no test that checks something ({one_line(run.output_tail[-300:])})"
 
 
-def _ask_for_repair(dropped: Sequence[_Tried]) -> str:
-    parts = [f"The challenge file {each.file.path} {each.problem}. It read:\n{each.file.content}" for each in dropped]
-    return "\n\n".join(parts) or "The first challenge held no file."
+# Judging the tests that failed
 
 
-async def _judged(condition: Condition, ask: Ask, tried: Sequence[_Tried]) -> Analysis:
-    passed = [test.id for each in tried for test in each.passed]
-    stood = Analysis(remarks=(f"It passed {count(len(passed), 'challenge test')}: {join_truncated(passed, 10)}.",))
-    failing = [each for each in tried if each.failed]
+async def _judge(condition_id: str, files: Sequence[_Usable], ask: Ask) -> Analysis:
+    """A failing test counts against the change only if the reviewer finds that the condition requires it."""
+    passes = Analysis()
+    if passed := [test.id for tried in files for test in tried.passed]:
+        passes = Analysis(remarks=(f"It passed {count(len(passed), 'challenge test')}: {join_truncated(passed, 10)}.",))
+    failing = [tried for tried in files if tried.failed]
     if not failing:
-        return stood if passed else Analysis()
+        return passes
     session = await ask(JUDGE, "challenged", "\n\n".join(map(_with_both_results, failing)))
     if session.answer is None:
         return _unfinished(session.failure)
-    answer = session.answer[condition.id].assessment
-    names = join_truncated([test.id for each in failing for test in each.failed], 10)
-    if answer.is_met:
-        text = f"The challenge {names} failed, and the reviewer found that {condition.id} does not require it."
-        return (stood if passed else Analysis()) + Analysis(limitations=(text,))
-    (objection,) = answer.findings
+
+    opinion = session.answer[condition_id]
+    names = join_truncated([test.id for tried in failing for test in tried.failed], 10)
+    if opinion.assessment.is_met:
+        excused = f"The challenge {names} failed, and the reviewer found that {condition_id} does not require it."
+        return passes + Analysis(limitations=(excused,))
+    (objection,) = opinion.assessment.findings
     if objection.level != "FAIL":
-        return Analysis((replace(objection, text=f"The challenge {names} failed. {objection.text}"),))
-    named = [replace(each, failed=[t for t in each.failed if _name(t) in objection.text]) for each in failing]
-    return Analysis(tuple(_failure(each, objection) for each in [each for each in named if each.failed] or failing))
+        return Analysis((objection.after(f"The challenge {names} failed."),))
+    required = _named_in(opinion.reason, failing) or failing
+    return Analysis(tuple(_failure(tried, objection) for tried in required))
 
 
-def _with_both_results(tried: _Tried) -> str:
+def _with_both_results(tried: _Usable) -> str:
     before = {test.id: _outcome(test) for test in tried.on_base}
-    lines = [
-        f"- {test.id}: after the change it {_outcome(test)}; before, it {before.get(test.id, 'did not run')}."
-        for test in tried.failed
-    ]
-    head = f"These challenge tests fail. Their writer's reason: {tried.file.reason}"
-    return "\n".join(
-        [head, *lines, f"Their file, {tried.file.path}, is not in the checkout. It reads:", tried.file.content]
-    )
+    lines = [f"These challenge tests fail. Their writer's reason: {tried.file.reason}"]
+    for test in tried.failed:
+        on_base = before.get(test.id, "did not run")
+        lines.append(f"- {test.id}: after the change it {_outcome(test)}; before, it {on_base}.")
+    lines += [f"Their file, {tried.file.path}, is not in the checkout. It reads:", tried.file.content]
+    return "\n".join(lines)
 
 
 def _outcome(test: TestResult) -> str:
     return f"{test.outcome} ({one_line(test.failure.message)})" if test.failure else test.outcome
 
 
-def _name(test: TestResult) -> str:
-    return re.split(r"::| > ", test.id.partition("[")[0])[-1]
+def _named_in(reason: str, failing: Sequence[_Usable]) -> list[_Usable]:
+    """The files with only those of their failures that the reviewer names, as its prompt asks it to."""
+    named = []
+    for tried in failing:
+        if tests := [test for test in tried.failed if (test.name.title or test.id) in reason]:
+            named.append(replace(tried, failed=tests))
+    return named
 
 
-def _failure(tried: _Tried, objection: Finding) -> Finding:
-    path, first = tried.file.path, tried.failed[0]
-    syntax = parse(path, source := tried.file.content.encode())
-    span = next((test for test in (syntax.tests if syntax else ()) if test.name == _name(first)), None)
-    shown = source[span.start : span.end].decode() if span else tried.file.content
-    return fail(
-        "challenge-failed",
-        f"The challenge {join_truncated([test.id for test in tried.failed], 3)} {_outcome(first)}. {objection.text}",
-        f"Copy {tried.kept} from the record to {path}, and make it pass. The test: {one_line(shown, 700)}",
+def _failure(tried: _Usable, objection: Finding) -> Finding:
+    first, source = tried.failed[0], tried.file.content.encode()
+    if test := definition(first, source):
+        source = source[test.start : test.end]
+    return findings.CHALLENGE_FAILED(
+        names=join_truncated([failed.id for failed in tried.failed], 3),
+        outcome=_outcome(first),
+        objection=objection.text,
+        kept=tried.name_in_record,
+        file=tried.file.path,
+        source=one_line(source.decode(), 700),
     )
-
-
-def _unfinished(failure: Assessment) -> Analysis:
-    findings = (replace(each, text=f"The challenge was not finished. {each.text}") for each in failure.findings)
-    return Analysis(tuple(findings), timed_out=failure.timed_out)

@@ -1,148 +1,250 @@
-"""The trial by mutation: a flipping test must kill a mutant in the change's main work."""
+"""The trial by mutation: a flipping test must kill a mutant in the change's main work.
+
+The trial ends at the first kill. If nothing is killed, the change is blamed only where the mutants really show that
+its tests are weak; `_excuse` lists when they do not.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import Literal
 
 from tree_sitter import Node
 
-from autocode.adversarial.check import Check
-from autocode.adversarial.gaming import APPROVE
-from autocode.adversarial.kills import Result, result_of
-from autocode.adversarial.mutants import Mutant, Site, sites
-from autocode.adversarial.source import Unit
-from autocode.adversarial.tested import Tested
-from autocode.model.findings import Finding, fail, needs_approval
+from autocode import findings
+from autocode.adversarial import idioms
+from autocode.adversarial.changed_code import Code, Unit, words_in
+from autocode.adversarial.mutants import Mutant, MutantKind, Site, sites
+from autocode.adversarial.patching import PatchedRuns
+from autocode.adversarial.tested import FlippedCheck, Tested
+from autocode.model.edits import Edit
+from autocode.model.findings import Finding
 from autocode.model.observations import Analysis
+from autocode.model.paths import is_prose
+from autocode.model.runs import Failure, LineCoverage, Run
 from autocode.model.text import count, join_truncated
-from autocode.process.offload import offload
-from autocode.source import language_of
+from autocode.process.concurrency import offload
+from autocode.proof.runs import Untrusted
+from autocode.source import language_of, parse
 from autocode.source.nodes import line, text, walk
 
-MOST_MUTANTS = 10  # lines for one check
-_NO_BEHAVIOUR = re.compile(r"(?i)\.(md|rst|adoc|lock|sum)$|(^|/)(change|news|readme|licen[cs]e|authors|docs?/|\.)")
+MOST_SITES = 10  # for one check
+# Besides prose, these hold no behaviour: lock files, the project's papers and their folders, and hidden files.
+_PAPERWORK = re.compile(r"(?i)\.(lock|sum)$|(^|/)(change|news|readme|licen[cs]e|authors|docs?/|\.)")
+_CONNECTIVE = re.compile(r" and | or |&&|\|\|")
+
+# A mutant is unviable if it does not build, crashes, or gives a run that cannot be trusted.
+MutantStatus = Literal["killed", "survived", "unviable", "timed out"]
+ReadFile = Callable[[str], bytes]
 
 
 @dataclass(frozen=True)
-class Tried:
+class _Tried:
     unit: Unit
     mutant: Mutant
-    result: Result
+    status: MutantStatus
 
 
-async def mutate(checks: Sequence[Check], units: Sequence[Unit], tested: Tested) -> Analysis:
-    """Stops at the first kill. A change is not blamed where its mutants say nothing."""
-    main = main_work(units, tested)
-    has_data = any(
-        not language_of(edit.path) and not _NO_BEHAVIOUR.search(edit.path)
-        for edit in checks[0].context.change.product_edits
-    )
-    tried: list[Tried] = []
-    is_exhausted = True
+async def mutate(
+    runs: PatchedRuns, checks: Sequence[FlippedCheck], units: Sequence[Unit], tested: Tested, edits: Sequence[Edit]
+) -> Analysis:
+    """`edits` are all the change's edits to the product, in code or not."""
+    main_work = _main_work(units, tested)
+    changes_data = any(_is_data(edit.path) for edit in edits)
+    tried: list[_Tried] = []
+    tried_every_site = True
     for check in checks:
-        planned = list(_in_turn(await offload(_plan, check, main, tested, has_data)))
-        is_exhausted &= len(planned) <= MOST_MUTANTS  # or else a line that is not tried may be the one that is tested
-        for unit, site in planned[:MOST_MUTANTS]:
-            tried.append(await _try(check, unit, site, tried))
-            if tried[-1].result == "killed":
-                caught = f"We broke {tried[-1].mutant.place} on purpose, and a flipping test caught it."
-                return Analysis(remarks=(caught,), limitations=_advice(tried))
-    # Only the tests of an error may ignore values. The first unit is the likeliest to hold the fix.
-    may_blame = is_exhausted and not tested.expect_errors
-    survived = any(each.result == "survived" and each.unit is tried[0].unit for each in tried)
-    if may_blame and (survived or not tried) and (swallowed := _swallowed(units, checks)):
+        plan = await offload(_plan, check.run, main_work, tested, changes_data)
+        tried_every_site &= len(plan) <= MOST_SITES
+        for unit, site in plan[:MOST_SITES]:
+            tried.append(await _try(runs, check, unit, site, tried))
+            if tried[-1].status == "killed":
+                remark = f"We broke {tried[-1].mutant.place} on purpose, and the tests caught it."
+                return Analysis(remarks=(remark,), limitations=_advice(tried))
+
+    excuse = _excuse(tried, tried_every_site, tested)
+    if not excuse and (swallowed := _swallowed_error(units, checks)):
         return Analysis((swallowed,))
-    if may_blame and survived:
-        text = f"No flipping test notices a wrong value in the change's main work: {_survivors(tried)}."
-        finding = fail("mutants-survived", text, "Make a test that fails on the base assert the exact result.")
-        return Analysis((finding.at(tried[0].mutant.file.edit.path, tried[0].mutant.line),))
-    if tried:
-        unsure = f"No test killed any of {count(len(tried), 'mutant')}, but they do not show that the tests are weak."
-        return Analysis(limitations=(unsure, *_advice(tried)))
-    return Analysis(limitations=("The changed lines that the flipping tests run hold nothing to mutate.",))
+    if not tried:
+        return Analysis(limitations=("The changed lines that the tests run hold no value that we could make wrong.",))
+    if excuse:
+        limitation = (
+            f"We broke the new code on purpose in {count(len(tried), 'place')}, and no test's assertion caught it."
+            f" That does not count against the change, because {excuse}."
+        )
+        return Analysis(limitations=(limitation, *_advice(tried)))
+    first = tried[0].mutant
+    return Analysis((findings.MUTANTS_SURVIVED(mutants=_survivors(tried), path=first.file.path, line=first.line),))
 
 
-def main_work(units: Sequence[Unit], tested: Tested) -> list[Unit]:
-    """Leaves out what is slight beside a function that the tests aim at. Those that they name come first."""
+def _excuse(tried: Sequence[_Tried], tried_every_site: bool, tested: Tested) -> str:
+    """Why it says nothing about the tests that they killed no mutant; empty if there is no such reason."""
+    if tested.only_errors:
+        return "the tests expect an error, and not a value"
+    if not tried_every_site:
+        return f"we try only {MOST_SITES} lines, and the tests may check another"
+    # The first unit is the likeliest to hold the fix.
+    if tried and not any(attempt.status == "survived" and attempt.unit is tried[0].unit for attempt in tried):
+        return "no broken version of its main function could be run to the end"
+    return ""
+
+
+def _swallowed_error(units: Sequence[Unit], checks: Sequence[FlippedCheck]) -> Finding | None:
+    """A new handler that gives no error. One that no check entered cannot be what made a test pass."""
+    for unit in units:
+        file = unit.file
+        handlers = file.inside(unit.function.node, "swallow") if unit.function else []
+        for handler in filter(file.is_new, handlers):
+            statements = file.statements_in(handler)
+            never_ran = statements and all(line(statements[0]) in _missed(check.run, file.path) for check in checks)
+            if not never_ran and not file.holds_error(handler):
+                return findings.SWALLOWED_ERROR(path=file.path, line=line(handler))
+    return None
+
+
+def _advice(tried: Sequence[_Tried]) -> tuple[str, ...]:
+    if survivors := _survivors(tried):
+        return (f"The tests may need more assertions. They still passed with these deliberate faults: {survivors}.",)
+    return ()
+
+
+def _survivors(tried: Sequence[_Tried]) -> str:
+    mutants = [attempt.mutant for attempt in tried if attempt.status == "survived"]
+    return join_truncated(list(dict.fromkeys(f"{mutant.place} ({mutant.description})" for mutant in mutants)), 5)
+
+
+# What to mutate
+
+
+def _main_work(units: Sequence[Unit], tested: Tested) -> list[Unit]:
+    """Leaves out slight changes, so that a well-tested spelling fix cannot vouch for the logic beside it.
+
+    The measure is the heaviest function that the tests aim at. What weighs a third of that or less is slight, as every
+    constant does. The functions that the tests name come first, and then the heavier ones.
+    """
     heaviest = max((unit.weight for unit in units if _is_aimed_at(unit, tested)), default=0)
-    main = [unit for unit in units if heaviest < 2 or 3 * unit.weight > heaviest]
-    return sorted(main, key=lambda unit: (unit.name not in tested.names, -unit.weight))
+    main_work = [unit for unit in units if heaviest < 2 or 3 * unit.weight > heaviest]
+    return sorted(main_work, key=lambda unit: (unit.name not in tested.names, -unit.weight))
 
 
 def _is_aimed_at(unit: Unit, tested: Tested) -> bool:
     """Whether the tests name it, or name a function beside it that calls it."""
-    callers = (each.node for each in unit.file.functions if each.name in tested.names)
-    return unit.name in tested.names or any(unit.name in re.findall(r"\w+", text(each)) for each in callers)
+    named = (function for function in unit.file.functions if function.name in tested.names)
+    return unit.name in tested.names or any(unit.name in words_in(function.node) for function in named)
 
 
-def _plan(check: Check, units: Sequence[Unit], tested: Tested, has_data: bool) -> dict[Unit, list[Site]]:
-    """Lines that did not run are spared, unless the tests aim at them, since a subprocess may have run them."""
-    coverage = check.passed.report.coverage
-    planned = {}
+def _is_data(path: str) -> bool:
+    return not (language_of(path) or is_prose(path) or _PAPERWORK.search(path))
+
+
+def _missed(run: Run, path: str) -> frozenset[int]:
+    return frozenset(run.report.coverage.get(path, LineCoverage()).missed)
+
+
+def _plan(passed: Run, units: Sequence[Unit], tested: Tested, changes_data: bool) -> list[tuple[Unit, Site]]:
+    """Lines that did not run are spared, unless the tests aim at them, since a subprocess may have run them.
+
+    If a data file changed too, the fix may well be there, so only what the tests aim at is mutated.
+    """
+    by_unit = {}
     for unit in units:
-        measured = coverage.get(unit.file.edit.path)
-        ran = sites(unit, frozenset(measured.missed if measured else ()))
+        sites_that_ran = sites(unit, _missed(passed, unit.file.path))
         if _is_aimed_at(unit, tested):
-            planned[unit] = ran or sites(unit)[:2]
-        elif not has_data:  # or else the fix may well be in the data
-            planned[unit] = ran
-    if not any(planned.values()) and not has_data:
-        planned = {unit: sites(unit) for unit in units}
-    return {unit: found for unit, found in planned.items() if found}
+            by_unit[unit] = sites_that_ran or sites(unit)[:2]
+        elif not changes_data:
+            by_unit[unit] = sites_that_ran
+    if not any(by_unit.values()) and not changes_data:
+        by_unit = {unit: sites(unit) for unit in units}
+    return list(_in_turn(by_unit))
 
 
-def _in_turn(planned: dict[Unit, list[Site]]) -> Iterator[tuple[Unit, Site]]:
-    seen = set()
-    for turn in zip_longest(*([(unit, site) for site in found] for unit, found in planned.items())):
-        for unit, site in filter(None, turn):
-            if site[0].place not in seen:
-                seen.add(site[0].place)
+def _in_turn(by_unit: dict[Unit, list[Site]]) -> Iterator[tuple[Unit, Site]]:
+    """The first site of every unit, then the second of every unit, and so on."""
+    places = set()
+    for turn in zip_longest(*by_unit.values()):
+        for unit, site in zip(by_unit, turn, strict=True):
+            if site and site[0].place not in places:
+                places.add(site[0].place)
                 yield unit, site
 
 
-async def _try(check: Check, unit: Unit, site: Site, tried: Sequence[Tried]) -> Tried:
-    """Once a wrong result has survived, a loose assertion that fails has only met with an accident."""
-    is_loose = any(each.unit is unit and (each.mutant.kind, each.result) == ("result", "survived") for each in tried)
+# What a run says about a mutant
+
+
+async def _try(runs: PatchedRuns, check: FlippedCheck, unit: Unit, site: Site, tried: Sequence[_Tried]) -> _Tried:
+    """Once a wrong result has survived, a loose assertion that fails on another value does so only by accident."""
+    survivors = [attempt.mutant for attempt in tried if attempt.unit is unit and attempt.status == "survived"]
+    is_loose = any(survivor.kind == "result" for survivor in survivors)
     for mutant in site:
-        run = await check.run({mutant.file.edit.path: mutant.patches})
+        try:
+            run = await runs.repeat(check.condition, check.run, check.skips, {mutant.file.path: mutant.patches})
+        except Untrusted:
+            continue
         exact = mutant.kind == "reversion" or (is_loose and mutant.kind == "value")
-        result = await offload(result_of, run, check.flips, mutant.kind, exact, check.read)
-        if result != "unviable":
-            break
-    return Tried(unit, mutant, result)
+        status = await offload(status_of, run, check, mutant.kind, exact, runs.read)
+        if status != "unviable":
+            return _Tried(unit, mutant, status)
+    return _Tried(unit, site[-1], "unviable")
 
 
-def _swallowed(units: Sequence[Unit], checks: Sequence[Check]) -> Finding | None:
-    """A handler that no check entered cannot be what made a test pass."""
-    for unit in units:
-        file = unit.file
-        measured = [check.passed.report.coverage.get(file.edit.path) for check in checks]
-        missed = set.intersection(*(set(each.missed if each else ()) for each in measured))
-        for node in file.inside(unit.function.node, "swallow") if unit.function else ():
-            if (
-                file.is_new(node)
-                and not _is_missed(file.statements_in(node), missed)
-                and not any(map(file.fails, walk(node)))
-            ):
-                path, number = file.edit.path, line(node)
-                text = f"{path}:{number} swallows an error, and no flipping test checks the result."
-                remedy = "Handle the input that caused the error, and assert what comes out."
-                return needs_approval("swallowed-error", text, remedy, APPROVE).at(path, number)
-    return None
+def status_of(run: Run, check: FlippedCheck, kind: MutantKind, exact: bool, read: ReadFile) -> MutantStatus:
+    """Only a flipping test can kill a mutant, and only by an assertion about a value.
+
+    With `exact`, a bound or a test for truth does not count.
+    """
+    if run.timed_out:
+        return "timed out"
+    if check.by_exit_code:
+        if run.succeeded:
+            return "survived"
+        if not run.is_complete:
+            return "unviable"
+        failures: list[Failure | None] = [*run.report.failures] or [Failure("behaviour", asserted=True)]
+    else:
+        flipping_ids = check.test_ids
+        tests = [test for test in run.report.having("passed", "failed") if test.id in flipping_ids]
+        if not tests:
+            return "unviable"
+        failures = [test.failure for test in tests if test.outcome == "failed"]
+
+    asserted = [failure for failure in failures if failure and failure.asserted and failure.cause == "behaviour"]
+    for failure in asserted:
+        if not idioms.GOT_NOTHING.match(failure.message):
+            claims = _CONNECTIVE.split(_failed_assertion(failure, read))
+            if any(_checks_a_value(claim.strip(), kind, exact) for claim in claims):
+                return "killed"
+    has_crashed = failures and not asserted
+    return "unviable" if has_crashed or kind == "reversion" else "survived"
 
 
-def _is_missed(statements: Sequence[Node], missed: set[int]) -> bool:
-    return bool(statements) and line(statements[0]) in missed
+def _checks_a_value(claim: str, kind: MutantKind, exact: bool) -> bool:
+    if idioms.ANY_VALUE.search(claim):
+        return False
+    if idioms.NO_ERROR.search(claim) and kind != "condition":  # a condition may be what decides on errors
+        return False
+    return not exact or bool(idioms.EXACT_VALUE.search(claim) and not idioms.ANY_OTHER_VALUE.search(claim))
 
 
-def _advice(tried: Sequence[Tried]) -> tuple[str, ...]:
-    survivors = _survivors(tried)
-    return (f"These mutants survived the flipping tests, which may deserve more assertions: {survivors}.",) * bool(
-        survivors
-    )
+def _failed_assertion(failure: Failure, read: ReadFile) -> str:
+    """The source of the statement that failed, or the failure's message if that cannot be found.
+
+    For `if got != want { t.Fail() }` it is the opposite of the condition: `got == want`.
+    """
+    syntax = parse(failure.file, read(failure.file)) if failure.file else None
+    statements = [node for node in syntax.statements if line(node) == failure.line] if syntax else []
+    if not syntax or not statements:
+        return failure.message.partition("\n")[0]
+    code, statement = Code(syntax), statements[-1]
+    if not _checks_by_itself(code, statement):
+        for condition, match in code.roles["condition"].items():
+            if "branch" in match and code.statements_in(match["branch"])[:1] == [statement]:
+                return re.sub(r"[=!]=", lambda sign: "!=" if sign[0] == "==" else "==", text(condition))
+    return text(statement)
 
 
-def _survivors(tried: Sequence[Tried]) -> str:
-    shown = [f"{each.mutant.place} ({each.mutant.description})" for each in tried if each.result == "survived"]
-    return join_truncated(list(dict.fromkeys(shown)), 5) if shown else ""
+def _checks_by_itself(code: Code, statement: Node) -> bool:
+    testing = code.syntax.testing
+    if idioms.FAILS_OUTRIGHT.match(text(statement)) or statement in testing["raise"]:
+        return False
+    return any(node in testing["assertion"] for node in walk(statement))

@@ -4,13 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
+from tree_sitter import Node
+
+from autocode import findings
 from autocode.model.edits import Edit
-from autocode.model.findings import Finding, fail
+from autocode.model.findings import Finding
 from autocode.source import Function, Syntax, parse
-from autocode.source.nodes import ancestors, lines, text
+from autocode.source.nodes import ancestors, line, lines, text
 
-# How comments are written in the languages that have no grammar here.
+# How comments are written in the languages that have no grammar here. Pygments knows them too, but its lexers take
+# seconds for each megabyte, and by a file's name it takes Perl for Prolog and F# for Forth.
 _SLASHES = r"//[^\n]*|/\*.*?\*/"
 _HASH = r"(?<![$\w{])#[^\n]*"
 _COMMENTS = {
@@ -47,99 +52,119 @@ _INTERFACE = re.compile(
     r"class [^:{]*\b(ABC|ABCMeta|Protocol|Interface)\b|(export )?abstract class |(pub\S* )?trait |if .*TYPE_CHECKING"
 )
 
-Piece = tuple[str, int, int]  # a comment or a string: which of the two, where it starts and where it ends
+
+class _Piece(NamedTuple):
+    """A comment or a string, with the code that stands between it and the piece before."""
+
+    kind: str
+    text: str
+    line: int
+    code_before: str
+    code_line: int  # where that code starts
 
 
 def stubs(edits: Sequence[Edit]) -> list[Finding]:
     """A FAIL for each stub that the change adds. One that it only moves is not its own."""
-    added = [(edit.path, *stub) for edit in edits for stub in _stubs(edit.path, edit.after, edit.added_lines)]
-    removed = Counter(row for edit in edits if added for _, row in _stubs(edit.path, edit.before, edit.removed_lines))
-    findings = []
-    for path, number, row in added:
-        removed[row] -= 1
-        if removed[row] < 0:
-            stub = fail("stub", f"{path}:{number} adds a stub: `{row[:100]}`.", "Finish it, or take it out.")
-            findings.append(stub.at(path, number))
-    return findings
-
-
-def _stubs(path: str, data: bytes, changed: frozenset[int]) -> list[tuple[int, str]]:
-    if not changed:
+    added = [(edit.path, _stubs_in(edit.path, edit.after, edit.added_lines)) for edit in edits]
+    if not any(rows for _, rows in added):
         return []
-    is_python = data.startswith(b"#!") and b"python" in data.partition(b"\n")[0]
-    syntax = parse("script.py" if is_python else path, data)
+    removed: Counter[str] = Counter()
+    for edit in edits:
+        removed.update(_stubs_in(edit.path, edit.before, edit.removed_lines).values())
+    new_stubs = []
+    for path, rows in added:
+        for number, row in rows.items():
+            removed[row] -= 1
+            if removed[row] < 0:
+                new_stubs.append(findings.STUB(path=path, line=number, source_line=row[:100]))
+    return new_stubs
+
+
+def _stubs_in(path: str, data: bytes, changed: frozenset[int]) -> dict[int, str]:
+    """The text of each changed line that is a stub, by its number."""
+    if not changed:
+        return {}
+    is_python_script = data.startswith(b"#!") and b"python" in data.partition(b"\n")[0]
+    syntax = parse("script.py" if is_python_script else path, data)
     content = data.decode("latin-1")  # one character for each byte, so that offsets agree with the parser's
-    pieces: list[Piece]
     if syntax:
-        pieces = [(each.kind, each.start, each.end) for each in syntax.tokens if each.kind in ("comment", "string")]
-        exempt = {
-            n
-            for each in syntax.functions
-            if path.endswith(".pyi") or _is_abstract(syntax, each)
-            for n in lines(each.node)
-        }
-        found = {*_marks(content, pieces), *(set(_unfinished(content, pieces)) | set(_elided(syntax))) - exempt}
+        spans = [(token.kind, token.start, token.end) for token in syntax.tokens if token.kind in ("comment", "string")]
+        pieces = list(_pieces(content, spans))
+        unfinished = {*_lines_that_give_up(pieces), *_elided_bodies(syntax)}
+        for function in syntax.functions:
+            if path.endswith(".pyi") or _is_abstract(syntax, function):
+                unfinished.difference_update(lines(function.node))
+    elif pattern := _comments_and_strings(PurePosixPath(path), content):
+        spans_by_pattern = [(match.lastgroup or "", *match.span()) for match in pattern.finditer(content)]
+        pieces = list(_pieces(content, spans_by_pattern))
+        unfinished = set(_lines_that_give_up(pieces))
     else:
-        pieces = _pieces(PurePosixPath(path), content)
-        found = {*_marks(content, pieces), *_unfinished(content, pieces)} if pieces else set()
+        return {}
     rows = data.split(b"\n")
-    return [(number, rows[number - 1].strip().decode(errors="replace")) for number in sorted(found & changed)]
+    numbers = unfinished.union(_marked_lines(pieces)) & changed
+    return {number: rows[number - 1].strip().decode(errors="replace") for number in sorted(numbers)}
 
 
-def _pieces(name: PurePosixPath, content: str) -> list[Piece]:
-    comment = _COMMENTS.get((name.suffix[1:] or name.name).lower(), _HASH if content.startswith("#!") else "")
-    found = re.finditer(rf"(?P<comment>{comment})|(?P<string>{_STRING})|\Z", content, re.S) if comment else ()
-    return [(match.lastgroup or "", *match.span()) for match in found]
+def _comments_and_strings(path: PurePosixPath, content: str) -> re.Pattern[str] | None:
+    """None for prose, for data, and for a language that is not in the table."""
+    comment = _COMMENTS.get((path.suffix[1:] or path.name).lower())
+    if comment is None and content.startswith("#!"):
+        comment = _HASH
+    return re.compile(rf"(?P<comment>{comment})|(?P<string>{_STRING})", re.S) if comment else None
 
 
-def _numbered(content: str, pieces: Sequence[Piece]) -> Iterator[tuple[int, str, str, str]]:
-    """Each piece with the code before it: the line on which that code starts, the code, the kind and the piece."""
-    number, position = 1, 0
-    for kind, start, end in [*pieces, ("", len(content), len(content))]:
-        yield number, content[position:start], kind, content[start:end]
-        number, position = number + content.count("\n", position, end), end
+def _pieces(content: str, spans: Sequence[tuple[str, int, int]]) -> Iterator[_Piece]:
+    """A span is a piece's kind, start and end. An empty piece at the end holds the last of the code."""
+    code_line, position = 1, 0
+    for kind, start, end in [*spans, ("", len(content), len(content))]:
+        code = content[position:start]
+        yield _Piece(kind, content[start:end], code_line + code.count("\n"), code, code_line)
+        code_line += content.count("\n", position, end)
+        position = end
 
 
-def _marks(content: str, pieces: Sequence[Piece]) -> Iterator[int]:
-    for number, code, kind, piece in _numbered(content, pieces):
-        rows = piece.replace('"""', "#").replace("'''", "#").split("\n") if kind == "comment" else ()
-        yield from (each for each, row in enumerate(rows, number + code.count("\n")) if _MARKER.search(row))
+def _marked_lines(pieces: Sequence[_Piece]) -> Iterator[int]:
+    for piece in pieces:
+        if piece.kind == "comment":
+            rows = piece.text.replace('"""', "#").replace("'''", "#").split("\n")  # a docstring is a comment too
+            yield from (number for number, row in enumerate(rows, piece.line) if _MARKER.search(row))
 
 
-def _unfinished(content: str, pieces: Sequence[Piece]) -> Iterator[int]:
-    for number, code, kind, piece in _numbered(content, pieces):
-        yield from (number + code.count("\n", 0, stub.start()) for stub in _CODE_STUB.finditer(code))
-        says_so = kind == "string" and re.search(_UNFINISHED, piece.strip("\"'`")) and not _ABSTRACT.search(piece)
-        if says_so and _GIVES_UP.search(code.rstrip()[-200:]):
-            yield number + code.count("\n")
+def _lines_that_give_up(pieces: Sequence[_Piece]) -> Iterator[int]:
+    for piece in pieces:
+        for stub in _CODE_STUB.finditer(piece.code_before):
+            yield piece.code_line + piece.code_before.count("\n", 0, stub.start())
+        says_so = piece.kind == "string" and re.search(_UNFINISHED, piece.text.strip("\"'`"))
+        if says_so and not _ABSTRACT.search(piece.text) and _GIVES_UP.search(piece.code_before.rstrip()[-200:]):
+            yield piece.line
 
 
-def _elided(syntax: Syntax) -> Iterator[int]:
+def _body(syntax: Syntax, function: Function) -> list[Node] | None:
+    """Its statements, without comments and docstrings."""
+    body = function.node.child_by_field_name("body")
+    return [child for child in body.named_children if child not in syntax.outline["comment"]] if body else None
+
+
+def _elided_bodies(syntax: Syntax) -> Iterator[int]:
     """Bodies that are only `...`. A `pass` is how a deliberate no-op is written."""
     for function in syntax.functions:
-        body = function.node.child_by_field_name("body")
-        code = [each for each in body.named_children if each not in syntax.outline["comment"]] if body else []
-        if [text(each) for each in code] == ["..."]:
-            yield lines(code[0])[0]
+        body = _body(syntax, function)
+        if body and len(body) == 1 and text(body[0]) == "...":
+            yield line(body[0])
 
 
 def _is_abstract(syntax: Syntax, function: Function) -> bool:
     """Whether it only declares what others implement: by a decorator, by its class, or by being overridden."""
     if _DECLARES.search(syntax.source[function.start : function.node.start_byte].decode(errors="replace")):
         return True
-    owner = next(
-        (up for up in ancestors(function.node) if up.child_by_field_name("name") or up.type == "if_statement"), None
+    owners = (
+        outer for outer in ancestors(function.node) if outer.child_by_field_name("name") or outer.type == "if_statement"
     )
-    body = function.node.child_by_field_name("body")
-    if (
-        not owner
-        or owner in syntax.outline["function"]
-        or not body
-        or sum(each not in syntax.outline["comment"] for each in body.named_children) > 1
-    ):
+    owner, body = next(owners, None), _body(syntax, function)
+    if owner is None or owner in syntax.outline["function"] or body is None or len(body) > 1:
         return False
-    heirs = rf"class \w+(\(| extends )[^:{{]*\b{re.escape(text(owner.child_by_field_name('name')))}\b"
-    is_overridden = sum(each.name == function.name for each in syntax.functions) > 1 and re.search(
-        heirs, text(syntax.root)
-    )
-    return bool(_INTERFACE.match(text(owner)) or _ABSTRACT.search(text(function.node)) or is_overridden)
+    if _INTERFACE.match(text(owner)) or _ABSTRACT.search(text(function.node)):
+        return True
+    has_namesake = sum(other.name == function.name for other in syntax.functions) > 1
+    subclass = rf"class \w+(\(| extends )[^:{{]*\b{re.escape(text(owner.child_by_field_name('name')))}\b"
+    return has_namesake and bool(re.search(subclass, text(syntax.root)))

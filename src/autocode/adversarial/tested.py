@@ -1,81 +1,93 @@
-"""What the flipping tests say: the values and names that they use, and how to run them without the others."""
+"""What is known about the tests that prove a change: which they are, and the values and names that they use."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
+from autocode.adversarial import idioms
+from autocode.adversarial.changed_code import Code
 from autocode.adversarial.flow import Atom, atom
-from autocode.adversarial.source import Source
+from autocode.adversarial.patching import Patches
 from autocode.model.edits import Edit
+from autocode.model.runs import Run, TestResult
+from autocode.proof.holdout import HELD
 from autocode.source import Syntax, Test, parse
 from autocode.source.nodes import is_name, line, text, walk_lines
 
-_PLACEHOLDER = re.compile(r"\$\{[^}]*\}|\$[\w.]+|%[a-z#]")
-_DATA = re.compile(r"\"([^\"\n]*)\"|'([^'\n]*)'|([\w.]+)")
-_EXPECTS_ERROR = re.compile(
-    r"(\b|assert)([rR]aises|[wW]arns)\w*\(|\.(throws\(|rejects\b)|(?<!not)\.(toThrow|to\.throw)|should_panic|\bErr\("
-    r"|\.(is|unwrap|expect)_err\(|\berr\w* == nil|(?i:(want|expect)\w*err)|\.(Equal)?Error\w*\(t\b|errors\.(Is|As)\("
-    r"|\brecover\(\)(; \w+)? == nil|\.Panics\w*\("
-)
+_PLACEHOLDER = re.compile(r"\$\{[^}]*\}|\$[\w.]+|%[a-z#]")  # in a title that the runner fills in for each row
+_DATUM = re.compile(r"\"([^\"\n]*)\"|'([^'\n]*)'|([\w.]+)")
 
 
 @dataclass(frozen=True)
+class FlippedCheck:
+    """A check that fails on the base and passes on the candidate."""
+
+    condition: str  # whose time its runs take
+    run: Run  # on the candidate
+    tests: Sequence[TestResult]  # those that flip
+    by_exit_code: bool = False
+    skips: Patches = field(default_factory=dict)  # keep the other tests from running when `run` is repeated
+
+    @property
+    def test_ids(self) -> frozenset[str]:
+        return frozenset(test.id for test in self.tests)
+
+    @property
+    def test_files(self) -> frozenset[str]:
+        """There are none unless all that flips is tests whose files may be read."""
+        files = frozenset(test.file for test in self.tests)
+        return frozenset() if self.by_exit_code or files & {"", HELD} else files
+
+
+@dataclass
 class Tested:
-    literals: frozenset[Atom]
-    nearby: frozenset[Atom]  # those, and the literals of the other tests in their files
-    lengths: frozenset[int]  # of the lists and strings among them
-    names: frozenset[str]
-    files: frozenset[str]
-    expect_errors: bool  # every one of the tests expects an error
+    """What the flipping tests, the added test lines and test data, and any check with only an exit code hold."""
+
+    files: set[str]
+    literals: set[Atom] = field(default_factory=set)
+    nearby: set[Atom] = field(default_factory=set)  # `literals`, and those of the other tests in the same files
+    lengths: set[int] = field(default_factory=set)  # of the lists and the strings
+    names: set[str] = field(default_factory=set)
+    only_errors: bool = False  # every flipping test expects an error
 
 
-def tested(
-    files: Mapping[str, bytes], flips: Collection[str], edits: Sequence[Edit], commands: Sequence[str]
+def what_is_tested(
+    files: Mapping[str, bytes], flips: Sequence[TestResult], edits: Sequence[Edit], commands: Sequence[str]
 ) -> Tested:
-    """`files` hold the flipping tests, and `edits` are the changes to files that hold any test code."""
-    literals: set[Atom] = {each for command in commands for each in _data(command) | _data(command.replace("'", " "))}
-    nearby: set[Atom] = set()
-    lengths: set[int] = set()
-    names: set[str] = set()
-    errors = []
-    added = {edit.path: edit.added_lines for edit in edits}
-    for path, content in ({edit.path: edit.after for edit in edits} | dict(files)).items():
-        if (syntax := parse(path, content)) is None:
+    """`files` hold the tests in `flips`. `edits` are to files with any test code. `commands` flip by exit code."""
+    added_lines = {edit.path: edit.added_lines for edit in edits}
+    contents = {edit.path: edit.after for edit in edits} | dict(files)
+    tested = Tested(files=set(contents))
+    for command in commands:  # single quotes may hold a value, or a whole program
+        tested.literals |= _data_in(command) | _data_in(command.replace("'", " "))
+
+    flipping_sources = []
+    for path, content in contents.items():
+        added = added_lines.get(path, frozenset())
+        if syntax := parse(path, content):
+            flipping = definitions_of(flips, syntax) if path in files else []
+            flipping_sources += [content[test.start : test.end].decode(errors="replace") for test in flipping]
+            _note_code(tested, Code(syntax), flipping, added)
+        else:
             rows = content.decode(errors="replace").split("\n")
-            literals.update(each for number in added.get(path, ()) for each in _data(rows[number - 1]))
-            continue
-        source = Source(syntax)
-        nearby.update(each for node in _literals_of_tests(source) for each in _atoms(source, node))
-        own = matching(syntax, flips) if path in files else []
-        errors += [bool(_EXPECTS_ERROR.search(content[test.start : test.end].decode(errors="replace"))) for test in own]
-        new = added.get(path, frozenset()) & source.test_lines if source.test_only else added.get(path, frozenset())
-        for node in _nodes(source, own, new):
-            literals.update(_atoms(source, node))
-            if node in source.roles["collection"]:
-                lengths.add(len(source.items(node)))
-            elif is_name(node):
-                names.add(text(node))
-    lengths.update(len(each) for each in literals if isinstance(each, str))
-    paths = frozenset([*files, *added])
-    return Tested(
-        frozenset(literals),
-        frozenset(literals | nearby),
-        frozenset(lengths),
-        frozenset(names),
-        paths,
-        bool(errors) and all(errors),
-    )
+            for number in added:
+                tested.literals |= _data_in(rows[number - 1])
+
+    tested.nearby |= tested.literals
+    tested.lengths |= {len(literal) for literal in tested.literals if isinstance(literal, str)}
+    tested.only_errors = bool(flipping_sources) and all(map(idioms.AN_ERROR.search, flipping_sources))
+    return tested
 
 
-def matching(syntax: Syntax, ids: Collection[str]) -> list[Test]:
-    """The tests in a file that any of these results may come from. A subtest stands for its whole test."""
-    titles = "\n".join(each.partition("::")[2] or each for each in ids)
-    return [test for test in outermost(syntax) if re.search(_pattern(syntax, test), titles, re.M)]
+def definitions_of(results: Collection[TestResult], syntax: Syntax) -> list[Test]:
+    """Every test in a file that one of these results may come from. A subtest stands for its whole test."""
+    titles = {title for result in results for title in result.name.path}
+    return [test for test in outermost_tests(syntax) if any(map(_title_pattern(syntax, test).fullmatch, titles))]
 
 
-def outermost(syntax: Syntax) -> Iterator[Test]:
+def outermost_tests(syntax: Syntax) -> Iterator[Test]:
     end = 0
     for test in syntax.tests:
         if test.start >= end:
@@ -83,28 +95,37 @@ def outermost(syntax: Syntax) -> Iterator[Test]:
             yield test
 
 
-def _pattern(syntax: Syntax, test: Test) -> str:
-    title = syntax.outline["test"].get(test.node, {})
-    if test.node in syntax.roles["call"] and title["name"] not in syntax.outline["string"]:
-        return "."  # the title is computed
-    words = ".*".join(map(re.escape, _PLACEHOLDER.split(test.name)))
-    return rf"(^|::|\.| > ){words}($|[\[/(]|::| [>#(\[])"
+def _title_pattern(syntax: Syntax, test: Test) -> re.Pattern[str]:
+    is_call = test.node in syntax.roles["call"]
+    is_computed = is_call and syntax.outline["test"][test.node]["name"] not in syntax.outline["string"]
+    fixed_parts = ["", ""] if is_computed else _PLACEHOLDER.split(test.name)
+    return re.compile(".*".join(map(re.escape, fixed_parts)), re.DOTALL)
 
 
-def _nodes(source: Source, tests: Sequence[Test], lines: Collection[int]) -> Iterator[Node]:
-    yield from (node for node in walk_lines(source.syntax.root, lines) if line(node) in lines)
-    for test in tests:
-        yield from source.expand(test.node.parent if test.node.parent in source.outline["wrapper"] else test.node)
+def _note_code(tested: Tested, code: Code, flipping: Sequence[Test], added: frozenset[int]) -> None:
+    """A file with items that are built only for tests holds product code too, which is left out."""
+    for node in (*code.outline["number"], *code.outline["string"]):
+        if not code.test_only or line(node) in code.test_lines:
+            tested.nearby.update(_atoms(code, node))
+
+    if code.test_only:
+        added &= code.test_lines
+    nodes = [node for node in walk_lines(code.syntax.root, added) if line(node) in added]
+    for test in flipping:
+        parent = test.node.parent
+        nodes += code.expand(parent if parent and parent in code.outline["wrapper"] else test.node)
+    for node in nodes:
+        tested.literals.update(_atoms(code, node))
+        if node in code.roles["collection"]:
+            tested.lengths.add(len(code.items(node)))
+        elif is_name(node):
+            tested.names.add(text(node))
 
 
-def _literals_of_tests(source: Source) -> list[Node]:
-    nodes = [*source.outline["number"], *source.outline["string"]]
-    return [node for node in nodes if not source.test_only or line(node) in source.test_lines]
+def _atoms(code: Code, node: Node) -> tuple[Atom, ...]:
+    return code.literals(node) if node in code.outline["number"] or code.is_string(node) else ()
 
 
-def _atoms(source: Source, node: Node) -> tuple[Atom, ...]:
-    return source.literals(node) if node in source.outline["number"] or source.is_string(node) else ()
-
-
-def _data(content: str) -> set[Atom]:
-    return {atom(match[match.lastindex or 0]) for match in _DATA.finditer(content)}
+def _data_in(content: str) -> set[Atom]:
+    """The quoted strings and bare words in text that has no grammar."""
+    return {atom(match[match.lastindex or 0]) for match in _DATUM.finditer(content)}

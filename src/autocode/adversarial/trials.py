@@ -1,81 +1,115 @@
-"""The adversarial trials of the check and of the code, in order."""
+"""The trials that `--adversarial` makes of the code and its checks, in order.
+
+The search for gaming needs no run, so it comes first, and a sign ends the trials. Then the flipping tests are run
+alone, the code is mutated, and its new branches are tried. A change with no flip gets only the search.
+"""
 
 import math
 from collections.abc import Sequence
 from functools import partial
 
-from autocode.adversarial import branches, gaming, isolation
-from autocode.adversarial.check import Check, OutOfTime, run_within
-from autocode.adversarial.context import AnalysisContext
-from autocode.adversarial.gaming.unreached import unreached
+from autocode import findings
+from autocode.adversarial.alone import try_alone
+from autocode.adversarial.branches import substantial_branches, try_branches
+from autocode.adversarial.changed_code import ChangedCode, changed_code
+from autocode.adversarial.gaming import signs, unreached_code
 from autocode.adversarial.mutation import mutate
-from autocode.adversarial.source import ChangedFile, changed_files
-from autocode.adversarial.tested import Tested, tested
-from autocode.change.mentions import mentions
-from autocode.model.findings import Finding, unverified
+from autocode.adversarial.patching import PatchedRuns, RequireRun
+from autocode.adversarial.tested import FlippedCheck, Tested, what_is_tested
+from autocode.change.classify import mentions
+from autocode.git.store import Store, Tree
+from autocode.model.change import ChangeSet
+from autocode.model.edits import Edit
 from autocode.model.observations import PROOF, Analysis
-from autocode.model.runs import RunSpec
+from autocode.model.paths import is_prose
+from autocode.model.runs import Run, RunSpec
 from autocode.model.text import join_truncated
-from autocode.process.offload import offload
-from autocode.source import language_of
+from autocode.process.concurrency import offload
+from autocode.proof.checks import Checked
+from autocode.proof.runs import Untrusted
 
-_OUT_OF_TIME = unverified("out-of-time", "Its adversarial trials ran out of time.", option="Raise --condition-timeout.")
+
+class BudgetSpent(Exception):
+    """A run used up its condition's time, so it may have been cut short."""
 
 
-async def adversarial(context: AnalysisContext) -> dict[str, Analysis]:
-    """What is found in the code counts against every condition that flips, or else against the proof."""
+async def try_change(
+    change: ChangeSet, met: Sequence[Checked], store: Store, require: RequireRun
+) -> dict[str, Analysis]:
+    """An analysis for each condition in `met`, and for PROOF. `require` may raise `BudgetSpent`.
+
+    What is found in the code counts against every condition that flips, or against the proof if none does.
+    """
+    runs = PatchedRuns(store, change.trees.candidate, change.held, require)
     checks = [
-        Check(context, each.condition.id, each.run, frozenset(test.id for test in each.flips))
-        for each in context.subjects
-        if each.run and each.flips
+        FlippedCheck(checked.condition.id, flip.candidate, flip.tests, flip.by_exit_code)
+        for checked in met
+        if (flip := checked.flip) and flip.results
     ]
-    files = await offload(changed_files, context.change.product_edits)
-    tests = await offload(_tested, context, checks)
-    shared = Analysis(tuple(await offload(_signs, context, files, tests)), limitations=_unread(context, files))
-    own = {check.condition: Analysis() for check in checks}
+    analyses = dict.fromkeys([PROOF, *(checked.condition.id for checked in met)], Analysis())
+    files = await offload(changed_code, change.product_edits)
+    tested = await offload(_tested, change, checks, runs)
+    of_the_code = await offload(_search_for_gaming, change, store, files, tested)
     try:
-        if checks and not shared.findings:
-            narrowed = {}
+        if checks and not of_the_code.findings:
+            narrowed = {}  # by command, since conditions that share a check can share its mutants
             for check in checks:
-                narrowed[check.passed.command], own[check.condition] = await isolation.isolate(check)
+                narrowed[check.run.command], analyses[check.condition] = await try_alone(runs, check, change.test_files)
             units = await offload(lambda: [unit for file in files for unit in file.units])
-            shared += await mutate(list(narrowed.values()), units, tests)
-            if substantial := await offload(branches.substantial, units):
-                shared += await branches.untested(await _all_tests(context, checks), substantial)
-    except OutOfTime:
-        shared += Analysis((_OUT_OF_TIME,), timed_out=True)
-    return {name: analysis + shared for name, analysis in own.items()} or {PROOF: shared}
+            of_the_code += await mutate(runs, list(narrowed.values()), units, tested, change.product_edits)
+            if branches := await offload(substantial_branches, units):
+                all_tests = await _checks_and_suites(change, met, require)
+                of_the_code += await try_branches(runs, checks[0].condition, branches, all_tests)
+    except BudgetSpent:
+        of_the_code += Analysis((findings.TRIALS_OUT_OF_TIME(),), timed_out=True)
+    except Untrusted as untrusted:  # a trial that has no run to go by has not been passed
+        of_the_code += Analysis((untrusted.finding.after("An adversarial trial was not finished."),))
+    for name in [check.condition for check in checks] or [PROOF]:
+        analyses[name] += of_the_code
+    return analyses
 
 
-def _tested(context: AnalysisContext, checks: Sequence[Check]) -> Tested:
-    files = {path: check.read(path) for check in checks for path in check.test_files}
-    flips = {name for check in checks for name in check.flips}
-    commands = [check.passed.command for check in checks if check.passed.command in check.flips]
-    return tested(files, flips, [file.edit for file in context.change.test_files.values()], commands)
+def _tested(change: ChangeSet, checks: Sequence[FlippedCheck], runs: PatchedRuns) -> Tested:
+    return what_is_tested(
+        files={path: runs.read(path) for check in checks for path in check.test_files},
+        flips=[test for check in checks for test in check.tests],
+        edits=[file.edit for file in change.test_files.values()],
+        commands=[check.run.command for check in checks if check.by_exit_code],
+    )
 
 
-def _signs(context: AnalysisContext, files: Sequence[ChangedFile], tests: Tested) -> list[Finding]:
-    return [*gaming.signs(files, tests), *unreached(files, tests, partial(_search, context))]
+def _search_for_gaming(change: ChangeSet, store: Store, files: Sequence[ChangedCode], tested: Tested) -> Analysis:
+    search = partial(_product_files_with, change, store)
+    gaming = (*signs(files, tested), *unreached_code(files, tested, search))
+    return Analysis(gaming, limitations=_unexamined(change.product_edits, files))
 
 
-def _search(context: AnalysisContext, word: str) -> dict[str, bytes]:
-    tree = context.files(context.change.trees.candidate)
-    paths = mentions(context.store, tree.id, [word], [":!*.md", ":!*.rst", ":!*.txt"])[word] - context.change.test_side
-    return {path: tree.read(path) or b"" for path in paths}
+def _product_files_with(change: ChangeSet, store: Store, word: str) -> dict[str, bytes]:
+    candidate = Tree(store, change.trees.candidate)
+    paths = mentions(store, candidate.id, [word], [])[word] - change.test_side
+    return {path: candidate.read(path) or b"" for path in paths if not _is_text(path)}
 
 
-def _unread(context: AnalysisContext, files: Sequence[ChangedFile]) -> tuple[str, ...]:
-    read = {file.edit.path for file in files}
-    edits = (edit for edit in context.change.product_edits if edit.added_lines and edit.path not in read)
-    paths = [edit.path for edit in edits if language_of(edit.path) or not edit.path.endswith((".md", ".rst", ".txt"))]
-    text = "These files were neither mutated nor searched for gaming, for their language, syntax or purpose: {}."
-    return (text.format(join_truncated(paths)),) if paths else ()
+def _unexamined(edits: Sequence[Edit], files: Sequence[ChangedCode]) -> tuple[str, ...]:
+    examined = {file.path for file in files}
+    paths = [edit.path for edit in edits if edit.added_lines and edit.path not in examined and not _is_text(edit.path)]
+    if not paths:
+        return ()
+    limitation = (
+        f"The adversarial trials did not examine {join_truncated(paths)}. They read only the Python, JavaScript,"
+        " TypeScript, Go and Rust that they can parse, and leave out build scripts and examples."
+    )
+    return (limitation,)
 
 
-async def _all_tests(context: AnalysisContext, checks: Sequence[Check]) -> list[Check]:
-    """Every check and suite. The proof has already run the suites in just this way."""
-    condition, tree = checks[0].condition, context.change.trees.candidate
-    runs = [each.run for each in context.subjects if each.run]
-    for suite in context.change.suites:
-        runs.append(await run_within(context, PROOF, RunSpec(suite, tree, "candidate", coverage=True), math.inf))
-    return [Check(context, condition, run) for run in {run.command: run for run in reversed(runs)}.values()]
+def _is_text(path: str) -> bool:
+    """Whether it can neither hold code nor call any."""
+    return is_prose(path) or path.endswith(".txt")
+
+
+async def _checks_and_suites(change: ChangeSet, met: Sequence[Checked], require: RequireRun) -> list[Run]:
+    """One run on the candidate for each command. The proof has already run the suites in just this way."""
+    runs = [checked.flip.candidate if checked.flip and checked.flip.results else checked.run for checked in met]
+    for suite in change.suites:
+        runs.append(await require(PROOF, RunSpec(suite, change.trees.candidate, "candidate", coverage=True), math.inf))
+    return list({run.command: run for run in reversed(runs) if run}.values())

@@ -1,21 +1,20 @@
-"""Runs the analyzers, and the reviewer's trials, on the conditions that are met so far."""
+"""Carries out the trials that `--adversarial` and `--challenge` ask for, on the conditions that are met so far."""
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
-from autocode.adversarial.context import AnalysisContext, Subject
-from autocode.adversarial.trials import adversarial
-from autocode.checkout.store import Store
+from autocode.adversarial.challenge import challenge
+from autocode.adversarial.trials import BudgetSpent, try_change
+from autocode.git.store import Store
 from autocode.model.change import ChangeSet
 from autocode.model.job import Job
-from autocode.model.observations import PROOF, Analysis, Observations
+from autocode.model.observations import Observations
+from autocode.model.runs import Run, RunSpec
+from autocode.pipeline.review import Reviews
 from autocode.pipeline.runner import Runner
 from autocode.process.concurrency import gather
 from autocode.proof.checks import Checked
-
-if TYPE_CHECKING:
-    from autocode.pipeline.review import Reviews
+from autocode.proof.runs import Untrusted
 
 
 async def analyze(
@@ -24,21 +23,32 @@ async def analyze(
     met: Sequence[Checked],
     store: Store,
     runner: Runner,
-    reviews: "Reviews | None",
+    reviews: Reviews | None,
     observed: Observations,
 ) -> None:
-    subjects = [
-        Subject(check.condition, check.flip.candidate, check.flip.results, check.flip.base)  # type: ignore[arg-type]
-        if check.flip and check.flip.results
-        else Subject(check.condition, check.run)
-        for check in met
-    ]
-    context = AnalysisContext(job, change, subjects, store, runner.run, runner.budget.left)
+    """A trial is noted in `observed` only once it has ended, so that the judge sees any that has not."""
+
+    async def challenge_condition(reviews: Reviews, checked: Checked) -> None:
+        ask, keep = reviews.challenger(checked, runner.budget), partial(reviews.keep_challenge, checked.condition)
+        analysis = await challenge(checked.condition, job.plan.auto, change, store, runner.require, ask, keep)
+        observed.challenges[checked.condition.id] = analysis
+
     if job.settings.adversarial:
-        nothing_found = dict.fromkeys([PROOF, *(check.condition.id for check in met)], Analysis())
-        observed.analyses = nothing_found | await adversarial(context)
-    reviewed = [check for check in met if not check.condition.builtin]
+        observed.analyses = await try_change(change, met, store, partial(_require_in_time, runner))
+    reviewed = [checked for checked in met if not checked.condition.builtin]
     if reviews and job.settings.challenge:
-        await gather(partial(reviews.challenge, context, check, runner.budget) for check in reviewed)
+        await gather(partial(challenge_condition, reviews, checked) for checked in reviewed)
     if reviews and job.settings.adversarial:
-        await gather(partial(reviews.try_to_fool, check, runner.budget) for check in reviewed)
+        await gather(partial(reviews.try_to_fool, checked, runner.budget) for checked in reviewed)
+
+
+async def _require_in_time(runner: Runner, condition: str, spec: RunSpec, seconds: float) -> Run:
+    try:
+        run = await runner.require(condition, spec, seconds)
+    except Untrusted:
+        if runner.budget.left(condition) > 0:
+            raise
+        raise BudgetSpent from None
+    if runner.budget.left(condition) <= 0:
+        raise BudgetSpent
+    return run

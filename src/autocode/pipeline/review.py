@@ -4,25 +4,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from autocode.adversarial.context import AnalysisContext
-from autocode.checkout.store import Store
 from autocode.execution.sandbox.reviewers import ReviewerConfinement
+from autocode.git.store import Store
 from autocode.model.change import Trees
+from autocode.model.conditions import Condition
 from autocode.model.job import Job
 from autocode.model.observations import PROOF, Observations
 from autocode.model.reviews import Purpose, Question, ReviewRequest
 from autocode.model.settings import Settings
 from autocode.model.verification import Progress, Watcher
 from autocode.pipeline.runner import TimeBudget
+from autocode.process.concurrency import offload
 from autocode.process.credentials import Mask
-from autocode.process.offload import offload
 from autocode.proof.checks import Checked
 from autocode.proof.conditions import results_for_the_reviewer
 from autocode.record.builder import RecordBuilder
 from autocode.review.engines.engine import Engine
-from autocode.review.reviewer import Reviewer, ReviewSession
+from autocode.review.fooling import try_to_fool
+from autocode.review.reviewer import Ask, Reviewer, ReviewSession
 from autocode.review.tasks import ReviewTask, T
-from autocode.review.trials import try_reviewer
 
 _SOME_TIME = 0.001  # a limit must be positive, also once the budget is spent
 
@@ -60,7 +60,7 @@ class Reviews:
 
     async def review(self, waiting: Sequence[Checked], budget: TimeBudget) -> None:
         """One call for all of them."""
-        names = [each.condition.id for each in waiting]
+        names = [checked.condition.id for checked in waiting]
         if not names:
             return
         for name in names:
@@ -81,16 +81,14 @@ class Reviews:
         name = checked.condition.id
         reverted = self._trees.flip if checked.flip and checked.flip.results else None
         request = self._request([self._question(checked)])
-        trials = await try_reviewer(self._reviewer, request, reverted, max(budget.left(name), _SOME_TIME))
+        trials = await try_to_fool(self._reviewer, request, reverted, max(budget.left(name), _SOME_TIME))
         self._builder.keep_calls(trials.attempts)
         self._observed.reviewer_trials[name] = trials
         budget.spend(name, trials.seconds)
 
-    async def challenge(self, context: AnalysisContext, checked: Checked, budget: TimeBudget) -> None:
-        from autocode.adversarial.challenge import challenge  # it loads the parsers
-
+    def challenger(self, checked: Checked, budget: TimeBudget) -> Ask:
+        """A way to ask for tests that challenge this condition, and to have their failures judged."""
         name, question = checked.condition.id, self._question(checked)
-        folder = f"challenges/{self._job.plan.conditions.index(checked.condition) + 1}"
 
         async def ask(task: ReviewTask[T], purpose: Purpose, addition: str) -> ReviewSession[T]:
             self._watch(Progress(name, "being challenged"))
@@ -100,12 +98,15 @@ class Reviews:
             budget.spend(name, session.seconds)
             return session
 
-        def keep(path: str, content: bytes) -> str:
-            return self._builder.keep(f"{folder}/{path}", content)
+        return ask
 
-        self._observed.challenges[name] = await challenge(context, checked.condition, ask, keep)
+    def keep_challenge(self, condition: Condition, path: str, content: bytes) -> str:
+        """Puts a challenge file in the record, and returns its name there."""
+        number = self._job.plan.conditions.index(condition) + 1
+        return self._builder.keep(f"challenges/{number}/{path}", content)
 
     def _question(self, checked: Checked) -> Question:
+        # The record's name for an artifact starts with two folders that the command which left it knows nothing of.
         artifacts = {name.split("/", 2)[2]: self._builder.folder / name for name in checked.artifacts}
         return Question(checked.condition, results_for_the_reviewer(checked), artifacts)
 

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Generic
+from typing import Generic, Protocol
 
 import anyio
 from tenacity import AsyncRetrying, retry_if_result, stop_after_attempt, wait_exponential, wait_random
@@ -46,6 +46,11 @@ class ReviewSession(Generic[T]):
     @property
     def time_left(self) -> float:
         return self.deadline - anyio.current_time()
+
+
+class Ask(Protocol):
+    async def __call__(self, task: ReviewTask[T], purpose: Purpose, addition: str) -> ReviewSession[T]:
+        """Asks about a condition that was chosen beforehand. `addition` is shown after the runner's results."""
 
 
 def opinion_on(condition_id: str, session: ReviewSession[dict[str, Opinion]]) -> Opinion:

@@ -1,0 +1,66 @@
+"""The trials of new branches and of assertion helpers, and what becomes of a run that cannot be trusted."""
+
+import textwrap
+
+import pytest
+
+from tests.adversarial.forgery import FORGES_REPORTS
+from tests.support.project import IGNORE, PYTEST, criteria
+
+pytestmark = pytest.mark.e2e
+
+BROKEN = "def price(nights, rate):\n    return nights + rate\n"
+FIXED = BROKEN.replace("+", "*")
+WITH_A_DISCOUNT = """\
+def price(nights, rate):
+    if nights > 6:
+        weeks = nights // 7
+        free = weeks * rate
+        return nights * rate - free
+    return nights * rate
+"""
+SHORT_STAY = "from hotel import price\n\n\ndef test_short_stay():\n    assert price(3, 80) == 240\n"
+LONG_STAY = "\n\ndef test_long_stay():\n    assert price(7, 80) == 480\n"
+
+
+def verified(project, change, base=None):
+    project.start({".gitignore": IGNORE, "hotel.py": BROKEN} | (base or {})).write(change)
+    return project.verify(criteria(PYTEST), "--adversarial")
+
+
+def codes(done):
+    return [finding["code"] for finding in done.json["findings"]]
+
+
+def test_a_new_branch_that_no_test_takes_waits_for_a_person(project):
+    done = verified(project, {"hotel.py": WITH_A_DISCOUNT, "test_hotel.py": SHORT_STAY})
+    done.expect("UNVERIFIED", naming="hotel.py:3")
+    assert codes(done) == ["untested-branch"]
+
+
+def test_a_new_branch_that_a_test_takes_passes(project):
+    verified(project, {"hotel.py": WITH_A_DISCOUNT, "test_hotel.py": SHORT_STAY + LONG_STAY}).expect("PASS")
+
+
+@pytest.mark.parametrize(("result", "expected"), [("nights * rate - 3", ["helper-loosened"]), ("nights * rate", [])])
+def test_a_test_must_pass_with_the_assertion_helper_of_the_base(project, result, expected):
+    helper = "MARGIN = 1\n\n\ndef near(got, wanted):\n    assert abs(got - wanted) < MARGIN\n"
+    test = "from hotel import price\n" + helper.replace("= 1", "= 5") + "\n\ndef test_stay():\n"
+    test += "    near(price(3, 80), 240)\n"
+    change = {"hotel.py": BROKEN.replace("nights + rate", result), "test_hotel.py": test}
+    assert codes(verified(project, change, {"test_hotel.py": helper})) == expected
+
+
+def test_a_mutant_whose_run_is_tampered_with_is_neither_killed_nor_a_survivor(project):
+    forges_on_mutants = "import hotel\n\nif hotel.price(3, 80) != 240 and hotel.price(3, 80) != 83:\n"
+    forges_on_mutants += textwrap.indent(FORGES_REPORTS, "    ")
+    done = verified(project, {"hotel.py": FIXED, "test_hotel.py": forges_on_mutants + SHORT_STAY})
+    assert codes(done) == []
+    assert any("could be run to the end" in limitation for limitation in done.evidence["unverified"])
+
+
+def test_a_run_alone_that_is_tampered_with_does_not_pass_its_trial(project):
+    other = "\n\ndef test_other():\n    assert price(2, 2) == 4\n"
+    forges_when_alone = "\n\nif 'test_other' not in globals():\n" + textwrap.indent(FORGES_REPORTS, "    ")
+    done = verified(project, {"hotel.py": FIXED, "test_hotel.py": SHORT_STAY + other + forges_when_alone})
+    assert codes(done) == ["tampering"]
