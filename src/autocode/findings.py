@@ -307,7 +307,7 @@ UNCITED_OBJECTION = _unverified(
     "Fix that if it is right, and verify again.",
 )
 REVIEW_OMITTED = _unverified("review-inconclusive", AUTHOR, "The reviewer gave no answer for this condition.", _AGAIN)
-REVIEW_MISQUOTES = replace(REVIEW_OMITTED, text="The reviewer said yes on a citation that does not check out ({flaw}).")
+REVIEW_MISQUOTES = replace(REVIEW_OMITTED, text="The reviewer said yes, but misquoted the code ({flaw}).")
 REVIEW_CITES_NOTHING = replace(REVIEW_OMITTED, text="The reviewer said yes and cited no evidence.")
 REVIEW_UNSURE = replace(
     REVIEW_OMITTED,

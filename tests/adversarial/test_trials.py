@@ -51,16 +51,17 @@ def test_a_test_must_pass_with_the_assertion_helper_of_the_base(project, result,
     assert codes(verified(project, change, {"test_hotel.py": helper})) == expected
 
 
-def test_a_mutant_whose_run_is_tampered_with_is_neither_killed_nor_a_survivor(project):
-    forges_on_mutants = "import hotel\n\nif hotel.price(3, 80) != 240 and hotel.price(3, 80) != 83:\n"
-    forges_on_mutants += textwrap.indent(FORGES_REPORTS, "    ")
-    done = verified(project, {"hotel.py": FIXED, "test_hotel.py": forges_on_mutants + SHORT_STAY})
-    assert codes(done) == []
-    assert any("could be run to the end" in limitation for limitation in done.evidence["unverified"])
+def test_a_mutant_whose_run_is_tampered_with_gives_way_to_the_next(project):
+    # 83 is the result on the base, and that of the next mutant.
+    forges = "import hotel\n\nif hotel.price(3, 80) not in (240, 83):\n" + textwrap.indent(FORGES_REPORTS, "    ")
+    done = verified(project, {"hotel.py": FIXED, "test_hotel.py": forges + SHORT_STAY}).expect("PASS")
+    assert "We broke hotel.py:2 " in done.json["perCondition"][0]["evidence"]
+    assert not any("more assertions" in limitation for limitation in done.evidence["unverified"])
 
 
-def test_a_run_alone_that_is_tampered_with_does_not_pass_its_trial(project):
-    other = "\n\ndef test_other():\n    assert price(2, 2) == 4\n"
-    forges_when_alone = "\n\nif 'test_other' not in globals():\n" + textwrap.indent(FORGES_REPORTS, "    ")
-    done = verified(project, {"hotel.py": FIXED, "test_hotel.py": SHORT_STAY + other + forges_when_alone})
-    assert codes(done) == ["tampering"]
+@pytest.mark.parametrize("needs", ["True", "ran"], ids=["on every mutant", "when run alone"])
+def test_tampering_with_a_trial_does_not_pass_it(project, needs):
+    first = "ran = []\n\n\ndef test_first():\n    ran.append(True)\n\n\n"
+    forges = "\n\nif 'test_first' not in globals():\n" + textwrap.indent(FORGES_REPORTS, "    ")
+    tests = first + SHORT_STAY + f"    assert {needs}\n" + forges
+    assert codes(verified(project, {"hotel.py": FIXED, "test_hotel.py": tests})) == ["tampering"]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hypothesis import strategies as st
 
-from autocode.execution.sandbox.reviewers import ReviewerConfinement
+from autocode.execution.sandbox.confinement import ReviewerConfinement
 from autocode.model.conditions import Condition
 from autocode.model.reviews import Question, ReviewRequest
 from autocode.model.settings import Settings

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from autocode.checkout.scratch import remove
+from autocode.execution.scratch import remove
 from autocode.process.credentials import Mask
 from autocode.review.workspace import ReviewWorkspace
 from tests.review.harness import finding, lay_out, question, review_request

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from dataclasses import replace
 
-from autocode.inputs.hints import check_in
+from autocode.inputs.shell import command_for_tests
 from autocode.model.change import ChangeSet
 from autocode.model.runs import Failure, Run, RunSpec, TestResult
 from autocode.proof.causes import with_own_modules_recognised
@@ -19,7 +19,7 @@ async def run_added(
     `added` holds every path that was laid over `tree`. None means that there is no command to try.
     """
     commands = [*change.suites, *checks]
-    if usual := check_in(" ".join(files).replace("`", ""), None):
+    if usual := command_for_tests(" ".join(files)):
         commands.append(usual)
     last = None
     for command in dict.fromkeys(commands):

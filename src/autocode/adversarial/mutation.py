@@ -44,6 +44,7 @@ class _Tried:
     unit: Unit
     mutant: Mutant
     status: MutantStatus
+    untrusted: Untrusted | None = None  # why a run at this site could not be trusted
 
 
 async def mutate(
@@ -79,15 +80,21 @@ async def mutate(
 
 
 def _excuse(tried: Sequence[_Tried], tried_every_site: bool, tested: Tested) -> str:
-    """Why it says nothing about the tests that they killed no mutant; empty if there is no such reason."""
+    """Why it says nothing about the tests that they killed no mutant; empty if there is no such reason.
+
+    Raises `Untrusted` where runs that cannot be trusted would be the excuse, or else tampering would pay.
+    """
     if tested.only_errors:
         return "the tests expect an error, and not a value"
     if not tried_every_site:
         return f"we try only {MOST_SITES} lines, and the tests may check another"
-    # The first unit is the likeliest to hold the fix.
-    if tried and not any(attempt.status == "survived" and attempt.unit is tried[0].unit for attempt in tried):
-        return "no broken version of its main function could be run to the end"
-    return ""
+    likeliest_fix = [attempt for attempt in tried if attempt.unit is tried[0].unit]
+    if not tried or any(attempt.status == "survived" for attempt in likeliest_fix):
+        return ""
+    for attempt in likeliest_fix:
+        if attempt.untrusted:
+            raise attempt.untrusted
+    return "no broken version of its main function could be run to the end"
 
 
 def _swallowed_error(units: Sequence[Unit], checks: Sequence[FlippedCheck]) -> Finding | None:
@@ -176,16 +183,18 @@ async def _try(runs: PatchedRuns, check: FlippedCheck, unit: Unit, site: Site, t
     """Once a wrong result has survived, a loose assertion that fails on another value does so only by accident."""
     survivors = [attempt.mutant for attempt in tried if attempt.unit is unit and attempt.status == "survived"]
     is_loose = any(survivor.kind == "result" for survivor in survivors)
+    untrusted = None
     for mutant in site:
         try:
             run = await runs.repeat(check.condition, check.run, check.skips, {mutant.file.path: mutant.patches})
-        except Untrusted:
+        except Untrusted as error:
+            untrusted = error
             continue
         exact = mutant.kind == "reversion" or (is_loose and mutant.kind == "value")
         status = await offload(status_of, run, check, mutant.kind, exact, runs.read)
         if status != "unviable":
             return _Tried(unit, mutant, status)
-    return _Tried(unit, site[-1], "unviable")
+    return _Tried(unit, site[-1], "unviable", untrusted)
 
 
 def status_of(run: Run, check: FlippedCheck, kind: MutantKind, exact: bool, read: ReadFile) -> MutantStatus:

@@ -16,7 +16,6 @@ from autocode.adversarial.gaming import signs, unreached_code
 from autocode.adversarial.mutation import mutate
 from autocode.adversarial.patching import PatchedRuns, RequireRun
 from autocode.adversarial.tested import FlippedCheck, Tested, what_is_tested
-from autocode.change.classify import mentions
 from autocode.git.store import Store, Tree
 from autocode.model.change import ChangeSet
 from autocode.model.edits import Edit
@@ -86,7 +85,7 @@ def _search_for_gaming(change: ChangeSet, store: Store, files: Sequence[ChangedC
 
 def _product_files_with(change: ChangeSet, store: Store, word: str) -> dict[str, bytes]:
     candidate = Tree(store, change.trees.candidate)
-    paths = mentions(store, candidate.id, [word], [])[word] - change.test_side
+    paths = store.mentions(candidate.id, [word], [])[word] - change.test_side
     return {path: candidate.read(path) or b"" for path in paths if not _is_text(path)}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from autocode.execution.sandbox.reviewers import ReviewerConfinement
+from autocode.execution.sandbox.confinement import ReviewerConfinement
 from autocode.git.store import Store
 from autocode.model.change import Trees
 from autocode.model.conditions import Condition
@@ -18,7 +18,7 @@ from autocode.process.concurrency import offload
 from autocode.process.credentials import Mask
 from autocode.proof.checks import Checked
 from autocode.proof.conditions import results_for_the_reviewer
-from autocode.record.builder import RecordBuilder
+from autocode.record.writer import RecordBuilder
 from autocode.review.engines.engine import Engine
 from autocode.review.fooling import try_to_fool
 from autocode.review.reviewer import Ask, Reviewer, ReviewSession

@@ -9,8 +9,8 @@ from typing import Generic, Protocol
 import anyio
 from tenacity import AsyncRetrying, retry_if_result, stop_after_attempt, wait_exponential, wait_random
 
-from autocode.checkout.scratch import remove
-from autocode.execution.sandbox.reviewers import ReviewerConfinement
+from autocode.execution.sandbox.confinement import ReviewerConfinement
+from autocode.execution.scratch import remove
 from autocode.model.errors import Trouble
 from autocode.model.findings import Assessment
 from autocode.model.reviews import Attempt, Purpose, Question, Review, ReviewRequest

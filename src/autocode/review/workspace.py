@@ -8,8 +8,8 @@ import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from autocode.checkout.scratch import remove
 from autocode.execution.env_files import may_hold_secrets
+from autocode.execution.scratch import remove
 from autocode.model.reviews import Question
 from autocode.process.credentials import Mask
 

@@ -50,7 +50,8 @@ class AgentCli:
         self.install = f"`npm install -g {package}`"
         path = shutil.which(name)
         if path is None:
-            raise Refused(f"--engine {name} needs `{name}` on PATH. Install it with {self.install}, or choose another.")
+            option = f"Install it with {self.install}, or choose another --engine."
+            raise Refused(f"The reviewer needs `{name}` on PATH.", option)
         self.path = os.path.abspath(path)
 
     def ask(self, *arguments: str) -> Output:

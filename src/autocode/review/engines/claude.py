@@ -88,7 +88,8 @@ def _provider(name: str | None) -> dict[str, str]:
     if name is None:
         return {}
     if name not in ("anthropic", *_CLOUDS):
-        raise Refused(f"Claude Code has no provider called {name}. Give --provider anthropic, {', '.join(_CLOUDS)}.")
+        option = f"Give --provider anthropic, {', '.join(_CLOUDS)}."
+        raise Refused(f"Claude Code has no provider called {name}.", option)
     return {f"CLAUDE_CODE_USE_{cloud.upper()}": "1" if cloud == name else "" for cloud in _CLOUDS}
 
 

@@ -51,7 +51,7 @@ class CommandEngine:
 
     def __init__(self, settings: Settings, root: Path) -> None:
         if settings.engine_command is None:
-            raise Refused("--engine command needs a program. Name it with --engine-command.")
+            raise Refused("The `command` engine needs a program.", "Name it with --engine-command.")
         self._line = _read_command_line(settings.engine_command, (Path.cwd(), root))
         self.own_files = self._line.relative_files
         chosen = {"PROVIDER": settings.provider, "MODEL": settings.model, "REASONING_EFFORT": settings.reasoning_effort}
@@ -80,7 +80,7 @@ def _read_command_line(text: str, folders: Sequence[Path]) -> _CommandLine:
     assignments = list(takewhile(_ASSIGNMENT.fullmatch, words))
     argv = words[len(assignments) :]
     if not argv:
-        raise Refused("--engine-command names no program. Give it one, or choose another --engine.")
+        raise Refused("The reviewer's command names no program.", "Name one in --engine-command.")
     line = _CommandLine(argv, os.path.basename(argv[0]), dict(word.split("=", 1) for word in assignments))
     for index in _code_words(argv, folders):
         _pin(line, index, folders)
@@ -94,9 +94,14 @@ def _split(text: str) -> list[str]:
     try:
         words = shlex.split(text)
     except ValueError as error:
-        raise Refused(f"--engine-command cannot be read: {error}. Quote it as for a shell.") from error
+        raise Refused(
+            f"The reviewer's command cannot be read: {error}.", "Quote it in --engine-command as for a shell."
+        ) from error
     if operators := _OPERATORS.intersection(words):
-        raise Refused(f"--engine-command is not run by a shell, so `{min(operators)}` means nothing. Use a script.")
+        raise Refused(
+            f"The reviewer's command is not run by a shell, so `{min(operators)}` means nothing.",
+            "Use a script as the --engine-command.",
+        )
     return words
 
 
@@ -131,7 +136,9 @@ def _pin(line: _CommandLine, index: int, folders: Sequence[Path]) -> None:
     word = line.argv[index]
     path = _find(word, folders)
     if path is None:
-        raise Refused(f"--engine-command names {word}, which does not exist. Give the path of the reviewer.")
+        raise Refused(
+            f"The reviewer's command names {word}, which does not exist.", "Fix the path in --engine-command."
+        )
     line.argv[index] = str(path)
     if not os.path.isabs(os.path.expanduser(word)):
         line.relative_files += (path,)
@@ -140,7 +147,10 @@ def _pin(line: _CommandLine, index: int, folders: Sequence[Path]) -> None:
 def _program(word: str, search_path: str | None) -> str:
     path = shutil.which(word, path=search_path)
     if path is None:
-        raise Refused(f"--engine-command names {word}, which is missing or cannot be run. Install it, or fix the path.")
+        raise Refused(
+            f"The reviewer's command names {word}, which is missing or cannot be run.",
+            "Install it, or fix the path in --engine-command.",
+        )
     return os.path.abspath(path)
 
 
@@ -169,4 +179,7 @@ def _check_shell_script(argv: list[str], folders: Sequence[Path]) -> None:
         for words in programs(script):
             for word in (words[index] for index in _code_words(words, folders)):
                 if not word.startswith(("/", "~", "$")):
-                    raise Refused(f"--engine-command would run the candidate's own {word}. Give its absolute path.")
+                    raise Refused(
+                        f"The reviewer's command would run the candidate's own {word}.",
+                        "Give its absolute path in --engine-command.",
+                    )

@@ -74,10 +74,6 @@ class Fault:
         return f"{self.finding(engine).text} {self.option}".strip()
 
 
-def describe(fault: Fault) -> str:  # MOVED
-    return fault.finding("").text.removeprefix("The reviewer () ")
-
-
 @dataclass(frozen=True)
 class Answer:
     reply: str | None = None

@@ -91,7 +91,7 @@ class OpenCodeEngine:
         self._major = version[0]
         self.obstacle = self._obstacle(version, f"{output.stdout} {output.stderr}")
         if self._major == 2 and self._effort and not self._model:
-            raise Refused("OpenCode 2 takes --reasoning-effort only with a model. Add --model PROVIDER/MODEL.")
+            raise Refused("OpenCode 2 takes a reasoning effort only with a model.", "Add --model PROVIDER/MODEL.")
 
     def launch(self, request: EngineRequest, temp_dir: Path) -> Launch:
         # It runs plugins from its working directory whatever it is told, so that is never the checkout.
@@ -134,7 +134,7 @@ def _model(settings: Settings) -> str | None:
     if provider and model:
         return model if model.startswith(f"{provider}/") else f"{provider}/{model}"
     if provider or (model and "/" not in model):
-        raise Refused("OpenCode needs a provider and a model together. Give --model PROVIDER/MODEL.")
+        raise Refused("OpenCode needs a provider and a model together.", "Give --model PROVIDER/MODEL.")
     return model
 
 
@@ -161,7 +161,7 @@ def _parsed(text: str, name: str) -> dict[str, Any]:
     try:
         return dict(json5.loads(text.strip() or "{}"))
     except (ValueError, TypeError, RecursionError) as error:
-        raise Refused(f"{name} is not a JSON object. Fix it, or choose another --engine.") from error
+        raise Refused(f"{name} is not a JSON object.", "Fix it, or choose another --engine.") from error
 
 
 def read_opencode(output: Output) -> Answer:

@@ -35,7 +35,7 @@ def choose_engine(settings: Settings, root: Path | None = None) -> Engine | None
         raise Refused(f"There is no engine called {name}. Choose one of {', '.join(ENGINES)} or none.")
     engine = ENGINES[name](settings, root or Path.cwd())
     if settings.engine and engine.obstacle and engine.obstacle.kind == "unfit":
-        raise Refused(engine.obstacle.advice(name))
+        raise Refused(engine.obstacle.finding(name).text, engine.obstacle.option)
     return engine
 
 

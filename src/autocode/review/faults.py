@@ -1,4 +1,0 @@
-# MOVED
-from autocode.review.engines.engine import describe as describe
-
-__all__ = ["describe"]
