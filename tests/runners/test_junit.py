@@ -156,3 +156,9 @@ def test_a_name_is_read_in_parts(tmp_path, attributes, path, row):
 def test_a_result_that_was_heard_is_known_however_its_name_divides(tmp_path, written, name):
     heard = [Event("test", id="any", name=name, outcome="passed")]
     assert read(tmp_path, f"<testsuite><testcase name={quoteattr(written)}/></testsuite>", heard).tests == {}
+
+
+def test_a_retried_attempt_that_surefire_counts_is_no_failure_in_a_build_that_succeeded(tmp_path):
+    xml = '<testsuite name="calc" failures="1"><testcase name="two"><flakyFailure/></testcase></testsuite>'
+    assert not read(tmp_path, xml, succeeded=True).failing
+    assert read(tmp_path, xml, succeeded=False).failing

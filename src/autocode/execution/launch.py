@@ -72,7 +72,9 @@ class Launcher:
         has_succeeded = finished.ending == Exited(0)
         report = TestReport()
         if not isinstance(finished.ending, NotStarted):
-            report = reporting.read_report(finished.paths, output, Tree(self.store, tree), has_succeeded)
+            report = reporting.read_report(
+                finished.paths, output, Tree(self.store, tree), has_succeeded, finished.is_truncated
+            )
         if not has_succeeded or report.failing:
             report = self.confinement.attributed(report, output)
         if finished.ending in (Exited(126), Exited(127)) and not report.tests and not report.failures:

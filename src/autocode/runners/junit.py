@@ -124,7 +124,9 @@ def _own_failure(suite: Element, ended: EndedCommand) -> str | None:
         if child.tag in _PROBLEMS:
             return child.get("message") or child.text or ""
     counts_failures = any(re.fullmatch(r"0*[1-9]\d*", suite.get(key, "")) for key in ("errors", "failures"))
-    return "it counts failures and names none" if counts_failures else None
+    # Surefire 2.22 counts the failed attempts of a test that passed when it was retried.
+    was_retried = ended.succeeded and any("flaky" in element.tag for element in suite.iter())
+    return "it counts failures and names none" if counts_failures and not was_retried else None
 
 
 def _test(case: Element, suites: tuple[Element, ...], ended: EndedCommand) -> Event:

@@ -62,11 +62,13 @@ def wrapped(command: str, paths: ReporterPaths) -> str:
 
 
 def read_report(
-    paths: ReporterPaths, output: str, files: Files, succeeded: bool = False, truncated: bool | None = None
+    paths: ReporterPaths, output: str, files: Files, succeeded: bool = False, truncated: bool = False
 ) -> TestReport:
-    """`output` is the command's whole log, and `files` the tree that ran. Nothing in the report is masked."""
+    """Nothing in the report is masked.
+
+    `output` is the command's log, which lacks its middle if it is `truncated`. `files` is the tree that ran.
+    """
     test_side, changed = (_read_list(paths, name) for name in (_SIDES, _CHANGED))
-    truncated = "bytes left out here]" in output if truncated is None else truncated  # MOVED
     ended = EndedCommand(paths, files, test_side, output, succeeded, truncated)
     refiner = Refiner(files, test_side, changed)
     events = [refiner.refined(event) for event in read_events(paths.channel / EVENTS_FILE)]

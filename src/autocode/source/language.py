@@ -51,7 +51,7 @@ class Language:
     - A `builtin` is a name of the language or of its usual test libraries, which cannot lead to the product.
     - A `definition` gives a value to the names in its `target`. `test_library` is an import of the test library.
 
-    The captures of `roles`, which only the analyzers need:
+    The captures of `roles`, which only adversarial mode needs:
 
     - `parameter` and `receiver` (`self`) hold names. A `member` has an `object` and a `field`.
     - A `call` has a `callee` and `arguments`. A `lookup` has a `table` and a `key`. `binary` has three children.

@@ -15,7 +15,7 @@ import types
 from typing import Any
 
 _ALPHABETS = (string.ascii_lowercase, string.ascii_uppercase, "123456789")
-_NEXT = str.maketrans("".join(_ALPHABETS), "".join(each[1:] + each[0] for each in _ALPHABETS))
+_NEXT = str.maketrans("".join(_ALPHABETS), "".join(letters[1:] + letters[0] for letters in _ALPHABETS))
 
 
 def wrong(value: Any) -> Any:
