@@ -13,7 +13,6 @@ from autocode.model.job import Job
 from autocode.model.text import join_truncated, strip_controls
 from autocode.pipeline import resolve
 from autocode.pipeline.request import Request
-from autocode.pipeline.resolve_plan import path_for_checks
 
 DEFAULT_CRITERIA = "criteria.json"
 
@@ -76,7 +75,7 @@ def _criteria(pull: PullRequest, request: Request, named: str | None) -> Plan | 
 def _read(content: bytes | None, name: str, root: Path) -> Plan | None:
     if content is None:
         return None
-    return read_criteria(files.decode_user_file(content, name), name, path_for_checks(root))
+    return read_criteria(files.decode_user_file(content, name), name, resolve.path_for_checks(root))
 
 
 def _with_authors(agreed: Plan, authors: Plan, accepted: bool) -> Plan:

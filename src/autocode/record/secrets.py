@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from autocode.execution import env_files
 from autocode.git.run import locate
@@ -37,11 +37,8 @@ def workspace_mask(root: Path) -> Mask:
         return Mask(os.environ, variables)
 
 
-def change_mask(job: Job | Any, store: Any = None, trees: "Trees | Any" = None, carried: Iterable[str] = ()) -> Mask:
+def change_mask(job: Job, store: Store, trees: "Trees", carried: Iterable[str]) -> Mask:
     """The workspace's mask once a change is captured, with the `.env` files of its trees and its patch."""
-    if store is None:  # MOVED
-        old: Any = job
-        job, store, trees, carried = old.job, old.store, old.change.trees, old.source.carried
     carried_files = [job.root / path for path in carried if env_files.may_hold_secrets(path)]
     variables = [
         *env_files.in_files(dict.fromkeys((*env_files.find(job.root), *carried_files))),
