@@ -109,7 +109,6 @@ def find_neighbours(store: Store, trees: Iterable[str]) -> list[Path]:
     files: set[tuple[str, Entry]] = set()
     for listing in listings:
         files.update((path, entry) for path, entry in listing.items() if entry.mode == LINK or path in manifests)
-    store.preload([entry for _, entry in files])
     named = set()
     for path, entry in files:
         for relative in _UPWARD_PATH.findall(os.fsdecode(store.read(entry))):

@@ -78,7 +78,6 @@ def in_files(files: Iterable[Path]) -> Iterator[Pair]:
 def in_trees(store: Store, trees: Iterable[str]) -> Iterator[Pair]:
     entries = {entry for tree in trees for path, entry in store.entries(tree).items() if may_hold_secrets(path)}
     files = sorted(entry for entry in entries if entry.mode in (FILE, PROGRAM))
-    store.preload(files)
     return (pair for entry in files for pair in _values(_decoded(store.read(entry))))
 
 

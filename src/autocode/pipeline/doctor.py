@@ -32,8 +32,8 @@ from autocode.process.concurrency import offload
 from autocode.process.spawn import Limit
 from autocode.proof.attribution import explain
 from autocode.proof.runs import Untrusted
-from autocode.record.builder import RecordBuilder
 from autocode.record.secrets import change_mask
+from autocode.record.writer import RecordBuilder
 from autocode.runners.suites import detect as detect_suites
 
 
@@ -48,8 +48,7 @@ class ProjectInfo:
 
 def detect(workspace: Workspace) -> ProjectInfo:
     """What a verification would find in the working tree. It runs none of the project's commands."""
-    with scratch_space(workspace.root) as scratch:
-        store = Store(workspace, scratch / "store")
+    with scratch_space(workspace.root) as scratch, closing(Store(workspace, scratch / "store")) as store:
         tree = Tree(store, snapshot.working_tree(store))
         env = environment.for_checks(())
         dependency_dirs = find_dependency_dirs(workspace.root, tree.paths, env)
@@ -69,8 +68,7 @@ async def try_suites(
     workspace: Workspace, settings: Settings, project: ProjectInfo, suites: Sequence[str]
 ) -> list[str]:
     """Runs each suite on the working tree. The lines say how it went, and which setting cures what went wrong."""
-    with scratch_space(workspace.root) as scratch:
-        store = Store(workspace, scratch / "store")
+    with scratch_space(workspace.root) as scratch, closing(Store(workspace, scratch / "store")) as store:
         job, change, carried = await offload(_empty_change, store, settings, suites)
         mask = await offload(change_mask, job, store, change.trees, carried)
         logs = RecordBuilder(scratch / "record", mask)

@@ -36,9 +36,9 @@ from autocode.process.installation import state_home
 from autocode.proof.holdout import concealed_run
 from autocode.proof.judge import Judgement, judge
 from autocode.record import atomic, held_out, outputs, seal, verdict_file, writer
-from autocode.record.builder import RecordBuilder
-from autocode.record.reader import Record
+from autocode.record.reader import HOME, RECORDS, Record
 from autocode.record.secrets import change_mask, masked_errors, workspace_mask
+from autocode.record.writer import RecordBuilder
 
 if TYPE_CHECKING:  # the reviewer's modules are loaded only when there is a review
     from autocode.review.engines.engine import Engine
@@ -59,8 +59,8 @@ async def verify(
         seal.load_key()  # refuses an unfit AUTOCODE_KEY before any work is done
         engine = await offload(_engine, job)
         try:
-            with scratch_space(job.root) as scratch:
-                return await _verify(job, engine, scratch, task, checks_first, watch or (lambda _: None))
+            with scratch_space(job.root) as scratch, closing(await offload(_open_store, job, scratch)) as store:
+                return await _verify(job, engine, store, scratch, task, checks_first, watch or (lambda _: None))
         except OSError as error:
             cause = one_line(str(error), 300)
             text = f"The verification could not go on: {cause}. Free some space, or fix the permissions."
@@ -68,7 +68,13 @@ async def verify(
 
 
 async def _verify(
-    job: Job, engine: "Engine | None", scratch: Path, task: Pins | None, checks_first: bool, watch: Watcher
+    job: Job,
+    engine: "Engine | None",
+    store: Store,
+    scratch: Path,
+    task: Pins | None,
+    checks_first: bool,
+    watch: Watcher,
 ) -> Record:
     started_at, clock = verdict_file.now(), time.monotonic()
     is_the_task = task == job.pins and job.kind == "worktree"
@@ -78,7 +84,7 @@ async def _verify(
 
     # Capture the change. The last refusals happen here.
     with _old_verdict_withdrawn(job, owns_verdict_file):
-        store, change, source, dependency_dirs, mask = await offload(_capture, job, scratch)
+        change, source, dependency_dirs, mask = await offload(_capture, job, store)
         record, watch = RecordBuilder(scratch / "record", mask), _masked(watch, mask)
         tracker = RunTracker(watch)
         execution = await offload(
@@ -148,14 +154,14 @@ async def _verify(
     record.keep("change.diff", diff)
     if job.patch is not None:
         record.keep("change.patch", env_files.without_packed_files(job.patch))
-    return await offload(record.finish, verification, job.out or job.root / writer.RECORDS / verification_id, key)
+    return await offload(record.finish, verification, job.out or job.root / RECORDS / verification_id, key)
 
 
 @asynccontextmanager
 async def open_executor(job: Job) -> AsyncIterator[tuple[Store, ChangeSet, Executor]]:
     """Captures the change for a caller that only runs commands on it: one at a time, with no cache and no record."""
-    with scratch_space(job.root) as scratch:
-        store, change, source, dependency_dirs, mask = await offload(_capture, job, scratch)
+    with scratch_space(job.root) as scratch, closing(await offload(_open_store, job, scratch)) as store:
+        change, source, dependency_dirs, mask = await offload(_capture, job, store)
         logs = RecordBuilder(scratch / "record", mask)
         execution = await offload(
             Execution, job, store, change, source.carried, dependency_dirs, scratch, logs, RunTracker()
@@ -172,17 +178,20 @@ def _engine(job: Job) -> "Engine | None":
     return choose_engine(job.settings, job.root)
 
 
+def _open_store(job: Job, scratch: Path) -> Store:
+    store = Store(locate(job.root), scratch / "store")
+    store.borrowed += job.objects
+    return store
+
+
 class _Captured(NamedTuple):
-    store: Store
     change: ChangeSet
     source: CandidateRef
     dependency_dirs: tuple[DependencyDir, ...]
     mask: Mask
 
 
-def _capture(job: Job, scratch: Path) -> _Captured:
-    store = Store(locate(job.root), scratch / "store")
-    store.borrowed += job.objects
+def _capture(job: Job, store: Store) -> _Captured:
     base, candidate = snapshot_trees(job, store)
     env = environment.for_checks(job.settings.pass_env)
     dependency_dirs = find_dependency_dirs(job.root, candidate.paths, env)
@@ -192,7 +201,7 @@ def _capture(job: Job, scratch: Path) -> _Captured:
     if job.kind == "worktree":
         may_be_staged = stageable(store, candidate.id, store.changes(base.id, candidate.id))
     source = CandidateRef(job.kind, candidate.id, job.origin, carried, may_be_staged)
-    return _Captured(store, change, source, dependency_dirs, change_mask(job, store, change.trees, carried))
+    return _Captured(change, source, dependency_dirs, change_mask(job, store, change.trees, carried))
 
 
 @contextmanager
@@ -214,15 +223,15 @@ def _old_verdict_withdrawn(job: Job, owns_verdict_file: bool) -> Iterator[None]:
 
 def _claim_outputs(job: Job, owns_verdict_file: bool, mask: Mask) -> None:
     """Makes the folders that the results will go to, and a verdict file that says that there is no verdict yet."""
-    home = job.root / writer.HOME
+    home = job.root / HOME
     is_record_in_home = job.out is None or job.out.is_relative_to(home)
     is_verdict_in_home = owns_verdict_file and home in job.verdict_file.parents
-    records = job.out.parent if job.out else job.root / writer.RECORDS
+    records = job.out.parent if job.out else job.root / RECORDS
     try:
         if is_record_in_home or is_verdict_in_home:
             writer.make_home(job.root)
         if owns_verdict_file:
-            verdict_file.withdraw(job, mask)
+            writer.withdraw_verdict(job, mask)
         records.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         text = f"Cannot write {error.filename}: {error.strerror}."

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Literal
 
 from autocode.model.runs import Failure, TestReport, TestResult
-from autocode.runners.logs import plain
+from autocode.runners.causes import without_colour
 
 Kind = Literal["denied", "missing", "cross-device"]
 
@@ -43,7 +43,7 @@ def errors(output: str, denial: str) -> Iterator[Error]:
     kinds: dict[Kind, str] = {"denied": f"{denial}|{_SQLITE}|{_MAVEN}"} if denial else {}
     kinds |= _OTHER_KINDS
     any_kind = re.compile("|".join(kinds.values()), re.IGNORECASE)
-    lines = [line[:_LONGEST_LINE].strip() for line in plain(output).splitlines() if line.strip()]
+    lines = [line[:_LONGEST_LINE].strip() for line in without_colour(output).splitlines() if line.strip()]
     numbers = (number for number, line in enumerate(lines) if any_kind.search(line) and not _WARNING.search(line))
     for number in itertools.islice(numbers, _MOST_ERRORS):
         line = lines[number]

@@ -1,0 +1,22 @@
+"""`doctor` runs the suite in one of our checkouts, and names the setting that cures what goes wrong there."""
+
+import pytest
+
+
+def doctor(project, suite, **env):
+    project.start({".gitignore": "*.local\n", "suite.sh": suite, "autocode.toml": 'suite-command = ["sh suite.sh"]\n'})
+    return project.write({"data.local": "1", "other.local": "1"}).autocode("doctor", env=env).out
+
+
+@pytest.mark.parametrize(
+    ("suite", "cure"),
+    [("cat data.local", 'carry = ["data.local"]'), (': "${SHOP_TOKEN:?}"', 'pass-env = ["SHOP_TOKEN"]')],
+)
+def test_a_difference_that_fails_the_suite_is_named_with_its_cure(project, suite, cure):
+    assert cure in doctor(project, suite, SHOP_TOKEN="made-up-1")
+
+
+def test_a_failure_that_no_difference_explains_gets_no_setting(project):
+    output = doctor(project, "exit 1")
+    assert "No difference between that checkout and yours" in output
+    assert "Put this in autocode.toml" not in output
