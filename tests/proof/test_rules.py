@@ -401,6 +401,11 @@ def test_a_red_replay_that_nobody_is_blamed_for_is_listed_as_not_shown():
     assert any("exited 2 with the old tests" in text for text in world.judge().limitations)
 
 
+def test_a_skipped_subtest_gives_no_flip_beside_held_out_files_either():
+    world, _ = SITUATIONS["the subtest that failed is skipped"]
+    assert world.having(held=frozenset({"tests/test_hidden.py"})).outcome() == "FAIL no-flip"
+
+
 def test_a_damaged_run_of_the_base_does_not_excuse_a_red_replay():
     def garbled_at_first(run):
         if (run.spec.tree, run.spec.attempt) != ("base", 0):

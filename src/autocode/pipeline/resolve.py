@@ -118,13 +118,9 @@ def _project_defaults(request: Request, root: Path, past: History, base: str) ->
     """They are read from the base commit, so that a change cannot soften its own checks."""
     if request.config:
         return _Defaults(project_settings.read_settings(files.read(request.config, "--config"), str(request.config)))
-
-    def working_copy(name: str) -> bytes | None:
-        return project_settings.read_file(root / name)
-
     committed = project_settings.project_defaults(lambda name: past.file(base, name), "in the base commit")
     try:
-        differs = committed != project_settings.project_defaults(working_copy, "in the working copy")
+        differs = committed != project_settings.working_copy_defaults(root)
     except Refused:
         differs = True
     warning = "The working copy's autocode settings differ from the base's, which apply. --config overrides."
