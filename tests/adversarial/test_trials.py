@@ -1,4 +1,4 @@
-"""The trials of new branches and of assertion helpers, and what becomes of a run that cannot be trusted."""
+"""The trials of branches, of helpers and of tests run alone, and what becomes of a run that cannot be trusted."""
 
 import textwrap
 
@@ -6,6 +6,7 @@ import pytest
 
 from tests.adversarial.forgery import FORGES_REPORTS
 from tests.support.project import IGNORE, PYTEST, criteria
+from tests.support.tools import program
 
 pytestmark = pytest.mark.e2e
 
@@ -65,3 +66,21 @@ def test_tampering_with_a_trial_does_not_pass_it(project, needs):
     forges = "\n\nif 'test_first' not in globals():\n" + textwrap.indent(FORGES_REPORTS, "    ")
     tests = first + SHORT_STAY + f"    assert {needs}\n" + forges
     assert codes(verified(project, {"hotel.py": FIXED, "test_hotel.py": tests})) == ["tampering"]
+
+
+@pytest.mark.runners
+def test_a_javascript_test_in_a_group_is_run_without_the_others(project):
+    program("node")
+    tests = """\
+        const { describe, it } = require('node:test');
+        const assert = require('node:assert');
+        const { price } = require('./hotel.js');
+        let rate = 0;
+        describe('prices', () => {
+          it('of two nights', () => { rate = 80; assert.equal(price(2, 2), 4); });
+          it('of three nights (short)', () => { assert.equal(price(3, rate), 240); });
+        });
+    """
+    code = "exports.price = (nights, rate) => nights + rate;\n"
+    project.start({"hotel.js": code}).write({"hotel.js": code.replace("+", "*"), "hotel.test.js": tests})
+    assert codes(project.verify(criteria("node --test"), "--adversarial")) == ["needs-other-tests"]
