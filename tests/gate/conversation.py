@@ -3,16 +3,18 @@
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
-from autocode.checkout import snapshot
-from autocode.checkout.git import locate
-from autocode.checkout.store import Store
+from autocode import findings
 from autocode.gate import dispatch
-from autocode.gate.clock import Deadline
-from autocode.gate.event import Answer, Event
-from autocode.model.findings import fail
+from autocode.gate.event import Answer, Deadline, Event
+from autocode.git import snapshot
+from autocode.git.run import locate
+from autocode.git.store import Store
 from autocode.model.job import CandidateRef
 from autocode.record.verdict_file import VerdictSummary
+
+BAD = findings.STUB(path="a.txt", line=1, source_line="BAD")
 
 
 class Conversation:
@@ -24,7 +26,8 @@ class Conversation:
         self.diffs, self.jobs = [], []
 
     def fire(self, **fields):
-        return dispatch.answer(self.event._replace(fired_at=time.time(), **fields), Deadline(60), self.verify)
+        with mock.patch("autocode.gate.stop.verify", self.verify):
+            return dispatch.answer(self.event._replace(fired_at=time.time(), **fields), Deadline(60))
 
     def prompt(self, text="Do it"):
         assert self.fire(kind="prompt", prompt=text) == Answer()
@@ -37,5 +40,5 @@ class Conversation:
             diff = store.diff(snapshot.commit_tree(store, job.base), tree).decode()
         self.jobs.append(job)
         self.diffs.append([line for line in diff.splitlines() if line[:1] in "+-" and line[:3] not in ("+++", "---")])
-        findings = (("", fail("code", "It is bad.")),) * ("+BAD" in diff)
-        return VerdictSummary(not findings, job.pins, CandidateRef("worktree", tree), 0, 1, 1, findings, "record")
+        unmet = (("", BAD),) if "+BAD" in diff else ()
+        return VerdictSummary(not unmet, job.pins, CandidateRef("worktree", tree), 0, 1, 1, unmet, "record")

@@ -30,11 +30,11 @@ def event(project, again=False, **more):
 
 def heard(code, out):
     """Holds the answer to the only forms that both hosts accept."""
-    said = json.loads(out) if out else {}
+    answer = json.loads(out) if out else {}
     assert code == 0
-    assert set(said) in ({"decision", "reason"}, {"systemMessage"}, set())
-    assert said.get("decision", "block") == "block"
-    return said
+    assert set(answer) in ({"decision", "reason"}, {"systemMessage"}, set())
+    assert answer.get("decision", "block") == "block"
+    return answer
 
 
 def stop(project, *flags, env=None, stdin=None, **details):

@@ -1,6 +1,6 @@
 import pytest
 
-from autocode.gate.answers import Typed, understood
+from autocode.cli.approve import Typed, understood
 
 UNCLEAR = [
     *("all wrong, put them back", "all, except the second", "a", "a mistake", "y'all", "yesterday", "yes-man", "ok"),

@@ -5,37 +5,39 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autocode.gate import block_message
-from autocode.gate.counts import MOST_BLOCKS, Best, Counts
-from autocode.gate.decision import GateState, Refusal, decide, needs_verifying
-from autocode.gate.event import Event
-from autocode.gate.messages import for_user
-from autocode.gate.settings_edits import Edit
+from autocode import findings as catalogue
+from autocode.gate import messages
+from autocode.gate.approvals import Refusal
+from autocode.gate.decision import Best, Counts, GateState, decide, needs_verifying
+from autocode.gate.event import MOST_BLOCKS, Event
+from autocode.gate.guards import Guard
+from autocode.gate.messages import for_agent, for_user
+from autocode.gate.watched import Edit
 from autocode.model.conditions import Condition, Plan
 from autocode.model.errors import Refused
-from autocode.model.findings import ChangedTest, Finding, fail, needs_approval, unavailable, unverified
+from autocode.model.findings import ChangedTest, Finding
 from autocode.model.job import CandidateRef, Job, Pins
 from autocode.model.settings import Settings
-from autocode.record.verdict_file import VerdictSummary
+from autocode.record.verdict_file import VerdictSummary, summarize
 from tests.record import samples
 
 PINS = Pins("hash", "base", "criteria", "settings")
 JOB = Job(Path("/project"), "base", Plan("Goal", (Condition("C1", "It works", "./check", "./check"),)), Settings())
-FAILURE, OUTAGE, APPROVAL = (
-    fail("code", "It fails."),
-    unavailable("code", "An outage."),
-    needs_approval("code", "Approve it."),
-)
-CHANGED = replace(APPROVAL, changed=(ChangedTest("test_old", "test_a.py", "assert 1 == 2", "-1\n+2", "key"),))
-UNTESTED = needs_approval("untested-change", "No test runs a.py:3.", "Add one.")
-SET_UP = unavailable("code", "A variable was withheld.", option="Pass --pass-env TOKEN.")
+TASK = Guard("task", "id", "now", JOB.root, JOB)
+FAILURE = Finding("FAIL", "It fails.")
+OUTAGE = Finding("UNVERIFIED", "An outage.", retryable=True)
+APPROVAL = Finding("UNVERIFIED", "Approve it.", needs_approval=True, actor="approver")
+OLD_TEST = ChangedTest("test_old", "test_a.py", "assert 1 == 2", "-1\n+2", "key")
+CHANGED = replace(APPROVAL, changed=(OLD_TEST,), actor="author-or-approver")
+UNTESTED = catalogue.UNTESTED_CHANGE(places="a.py:3")
+SET_UP = replace(OUTAGE, text="A variable was withheld.", option="Pass --pass-env TOKEN.", actor="user")
 NO = Refusal("no 1", "test_old", "Keep the format.")
 EDIT = Edit("edit 1", "autocode.toml", {"sandbox": (None, "off")})
 FIRST, AGAIN = Event(), Event(again=True)
 
 
 def unmet(met=0, failing=1, findings=(FAILURE,), tree="a"):
-    named = tuple(("C1", each) for each in findings)
+    named = tuple(("C1", finding) for finding in findings)
     return GateState(
         PINS, tree, VerdictSummary(False, PINS, CandidateRef("worktree", tree), met, 20, failing, named, "record")
     )
@@ -60,7 +62,7 @@ summaries = st.builds(
     VerdictSummary, st.booleans(), pins, sources, numbers, st.just(20), numbers, findings, st.just("r")
 )
 seldom = st.sampled_from([False] * 7 + [True])
-text = seldom.map(lambda present: "why" * present)
+text = seldom.map(lambda present: "why" if present else "")
 states = st.builds(
     GateState,
     st.sampled_from([PINS] * 7 + [None]),
@@ -70,8 +72,8 @@ states = st.builds(
     text,
     text,
     seldom,
-    seldom.map(lambda said: (NO,) * said),
-    seldom.map(lambda edited: (EDIT,) * edited),
+    seldom.map(lambda refused: (NO,) if refused else ()),
+    seldom.map(lambda edited: (EDIT,) if edited else ()),
     seldom,
 )
 counts = st.builds(Counts, numbers, st.integers(0, 2), st.builds(Best, numbers, numbers, numbers), trees | st.none())
@@ -90,11 +92,11 @@ def test_every_sequence_of_stops_ends(stops, counts):
 @given(st.lists(states, min_size=10, max_size=30), events, counts)
 def test_done_is_said_exactly_for_a_sealed_pass_on_this_source(states, event, counts):
     for state in states:
-        outcome, found = decide(state, event, counts)[0], state.sealed
-        is_ours = found and found.pins == state.pins and found.source == CandidateRef("worktree", state.tree)
+        outcome, sealed = decide(state, event, counts)[0], state.sealed
+        is_ours = sealed and sealed.pins == state.pins and sealed.source == CandidateRef("worktree", state.tree)
         is_clear = not (state.is_stale or state.fault or state.out_of_time or state.edits)
-        assert (outcome == "verified") == bool(is_ours and found.passed and is_clear)
-        assert outcome in ("verified", "blocked") or "is not done" in for_user(outcome, JOB, state)
+        assert (outcome == "verified") == bool(is_ours and sealed.passed and is_clear)
+        assert outcome in ("verified", "blocked") or "is not done" in for_user(outcome, TASK, state)
 
 
 @given(states, events)
@@ -138,39 +140,53 @@ def test_guarding_again_takes_the_user_and_a_change():
 
 
 def test_only_missing_evidence_is_sought_again():
-    asked = [needs_verifying(unmet(findings=[each]), AGAIN, Counts()) for each in (FAILURE, APPROVAL, OUTAGE)]
+    asked = [needs_verifying(unmet(findings=[cause]), AGAIN, Counts()) for cause in (FAILURE, APPROVAL, OUTAGE)]
     assert asked == [False, False, True]
 
 
 def test_a_reviewers_no_is_not_asked_again_even_beside_an_outage():
-    no = unverified("code", "The reviewer said no, and cited nothing.")
-    assert not any(needs_verifying(unmet(findings=each), AGAIN, Counts()) for each in ([no], [no, OUTAGE]))
+    no = Finding("UNVERIFIED", "The reviewer said no, and cited nothing.")
+    assert not any(needs_verifying(unmet(findings=causes), AGAIN, Counts()) for causes in ([no], [no, OUTAGE]))
     assert needs_verifying(unmet(findings=[APPROVAL, OUTAGE]), AGAIN, Counts())
 
 
 @given(st.integers(1, 200), st.text(min_size=1, max_size=9), st.integers(1, 2000))
 def test_a_reason_is_bounded_and_keeps_options_from_the_agent(many, word, length):
     finding = Finding("FAIL", word * length, word * length, option="Pass --no-suite.")
-    said = block_message.for_agent(JOB, unmet(findings=[finding] * many))
-    assert len(said) < block_message.LONGEST and "./check" in said and "--no-suite" not in said and "\x1b" not in said
+    reason = for_agent(TASK, unmet(findings=[finding] * many))
+    assert len(reason) < messages.LONGEST_REASON
+    assert "./check" in reason
+    assert "--no-suite" not in reason and "\x1b" not in reason
 
 
-def test_a_refusal_reaches_the_agent_without_its_flags():
-    assert block_message.cause(Refused("It touches review/. Pass --allow-reserved review.")) == "It touches review/."
-    assert "git rm" in block_message.cause(Refused("It holds bytecode. Take it out with `git rm --cached`."))
+def test_a_refusal_reaches_the_agent_without_its_option():
+    refusal = Refused("It touches review/.", option="Allow that if it is yours.")
+    assert (messages.cause(refusal), str(refusal)) == (refusal.text, "It touches review/. Allow that if it is yours.")
+    assert "git rm" in messages.cause(Refused("It holds bytecode. Take it out with `git rm --cached`."))
+
+
+def test_a_flag_in_the_text_of_a_refusal_is_kept_from_the_agent():  # MOVED
+    assert messages.cause(Refused("It touches review/. Pass --allow-reserved review.")) == "It touches review/."
+
+
+def test_a_turn_is_told_from_a_task_by_its_kind():
+    turn = TASK._replace(kind="turn")
+    assert "the change is not verified" in for_agent(turn, unmet())
+    assert 'the change for "Goal"' in for_user("stalled", turn, unmet())
+    assert 'the task "Goal"' in for_user("stalled", TASK, unmet())
 
 
 def test_a_changed_test_and_untested_code_are_each_sent_back_once():
     for finding, advice in ((CHANGED, "Restore these tests"), (UNTESTED, "Add a test")):
         states = [unmet(findings=[finding], tree=tree) for tree in "aab"]
         assert outcomes(*states) == ["blocked", "waiting", "waiting"]
-        assert advice in block_message.for_agent(JOB, states[0])
+        assert advice in for_agent(TASK, states[0])
 
 
 def test_what_only_a_person_can_fix_goes_to_the_person():
-    state = unmet(findings=[SET_UP, unverified("suite-deferred", "The suite waits.")])
+    state = unmet(findings=[SET_UP, catalogue.SUITE_DEFERRED()])
     assert needs_verifying(state, FIRST, Counts())
-    assert outcomes(state) == ["waiting"] and "--pass-env TOKEN" in for_user("waiting", JOB, state)
+    assert outcomes(state) == ["waiting"] and "--pass-env TOKEN" in for_user("waiting", TASK, state)
     assert outcomes(unmet(findings=[SET_UP, FAILURE])) == ["blocked"]
 
 
@@ -179,7 +195,7 @@ def test_a_no_sends_the_agent_back_even_after_it_gave_up_but_not_for_ever():
     refused = waiting._replace(refusals=(NO,))
     seen = outcomes(waiting, waiting._replace(gave_up="Why?"), *[refused] * 4)
     assert seen == ["blocked", "gave up", "blocked", "blocked", "stalled", "suspended"]
-    assert "Keep the format." in block_message.for_agent(JOB, refused)
+    assert "Keep the format." in for_agent(TASK, refused)
 
 
 def test_a_host_that_shows_no_message_has_the_agent_say_that_a_person_is_needed():
@@ -190,15 +206,15 @@ def test_a_reason_says_how_to_get_the_environment_that_the_checks_had(tmp_path):
     (tmp_path / ".venv").mkdir()
     (tmp_path / ".venv/pyvenv.cfg").touch()
     job = replace(JOB, root=tmp_path, settings=Settings(setup_command="make"))
-    assert f"`cd {tmp_path} && . .venv/bin/activate && make`" in block_message.for_agent(job, unmet())
+    assert f"`cd {tmp_path} && . .venv/bin/activate && make`" in for_agent(TASK._replace(job=job), unmet())
 
 
 @pytest.mark.parametrize(
     ("isolation", "sandbox", "is_said"),
     [("checkout, no network", "auto", True), ("checkout", "off", False), ("landlock", "auto", False)],
 )
-def test_the_user_is_told_when_no_sandbox_worked(tmp_path, isolation, sandbox, is_said):
-    record = samples.write(samples.verification(isolation=isolation), tmp_path / "record")
-    state, job = unmet(), replace(JOB, settings=Settings(sandbox=sandbox))
-    state = state._replace(sealed=replace(state.sealed, record=str(record.folder)))
-    assert {"without a sandbox" in for_user(outcome, job, state) for outcome in ("verified", "stalled")} == {is_said}
+def test_the_user_is_told_when_no_sandbox_worked(isolation, sandbox, is_said):
+    had_sandbox = summarize(samples.verification(isolation=isolation)).had_sandbox
+    state, task = unmet(), TASK._replace(job=replace(JOB, settings=Settings(sandbox=sandbox)))
+    state = state._replace(sealed=replace(state.sealed, had_sandbox=had_sandbox))
+    assert {"without a sandbox" in for_user(outcome, task, state) for outcome in ("verified", "stalled")} == {is_said}

@@ -62,8 +62,8 @@ def test_each_host_is_answered_in_its_own_form(host, block, allow):
 
 
 def test_copilot_is_answered_in_the_forms_of_its_cli_and_of_vs_code():
-    said = named("copilot").format_answer(Answer("R"), Event())
-    assert said["reason"] == said["hookSpecificOutput"]["reason"] == "R"
+    answer = named("copilot").format_answer(Answer("R"), Event())
+    assert answer["reason"] == answer["hookSpecificOutput"]["reason"] == "R"
 
 
 values = st.recursive(st.none() | st.integers() | st.text(max_size=3), lambda inner: st.lists(inner, max_size=2))
@@ -73,4 +73,4 @@ keys = st.sampled_from([*CURSOR_STOP, *running("shell"), "agent_id", "prompt", "
 @given(st.sampled_from(NAMES), st.dictionaries(keys, values))
 def test_a_malformed_payload_is_still_an_event(host, payload):
     event = named(host).parse_event(payload)
-    assert all(isinstance(each, str) for each in (event.cwd, event.session, event.prompt))
+    assert all(isinstance(field, str) for field in (event.cwd, event.session, event.prompt))

@@ -2,7 +2,8 @@ import json
 import os
 import shutil
 
-from autocode.gate import housekeeping, ledger, storage
+from autocode.gate import housekeeping, storage
+from autocode.gate.ledger import edited_ledger, read_ledger
 from tests.gate.hooking import FIXED, HUMAN, records, start, stop
 from tests.support.project import criteria
 
@@ -69,6 +70,6 @@ def test_clean_removes_the_state_of_deleted_worktrees_alone(talk):
 
 
 def test_notices_do_not_pile_up(talk):
-    with ledger.edited(talk.project.root) as kept:
-        kept.notices += map(json.dumps, range(1000))
-    assert ledger.read(talk.project.root).notices == [*map(str, range(980, 1000))]
+    with edited_ledger(talk.project.root) as ledger:
+        ledger.notices += map(json.dumps, range(1000))
+    assert read_ledger(talk.project.root).notices == [*map(str, range(980, 1000))]

@@ -70,7 +70,7 @@ def test_settings_that_cannot_be_parsed_are_left_alone(root, text):
     path = write(root / ".claude/settings.json", text)
     with pytest.raises(Refused, match=r"settings\.json"):
         install(root, "claude")
-    assert [each.read_text() for each in path.parent.iterdir()] == [text]
+    assert [file.read_text() for file in path.parent.iterdir()] == [text]
 
 
 def test_installing_again_keeps_the_users_limits(root):
@@ -105,8 +105,8 @@ def test_an_edit_to_a_value_that_we_filled_in_is_kept_too(root, old, new):
     install(root, "opencode")
     path = root / named("opencode").settings
     text = write(path, path.read_text().replace(old, new)).read_text()
-    said = "\n".join(installation.install(root, named("opencode"), ["stop"]))
-    assert "the hook has not changed" in said and "turns off" not in said
+    output = "\n".join(installation.install(root, named("opencode"), ["stop"]))
+    assert "the hook has not changed" in output and "turns off" not in output
     assert "still runs the gate" in installation.uninstall(root, named("opencode"))[-1] and path.read_text() == text
 
 
@@ -120,8 +120,8 @@ def test_a_link_that_leads_nowhere_is_not_written_through(root):
 @pytest.mark.parametrize("name", NAMES)
 def test_installing_again_says_what_it_turns_off(root, name):
     assert "turns off" not in install(root, name) + install(root, name)
-    said = "\n".join(installation.install(root, named(name), ["stop"]))
-    assert "turns off" in said and "--always" in said and ("--subagents" in said) == (name != "gemini")
+    output = "\n".join(installation.install(root, named(name), ["stop"]))
+    assert "turns off" in output and "--always" in output and ("--subagents" in output) == (name != "gemini")
     assert "turns off" not in "\n".join(installation.install(root, named(name), ["stop"]))
 
 
@@ -145,8 +145,8 @@ def test_a_hook_that_its_host_has_switched_off_is_noticed(root, name, file, text
 
 def test_codex_gets_a_worktrees_hook_in_the_main_checkout(buggy):
     buggy.sh("git worktree add -q --detach ../linked")
-    said = buggy.autocode("hook", "install", "--host", "codex", cwd=buggy.scratch / "linked").out
-    assert "main checkout" in said and (buggy.root / ".codex/hooks.json").exists()
+    output = buggy.autocode("hook", "install", "--host", "codex", cwd=buggy.scratch / "linked").out
+    assert "main checkout" in output and (buggy.root / ".codex/hooks.json").exists()
 
 
 def test_the_plugins_skill_gives_the_same_steps():

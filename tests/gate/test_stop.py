@@ -41,7 +41,9 @@ def test_the_usual_paths_load_nothing_heavy(buggy):
         assert "decision" not in heard(done.code, done.out)
         return {line.split("|")[-1].strip() for line in done.err.splitlines()}
 
-    assert not loaded() & HEAVY
+    modules = loaded()
+    assert not modules & HEAVY
+    assert "autocode.record.codec" not in modules, "with nothing to guard, no stored state is decoded"
     start(buggy).write(FIXED).autocode("verify", "--json").expect("PASS")
     modules = loaded()
     assert "autocode.gate.decision" in modules and not modules & HEAVY
@@ -49,17 +51,21 @@ def test_the_usual_paths_load_nothing_heavy(buggy):
 
 def test_no_change_blocks_then_escalates_for_each_session(buggy):
     start(buggy)
-    assert "no change" in stop(buggy)["reason"] and "reason" in stop(buggy, again=True)
-    assert "reason" in stop(buggy, hook_event_name="SubagentStop", agent_id="child", again=True)
-    assert "not done" in stop(buggy, again=True)["systemMessage"]
-    assert "reason" in stop(buggy, session_id="two")
-    assert "reason" not in stop(buggy) and "reason" in stop(buggy.write({"new.txt": "x"}))
+    assert "no change" in stop(buggy)["reason"], "a stop with no change is blocked"
+    assert "reason" in stop(buggy, again=True), "one attempt without progress does not escalate"
+    subagent = stop(buggy, hook_event_name="SubagentStop", agent_id="child", again=True)
+    assert "reason" in subagent, "a subagent has counts of its own"
+    assert "not done" in stop(buggy, again=True)["systemMessage"], "two attempts without progress escalate"
+    assert "reason" in stop(buggy, session_id="two"), "another conversation has counts of its own"
+    assert "reason" not in stop(buggy), "after an escalation, a new prompt alone does not block"
+    assert "reason" in stop(buggy.write({"new.txt": "x"})), "a new prompt and a new source are guarded again"
 
 
 def test_a_forged_verdict_is_reached_again(unfinished):
     path = unfinished.root / unfinished.autocode("verify", "--json").expect("FAIL").json["verdict_file"]
     path.write_text(path.read_text().replace('"pass": false', '"pass": true'))
-    assert "C1" in stop(unfinished)["reason"] and len(records(unfinished)) == 2
+    assert "C1" in stop(unfinished)["reason"], "a forged pass does not open the gate"
+    assert len(records(unfinished)) == 2, "the source is verified again"
 
 
 def test_a_pass_that_cannot_be_sealed_blocks(unfinished):
@@ -75,15 +81,20 @@ def test_bad_input_blocks(buggy, stdin):
 def test_bad_flags_block_only_a_task(buggy):
     assert stop(buggy, "--nonsense") == {}
     start(buggy)
-    assert all("command is wrong" in stop(buggy, *flags)["reason"] for flags in (["--what"], ["--deadline", "nan"]))
+    assert "command is wrong" in stop(buggy, "--what")["reason"], "an unknown flag blocks"
+    assert "command is wrong" in stop(buggy, "--deadline", "nan")["reason"], "a bad value blocks"
 
 
 def test_background_work_and_our_own_children_pass_silently(unfinished):
     work = [{"id": "child", "type": "subagent", "status": "running"}]
-    assert stop(unfinished, background_tasks=work) == stop(unfinished, env={"AUTOCODE_INSIDE": "1"}) == {}
+    assert stop(unfinished, background_tasks=work) == {}, "a running subagent will wake the session"
+    assert stop(unfinished, env={"AUTOCODE_INSIDE": "1"}) == {}, "our own children are not gated"
     assert "still running" in unfinished.autocode("task", "status").out
-    assert "reason" in stop(unfinished, background_tasks=[{"type": "shell", "status": "running"}])
-    assert "reason" in stop(unfinished, background_tasks=work, hook_event_name="SubagentStop", agent_id="child")
+    assert "reason" in stop(unfinished, background_tasks=[{"type": "shell", "status": "running"}]), (
+        "a shell is no excuse"
+    )
+    itself = stop(unfinished, background_tasks=work, hook_event_name="SubagentStop", agent_id="child")
+    assert "reason" in itself, "a subagent does not wait for itself"
 
 
 def test_leaving_the_directory_does_not_leave_the_task(unfinished):
@@ -100,8 +111,10 @@ def test_a_damaged_task_blocks_under_the_same_count(unfinished):
     path = stored(unfinished, "task.json")
     path.write_text(path.read_text().replace("= 6", "= 4"))
     reason = stop(unfinished)["reason"]
-    assert "damaged" in reason and "--force" not in reason and "reason" in stop(unfinished, again=True)
-    assert "not done" in stop(unfinished, again=True)["systemMessage"]
+    assert "damaged" in reason, "a damaged task blocks with its cause"
+    assert "--force" not in reason, "the agent is not told how to drop it"
+    assert "reason" in stop(unfinished, again=True), "one attempt without progress does not escalate"
+    assert "not done" in stop(unfinished, again=True)["systemMessage"], "two attempts without progress escalate"
     assert unfinished.autocode("task", "drop", "--force").code == 0
 
 
@@ -109,15 +122,17 @@ def test_counts_that_are_lost_or_cannot_be_kept_neither_open_nor_trap(unfinished
     stop(unfinished)
     path = stored(unfinished, "ledger.json")
     path.write_text("{")
-    assert "reason" in stop(unfinished, again=True)
+    assert "reason" in stop(unfinished, again=True), "lost counts do not open the gate"
     path.unlink()
     path.mkdir()
-    assert "reason" in stop(unfinished) and "not done" in stop(unfinished, again=True)["systemMessage"]
+    assert "reason" in stop(unfinished), "counts that cannot be written block once"
+    assert "not done" in stop(unfinished, again=True)["systemMessage"], "and then they escalate"
 
 
 def test_two_hooks_at_once_verify_once_and_both_count(unfinished):
     hooks = [launch(unfinished, session_id=name) for name in ("one", "two")]
-    assert all("C1" in finish(hook)["reason"] for hook in hooks) and len(records(unfinished)) == 1
+    assert all("C1" in finish(hook)["reason"] for hook in hooks), "both hooks block"
+    assert len(records(unfinished)) == 1, "only one of them verifies"
     assert len(json.loads(stored(unfinished, "ledger.json").read_text())["content"]["counts"]) == 2
     hooks = [launch(unfinished.write(FIXED)) for _ in range(2)]
     assert sorted(list(finish(hook)) for hook in hooks) == [[], ["systemMessage"]]
@@ -147,13 +162,14 @@ def test_a_task_follows_the_agent_into_a_worktree_that_its_host_made(unfinished)
     assert str(there) in stop(unfinished, cwd=str(there))["reason"]
     (there / "double.sh").write_text(FIXED["double.sh"])
     unfinished.autocode("verify", "--json", cwd=there).expect("PASS")
-    assert "is verified" in stop(unfinished, cwd=str(there))["systemMessage"] and stop(unfinished) == {}
+    assert "is verified" in stop(unfinished, cwd=str(there))["systemMessage"], "the pass in the worktree counts"
+    assert stop(unfinished) == {}, "it closes the task in the main checkout"
 
 
 def test_kills_at_random_moments_leave_no_pass_and_no_torn_state(unfinished):
     moments = random.Random(7)
     for number in range(2):
-        hooks = [launch(unfinished.write({"note": str(number)}), session_id=str(each)) for each in range(4)]
+        hooks = [launch(unfinished.write({"note": str(number)}), session_id=str(session)) for session in range(4)]
         for hook in moments.sample(hooks, len(hooks)):
             time.sleep(moments.uniform(0, 0.6))
             hook.kill()

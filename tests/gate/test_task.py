@@ -2,43 +2,9 @@ import shutil
 
 import pytest
 
-from autocode.gate import ledger, storage, tasks
-from autocode.gate.counts import Best, Counts
-from autocode.model.conditions import Probe
-from autocode.model.job import Pins
 from tests.gate.hooking import CHECK, FIXED, HUMAN, STILL_WRONG, at_terminal, records, start, stop, stored
 from tests.support import project as shop
 from tests.support.project import criteria
-from tests.support.tools import REPOSITORY
-
-
-@pytest.fixture
-def state(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    path = storage.task_file(tmp_path)
-    assert tasks.open_task(tmp_path) is None
-    path.parent.mkdir(parents=True)
-    return path
-
-
-def test_a_task_stored_by_the_first_release_still_opens(state, tmp_path):
-    shutil.copy(REPOSITORY / "fixtures/stored/task-v1.json", state)
-    job = tasks.open_task(tmp_path).job
-    assert job.plan.conditions[0].probe == Probe("shell", "./total 1 2", "3", 120.0)
-    assert job.settings.suite_command == ("make test",)
-    assert job.pins == Pins(
-        "bab46f44c3c0cf8b",
-        "4f2a9c1e4f2a9c1e4f2a9c1e4f2a9c1e4f2a9c1e",
-        "eb2879a74f83a40afa36e8302a60320becfbeee072cc90a0e59660c5c485c6e0",
-        "08482007b52187424bec200fd4f942d2e99f0b3cabb9fe84f5cad9eb164182be",
-    )
-
-
-@pytest.mark.parametrize("content", ["", "[]", '{"version": 1, "content": {}}', '{"version": 2}'])
-def test_a_damaged_task_is_not_taken_for_none(state, tmp_path, content):
-    state.write_text(content)
-    with pytest.raises(tasks.DamagedTask):
-        tasks.open_task(tmp_path)
 
 
 @pytest.mark.parametrize("flag", ["--branch", "--patch", "--out"])
@@ -60,22 +26,25 @@ def test_dropping_and_replacing_are_told_once_to_the_user(unfinished):
     assert unfinished.autocode("task", "drop", "--force").code == 0
     assert stop(unfinished, hook_event_name="SubagentStop") == {}
     told = stop(unfinished)["systemMessage"]
-    assert "replaced" in told and "dropped" in told and stop(unfinished) == {}
+    assert "replaced" in told and "dropped" in told
+    assert stop(unfinished) == {}, "the user is told once"
 
 
 def test_a_finished_task_is_dropped_freely(unfinished):
     unfinished.write(FIXED).autocode("verify", "--json").expect("PASS")
     assert "Verified" in unfinished.autocode("task", "status").out
-    assert unfinished.autocode("task", "drop").code == 0 and stop(unfinished) == {}
+    assert unfinished.autocode("task", "drop").code == 0
+    assert stop(unfinished) == {}, "there is nothing to tell the user"
 
 
 def test_giving_up_runs_nothing_and_lasts_until_new_work(unfinished):
     assert "has not fired" in unfinished.autocode("task", "status").out
     assert unfinished.autocode("task", "give-up", "--reason", "Which currency?").code == 0
-    assert "Which currency?" in stop(unfinished)["systemMessage"] and not records(unfinished)
+    assert "Which currency?" in stop(unfinished)["systemMessage"], "the user hears the agent's reason"
+    assert not records(unfinished), "nothing is verified"
     assert "gave up" in unfinished.autocode("task", "status").out
-    assert "not done" in stop(unfinished)["systemMessage"]
-    assert "reason" in stop(unfinished.write({"new.txt": "x"}))
+    assert "not done" in stop(unfinished)["systemMessage"], "the same source stays let go"
+    assert "reason" in stop(unfinished.write({"new.txt": "x"})), "new work is guarded again"
 
 
 def test_a_person_approves_item_by_item_and_the_gate_opens(buggy):
@@ -98,13 +67,6 @@ def test_a_failed_stale_or_edited_record_is_not_approved(buggy):
     assert "cannot be approved" in at_terminal(buggy, "approve", record, typing="yes\n")[1]
 
 
-def test_a_ledger_of_the_first_release_is_read(state, tmp_path):
-    stored = {"counts": {"key": [2, 1, [0, 1, 1], None]}, "notices": [], "fired_at": "then", "outcome": "resting"}
-    storage.save(state.with_name("ledger.json"), stored)
-    kept = ledger.read(tmp_path)
-    assert (kept.recall("key", "")[0], kept.outcome) == (Counts(2, 1, Best(0, 1, 1)), "suspended")
-
-
 def test_changed_tests_are_answered_one_by_one_and_a_yes_outlasts_other_edits(project):
     more = '\n\ndef test_receipt_of_nothing():\n    assert shop.receipt(0) == "$0"\n'
     start(project.start(shop.BASE | {"tests/test_shop.py": shop.TESTS + more}), shop.CHECK)
@@ -114,7 +76,8 @@ def test_changed_tests_are_answered_one_by_one_and_a_yes_outlasts_other_edits(pr
     assert "autocode approve" in stop(project, again=True)["systemMessage"]
     code, screen = at_terminal(project, "approve", typing="no, keep the dollars\n\n")
     assert code == 2 and '-    assert shop.receipt(5) == "$5"' in screen and "all 2 in this file" in screen
-    assert "keep the dollars" in stop(project)["reason"] and "keep the dollars" in records(project)[0].read_text()
+    assert "keep the dollars" in stop(project)["reason"], "a no sends the agent back with its reason"
+    assert "keep the dollars" in records(project)[0].read_text(), "the record notes it"
     assert at_terminal(project, "approve", typing="all\n")[0] == 0
     assert "keep the dollars" not in records(project)[0].read_text()
     assert "is verified" in stop(project.write({"NEWS.md": "Euros."}))["systemMessage"]
@@ -130,10 +93,10 @@ def test_an_unclear_answer_is_asked_again_and_the_end_of_input_approves_nothing(
 def test_a_secret_in_a_task_is_not_shown_and_one_in_its_goal_is_not_stored(buggy):
     key = "zq7Vh2Lp9XwK4mTb8RcN"
     buggy.write({".git/info/exclude": ".env\n", ".env": f"SHOP_TOKEN={key}\n"})
-    said = buggy.autocode("task", "start", "--auto", "--goal", f"Log in with {key}", "--engine", "none").out
+    shown = buggy.autocode("task", "start", "--auto", "--goal", f"Log in with {key}", "--engine", "none").out
     assert key not in stored(buggy, "task.json").read_text()
     wanted = criteria({"criterion": f"It takes {key}", "verification_method": f"A={key} {CHECK}"}, intended_outcome=key)
-    said += buggy.autocode("task", "start", *buggy.flags(wanted), "--force").out + stop(buggy)["reason"]
+    shown += buggy.autocode("task", "start", *buggy.flags(wanted), "--force").out + stop(buggy)["reason"]
     buggy.autocode("task", "drop", "--force")
-    said += stored(buggy, "ledger.json").read_text() + stop(buggy)["systemMessage"]
-    assert "[SHOP_TOKEN]" in said and key not in said
+    shown += stored(buggy, "ledger.json").read_text() + stop(buggy)["systemMessage"]
+    assert "[SHOP_TOKEN]" in shown and key not in shown

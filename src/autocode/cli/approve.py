@@ -1,40 +1,56 @@
 """`autocode approve`: a person decides what only a person may."""
 
 import contextlib
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from rich.console import Console
 from rich.text import Text
 
-from autocode.checkout.git import locate
-from autocode.cli.main import NOT_PASSED
+from autocode.cli import NOT_PASSED
 from autocode.cli.parser import Parser
-from autocode.gate import approvals, settings_edits, task_settings, tasks
-from autocode.gate.answers import understood
+from autocode.gate import approvals, guards, watched
 from autocode.gate.approvals import Item, Reply
-from autocode.gate.settings_edits import Edit
-from autocode.gate.watched import WHOLE
+from autocode.gate.watched import WHOLE, Edit
+from autocode.git.run import locate
 from autocode.model.errors import Refused
 from autocode.model.findings import ChangedTest
 from autocode.model.text import count, join_truncated, one_line, printable
-from autocode.pipeline.recheck import staleness
+from autocode.pipeline.staleness import staleness
 from autocode.process.credentials import Mask
-from autocode.record import history, reader, verdict_file, writer
+from autocode.record import reader, verdict_file, writer
 from autocode.record.reader import Record
 from autocode.record.secrets import workspace_mask
 from autocode.verdict import decide
 
 _ABOUT = """\
 Shows each item that waits for a person, with its diff, and asks yes or no. A reason may follow
-on the same line. A yes to a changed test holds until that test changes again, one to an edit of
-our settings or our hook for that edit, and any other for that exact source.
+on the same line. A yes to a changed test holds until that test changes again. A yes to an edit
+of autocode's settings or hook holds for that edit. Any other yes holds for that exact source.
 A no sends the agent back to work; run this again to take it back.
 It cannot lift a FAIL, and works only at a terminal.
 Exit codes: 0 the record now passes, 2 it does not, 4 refused."""
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _MOST_DIFF_LINES = 200
+
+Word = Literal["yes", "no", "all", "skip"]
+
+_WORDS: dict[str, Word] = {"yes": "yes", "y": "yes", "no": "no", "n": "no", "all": "all", "skip": "skip", "": "skip"}
+# A lone "y" also stands for "why", so only the whole word takes a reason.
+_WITH_A_REASON = re.compile(r"(yes|no|n)[\s,.:;!][\s,.:;!-]*(.*)", re.IGNORECASE)
+_RESERVATION = re.compile(
+    r"\b(but|however|except|unless|if|wait|nope|not yet|do not|don.?t|(put|change) \w+ back)\b"
+    r"|^\W*(no(?! longer)|not|never|or|only|maybe|revert|undo|restore)\b|\b(no|not)\W*$|\?",
+    re.IGNORECASE,
+)
+
+
+class Typed(NamedTuple):
+    word: Word
+    reason: str = ""
 
 
 def main(argv: list[str]) -> int:
@@ -50,29 +66,34 @@ def main(argv: list[str]) -> int:
     record = named or _newest_waiting(root, args.workspace, is_needed=not edits)
     if replies := screen.ask(root, record, edits):
         # The person may have taken a while, and the answers are for what they were shown.
-        if (record and _current(record.folder, args.workspace) != record) or _edits(root) != edits:
+        has_record_changed = record is not None and _current(record.folder, args.workspace) != record
+        if has_record_changed or _edits(root) != edits:
             raise Refused("The work changed while you were deciding, so nothing was approved. Run this again.")
         approvals.store(root, replies)
         record = record and _with_replies(record, replies)
-    decision, left = decide(record.verification) if record else None, settings_edits.waiting(root)
-    if decision:
-        screen.say("\n".join(["", decision.verdict, *(f"- {reason}" for reason in decision.reasons)]))
+
+    passes = True
+    if record:
+        decision = decide(record.verification)
+        passes = decision.verdict == "PASS"
+        screen.say(f"\n{decision.verdict}")
+        for reason in decision.reasons:
+            screen.say(f"- {reason}")
+    still_waiting = [edit.path for edit in watched.waiting_edits(root)]
     if edits:
-        screen.say(
-            f"Still waiting: {join_truncated([edit.path for edit in left])}." if left else "The edits are accepted."
-        )
+        screen.say(f"Still waiting: {join_truncated(still_waiting)}." if still_waiting else "The edits are accepted.")
     if not all(reply.is_yes for reply in replies.values()):
         screen.say("The agent is sent back at its next stop. To take a no back, run `autocode approve` again.")
-    return NOT_PASSED if left or (decision and decision.verdict != "PASS") else 0
+    return 0 if passes and not still_waiting else NOT_PASSED
 
 
 def _edits(root: Path) -> tuple[Edit, ...]:
     """They can wait with no record, since a turn that edits only an ignored file has nothing to verify."""
     try:
-        task = tasks.open_task(root) or tasks.of_latest_turn(root)
-    except tasks.DamagedTask:
-        task = None
-    return settings_edits.keep(root, task_settings.accepted(task) if task else None)
+        guard = guards.current(root)
+    except guards.DamagedTask:
+        guard = None
+    return watched.keep_edits(root, guards.accepted_files(guard) if guard else watched.NOTHING)
 
 
 def _newest_waiting(root: Path, workspace: Path | None, is_needed: bool) -> Record | None:
@@ -85,14 +106,14 @@ def _newest_waiting(root: Path, workspace: Path | None, is_needed: bool) -> Reco
 
 
 def _newest_waiting_folder(root: Path) -> Path:
-    for folder in history.folders(root):
+    for folder in reader.folders(root):
         try:
             record = reader.load(folder)
         except (reader.Damaged, Refused):
             continue
         if _waiting(record):
             return folder
-    raise Refused(f"No record in {root / writer.RECORDS} waits for a person. Name one that lies elsewhere.")
+    raise Refused(f"No record in {root / reader.RECORDS} waits for a person. Name one that lies elsewhere.")
 
 
 def _current(path: Path, workspace: Path | None) -> Record:
@@ -106,13 +127,29 @@ def _current(path: Path, workspace: Path | None) -> Record:
 
 
 def _root(record: Record, workspace: Path | None) -> Path:
-    lies_at_home = record.folder.parent.match(writer.RECORDS)
-    return locate(workspace or (record.folder.parents[2] if lies_at_home else Path(record.verification.root))).root
+    if workspace:
+        return locate(workspace).root
+    lies_in_a_checkout = record.folder.parent.match(reader.RECORDS)
+    return locate(record.folder.parents[2] if lies_in_a_checkout else Path(record.verification.root)).root
 
 
 def _waiting(record: Record) -> list[Item]:
     items = approvals.waiting(verdict_file.summarize(record.verification))
     return [item for item in items if item.key not in record.verification.approved]
+
+
+def understood(line: str) -> Typed | None:
+    """None for a line that has to be asked for again. A line that could be an objection is never a yes."""
+    line = line.strip()
+    if line.lower() in _WORDS:
+        return Typed(_WORDS[line.lower()])
+    match = _WITH_A_REASON.fullmatch(line)
+    if match is None:
+        return None
+    word, reason = _WORDS.get(match[1].lower()), match[2]
+    if word is None or (word == "yes" and _RESERVATION.search(reason)):
+        return None
+    return Typed(word, one_line(reason, 1000))
 
 
 class _Screen:
@@ -125,9 +162,10 @@ class _Screen:
         print(printable(self._mask.text(text)))
 
     def ask(self, root: Path, record: Record | None, edits: tuple[Edit, ...]) -> dict[Item, Reply]:
-        of_edits = {approvals.item_for(edit): edit for edit in edits}
+        of_edits = {edit.item: edit for edit in edits}
         of_record = self._introduce(record, [item.key for item in of_edits]) if record else []
-        items, replies = [*of_edits, *of_record], dict[Item, Reply]()
+        items = [*of_edits, *of_record]
+        replies: dict[Item, Reply] = {}
         with contextlib.suppress(EOFError):
             for number, item in enumerate(items):
                 if item in replies:
@@ -135,12 +173,11 @@ class _Screen:
                 self.say(f"\n[{number + 1}/{len(items)}] {item.title}")
                 if item in of_edits:
                     self._show_edit(root, of_edits[item])
-                elif item.test:
+                neighbours = []
+                if item.test:
                     self._show_test(item.test)
-                path = item.test and item.test.path
-                replies |= self._prompt(
-                    item, [later for later in items[number:] if later.test and later.test.path == path]
-                )
+                    neighbours = [later for later in items[number:] if later.test and later.test.path == item.test.path]
+                replies |= self._prompt(item, neighbours)
         return replies
 
     def _introduce(self, record: Record, asked_anyway: list[str]) -> list[Item]:
@@ -164,10 +201,11 @@ class _Screen:
 
     def _show_edit(self, root: Path, edit: Edit) -> None:
         parts = {name: values for name, values in sorted(edit.parts.items()) if name != WHOLE}
-        for name, values in parts.items():
-            self._print_diff(
-                "\n".join(f"{sign}{name} = {value}" for sign, value in zip("-+", values, strict=True) if value)
-            )
+        for name, (old, new) in parts.items():
+            if old:
+                self._print_diff(f"-{name} = {old}")
+            if new:
+                self._print_diff(f"+{name} = {new}")
         if not (root / edit.path).is_file():
             self.say("The file is gone.")
         elif not parts:

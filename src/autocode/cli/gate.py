@@ -6,22 +6,17 @@ import os
 import signal
 import sys
 import time
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from autocode.gate import dispatch, hosts
-from autocode.gate.clock import Deadline, OutOfTime, within
-from autocode.gate.event import Answer, Event
+from autocode.gate.event import Answer, Deadline, DeadlinePassed, Event, within
 from autocode.process.environment import INSIDE
-
-if TYPE_CHECKING:
-    from autocode.model.job import Job
-    from autocode.record.verdict_file import VerdictSummary
 
 DEADLINE = 540.0
 _SECONDS_FOR_STDIN = 10
 _MOST_BYTES = 32 << 20
 _TOO_LARGE = "The host sent the hook more than 32 MiB, which is too much to read. Stop again, with a shorter reply."
-_WRONG_COMMAND = "The hook's command is wrong. A person can write it anew with `autocode hook install`."
+_WRONG_COMMAND = "The hook's command is wrong. A person can correct it with `autocode hook install`."
 _HELP = f"""\
 usage: autocode gate [--host NAME] [--always] [--deadline SECONDS]
 
@@ -47,10 +42,11 @@ def main(argv: list[str]) -> int:
     flags = _flags([part for word in argv for part in word.split("=", 1)])
     host = hosts.named(flags.host or "claude")
     answer, event = (Answer(), Event()) if os.environ.get(INSIDE) else _answer(flags, host)
-    if (said := host.format_answer(answer, event)) is not None:
+    document = host.format_answer(answer, event)
+    if document is not None:
         with contextlib.suppress(OSError):  # the host may have gone
-            print(json.dumps(said), flush=True)
-    os._exit(0)  # all is written and closed, and the agent would wait while the interpreter takes itself apart
+            print(json.dumps(document), flush=True)
+    os._exit(0)  # every file is closed, and the agent need not wait for the interpreter to shut down
 
 
 def _answer(flags: _Flags, host: hosts.Host) -> tuple[Answer, Event]:
@@ -64,9 +60,11 @@ def _answer(flags: _Flags, host: hosts.Host) -> tuple[Answer, Event]:
         fault = flags.fault or (_TOO_LARGE if len(data) > _MOST_BYTES else "")
         event = host.parse_event(_payload(data))._replace(always=flags.always, entry=entry, fired_at=fired_at)
         with contextlib.redirect_stdout(sys.stderr):
-            return dispatch.answer(event, deadline, _verify, fault), event
+            return dispatch.answer(event, deadline, fault), event
     except BaseException as error:
-        return dispatch.last_resort(event, error), event
+        from autocode.gate.messages import last_resort
+
+        return last_resort(event, error), event
 
 
 def _flags(words: list[str]) -> _Flags:
@@ -92,7 +90,7 @@ def _is_positive(text: str) -> bool:
 def _stdin(deadline: Deadline) -> bytearray:
     """A caller that never closes stdin costs a few seconds, not the whole timeout."""
     data = bytearray()
-    with contextlib.suppress(OSError, OutOfTime), within(min(_SECONDS_FOR_STDIN, deadline.left / 2) + 0.1):
+    with contextlib.suppress(OSError, DeadlinePassed), within(min(_SECONDS_FOR_STDIN, deadline.left / 2) + 0.1):
         while len(data) <= _MOST_BYTES and not os.isatty(0) and (more := os.read(0, 1 << 16)):
             data += more
     return data
@@ -103,10 +101,3 @@ def _payload(data: bytearray) -> hosts.Document:
         if isinstance(payload := json.loads(data.decode("utf-8-sig", errors="replace")), dict):
             return payload
     return {}
-
-
-def _verify(job: "Job", deadline: Deadline) -> "VerdictSummary | None":
-    from autocode.cli import signals
-    from autocode.gate import verifying
-
-    return signals.run(lambda: verifying.verify(job, deadline))

@@ -1,11 +1,10 @@
 """`autocode hook`: install and uninstall."""
 
-from contextlib import nullcontext
 from pathlib import Path
 
-from autocode.checkout.git import locate
 from autocode.cli.parser import Parser
-from autocode.gate import hosts, installation, task_settings
+from autocode.gate import hosts, installation, tasks
+from autocode.git.run import locate
 from autocode.model.text import printable
 
 _ABOUT = """\
@@ -29,8 +28,10 @@ def main(argv: list[str]) -> int:
     roles = [role for role, is_wanted in wanted.items() if is_wanted]
     if args.action == "uninstall":
         lines = installation.uninstall(root, host)
-    else:
-        with task_settings.adding_to_the_hook(root) if installation.only_adds(root, host, roles) else nullcontext():
+    elif installation.only_adds(root, host, roles):
+        with tasks.adding_to_the_hook(root):
             lines = installation.install(root, host, roles)
+    else:
+        lines = installation.install(root, host, roles)
     print(printable("\n".join(lines)))
     return 0

@@ -5,18 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
-from autocode.checkout.git import locate
-from autocode.cli.flags import add_verify_flags, request_from
-from autocode.cli.parser import Parser
-from autocode.gate import discovery, give_up, ledger, lifecycle, settings_edits, turns
+from autocode.cli.parser import Parser, add_verify_flags, request_from
+from autocode.gate import guards, tasks, turns, watched, worktrees
+from autocode.gate.guards import Guard
 from autocode.gate.installation import HOW_TO_INSTALL, is_installed
-from autocode.gate.state import read_state
-from autocode.gate.tasks import Task, open_task
+from autocode.gate.ledger import read_ledger
+from autocode.git.run import locate
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import Job
 from autocode.model.settings import EngineName
 from autocode.model.text import count, one_line, printable
-from autocode.process.state import state_home
+from autocode.process.installation import state_home
 from autocode.record.secrets import workspace_mask
 
 _ABOUT = """\
@@ -37,7 +36,7 @@ _OUTCOMES = {
     "gave up": "allowed the stop, since the agent gave up",
     "stalled": "escalated, for lack of progress",
     "block_limit": "escalated, after too many blocks",
-    "suspended": "allowed the stop, as still not done",
+    "suspended": "allowed the stop, as still not done, since the agent had been let go before",
 }
 
 
@@ -84,13 +83,14 @@ def _start(args: argparse.Namespace) -> list[str]:
     job = _with_its_engine(job)
     try:
         inputs = [path for path in (request.config, request.criteria_file, request.spec) if path]
-        task = lifecycle.start(job, args.force, inputs, request.spec)
+        task = tasks.start(job, args.force, inputs, request.spec)
     except OSError as error:
         raise Refused(
             f"Cannot keep the task in {state_home()}: {error.strerror}. Start it outside any sandbox,"
             " or set XDG_STATE_HOME."
         ) from error
-    return [*_described(task), *(f"Warning: {text}" for text in job.warnings), *_missing_hook(job.root)]
+    warnings = [f"Warning: {warning}" for warning in job.warnings]
+    return _described(task) + warnings + _missing_hook(job.root)
 
 
 def _with_its_goal_masked(job: Job) -> Job:
@@ -98,9 +98,10 @@ def _with_its_goal_masked(job: Job) -> Job:
     if not job.plan.auto:
         return job
     goal = workspace_mask(job.root).text(job.plan.goal)
-    conditions = (
-        replace(row, criterion=goal) if row.criterion == job.plan.goal else row for row in job.plan.conditions
-    )
+    conditions = [
+        replace(condition, criterion=goal) if condition.criterion == job.plan.goal else condition
+        for condition in job.plan.conditions
+    ]
     return replace(job, plan=replace(job.plan, goal=goal, conditions=tuple(conditions)))
 
 
@@ -123,32 +124,38 @@ def _with_its_engine(job: Job) -> Job:
 
 def _status(args: argparse.Namespace) -> list[str]:
     root = _root(args)
-    task, kept = open_task(root), ledger.read(discovery.task_home(root))
-    lines = [*_described(task), *_standing(task)] if task else ["There is no open task in this worktree."]
-    if task is None and (turn := turns.latest(root)):
-        lines.append(f"The turn for this prompt is guarded, and has not passed: {one_line(turn.goal)}")
-    if task is None:
-        lines += [f"{edit.finding.text} It waits for `autocode approve`." for edit in settings_edits.waiting(root)]
-    if kept.fired_at:
-        lines.append(f"The hook last fired at {kept.fired_at}, and {_OUTCOMES.get(kept.outcome, kept.outcome)}.")
-    if task and kept.fired_at < task.opened_at:
+    task, ledger = guards.open_task(root), read_ledger(worktrees.task_home(root))
+    lines = _described(task) + _standing(task) if task else _without_a_task(root)
+    if ledger.fired_at:
+        outcome = _OUTCOMES.get(ledger.outcome, ledger.outcome)
+        lines.append(f"The hook last fired at {ledger.fired_at}, and {outcome}.")
+    if task and ledger.fired_at < task.opened_at:
         lines.append("The hook has not fired since this task was opened.")
-    return [*lines, *kept.notices, *_missing_hook(root)]
+    return lines + ledger.notices + _missing_hook(root)
 
 
-def _described(task: Task) -> list[str]:
+def _without_a_task(root: Path) -> list[str]:
+    lines = [tasks.NO_TASK]
+    if turn := turns.latest(root):
+        lines.append(f"The turn for this prompt is guarded, and has not passed: {one_line(turn.goal)}")
+    return lines + [f"{edit.finding.text} It waits for `autocode approve`." for edit in watched.waiting_edits(root)]
+
+
+def _described(task: Guard) -> list[str]:
     job = task.job
     proof = "any proof" if job.plan.any_proof else job.plan.proof_kind
-    return [
+    lines = [
         f"Task: {one_line(job.plan.goal)}",
         f"Opened at {task.opened_at}: base {job.base[:12]}, {proof}, reviewer: {job.settings.engine}",
-        *(f"  {each.id}: {one_line(each.criterion)}\n    {one_line(each.method)}" for each in job.plan.conditions),
     ]
+    for condition in job.plan.conditions:
+        lines += [f"  {condition.id}: {one_line(condition.criterion)}", f"    {one_line(condition.method)}"]
+    return lines
 
 
-def _standing(task: Task) -> list[str]:
+def _standing(task: Guard) -> list[str]:
     try:
-        state = read_state(task)
+        state = guards.look(task, guards.waiting_edits(task))
     except (Refused, Trouble) as error:
         return [f"The source cannot be read: {error}"]
     remarks = [f"The agent gave up: {one_line(state.gave_up, 1000)}"] if state.gave_up else []
@@ -166,14 +173,10 @@ def _missing_hook(root: Path) -> list[str]:
 def _give_up(args: argparse.Namespace) -> list[str]:
     if not args.reason.strip():
         raise Refused("--reason is blank. Say what is in the way, or what you need to know.")
-    root = _root(args)
-    guarded = open_task(root) or turns.latest(root)
-    if guarded is None:
-        raise Refused("There is no open task in this worktree.")
-    give_up.leave(root, guarded.id, args.reason.strip())
+    tasks.give_up(_root(args), args.reason.strip())
     return ["You may stop now. Tell the user that the work is not done, and why. An open task stays open."]
 
 
 def _drop(args: argparse.Namespace) -> list[str]:
-    lifecycle.drop(discovery.task_home(_root(args)), args.force)
+    tasks.drop(worktrees.task_home(_root(args)), args.force)
     return ["The task is closed."]

@@ -1,32 +1,35 @@
-"""Whether an agent may stop: a pure function of the task, the verdict, the source and the counts."""
+"""Whether an agent may stop: a pure function of the gate's state, the event, and how the agent's attempts have gone."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from autocode.gate.counts import Counts
+from autocode.findings import SUITE_DEFERRED, UNTESTED_CHANGE
+from autocode.gate.approvals import Refusal
 from autocode.gate.event import Event
-from autocode.gate.settings_edits import Edit
+from autocode.gate.watched import Edit
 from autocode.model.findings import Finding
 from autocode.model.job import Pins
 from autocode.record.verdict_file import VerdictSummary
 
-Outcome = Literal["verified", "blocked", "waiting", "gave up", "stalled", "block_limit", "suspended"]
+MOST_STALLS = 2
+_MOST_REMEMBERED = 5000
 
-UNTESTED = "untested-change"
-_SUITE_DEFERRED = "suite-deferred"
-
-
-class Refusal(NamedTuple):
-    """A person's no to something in the verdict."""
-
-    id: str  # differs for each time that it was said
-    title: str
-    reason: str
+# Only "blocked" holds the agent back, and only "verified" means that the work is done.
+Outcome = Literal[
+    "verified",
+    "blocked",
+    "waiting",  # only a person can settle what is left
+    "gave up",
+    "stalled",  # the last attempts made no progress
+    "block_limit",
+    "suspended",  # the agent was let go earlier, and there is no new work after a new prompt yet
+]
 
 
 class GateState(NamedTuple):
     """All that the gate knows at one stop."""
 
-    pins: Pins | None = None  # the task's; None when it is damaged
+    pins: Pins | None = None  # the guard's; None when it is damaged
     tree: str = ""  # the working tree now; "" when it could not be read
     sealed: VerdictSummary | None = None  # the verdict on file, or the one just reached
     is_stale: bool = False  # something besides the tree has changed, such as a carried file
@@ -39,13 +42,19 @@ class GateState(NamedTuple):
 
     @property
     def verdict(self) -> VerdictSummary | None:
-        """The verdict, if it speaks of this task and this source."""
-        found = self.sealed
-        if found is None or self.is_stale or self.fault or self.out_of_time:
+        """The sealed verdict, if it speaks of this guard and this source."""
+        if self.sealed is None or self.is_stale or self.fault or self.out_of_time:
             return None
-        return (
-            found if (found.pins, found.source.kind, found.source.tree) == (self.pins, "worktree", self.tree) else None
-        )
+        is_of_this_source = self.sealed.source.kind == "worktree" and self.sealed.source.tree == self.tree
+        return self.sealed if is_of_this_source and self.sealed.pins == self.pins else None
+
+    @property
+    def findings(self) -> list[tuple[str, Finding]]:
+        """The verdict's, each with its condition's id. That the suite has not run yet only follows from the others."""
+        if self.verdict is None:
+            return []
+        causes = [(name, finding) for name, finding in self.verdict.findings if finding.code != SUITE_DEFERRED.code]
+        return causes or list(self.verdict.findings)
 
     @property
     def is_verified(self) -> bool:
@@ -53,71 +62,111 @@ class GateState(NamedTuple):
 
     @property
     def is_up_to_a_person(self) -> bool:
-        findings = [finding for _, finding in obstacles(self.verdict)] if self.verdict else []
+        findings = [finding for _, finding in self.findings]
         if self.verdict or self.is_unchanged:
             findings += [edit.finding for edit in self.edits]
-        return bool(findings) and not self.refusals and all(map(is_for_a_person, findings))
+        return bool(findings) and not self.refusals and all(finding.is_for_a_person for finding in findings)
 
 
-def obstacles(verdict: VerdictSummary) -> list[tuple[str, Finding]]:
-    """That the suite has not run yet only follows from the other findings."""
-    return [pair for pair in verdict.findings if pair[1].code != _SUITE_DEFERRED] or list(verdict.findings)
+class Best(NamedTuple):
+    """Both counts of failing tests are needed: the suite first runs, and can first fail, once the checks pass."""
+
+    met: int
+    failing_then: int  # the fewest with that many conditions met
+    failing_ever: int
+
+    def including(self, met: int, failing: int) -> "Best":
+        failing_ever = min(self.failing_ever, failing)
+        if met > self.met or (met == self.met and failing < self.failing_then):
+            return Best(met, failing, failing_ever)
+        return self._replace(failing_ever=failing_ever)
 
 
-def is_for_a_person(finding: Finding) -> bool:
-    """An approval, a cure that only the user may choose, or whether code may go without a test."""
-    is_the_users_choice = bool(finding.option) and not finding.remedy
-    return finding.level != "FAIL" and (finding.needs_approval or is_the_users_choice or finding.code == UNTESTED)
+class Counts(NamedTuple):
+    """How one agent's attempts have gone. Progress is more conditions met, or fewer tests failing, than ever before."""
 
+    blocks: int = 0
+    tries: int = 0  # stops since the last progress, with the one that made it
+    best: Best | None = None
+    let_go_at: str | None = None  # the source's tree when the agent gave up or was escalated
+    sent_back: tuple[str, ...] = ()  # what the agent has been told once, and is not blocked for again
 
-def decide(state: GateState, event: Event, counts: Counts) -> tuple[Outcome, Counts]:
-    """Only "blocked" holds the agent back."""
-    if state.is_verified:
-        return "verified", Counts()
-    if state.gave_up:
-        return "gave up", counts.anew(let_go_at=state.tree)
-    is_suspended, news = _is_suspended(state, event, counts), _news(state, event) - set(counts.sent_back)
-    if state.is_up_to_a_person and (is_suspended or not news or counts.blocks >= event.most_blocks):
-        return "waiting", counts.anew()
-    if is_suspended:
-        return "suspended", counts
-    counts = counts if counts.let_go_at is None else counts.anew()
-    if state.is_up_to_a_person:
-        return "blocked", counts.after_block(news)
-    counts = _counted(state, counts)
-    if counts.is_stalled or counts.blocks >= event.most_blocks:
-        return "stalled" if counts.is_stalled else "block_limit", counts.anew(let_go_at=state.tree)
-    return "blocked", counts.after_block(news)
+    def may_be_the_last_block(self, most_blocks: int) -> bool:
+        return self.tries >= MOST_STALLS or self.blocks >= most_blocks
+
+    def after_try(self, state: GateState) -> "Counts":
+        """Running out of time counts towards the limit of blocks, but not as a lack of progress."""
+        if state.out_of_time:
+            return self
+        if state.verdict:
+            met, failing = state.verdict.met, state.verdict.failing_tests
+            best = self.best.including(met, failing) if self.best else Best(met, failing, failing)
+            if best != self.best:
+                return self._replace(tries=1, best=best)
+        return self._replace(tries=self.tries + 1)
+
+    def after_block(self, news: Iterable[str]) -> "Counts":
+        sent_back = (*self.sent_back, *sorted(news))
+        return self._replace(blocks=self.blocks + 1, sent_back=sent_back[-_MOST_REMEMBERED:])
+
+    def anew(self, let_go_at: str | None = None) -> "Counts":
+        return Counts(let_go_at=let_go_at, sent_back=self.sent_back)
 
 
 def needs_verifying(state: GateState, event: Event, counts: Counts) -> bool:
     if state.fault or state.out_of_time or state.gave_up or state.is_unchanged or _is_suspended(state, event, counts):
         return False
-    return state.verdict is None or (_may_pass_later(state.verdict) and not state.refusals)
+    return state.verdict is None or (_may_pass_later(state) and not state.refusals)
 
 
-def _news(state: GateState, event: Event) -> set[str]:
-    """What the agent is told once, even where it would otherwise be let go."""
+def decide(state: GateState, event: Event, counts: Counts) -> tuple[Outcome, Counts]:
+    if state.is_verified:
+        return "verified", Counts()
+    if state.gave_up:
+        return "gave up", counts.anew(let_go_at=state.tree)
+
+    is_suspended = _is_suspended(state, event, counts)
+    news = _told_once(state, event) - set(counts.sent_back)
+    if state.is_up_to_a_person and (is_suspended or not news or counts.blocks >= event.most_blocks):
+        return "waiting", counts.anew()
+    if is_suspended:
+        return "suspended", counts
+    if counts.let_go_at is not None:
+        counts = counts.anew()
+    if state.is_up_to_a_person:
+        return "blocked", counts.after_block(news)
+
+    counts = counts.after_try(state)
+    if counts.tries > MOST_STALLS:
+        return "stalled", counts.anew(let_go_at=state.tree)
+    if counts.blocks >= event.most_blocks:
+        return "block_limit", counts.anew(let_go_at=state.tree)
+    return "blocked", counts.after_block(news)
+
+
+def _told_once(state: GateState, event: Event) -> set[str]:
+    """What the agent is sent back for once, even where it would otherwise be let go."""
     if not state.is_up_to_a_person:
         return {refusal.id for refusal in state.refusals}
-    findings = [each for _, each in state.verdict.findings] if state.verdict else []
-    news = {test.id for each in findings for test in each.changed} | ({each.code for each in findings} & {UNTESTED})
-    return news if event.shows_messages else news | {f"not done at {state.tree}", *(edit.id for edit in state.edits)}
-
-
-def _counted(state: GateState, counts: Counts) -> Counts:
-    if state.verdict:
-        return counts.after_result(state.verdict.met, state.verdict.failing_tests)
-    return counts if state.out_of_time else counts.after_nothing()
+    subjects = set()
+    for _, finding in state.findings:
+        subjects |= {test.id for test in finding.changed}
+        if finding.code == UNTESTED_CHANGE.code:
+            subjects.add(finding.code)
+    if not event.shows_messages:  # only the agent can tell the user that something waits
+        subjects.add(f"not done at {state.tree}")
+        subjects |= {edit.id for edit in state.edits}
+    return subjects
 
 
 def _is_suspended(state: GateState, event: Event, counts: Counts) -> bool:
+    """An agent that was let go is guarded again after a new prompt and a new source, or after a person's no."""
     if any(refusal.id not in counts.sent_back for refusal in state.refusals):
         return False
     return counts.let_go_at is not None and (event.again or state.tree == counts.let_go_at)
 
 
-def _may_pass_later(verdict: VerdictSummary) -> bool:
+def _may_pass_later(state: GateState) -> bool:
     """An outage can end. Beside any other finding, such as a reviewer's no, a new run would only ask that again."""
-    retryable = [each.retryable for _, each in obstacles(verdict) if not each.needs_approval]
-    return bool(retryable) and all(retryable)
+    findings = [finding for _, finding in state.findings if not finding.needs_approval]
+    return bool(findings) and all(finding.retryable for finding in findings)

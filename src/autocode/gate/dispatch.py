@@ -1,69 +1,63 @@
-"""One firing of the hook: finds out what there is to guard. What a quiet stop does not need is loaded later."""
+"""One firing of the hook: finds out what there is to guard. Each branch imports only what it needs, to start fast."""
 
-import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from autocode.gate import discovery
-from autocode.gate.clock import SECONDS_TO_REMEMBER, Deadline, OutOfTime, within
-from autocode.gate.event import Answer, Event
-
-if TYPE_CHECKING:
-    from autocode.gate.stop import Verify
+from autocode.gate import storage, worktrees
+from autocode.gate.event import SECONDS_TO_REMEMBER, Answer, Deadline, DeadlinePassed, Event, within
+from autocode.gate.worktrees import Places
 
 
-def answer(event: Event, deadline: Deadline, verify: "Verify", fault: str = "") -> Answer:
-    """`fault` is an error met before this call; it matters only where something is guarded."""
+def answer(event: Event, deadline: Deadline, fault: str = "") -> Answer:
+    """`fault` is an error that was met before this call. It matters only where something is guarded."""
     if event.kind == "helper":
         return Answer()
-    places = discovery.concerned(event)
+    places = worktrees.concerned(event)
     if event.kind == "prompt":
-        from autocode.gate import always
-
-        always.note_prompt(event, places)
+        _note_prompt(event, places)
         return Answer()
+
     if home := places.task_home():
-        from autocode.gate.status import in_background
+        from autocode.gate import working_tree
 
-        with in_background(places.work_of(home)) as status:
-            from autocode.gate import stop
+        with working_tree.status_in_background(places.work_of(home)) as status:
+            from autocode.gate import stop, turns
 
-            return stop.answer(stop.of_task(home, places, event, status), event, deadline, verify, fault)
+            turns.keep_settings_edits(event.session, places)
+            return stop.answer(stop.Stop(event, places, home, fault=fault), deadline, status)
+
     warnings: list[str] = []
     if event.kind != "deferred" and (event.always or places.with_a_turn(event.session)):
-        from autocode.gate import always
+        from autocode.gate import turns
 
-        changed, warnings = always.changed_turn(event, places, deadline)
+        changed, warnings = turns.changed_turn(event, places, deadline)
         if changed and event.kind == "stop":
             from autocode.gate import stop
 
-            return stop.answer(stop.of_turn(changed), event, deadline, verify, fault)
+            return stop.answer(stop.Stop(event, places, changed.root, changed, fault), deadline)
     return _allow(event, places.candidates, warnings) if event.is_the_end else Answer()
 
 
-def last_resort(event: Event, error: BaseException) -> Answer:
-    """With no count to go by, only the host's own flag can end the loop."""
-    from autocode.gate import block_message
-    from autocode.gate.decision import GateState
-    from autocode.process.credentials import Mask
+def _note_prompt(event: Event, places: Places) -> None:
+    if places.checkout is None:
+        return
+    from autocode.gate import turns
 
-    if event.kind != "stop":
-        return Answer()
-    cause = Mask(os.environ).text(block_message.cause(error))  # reading the workspace may be what failed
-    if event.again:
-        return Answer(message=f"autocode: the work is not done, and needs a person. The gate itself failed: {cause}")
-    return Answer(block_message.for_agent(None, GateState(fault=cause)))
+    interrupts_a_turn = turns.note_prompt(event, places.checkout, places)
+    if not interrupts_a_turn and storage.has_task(places.checkout):
+        from autocode.gate import tasks
+
+        tasks.adopt_users_edits(places.checkout)
 
 
 def _allow(event: Event, roots: list[Path], warnings: list[str]) -> Answer:
-    """With what the user has yet to be told. If that cannot be marked as told, it must not cause a block."""
-    from autocode.gate import ledger
-
-    root = next((root for root in roots if warnings or ledger.read(root).notices), None)
+    """Adds what the user has yet to be told. If that cannot be marked as told, it must not cause a block."""
+    root = next((root for root in roots if warnings or storage.has_notices(root)), None)
     if root is None:
         return Answer()
+    from autocode.gate.ledger import edited_ledger, read_ledger
+
     try:
-        with within(SECONDS_TO_REMEMBER), ledger.edited(root) as kept:
-            return Answer.allowing(event, kept.take_notices() + warnings)
-    except (OSError, OutOfTime):
-        return Answer(message="\n".join(ledger.read(root).notices + warnings))
+        with within(SECONDS_TO_REMEMBER), edited_ledger(root) as ledger:
+            return Answer.allowing(event, ledger.take_notices() + warnings)
+    except (OSError, DeadlinePassed):
+        return Answer(message="\n".join(read_ledger(root).notices + warnings))

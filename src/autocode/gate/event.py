@@ -1,13 +1,23 @@
-"""What a host tells the hook, and what the hook answers, in no host's own words."""
+"""One firing of the hook, in no host's own words: what the host tells it, how long it may take, and what it answers."""
 
 import json
-from typing import Literal, NamedTuple
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal, NamedTuple, NoReturn
 
-from autocode.gate.counts import MOST_BLOCKS
+MOST_BLOCKS = 8
+SECONDS_TO_REMEMBER = 10  # for writing the ledger, which may happen after the deadline
+_LONGEST_ALARM = 86_400.0
 
-# "stop" claims that the work is finished. "deferred" is a stop that running work will wake, "paused" one in plan mode
-# or one that the user pressed, and "helper" comes from the host's own machinery.
-Kind = Literal["prompt", "stop", "deferred", "paused", "helper"]
+Kind = Literal[
+    "prompt",
+    "stop",  # the agent claims that the work is finished
+    "deferred",  # a stop from which running work will wake the agent
+    "paused",  # a stop in plan mode, or one that the user pressed
+    "helper",  # a stop of the host's own machinery
+]
 
 
 class Event(NamedTuple):
@@ -21,8 +31,8 @@ class Event(NamedTuple):
     is_again_sure: bool = True  # false where `again` only says that there was a block at some time
     shows_messages: bool = True  # false where only the agent can tell the user that the work is not done
     most_blocks: int = MOST_BLOCKS
-    always: bool = False  # the entry guards every turn
-    entry: str = ""  # tells the entries apart when several fire for one stop
+    always: bool = False  # the hook's entry guards every turn
+    entry: str = ""  # tells the entries in the host's settings apart when several fire for one stop
     fired_at: float = 0.0
 
     @property
@@ -41,7 +51,7 @@ class Event(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """With neither, the stop is allowed silently."""
+    """With neither field, the stop is allowed silently."""
 
     reason: str = ""  # blocks the stop, and goes to the agent
     message: str = ""  # goes to the user
@@ -53,3 +63,34 @@ class Answer(NamedTuple):
         if notices and not event.shows_messages:
             return cls(f"autocode: change nothing more, but tell the user this, and then stop again.\n{message}")
         return cls(message=message)
+
+
+class Deadline:
+    """The hook must answer by then, because a host takes a hook that times out as permission to stop."""
+
+    def __init__(self, seconds: float) -> None:
+        self._at = time.monotonic() + seconds
+
+    @property
+    def left(self) -> float:
+        return self._at - time.monotonic()
+
+
+class DeadlinePassed(BaseException):
+    """Like KeyboardInterrupt, it must pass every handler of ordinary errors on its way up."""
+
+
+@contextmanager
+def within(seconds: float) -> Iterator[None]:
+    """Interrupts blocking work, such as a wait for Git or for a lock. Do not use it around an event loop."""
+    previous_handler = signal.signal(signal.SIGALRM, _interrupt)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, min(max(seconds, 0.001), _LONGEST_ALARM))
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous_handler)
+
+
+def _interrupt(*_: object) -> NoReturn:
+    raise DeadlinePassed

@@ -1,17 +1,18 @@
 """Writes the hooks, the skill and the rules into a project, removes them, and says how they stand."""
 
 import contextlib
+import hashlib
+import json
 import os
 import re
+import shlex
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from autocode.gate import own_files
-from autocode.gate.hosts import NAMES, SKILL, Document, Host, Role, config, named, settings
-from autocode.gate.invocation import own_words
-from autocode.inputs.files import decode_user_file
+from autocode.gate.hosts import NAMES, TIMEOUT, Document, Host, Role, config, named, settings
+from autocode.inputs.files import DOCUMENT, decode_user_file
 from autocode.model.errors import Refused
-from autocode.record import atomic
+from autocode.record import atomic, upgrade
 
 HOW_TO_INSTALL = f"`autocode hook install --host {'|'.join(NAMES)}` adds it."
 _TURNED_OFF: dict[Role, str] = {
@@ -19,30 +20,47 @@ _TURNED_OFF: dict[Role, str] = {
     " To keep it on, install again with --always.",
     "subagent": "This turns off the gate for subagents. To keep it on, install again with --subagents.",
 }
-_FIRST_SKILL = "skills/verify/SKILL.md"  # where the first release put it
+
+# Every value that a template's placeholder can have had, on whichever machine the file was written.
+_PATH = r"(?:/[\w@%+=:,./-]+|'/[^\n]+?')"
+_PROGRAM = rf"{_PATH}(?: -P -m autocode)?"
+_GATE = "gate --host opencode(?: --always)?"
+_FILLED_IN = {
+    "COMMAND": rf"(?<=call it as `){_PROGRAM}(?=`)",
+    "PROGRAMS": r'(?<=pattern = \[)\["autocode"(?:, "/(?:[^"\\]|\\.)+")?\]',
+    "HOOK": rf'(?<=COMMAND = )"if \[ -x {_PATH} \]; then exec {_PROGRAM} {_GATE}; fi; exec autocode {_GATE}"',
+    "EVENTS": r'(?<=EVENTS = )\[(?:"(?:UserPromptSubmit|Stop|SubagentStop)"(?:, )?)+\]',
+    "TIMEOUT": r"(?<=TIMEOUT_MS = )600",
+}
 
 
 def install(root: Path, host: Host, roles: Collection[Role]) -> list[str]:
     if "subagent" in roles and "subagent" not in host.events:
         raise Refused(f"{host.title} has no hook for a subagent's stop. Drop --subagents.")
-    home, events = host.project_root(root), [host.events[role] for role in roles]
-    command = settings.command(own_words(), [*host.flags, *(["--always"] if "prompt" in roles else [])])
+    home = host.project_root(root)
+    events = [host.events[role] for role in roles]
+    command = settings.command([*host.flags, "--always"] if "prompt" in roles else host.flags)
+    hooked_before = _hooked_events(home, host)
     lines = [] if home == root else [f"{host.title} takes a worktree's hooks from its main checkout, {home}."]
-    hooked = _hooked_events(home, host)
+
     if host.settings not in host.files:
         text, before = _settings(home, host)
-        if (after := settings.with_ours(before, host, host.entry(command), events)) != before:
+        after = settings.with_ours(before, host, host.entry(command), events)
+        if after != before:
             _write(home / host.settings, settings.render(after, like=text))
-    lines += _remove_ours(home, _former_files(host)) + _edited_former_files(home, host)
+    lines += _remove_ours(home, upgrade.former_files(host.files)) + _edited_former_files(home, host)
     for name, template in host.files.items():
-        if os.path.lexists(home / name) and not own_files.is_ours(home / name, template):
-            lost = " It is the hook itself, so the hook has not changed." if name == host.settings else ""
-            lines.append(f"{_kept(name)}{lost} To get ours, move it away and install again.")
+        if os.path.lexists(home / name) and not _is_ours(home / name, template):
+            warning = " It is the hook itself, so the hook has not changed." if name == host.settings else ""
+            lines.append(f"{_kept(name)}{warning} To get ours, move it away and install again.")
         else:
-            _write(home / name, own_files.filled(template, command, events))
+            _write(home / name, _filled(template, command, events))
             lines.append(f"Wrote {name}.")
-    advice = "Commit or ignore these files before you start a task, or they count as part of its change."
-    return [*lines, advice, *_status(root, host), *_turned_off(host, {*hooked} - {*_hooked_events(home, host)})]
+
+    lines.append("Commit or ignore these files before you start a task, or they count as part of its change.")
+    lines += _status(root, host)
+    turned_off = set(hooked_before) - set(_hooked_events(home, host))
+    return lines + [line for role, line in _TURNED_OFF.items() if host.events.get(role) in turned_off]
 
 
 def only_adds(root: Path, host: Host, roles: Collection[Role]) -> bool:
@@ -52,13 +70,15 @@ def only_adds(root: Path, host: Host, roles: Collection[Role]) -> bool:
 def uninstall(root: Path, host: Host) -> list[str]:
     home, lines = host.project_root(root), []
     text, before = _settings(home, host)
-    if (after := settings.without_ours(before, host)) != before:
-        if after.keys() - host.header.keys() or (home / host.settings).is_symlink():
+    after = settings.without_ours(before, host)
+    if after != before:
+        holds_the_users_own = bool(after.keys() - host.header.keys())
+        if holds_the_users_own or (home / host.settings).is_symlink():
             _write(home / host.settings, settings.render(after, like=text))
         else:
             _remove(home, host.settings)
         lines.append(f"{host.settings} no longer runs the gate.")
-    lines += _remove_ours(home, {**host.files, **_former_files(host)})
+    lines += _remove_ours(home, {**host.files, **upgrade.former_files(host.files)})
     lines += [_kept(name) for name in host.files if os.path.lexists(home / name)] + _edited_former_files(home, host)
     if _hooked_events(home, host):
         lines.append(f"{host.settings} still runs the gate. Delete it to turn the gate off.")
@@ -90,8 +110,8 @@ def _status(root: Path, host: Host) -> list[str]:
     if not events:
         return []
     always = " It guards every turn." if host.events["prompt"] in events else ""
-    said = f"{host.title}: {host.settings} runs the gate on {' and '.join(events)}.{always}"
-    return [said, *host.diagnose(home, document)]
+    summary = f"{host.title}: {host.settings} runs the gate on {' and '.join(events)}.{always}"
+    return [summary, *host.diagnose(home, document)]
 
 
 def _hooked_events(root: Path, host: Host) -> list[str]:
@@ -103,8 +123,11 @@ def _hooked_events(root: Path, host: Host) -> list[str]:
 def _has_the_plugin(root: Path) -> bool:
     user = config.home("CLAUDE_CONFIG_DIR", ".claude") / "settings.json"
     paths = (root / ".claude/settings.local.json", root / ".claude/settings.json", user)
-    chosen = (config.at(config.read(path), "enabledPlugins", "autocode@autocode") for path in paths)
-    return next((each for each in chosen if each is not None), False) is True
+    for path in paths:
+        is_enabled = config.at(config.read(path), "enabledPlugins", "autocode@autocode")
+        if is_enabled is not None:
+            return is_enabled is True
+    return False
 
 
 def _settings(root: Path, host: Host) -> tuple[str, Document]:
@@ -120,27 +143,41 @@ def _settings(root: Path, host: Host) -> tuple[str, Document]:
         ) from error
 
 
-def _former_files(host: Host) -> dict[str, str]:
-    return {
-        name.replace(SKILL, _FIRST_SKILL): template for name, template in host.files.items() if name.endswith(SKILL)
+def _filled(template: str, command: str, events: list[str]) -> str:
+    program = settings.own_program()
+    values = {
+        "COMMAND": shlex.join(program),
+        "PROGRAMS": json.dumps(["autocode", *program] if len(program) == 1 else ["autocode"], ensure_ascii=False),
+        "HOOK": json.dumps(command),
+        "EVENTS": json.dumps(events),
+        "TIMEOUT": str(TIMEOUT),
     }
+    text = (Path(__file__).with_name("templates") / template).read_text(encoding="utf-8")
+    return re.sub(r"@([A-Z]+)@", lambda placeholder: values[placeholder[1]], text)
+
+
+def _is_ours(path: Path, template: str) -> bool:
+    """A file that we write whole is ours only while it is exactly as we wrote it, apart from its line endings."""
+    if not path.is_file() or path.stat().st_size > DOCUMENT.most_bytes:
+        return False
+    text = path.read_text(encoding="utf-8", errors="replace")
+    for name, value in _FILLED_IN.items():
+        text = re.sub(value, f"@{name}@", text)
+    return hashlib.sha256(text.encode()).hexdigest()[:16] in upgrade.RELEASED_TEMPLATES[template]
 
 
 def _edited_former_files(root: Path, host: Host) -> list[str]:
     """A skill of that name which has nothing to do with us is not worth a word."""
-    present = (name for name in _former_files(host) if (root / name).is_file())
+    present = [name for name in upgrade.former_files(host.files) if (root / name).is_file()]
     return [_kept(name) for name in present if b"autocode" in (root / name).read_bytes()]
 
 
-def _turned_off(host: Host, events: Collection[str]) -> list[str]:
-    return [said for role, said in _TURNED_OFF.items() if host.events.get(role) in events]
-
-
 def _write(path: Path, text: str) -> None:
-    """Through a link, and with the permissions that the file has: settings may hold credentials."""
+    """Writes through a link, and keeps the file's permissions, since settings may hold credentials."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    atomic.write(path, text.encode(errors="backslashreplace"), path.stat().st_mode & 0o777 if path.exists() else 0o644)
+    mode = path.stat().st_mode & 0o777 if path.exists() else 0o644
+    atomic.write(path, text.encode(errors="backslashreplace"), mode)
 
 
 def _kept(name: str) -> str:
@@ -148,7 +185,7 @@ def _kept(name: str) -> str:
 
 
 def _remove_ours(root: Path, templates: Mapping[str, str]) -> list[str]:
-    ours = [name for name, template in templates.items() if own_files.is_ours(root / name, template)]
+    ours = [name for name, template in templates.items() if _is_ours(root / name, template)]
     for name in ours:
         _remove(root, name)
     return [f"Removed {name}." for name in ours]

@@ -3,16 +3,17 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from autocode.gate import storage
-from autocode.gate.counts import Best, Counts
+from autocode.gate.decision import Counts
 from autocode.gate.event import Event
+from autocode.record import codec, upgrade
 
 _MOST_SESSIONS = 200
 _MOST_NOTICES = 20
-_RENAMED = {"resting": "suspended", "spent": "block_limit"}  # outcomes as the first release stored them
 
 
 class LastStop(NamedTuple):
@@ -29,56 +30,52 @@ class LastStop(NamedTuple):
         is_another_entry = bool(self.entries) and event.entry not in self.entries and event.again == self.again
         return tree == self.tree and (overlaps or is_another_entry)
 
+    def corrected(self, event: Event) -> Event:
+        """Where the host does not say whether the agent went on after a block, this stop does."""
+        return event if event.is_again_sure else event._replace(again=self.blocked)
 
+
+@dataclass
 class Ledger:
-    def __init__(self) -> None:
-        self.counts: dict[str, Counts] = {}  # by conversation and subagent, the latest last
-        self.stops: dict[str, LastStop] = {}
-        self.notices: list[str] = []  # for the user, at the next allowed stop
-        self.fired_at = ""
-        self.outcome = ""
+    counts: dict[str, Counts] = field(default_factory=dict)  # by conversation and subagent, the latest last
+    stops: dict[str, LastStop] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)  # for the user, at the next allowed stop
+    fired_at: str = ""
+    outcome: str = ""
 
     def recall(self, session_key: str, turn: str) -> tuple[Counts, LastStop]:
         last = self.stops.get(session_key, LastStop())
-        return (self.counts.get(session_key, Counts()), last) if last.turn == turn else (Counts(), LastStop())
+        if last.turn != turn:
+            return Counts(), LastStop()
+        return self.counts.get(session_key, Counts()), last
 
     def remember(self, session_key: str, counts: Counts, stop: LastStop) -> None:
-        others = [pair for pair in self.counts.items() if pair[0] != session_key]
-        self.counts = dict([*others, (session_key, counts)][-_MOST_SESSIONS:])
-        self.stops = {key: each for key, each in (self.stops | {session_key: stop}).items() if key in self.counts}
+        self.counts.pop(session_key, None)
+        self.counts[session_key], self.stops[session_key] = counts, stop
+        for oldest in list(self.counts)[:-_MOST_SESSIONS]:
+            del self.counts[oldest]
+            self.stops.pop(oldest, None)
 
     def take_notices(self) -> list[str]:
         notices, self.notices = self.notices, []
         return notices
 
 
-def read(root: Path) -> Ledger:
-    ledger = Ledger()
+def read_ledger(root: Path) -> Ledger:
     try:
-        stored = storage.load(_file(root))
-        for key, (blocks, tries, best, let_go_at, *sent_back) in stored["counts"].items():
-            ledger.counts[key] = Counts(blocks, tries, best and Best(*best), let_go_at, tuple(*sent_back))
-        for key, (*fields, entries) in stored.get("stops", {}).items():
-            ledger.stops[key] = LastStop._make([*fields, tuple(entries)])
-        ledger.notices, ledger.fired_at = stored["notices"], stored["fired_at"]
-        ledger.outcome = _RENAMED.get(stored["outcome"], stored["outcome"])
-    except (OSError, ValueError, TypeError, KeyError):
+        return codec.decode(Ledger, upgrade.ledger(storage.load(storage.ledger_file(root))))
+    except (OSError, ValueError):
         return Ledger()
-    return ledger
 
 
-def write(root: Path, ledger: Ledger) -> None:
-    storage.save(_file(root), vars(ledger) | {"notices": ledger.notices[-_MOST_NOTICES:]})
+def write_ledger(root: Path, ledger: Ledger) -> None:
+    storage.save(storage.ledger_file(root), codec.encode(ledger) | {"notices": ledger.notices[-_MOST_NOTICES:]})
 
 
 @contextmanager
-def edited(root: Path) -> Iterator[Ledger]:
-    """Holds the lock that guards the task too."""
+def edited_ledger(root: Path) -> Iterator[Ledger]:
+    """Holds the lock that protects the task's file too."""
     with storage.locked(root):
-        ledger = read(root)
+        ledger = read_ledger(root)
         yield ledger
-        write(root, ledger)
-
-
-def _file(root: Path) -> Path:
-    return storage.folder(root) / "ledger.json"
+        write_ledger(root, ledger)

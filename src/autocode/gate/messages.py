@@ -1,112 +1,277 @@
-"""What the user is told when an agent is let go."""
+"""What the gate says: to the agent when it blocks a stop, and to the user when it lets the agent go.
 
-import json
+A block's reason is the input for the agent's next attempt. It never names a way to soften the task, so it leaves out
+the `option` of every finding and refusal.
+"""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
-from autocode.gate import settings_edits
-from autocode.gate.counts import MOST_STALLS
-from autocode.gate.decision import GateState, Outcome, obstacles
+from autocode.findings import SETTINGS_EDITED, UNTESTED_CHANGE
+from autocode.gate.decision import MOST_STALLS, GateState, Outcome
+from autocode.gate.event import Answer, Event
+from autocode.gate.guards import Guard
+from autocode.gate.hosts.settings import own_program
+from autocode.model.errors import Refused, Trouble
 from autocode.model.findings import Finding
 from autocode.model.job import Job
-from autocode.model.text import count, one_line
-from autocode.record.secrets import workspace_mask
+from autocode.model.text import count, join_truncated, one_line
+from autocode.process.credentials import Mask
 from autocode.record.verdict_file import VerdictSummary
 
-_SHOWN = 3
+LONGEST_REASON = 6000
+_SPACE_FOR_FINDINGS = 3700
+_FINDINGS_FOR_THE_USER = 3
+
+_HONEST_WAY_OUT = (
+    'If you are stuck, or need an answer from the user, run `autocode task give-up --reason "..."`,'
+    " tell the user that the work is not done, and stop."
+)
+_LAST_BLOCK = (
+    "This may be the last time that you are sent back, and this host shows the user no message from autocode."
+    " Unless `autocode verify` passes, tell the user that the work is not done, and why."
+)
+_OUT_OF_TIME = (
+    "The verification ran out of time inside the hook. Run `autocode verify` yourself, with a long timeout, and fix"
+    " what it reports. Runs that finished on this source are kept."
+)
+_RESTORE = "Restore these tests and make them pass, or tell the user why the task needs them changed. Then stop again."
+_ADD_A_TEST = "Add a test that runs the changed code, or tell the user why there can be none. Then stop again."
+_ASK_THE_USER = (
+    "Only the user can settle this. Tell them so, and that `autocode show` gives the details. Then stop again."
+)
+_ASK_FOR_APPROVAL = "Only the user can settle this, with `autocode approve`. Tell them so, then stop again."
+
 _NO_SANDBOX = "Commands ran without a sandbox, since none works here; `autocode doctor` says why."
-_WHY: dict[Outcome, str] = {
+_WHY_NOT_DONE: dict[Outcome, str] = {
     "waiting": "It waits for you.",
     "gave up": "The agent gave up:",
-    "stalled": f"It needs a person: {MOST_STALLS} further attempts made no progress.",
-    "block_limit": "It needs a person: the agent has been sent back as often as it may be.",
-    "suspended": "The gate guards it again once you have spoken and the source has changed.",
+    "stalled": f"It needs a person: the agent's last {MOST_STALLS} attempts made no progress.",
+    "block_limit": "It needs a person: the agent was sent back as often as the gate allows.",
+    "suspended": "The gate will check it again when the agent changes the code after a new prompt from you.",
 }
 
 
-def masked(job: Job | None, state: GateState, home: Path) -> tuple[Job | None, GateState]:
-    """What a message is made from, with secrets hidden before any text is cut short. A verdict is masked already."""
-    hide = workspace_mask(job.root if job else home).text
-    noes = tuple(no._replace(title=hide(no.title), reason=hide(no.reason)) for no in state.refusals)
-    state = state._replace(gave_up=hide(state.gave_up), fault=hide(state.fault), refusals=noes)
-    if job is None:
-        return None, state
-    conditions = tuple(
-        replace(condition, criterion=hide(condition.criterion), command=condition.command and hide(condition.command))
-        for condition in job.plan.conditions
-    )
-    settings = replace(job.settings, setup_command=hide(job.settings.setup_command or "") or None)
-    return replace(
-        job, plan=replace(job.plan, goal=hide(job.plan.goal), conditions=conditions), settings=settings
-    ), state
+# Masking comes first, since a text that is cut short may hold a part of a secret. A verdict is masked already.
 
 
-def for_user(outcome: Outcome, job: Job | None, state: GateState) -> str:
+def masked_state(state: GateState, mask: Mask) -> GateState:
+    refusals = tuple(no._replace(title=mask.text(no.title), reason=mask.text(no.reason)) for no in state.refusals)
+    return state._replace(gave_up=mask.text(state.gave_up), fault=mask.text(state.fault), refusals=refusals)
+
+
+def masked_guard(guard: Guard | None, mask: Mask) -> Guard | None:
+    if guard is None:
+        return None
+    job, conditions = guard.job, []
+    for condition in job.plan.conditions:
+        command = condition.command and mask.text(condition.command)
+        conditions.append(replace(condition, criterion=mask.text(condition.criterion), command=command))
+    plan = replace(job.plan, goal=mask.text(job.plan.goal), conditions=tuple(conditions))
+    settings = replace(job.settings, setup_command=job.settings.setup_command and mask.text(job.settings.setup_command))
+    return guard._replace(job=replace(job, plan=plan, settings=settings))
+
+
+# When the gate itself fails
+
+
+def cause(error: BaseException) -> str:
+    """What went wrong, in words that an agent may see."""
+    if isinstance(error, Refused):
+        return _without_flags(one_line(error.text, 900))
+    if isinstance(error, Trouble):
+        return _without_flags(one_line(str(error), 900))
+    return one_line(f"Internal error ({type(error).__name__}: {error}).", 600)
+
+
+def _without_flags(text: str) -> str:  # MOVED
+    first, *advice = re.split(r"(?<=\.) (?=[A-Z])", text)
+    harmless = [
+        sentence for sentence in advice if not re.search(r"(?<!\S)--[a-z]", re.sub("`git [^`]*`", "", sentence))
+    ]
+    return " ".join([first, *harmless])
+
+
+def last_resort(event: Event, error: BaseException) -> Answer:
+    """With no counts to go by, this blocks once, and escalates when the host says that it has blocked before."""
+    if event.kind != "stop":
+        return Answer()
+    fault = Mask(os.environ).text(cause(error))  # reading the workspace's secrets may be what failed
+    if event.again:
+        return Answer(message=f"autocode: the work is not done, and needs a person. The gate itself failed: {fault}")
+    return Answer(for_agent(None, GateState(fault=fault)))
+
+
+# For the agent
+
+
+def for_agent(guard: Guard | None, state: GateState, must_tell: bool = False) -> str:
+    """`must_tell` is for a host in which only the agent can tell the user that the work is not done."""
+    subject = "change" if guard and guard.kind == "turn" else "task"
+    goal = f": {one_line(guard.job.plan.goal, 200)}" if guard else "."
+    lines = [f"autocode: the {subject} is not verified, so you cannot stop yet{goal}"]
+    if must_tell:
+        lines.append(_LAST_BLOCK)
+    if guard and state.verdict:
+        lines += _what_is_unmet(guard.job, state, state.verdict)
+    else:
+        lines += _why_no_verdict(guard.job if guard else None, state)
+    lines.append(_HONEST_WAY_OUT)
+    # Codex runs an agent's commands in a login shell, whose PATH is not the hook's, so this is always said.
+    lines.append(f"If `autocode` is not on your PATH, call it as `{shlex.join(own_program())}`.")
+    return "\n".join(lines)[:LONGEST_REASON]
+
+
+def _why_no_verdict(job: Job | None, state: GateState) -> list[str]:
+    if state.out_of_time:
+        return [_OUT_OF_TIME]
+    if state.is_unchanged and state.edits:
+        if state.refusals:
+            return [*_refusals(state), "Undo that edit, then stop again."]
+        edits = [f"- {one_line(edit.finding.text, 600)}" for edit in state.edits]
+        return [*edits, _ASK_FOR_APPROVAL]
+    lines = [state.fault or "There is no verdict for this source."]
+    if job:
+        lines.append(f"These conditions must be met in {one_line(str(job.root))}:")
+        lines += _fitting([_condition(job, condition.id) for condition in job.plan.conditions], "condition")
+    return [*lines, "`autocode verify` shows where the work stands."]
+
+
+def _what_is_unmet(job: Job, state: GateState, verdict: VerdictSummary) -> list[str]:
+    # What waits for a person comes last, and only where the agent could spare them the decision.
+    findings = [
+        (name, finding) for name, finding in state.findings if state.is_up_to_a_person or finding.author_can_act
+    ]
+    findings.sort(key=lambda named: named[1].is_for_a_person)
+    items = _refusals(state)
+    for name, finding in findings:
+        items += _items(job, name, finding)
+
+    lines = [f"{verdict.met} of {count(verdict.conditions, 'condition')} met.", *_fitting(items, "finding")]
+    unmet = list(dict.fromkeys(name for name, _ in findings if name))
+    if unmet and len(lines) - 1 < len(items):
+        lines.append(one_line(f"Unmet: {join_truncated(unmet, 30)}."))
+    next_step = _next_step(job, state, [finding for _, finding in findings])
+    if verdict.record and not job.settings.holdout:  # a record's logs would show the held-out files
+        next_step += f" The logs are in {one_line(verdict.record)}."
+    return [*lines, next_step]
+
+
+def _refusals(state: GateState) -> list[str]:
+    items = []
+    for refusal in state.refusals:
+        reason = f'\n  Their reason: "{one_line(refusal.reason, 600)}"' if refusal.reason else ""
+        items.append(f"- The user said no: {one_line(refusal.title, 600)}{reason}")
+    return items
+
+
+def _items(job: Job, name: str, finding: Finding) -> Iterator[str]:
+    for test in finding.changed:
+        yield f"- {one_line(test.id)} passed before your change, and its old form does not. {one_line(test.message)}"
+    if not finding.changed:
+        problem = f"{one_line(finding.description, 800)} {one_line(finding.remedy, 1100)}".strip()
+        yield f"{_condition(job, name, shown_beside=problem)}\n  {problem}" if name else f"- {problem}"
+
+
+def _condition(job: Job, name: str, shown_beside: str = "") -> str:
+    """Its id and criterion, and its command unless that would stand there twice."""
+    condition = next((condition for condition in job.plan.conditions if condition.id == name), None)
+    if condition is None:
+        return f"- {one_line(name, 60)}:"
+    command = one_line(condition.command or "")
+    check = "" if command in shown_beside else f" (check: `{command}`)"
+    return f"- {one_line(name, 60)}: {one_line(condition.criterion, 200)}{check}"
+
+
+def _fitting(items: list[str], noun: str) -> list[str]:
+    space = _SPACE_FOR_FINDINGS
+    for number, item in enumerate(items):
+        space -= len(item) + 1
+        if space < 0:
+            return [*items[:number], f"And {count(len(items) - number, 'more ' + noun)}."]
+    return items
+
+
+def _next_step(job: Job, state: GateState, findings: list[Finding]) -> str:
+    if not state.is_up_to_a_person:
+        return f"Fix this, then stop again, or check first with `autocode verify`. {_how_to_reproduce(job)}"
+    if any(finding.changed for finding in findings):
+        return _RESTORE
+    if any(finding.code == UNTESTED_CHANGE.code for finding in findings):
+        return _ADD_A_TEST
+    return _ASK_THE_USER
+
+
+def _how_to_reproduce(job: Job) -> str:
+    """Checks run with the project's virtual environment and its set-up, which the agent's shell may lack."""
+    steps = [f"cd {shlex.quote(str(job.root))}"]
+    environments = [name for name in (".venv", "venv") if (job.root / name / "pyvenv.cfg").is_file()]
+    if environments:
+        steps.append(f". {environments[0]}/bin/activate")
+    if job.settings.setup_command:
+        steps.append(job.settings.setup_command)
+    return f"To reproduce a failure, first run `{one_line(' && '.join(steps), 500)}`."
+
+
+# For the user
+
+
+def for_user(outcome: Outcome, guard: Guard | None, state: GateState) -> str:
     verdict = state.verdict
-    caution = [_NO_SANDBOX] if job and verdict and outcome != "suspended" and _had_no_sandbox(job, verdict) else []
-    if outcome == "verified" and job and verdict:
-        return "\n".join([_verified(job, verdict), *caution, f"Record: {one_line(verdict.record)}"])
-    lines = [f"autocode: {title(job)} is not done. {_WHY[outcome]} {one_line(state.gave_up, 1000)}".strip()]
-    lines += [_item("", edit.finding) for edit in state.edits]
+    wanted_a_sandbox = guard is not None and guard.job.settings.sandbox != "off"
+    caution = [_NO_SANDBOX] if wanted_a_sandbox and verdict and not verdict.had_sandbox else []
+    if outcome == "verified" and guard and verdict:
+        return "\n".join([_verified(guard, verdict), *caution, f"Record: {one_line(verdict.record)}"])
+
+    lines = [f"autocode: {title(guard)} is not done. {_WHY_NOT_DONE[outcome]} {one_line(state.gave_up, 1000)}".strip()]
+    lines += [_for_the_user("", edit.finding) for edit in state.edits]
     if outcome != "suspended":
-        lines += [*_state(state), *caution]
-    findings = verdict.findings if verdict and outcome == "waiting" else ()
-    if state.edits or any(finding.needs_approval for _, finding in findings):
-        lines.append(f"To decide, run `autocode approve` at a terminal in {one_line(str(job.root if job else ''))}.")
+        lines += _what_is_left(state) + caution
+    needs_approval = outcome == "waiting" and any(finding.needs_approval for _, finding in state.findings)
+    if state.edits or needs_approval:
+        root = str(guard.job.root) if guard else ""
+        lines.append(f"To decide, run `autocode approve` at a terminal in {one_line(root)}.")
     return "\n".join(lines)
 
 
-def subject(job: Job | None) -> str:
-    """Only a turn has a base that is no commit of the user's."""
-    return "change" if job and job.objects else "task"
-
-
-def title(job: Job | None) -> str:
-    if job is None:
+def title(guard: Guard | None) -> str:
+    if guard is None:
         return "the work"
-    return f'the {"change for" if job.objects else "task"} "{one_line(job.plan.goal, 80 if job.objects else 200)}"'
+    if guard.kind == "turn":
+        return f'the change for "{one_line(guard.job.plan.goal, 80)}"'
+    return f'the task "{one_line(guard.job.plan.goal, 200)}"'
 
 
-def dropped(job: Job | None) -> str:
-    return f"autocode: {title(job)} was dropped with --force, and is not done."
-
-
-def replaced(job: Job | None) -> str:
-    return f"autocode: {title(job)} was replaced with --force before it was finished."
-
-
-def _verified(job: Job, verdict: VerdictSummary) -> str:
-    names = one_line(", ".join(condition.id for condition in job.plan.conditions))
+def _verified(guard: Guard, verdict: VerdictSummary) -> str:
+    job = guard.job
     review = "with no review" if job.settings.engine == "none" else f"reviewed by the {job.settings.engine} engine"
-    base = "the tree as it was at your prompt" if job.objects else f"base {job.base[:12]}"
-    said = f"{count(verdict.conditions, 'condition')} met ({names}) against {base}, {review}."
+    base = "the tree as it was at your prompt" if guard.kind == "turn" else f"base {job.base[:12]}"
     if job.plan.auto:
-        said = f"The tests hold against {base}, {review}. `autocode show` says whether any of them shows new behaviour."
-    return f"autocode: {title(job)} is verified. {said}"
+        how = f"The tests hold against {base}, {review}. `autocode show` says whether any of them shows new behaviour."
+    else:
+        names = one_line(", ".join(condition.id for condition in job.plan.conditions))
+        how = f"{count(verdict.conditions, 'condition')} met ({names}) against {base}, {review}."
+    return f"autocode: {title(guard)} is verified. {how}"
 
 
-def _had_no_sandbox(job: Job, verdict: VerdictSummary) -> bool:
-    """A user who has turned the sandbox off needs no reminder."""
-    if job.settings.sandbox == "off":
-        return False
-    try:
-        isolation = json.loads(Path(verdict.record, "verification.json").read_bytes())["dossier"]["isolation"]
-    except (OSError, ValueError, TypeError, KeyError):
-        return False
-    return str(isolation).startswith("checkout")
+def _what_is_left(state: GateState) -> list[str]:
+    if state.verdict is None:
+        lines = [state.fault] if state.fault else []
+        if state.out_of_time:
+            lines.append("The verification needs more time than the hook has. Run `autocode verify`.")
+        return lines
+    findings = [(name, finding) for name, finding in state.findings if finding.code != SETTINGS_EDITED.code]
+    lines = [_for_the_user(name, finding) for name, finding in findings[:_FINDINGS_FOR_THE_USER]]
+    if len(findings) > len(lines):
+        lines.append(f"And {count(len(findings) - len(lines), 'more finding')}.")
+    return [*lines, f"Record: {one_line(state.verdict.record)}"]
 
 
-def _state(state: GateState) -> list[str]:
-    verdict = state.verdict
-    if verdict is None:
-        late = "The verification takes longer than the hook may. Run `autocode verify`." if state.out_of_time else ""
-        return [text for text in (state.fault, late) if text]
-    findings = [_item(name, finding) for name, finding in obstacles(verdict) if finding.code != settings_edits.CODE]
-    more = [f"And {count(len(findings) - _SHOWN, 'more finding')}."] if len(findings) > _SHOWN else []
-    return [*findings[:_SHOWN], *more, f"Record: {one_line(verdict.record)}"]
-
-
-def _item(name: str, finding: Finding) -> str:
-    """With the cure that only the user may choose, unless `autocode approve` will offer it."""
-    cure = "" if finding.needs_approval else one_line(finding.option)
-    return f"- {one_line(f'{name}: {finding.description}' if name else finding.description)} {cure}".rstrip()
+def _for_the_user(name: str, finding: Finding) -> str:
+    """It comes with the option that only the user may choose, unless `autocode approve` will offer that."""
+    problem = f"{name}: {finding.description}" if name else finding.description
+    option = "" if finding.needs_approval else finding.option
+    return f"- {one_line(problem)} {one_line(option)}".rstrip()

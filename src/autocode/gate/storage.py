@@ -1,4 +1,7 @@
-"""Where the gate keeps what it knows about one worktree: outside it, versioned, and whole or not at all."""
+"""Where the gate keeps what it knows about a worktree. Each file is versioned, and is read whole or not at all.
+
+A stop with nothing to guard asks only the `has_` questions, so they load no other module of the gate.
+"""
 
 import fcntl
 import json
@@ -9,11 +12,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from autocode.model.digest import digest
-from autocode.process.state import state_home
+from autocode.process.installation import state_home
 from autocode.record import atomic
 
 VERSION = 1
-_ROOT = "root"
+_ROOT = "root"  # the file that names the worktree, since its folder's name is a digest
 
 
 def folder(root: Path) -> Path:
@@ -24,15 +27,12 @@ def folders() -> list[Path]:
     return [path for path in state_home().glob("tasks/*") if path.is_dir()]
 
 
-def root_of(state: Path) -> Path | None:
-    """The worktree that a folder of state is for. Earlier releases noted it only in a task or with approvals."""
+def root_of(state_folder: Path) -> Path | None:
+    """The worktree that a folder is for, if the folder says so."""
     with suppress(OSError):
-        if folder(root := Path(os.fsdecode((state / _ROOT).read_bytes()))) == state:
+        root = Path(os.fsdecode((state_folder / _ROOT).read_bytes()))
+        if folder(root) == state_folder:
             return root
-    for path in (state / "task.json", state / "approvals.json", *state.glob("turns/*/task.json")):
-        with suppress(OSError, ValueError, TypeError, KeyError, AttributeError):
-            document = json.loads(path.read_bytes())
-            return Path(document.get("content", document)["root"])
     return None
 
 
@@ -53,9 +53,34 @@ def has_turn(root: Path, session: str) -> bool:
     return os.path.lexists(turn_folder(root, session) / "turn.json")
 
 
+def ledger_file(root: Path) -> Path:
+    return folder(root) / "ledger.json"
+
+
+def has_notices(root: Path) -> bool:
+    try:
+        return bool(load(ledger_file(root)).get("notices"))
+    except (OSError, ValueError):
+        return False
+
+
+def give_up_file(root: Path) -> Path:
+    """This one lies in the workspace, the only place that a sandboxed agent can write to."""
+    return root / ".autocode" / "gave-up.json"
+
+
+def give_up_reason(root: Path, guard_id: str) -> str:
+    """Why the agent gave up the task or the turn with that id. It is empty if the agent has not."""
+    try:
+        note = load(give_up_file(root))
+    except (OSError, ValueError):
+        return ""
+    return str(note.get("reason", "")) if note.get("task") == guard_id else ""
+
+
 @contextmanager
 def locked(root: Path, name: Literal["state", "verifying", "turns", "settings"] = "state") -> Iterator[None]:
-    """The kernel lets go of the lock when its holder dies, so a crash leaves none behind."""
+    """The kernel releases the lock when its holder dies. The filelock package would take too long to import."""
     state_home().mkdir(mode=0o700, parents=True, exist_ok=True)
     folder(root).mkdir(mode=0o700, parents=True, exist_ok=True)
     with open(folder(root) / f"{name}.lock", "ab") as file:

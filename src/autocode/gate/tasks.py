@@ -1,113 +1,121 @@
-"""A task pins one worktree's base, conditions and settings. Standard library only: the Stop hook uses it."""
+"""Opening, updating, giving up and dropping a task. An unfinished one never goes away without the user being told."""
 
+import contextlib
 import os
-from dataclasses import asdict, replace
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Literal
 
-from autocode.gate import discovery, storage
-from autocode.gate.storage import task_file
-from autocode.gate.watched import NOTHING, Watched
-from autocode.model.conditions import Condition, Plan, Probe
-from autocode.model.errors import Refused
+from autocode.gate import guards, messages, storage, turns, watched
+from autocode.gate.guards import DamagedTask, Guard
+from autocode.gate.ledger import Ledger, edited_ledger, write_ledger
+from autocode.gate.watched import Watched
+from autocode.model.errors import Refused, Trouble
 from autocode.model.job import Job
-from autocode.model.settings import Settings
+from autocode.record.secrets import workspace_mask
+from autocode.record.verdict_file import now
+
+NO_TASK = "There is no open task in this worktree."
+_FORCED = {
+    "drop": "autocode: {title} was dropped with --force, and is not done.",
+    "replace": "autocode: {title} was replaced with --force before it was finished.",
+}
+
+open_task = guards.open_task  # MOVED
+of_latest_turn = guards.current  # MOVED
 
 
-class DamagedTask(Refused):
-    """A task is open, but what it pinned is lost."""
+def start(job: Job, force: bool, inputs: list[Path], spec: Path | None) -> Guard:
+    """`inputs` are the files that its conditions and settings were read from, and `spec` is one of them."""
+    root = job.root
+    names = {path: watched.name_of(path.resolve(), root) for path in inputs if path.is_file()}  # a pipe is no file
+    accepted = watched.undone(watched.observe(root, names.values()), watched.keep_edits(root))
+    task = Guard("task", os.urandom(8).hex(), now(), root, job, accepted)
+    if spec and spec in names:
+        task = task._replace(spec=names[spec], spec_criteria=guards.criteria_digest(spec))
+    with edited_ledger(root) as ledger:
+        if storage.has_task(root):
+            _account_for(root, ledger, force, "replace")
+        ledger.counts.clear()
+        ledger.stops.clear()
+        guards.save(storage.task_file(root), task)
+    return task
 
 
-class Task(NamedTuple):
-    id: str
-    opened_at: str
-    job: Job
-    base_tree: str = ""  # only for a turn, which may end with nothing changed
-    watched: Watched = NOTHING  # our settings and our hook as the user left them; empty in a task of an earlier release
-    spec: str = ""  # the file of --spec
-    spec_criteria: str = ""  # the digest of the criteria in it
-    opened_in: str = ""  # another checkout than the job's, once the task has followed an agent
+def drop(home: Path, force: bool) -> None:
+    if not storage.has_task(home):
+        raise Refused(NO_TASK)
+    with edited_ledger(home) as ledger:
+        _account_for(home, ledger, force, "drop")
+        guards.close_task(home)
 
 
-def open_task(root: Path) -> Task | None:
-    """The task of this checkout, or the one that has followed an agent into it."""
-    return pinned(discovery.task_home(root), root)
+def give_up(root: Path, reason: str) -> None:
+    """Leaves a note for the next stop. With no task, it applies to the unfinished turn."""
+    from autocode.record import writer  # slow to load, and a prompt under a task loads this module
+
+    work = guards.open_task(root) or turns.latest(root)
+    if work is None:
+        raise Refused(NO_TASK)
+    writer.refuse_unfit_place(root, None)
+    writer.make_home(root)
+    storage.save(storage.give_up_file(root), {"task": work.id, "reason": workspace_mask(root).text(reason)})
 
 
-def pinned(home: Path, root: Path) -> Task | None:
-    """The task that was opened in `home`, for work that is done in `root`."""
-    if not os.access(storage.folder(home), os.R_OK | os.X_OK):
-        return None
+def adopt_users_edits(root: Path) -> None:
+    """At a prompt that begins a turn, whatever has changed in the watched files since the last stop is the user's."""
+    with storage.locked(root):
+        if task := _intact_task(root):
+            files = {name: parts for name, parts in _observe(task).items() if name in task.watched}
+            _accept(task, watched.undone(files, watched.keep_edits(root)))
+
+
+@contextlib.contextmanager
+def adding_to_the_hook(root: Path) -> Iterator[None]:
+    """What is installed meanwhile needs no approval under the open task, unless its file had been edited before."""
+    task = _intact_task(root)
+    before = _observe(task) if task else {}
+    yield
+    if task is None:
+        return
+    with storage.locked(root):
+        if _intact_task(root) == task:
+            untouched = [name for name, parts in task.watched.items() if before.get(name) == parts]
+            _accept(task, {name: parts for name, parts in _observe(task).items() if name in untouched})
+
+
+def _account_for(home: Path, ledger: Ledger, force: bool, verb: Literal["drop", "replace"]) -> None:
+    task = _intact_task(home)
+    if task and _is_finished(task):
+        return
+    title = messages.title(messages.masked_guard(task, workspace_mask(home)))
+    if not force:
+        raise Refused(f"Cannot {verb} {title}: it is unfinished.", f"A person can {verb} it with --force.")
+    ledger.notices.append(_FORCED[verb].format(title=title))
+    write_ledger(home, ledger)  # before the task goes, in case we are killed in between
+
+
+def _is_finished(task: Guard) -> bool:
     try:
-        return _task(storage.load(task_file(home)), root)
-    except (ValueError, TypeError, KeyError) as error:
-        if not storage.has_task(home):
-            return None
-        raise DamagedTask(
-            f"The open task is damaged ({error}). A person can close it with `autocode task drop --force`."
-        ) from error
+        return guards.look(task, guards.waiting_edits(task)).is_verified
+    except (Refused, Trouble):
+        return False
 
 
-def of_turn(root: Path, session: str) -> Task | None:
-    """None until the turn has changed something."""
-    try:
-        return _task(storage.load(storage.turn_folder(root, session) / "task.json"), root)
-    except (ValueError, TypeError, KeyError):
-        return None
+def _intact_task(home: Path) -> Guard | None:
+    with contextlib.suppress(DamagedTask):
+        return guards.of_task(home, home)
+    return None
 
 
-def of_latest_turn(root: Path) -> Task | None:
-    from autocode.gate.turns import latest  # a stop under a task does not need it
-
-    if (turn := latest(root)) is None or (task := of_turn(root, turn.session)) is None:
-        return None
-    return task._replace(watched=turn.watched if turn.is_open else {})  # after its end, an edit is the user's
+def _observe(task: Guard) -> Watched:
+    return watched.observe(task.home, watched.whole_files(task.watched))
 
 
-def save(path: Path, task: Task) -> None:
-    job = task.job
-    stored: dict[str, Any] = {
-        "root": str(job.root),
-        "base": job.base,
-        "plan": asdict(job.plan),
-        "settings": asdict(job.settings),
-        "watched": task.watched,
-        "spec": task.spec,
-        "spec_criteria": task.spec_criteria,
-    }
-    if task.base_tree:
-        stored |= {
-            "base_tree": task.base_tree,
-            "objects": [*map(str, job.objects)],
-            "verdict_file": str(job.verdict_file),
-        }
-    _set_aside_a_folder(path)
-    storage.save(path, {"id": task.id, "opened_at": task.opened_at, **stored})
-
-
-def close(root: Path) -> None:
-    _set_aside_a_folder(task_file(root))
-    task_file(root).unlink(missing_ok=True)
-
-
-def _set_aside_a_folder(path: Path) -> None:
-    """Damage of an odd kind, which must not keep the task open for good."""
-    if path.is_dir():
-        path.rename(path.with_name(f"damaged-{os.urandom(4).hex()}"))
-
-
-def _task(stored: dict[str, Any], root: Path) -> Task:
-    conditions = tuple(map(_condition, stored["plan"]["conditions"]))
-    plan = replace(Plan(**_with_tuples(stored["plan"])), conditions=conditions)
-    job = Job(root, stored["base"], plan, Settings(**_with_tuples(stored["settings"])))
-    job = replace(job, objects=tuple(map(Path, stored.get("objects", ()))))
-    later = {name: stored[name] for name in ("base_tree", "watched", "spec", "spec_criteria") if name in stored}
-    return Task(stored["id"], stored["opened_at"], job, opened_in=stored["root"], **later)
-
-
-def _condition(stored: dict[str, Any]) -> Condition:
-    return replace(Condition(**stored), probe=stored["probe"] and Probe(**stored["probe"]))
-
-
-def _with_tuples(stored: dict[str, Any]) -> dict[str, Any]:
-    return {name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()}
+def _accept(task: Guard, files: Watched) -> None:
+    accepted = {**task.watched, **files}
+    if accepted == task.watched:
+        return
+    if accepted.get(task.spec) != task.watched.get(task.spec):
+        task = task._replace(spec_criteria=guards.criteria_digest(task.home / task.spec))
+    guards.save(storage.task_file(task.home), task._replace(watched=accepted))

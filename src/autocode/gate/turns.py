@@ -1,35 +1,43 @@
-"""Under `--always`, each conversation's current turn: what the user asked, and the tree as it stood then."""
+"""Guards every turn, under `--always`: notes the tree at each prompt, and says at a stop whether it has changed."""
 
 import contextlib
 import os
 import shutil
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from autocode.checkout.store import Entry
-from autocode.gate import storage
-from autocode.gate.baseline import Baseline
+from autocode.gate import storage, watched, working_tree, worktrees
+from autocode.gate.event import Deadline, DeadlinePassed, Event, within
 from autocode.gate.watched import NOTHING, Watched
+from autocode.gate.working_tree import Baseline
+from autocode.gate.worktrees import Places
+from autocode.model.digest import digest
+from autocode.model.errors import Refused, Trouble
+from autocode.record import codec
+from autocode.record.secrets import workspace_mask
 
-BLOCK_PREFIX = "autocode:"
+_BLOCK_PREFIX = "autocode:"  # every block begins so, and some hosts send a block back as the next prompt
+_SECONDS_TO_NOTE = 25  # the user waits meanwhile
 _LONGEST_PROMPT = 8000
 _MOST_PROMPTS = 5
 _MOST_CONVERSATIONS = 20
 _SECONDS_KEPT = 14 * 86_400
+_NO_PROMPT = "the hook saw no prompt for it. `autocode doctor` says whether the host runs the prompt hook."
 
 
 class Turn(NamedTuple):
+    """A conversation's current turn: what the user asked, and the tree as it stood then."""
+
     id: str
     session: str
     noted_at: float
-    prompts: tuple[str, ...]  # more than one where the turn was interrupted
+    prompts: tuple[str, ...]  # several where the turn was interrupted; none where the hook saw no prompt
     baseline: Baseline | None
     fault: str = ""  # why there is no baseline
     outcome: str = ""  # of its last stop
     ended_on: str | None = None  # the tree's fingerprint when the agent was let go
-    watched: Watched = NOTHING  # our settings and our hook as the user left them; empty in a turn of an earlier release
+    watched: Watched = NOTHING  # our settings and our hook as the user left them
     watched_digest: str = ""  # of those files as they really were at the prompt, or when the agent was let go
     held_settings: str | None = None  # they stand in for the base's, which hold an edit that waits for a person
 
@@ -38,87 +46,266 @@ class Turn(NamedTuple):
         return self.ended_on is None
 
     @property
+    def is_unfinished(self) -> bool:
+        return self.baseline is not None and (self.is_open or self.outcome not in ("verified", ""))
+
+    @property
     def goal(self) -> str:
         return "\n\n".join(filter(None, self.prompts)) or "The change made in this turn"
 
 
-def new(session: str, prompts: tuple[str, ...], baseline: Baseline | None, fault: str = "") -> Turn:
-    return Turn(os.urandom(8).hex(), session, time.time(), prompts, baseline, fault)
+class StoppedTurn(NamedTuple):
+    root: Path
+    turn: Turn
+    fingerprint: str  # of the tree at the stop; "" when it could not be read
 
 
-def continued(turn: Turn | None, prompt: str, stored: str, was_refused: Callable[[], bool]) -> Turn | None:
-    """The turn that a prompt carries on, or None when it begins a new one. `stored` is the prompt as it is kept."""
-    if turn is None or turn.baseline is None:
+# At a prompt
+
+
+def note_prompt(event: Event, root: Path, places: Places) -> bool:
+    """Says whether the prompt interrupts a turn. If the tree cannot be noted, the user is told at the turn's end."""
+    # A secret is masked before the cut can run through it.
+    masked = workspace_mask(root).text(event.prompt.strip()[: 2 * _LONGEST_PROMPT])
+    prompt = masked[:_LONGEST_PROMPT].encode(errors="replace").decode()
+    with storage.locked(root, "turns"):
+        _prune(root)
+        last = read(root, event.session)
+        interrupted = last if last and last.is_open else None
+        if interrupted:
+            watched.keep_edits(root, interrupted.watched)
+        if interrupted and interrupted.baseline:
+            is_new = not _is_repeated(interrupted, event.prompt, prompt)
+            turn = _continued(interrupted, prompt) if is_new else interrupted
+        elif last and _was_refused(root, last):
+            # Refused work must not become the next base. With no digest, the stop is examined even if nothing changes.
+            turn = _with_the_settings(root, _continued(last, prompt))._replace(watched_digest="")
+        else:
+            turn = _with_the_settings(root, _begin(root, event.session, prompt))
+        _write(root, turn)
+    for other in places.with_a_turn(event.session):
+        left_behind = read(other, event.session)
+        if left_behind and not left_behind.is_open:
+            _remove(storage.turn_folder(other, event.session))
+    return interrupted is not None
+
+
+def _is_repeated(turn: Turn, as_sent: str, as_stored: str) -> bool:
+    """Whether a prompt is only our own block coming back, or the last prompt arriving through another entry."""
+    is_our_block = as_sent.startswith(_BLOCK_PREFIX) or (turn.outcome == "blocked" and _BLOCK_PREFIX in as_sent)
+    return is_our_block or (not turn.outcome and turn.prompts[-1:] == (as_stored,))
+
+
+def _continued(turn: Turn, prompt: str) -> Turn:
+    """The base stays, and the goal keeps the first prompt and the latest ones."""
+    first, *later = (*turn.prompts, prompt)
+    latest_prompts = later[-(_MOST_PROMPTS - 1) :]
+    return turn._replace(id=os.urandom(8).hex(), prompts=(first, *latest_prompts), outcome="", ended_on=None)
+
+
+def _was_refused(root: Path, turn: Turn) -> bool:
+    if turn.baseline is None or turn.outcome != "waiting":
+        return False
+    from autocode.gate import approvals  # most prompts need neither
+    from autocode.record import verdict_file
+
+    path = _verdict_file(storage.turn_folder(root, turn.session))
+    if path is None:
+        return False
+    return bool(approvals.refusals(root, verdict_file.read(path), [edit.item for edit in watched.waiting_edits(root)]))
+
+
+def _begin(root: Path, session: str, prompt: str) -> Turn:
+    folder = storage.turn_folder(root, session)
+    forget_guard(folder)
+    try:
+        with within(_SECONDS_TO_NOTE):
+            baseline = working_tree.observe(root)
+            working_tree.keep_copies(root, baseline, folder / "copies")
+        return _new(session, (prompt,), baseline)
+    except DeadlinePassed:
+        fault = f"noting the tree took over {_SECONDS_TO_NOTE} s. Have Git ignore large files that it does not track."
+    except (Refused, Trouble, OSError) as error:
+        fault = f"the tree could not be noted at its prompt: {error}"
+    return _new(session, (prompt,), None, workspace_mask(root).text(fault))
+
+
+def _with_the_settings(root: Path, turn: Turn) -> Turn:
+    """All that has changed since the last stop is the user's own."""
+    now, edits = watched.observe(root), watched.keep_edits(root)
+    accepted = watched.undone(now, edits)
+    are_settings_edited = any(edit.path in watched.SETTINGS_FILES for edit in edits)
+    held_settings = watched.settings_text(accepted) if are_settings_edited else None
+    return turn._replace(watched=accepted, watched_digest=digest(now), held_settings=held_settings)
+
+
+# At a stop
+
+
+def changed_turn(event: Event, places: Places, deadline: Deadline) -> tuple[StoppedTurn | None, list[str]]:
+    """The turn to verify, if any, and warnings about those that cannot be. A turn that changed nothing ends here."""
+    changed, warnings = [], []
+    for root, turn in _stopping(event, places).items():
+        tree = _observe(root, deadline.left)
+        stopped = StoppedTurn(root, turn, tree.fingerprint if tree else "")
+        has_new_settings = bool(turn.watched) and digest(watched.observe(root)) != turn.watched_digest
+        edits = watched.keep_edits(root, turn.watched) if has_new_settings else ()
+        has_ended_here = stopped.fingerprint == turn.ended_on
+
+        if turn.baseline:
+            has_new_source = not has_ended_here and stopped.fingerprint != turn.baseline.fingerprint
+            if has_new_source or has_new_settings or storage.give_up_reason(root, turn.id):
+                changed.append(stopped)
+                continue
+        else:
+            may_have_work = bool(turn.prompts or (tree and tree.edits))  # with no prompt, a clean tree is no news
+            if may_have_work and not has_ended_here:
+                warnings.append(f"autocode: this turn was not verified, because {turn.fault}")
+            warnings += [f"autocode: {edit.finding.text} To decide, run `autocode approve`." for edit in edits]
+
+        # A turn with no baseline ends only at a stop that carries its warning to the user.
+        may_end = event.is_final if turn.baseline else event.is_the_end
+        if may_end and not has_ended_here:
+            record_stop(stopped, outcome="")
+    return next(iter(changed), None), warnings
+
+
+def record_stop(stopped: StoppedTurn, outcome: str) -> None:
+    """Any outcome but a block ends the turn. If the note cannot be written, the turn stays open and keeps its base."""
+    root, turn, fingerprint = stopped
+    with contextlib.suppress(OSError), storage.locked(root, "turns"):
+        current = read(root, turn.session)
+        if current and current.baseline and current.id != turn.id:  # the user has begun another turn meanwhile
+            return
+        mask = workspace_mask(root)  # the agent may have put a key from the prompt into a `.env`
+        turn = turn._replace(outcome=outcome, prompts=tuple(map(mask.text, turn.prompts)), ended_on=None)
+        if outcome != "blocked":
+            turn = turn._replace(ended_on=fingerprint, watched_digest=digest(watched.observe(root)))
+        _write(root, turn)
+
+
+def keep_settings_edits(session: str, places: Places) -> None:
+    """An open task answers for this turn, but the agent may have opened it after editing the settings."""
+    for root, turn in _of_session(session, places).items():
+        if turn.is_open:
+            watched.keep_edits(root, turn.watched)
+
+
+def end_turns(session: str, places: Places, deadline: Deadline) -> None:
+    """An open task has answered for this turn, so the next prompt notes a new base."""
+    for root, turn in _of_session(session, places).items():
+        tree = _observe(root, deadline.left)
+        record_stop(StoppedTurn(root, turn, tree.fingerprint if tree else ""), outcome="")
+
+
+def _stopping(event: Event, places: Places) -> dict[Path, Turn]:
+    """A turn that has ended counts too, since background work can wake an agent with no prompt."""
+    turns = {root: turn for root, turn in _of_session(event.session, places).items() if turn.is_open or event.always}
+    checkout = places.checkout
+    if checkout is None or checkout in turns or (turns and not places.worktree):
+        return turns
+    nearest = next(iter(turns.values()), None)
+    if nearest and (followed := _followed_into(checkout, nearest)):
+        return {checkout: followed} | turns
+    if event.always:
+        turns[checkout] = _new(event.session, (), None, _NO_PROMPT)
+    return turns
+
+
+def _followed_into(worktree: Path, turn: Turn) -> Turn | None:
+    """A worktree that was made during the turn has as its base the commit at which it was made."""
+    start = worktrees.first_commit(worktree, since=turn.noted_at)
+    if start is None:
         return None
-    if not (turn.is_open or (turn.outcome == "waiting" and was_refused())):
-        return None
-    is_our_own_block = prompt.startswith(BLOCK_PREFIX) or (turn.outcome == "blocked" and BLOCK_PREFIX in prompt)
-    is_from_another_entry = not turn.outcome and stored == turn.prompts[-1]
-    if turn.is_open and (is_our_own_block or is_from_another_entry):
-        return turn
-    first, *later = *turn.prompts, stored
-    return turn._replace(
-        id=os.urandom(8).hex(), prompts=(first, *later[1 - _MOST_PROMPTS :]), outcome="", ended_on=None
-    )
+    followed = _new(turn.session, turn.prompts, Baseline(start, {}, start))
+    accepted = watched.in_worktree(turn.watched, worktree, start)
+    with storage.locked(worktree, "turns"):
+        if not storage.has_turn(worktree, turn.session):
+            _write(worktree, followed._replace(watched=accepted, held_settings=turn.held_settings))
+        return read(worktree, turn.session)
 
 
-def as_stored(prompt: str, mask: Callable[[str], str]) -> str:
-    """A secret is masked before the cut can run through it."""
-    return mask(prompt.strip()[: 2 * _LONGEST_PROMPT])[:_LONGEST_PROMPT].encode(errors="replace").decode()
+def _observe(root: Path, seconds: float) -> Baseline | None:
+    """A tree that cannot be read counts as changed, and its verification then names the cause."""
+    with contextlib.suppress(Refused, Trouble, OSError, DeadlinePassed), within(seconds):
+        return working_tree.observe(root)
+    return None
+
+
+# A turn's folder
 
 
 def read(root: Path, session: str) -> Turn | None:
     try:
         return _load(storage.turn_folder(root, session))
-    except (ValueError, TypeError, KeyError) as error:
-        return new(session, ("",), None, f"its note is damaged ({error}).") if storage.has_turn(root, session) else None
-
-
-def write(root: Path, turn: Turn) -> None:
-    storage.turn_folder(root, turn.session).mkdir(mode=0o700, parents=True, exist_ok=True)
-    storage.save(storage.turn_folder(root, turn.session) / "turn.json", turn._asdict())
+    except ValueError as error:
+        if not storage.has_turn(root, session):
+            return None
+        return _new(session, ("",), None, f"its note is damaged ({error}).")
 
 
 def latest(root: Path) -> Turn | None:
-    """The unfinished turn that a command means. A command cannot tell which conversation it was run from."""
-    found = []
-    for folder in _by_age(root):
-        with contextlib.suppress(ValueError, TypeError, KeyError):
-            found.append(_load(folder))
-    unfinished = (each for each in found if each.baseline and (each.is_open or each.outcome not in ("verified", "")))
-    return min(unfinished, key=lambda turn: (not turn.is_open, turn.outcome != "blocked"), default=None)
+    """The unfinished turn that a command most likely means. It cannot tell which conversation it was run from."""
+    turns = []
+    for folder in _newest_first(root):
+        with contextlib.suppress(ValueError):
+            turns.append(_load(folder))
+    unfinished = [turn for turn in turns if turn.is_unfinished]
+    return max(unfinished, key=lambda turn: (turn.is_open, turn.outcome == "blocked"), default=None)
 
 
-def prune(root: Path) -> None:
-    for number, folder in enumerate(_by_age(root)):
-        if number >= _MOST_CONVERSATIONS or folder.stat().st_mtime < time.time() - _SECONDS_KEPT:
-            remove(folder)
+def guard_file(folder: Path) -> Path:
+    """Where `guards` keeps the guard of the turn in that folder."""
+    return folder / "task.json"
 
 
-def remove(folder: Path) -> None:
-    forget_task(folder)
-    shutil.rmtree(folder, ignore_errors=True)
-
-
-def forget_task(folder: Path) -> None:
-    """Each prompt gives its verdict file another name, so the last one would be left behind."""
-    with contextlib.suppress(OSError, ValueError, KeyError):
-        Path(storage.load(folder / "task.json")["verdict_file"]).unlink()
-    with contextlib.suppress(OSError):
-        (folder / "task.json").unlink()
+def forget_guard(folder: Path) -> None:
+    """Each prompt gives the verdict file another name, so the last one would otherwise be left behind."""
+    for path in filter(None, [_verdict_file(folder), guard_file(folder)]):
+        with contextlib.suppress(OSError):
+            path.unlink()
     shutil.rmtree(folder / "base", ignore_errors=True)
 
 
-def _by_age(root: Path) -> list[Path]:
+def _verdict_file(folder: Path) -> Path | None:
     try:
-        return sorted((storage.folder(root) / "turns").iterdir(), key=lambda each: -each.stat().st_mtime)
-    except OSError:
-        return []
+        return Path(storage.load(guard_file(folder))["verdict_file"])
+    except (OSError, ValueError, KeyError):
+        return None
+
+
+def _new(session: str, prompts: tuple[str, ...], baseline: Baseline | None, fault: str = "") -> Turn:
+    return Turn(os.urandom(8).hex(), session, time.time(), prompts, baseline, fault)
+
+
+def _of_session(session: str, places: Places) -> dict[Path, Turn]:
+    turns = {root: read(root, session) for root in places.with_a_turn(session)}
+    return {root: turn for root, turn in turns.items() if turn}
 
 
 def _load(folder: Path) -> Turn:
-    stored = storage.load(folder / "turn.json")
-    if stored["baseline"]:
-        head, edits, fingerprint = stored["baseline"]
-        stored["baseline"] = Baseline(head, {path: each and Entry(*each) for path, each in edits.items()}, fingerprint)
-    return Turn(**stored)._replace(prompts=tuple(stored["prompts"]))
+    return codec.decode(Turn, storage.load(folder / "turn.json"))
+
+
+def _write(root: Path, turn: Turn) -> None:
+    folder = storage.turn_folder(root, turn.session)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    storage.save(folder / "turn.json", codec.encode(turn._asdict()))
+
+
+def _prune(root: Path) -> None:
+    for number, folder in enumerate(_newest_first(root)):
+        if number >= _MOST_CONVERSATIONS or folder.stat().st_mtime < time.time() - _SECONDS_KEPT:
+            _remove(folder)
+
+
+def _remove(folder: Path) -> None:
+    forget_guard(folder)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _newest_first(root: Path) -> list[Path]:
+    try:
+        return sorted((storage.folder(root) / "turns").iterdir(), key=lambda folder: -folder.stat().st_mtime)
+    except OSError:
+        return []

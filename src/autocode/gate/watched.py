@@ -1,29 +1,37 @@
-"""Our part of each file that sets how the gate works or whether it runs, ignored files too. Standard library only.
+"""Watches the files that set how the gate works or whether it runs. An agent's edit to one waits for a person.
 
-A file is taken apart setting by setting, so that the rest of it may change freely, and so that the user's edit of one
-setting does not adopt an agent's edit of another.
+Ignored files count too. A file is taken apart setting by setting, so that the rest of it may change freely, and so that
+the user's edit of one setting does not adopt an agent's edit of another.
+
+Edits are kept for the worktree, so they outlast the turn and the conversation. A part of a file stops waiting once it
+is approved, or once it has lost the value that the agent left: it was undone, or the user has set it anew.
 """
 
 import contextlib
 import hashlib
 import json
+import os
 import re
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from autocode.checkout.git import locate
-from autocode.checkout.store import Store
-from autocode.gate import hosts
+from autocode.gate import hosts, storage, working_tree
 from autocode.gate.hosts import Host, config
 from autocode.inputs.files import DOCUMENT, decode_user_file
 from autocode.model.digest import digest
 from autocode.model.errors import Refused
+from autocode.model.text import join_truncated
+from autocode.record import codec
+
+if TYPE_CHECKING:  # every prompt loads this module, and few of them meet an edit
+    from autocode.gate.approvals import Item
+    from autocode.model.findings import Finding
 
 Parts = dict[str, str]  # each part's value as JSON, or its digest; empty for a file that holds nothing of ours
 Watched = Mapping[str, Parts]  # by the file's path: from the root, or absolute where it lies outside
+_TakeApart = Callable[[bytes | None], Parts]  # is given None for a file that is not there
 
 WHOLE = ""  # the part that stands for a file's whole content
 NOTHING: Watched = {}
@@ -33,35 +41,139 @@ _RUNS_THE_GATE = re.compile(r"autocode\S* gate\b")
 _REDIRECTS_THE_GATE = re.compile(r"AUTOCODE_\w+|XDG_(STATE|CONFIG)_HOME")
 
 
+class Edit(NamedTuple):
+    id: str  # new each time that the edit is made, so that no yes is used twice
+    path: str
+    parts: dict[str, tuple[str | None, str | None]]  # the accepted value and the new one
+
+    @property
+    def finding(self) -> "Finding":
+        from autocode.findings import SETTINGS_EDITED
+
+        names = join_truncated(sorted(self.parts.keys() - {WHOLE}))
+        return SETTINGS_EDITED(path=self.path, parts=f" ({names})" if names else "")
+
+    @property
+    def item(self) -> "Item":
+        """What a person is asked. The answer holds for this edit alone, whatever else changes."""
+        from autocode.gate.approvals import Item
+
+        return Item(self.finding.text, self.finding.key, scope=self.id)
+
+
+# Edits
+
+
+def waiting_edits(root: Path, accepted: Watched = NOTHING) -> tuple[Edit, ...]:
+    """The edits that were kept earlier, and whatever else differs from `accepted`, unless a person has said yes."""
+    return _unapproved(root, _edits(root, accepted))
+
+
+def keep_edits(root: Path, accepted: Watched = NOTHING) -> tuple[Edit, ...]:
+    """Gives the waiting edits, and stores them, so that none is later taken for the user's own."""
+    if not _edits(root, accepted) and not _edits_file(root).exists():
+        return ()
+    with storage.locked(root, "settings"):
+        edits = _edits(root, accepted)  # another hook may have been first
+        if edits:
+            storage.save(_edits_file(root), {"edits": codec.encode(edits)})
+        else:
+            _edits_file(root).unlink(missing_ok=True)
+    return _unapproved(root, edits)
+
+
+def undone(files: Watched, edits: Iterable[Edit]) -> Watched:
+    """The files as they would be without `edits`."""
+    accepted = dict(files)
+    for edit in edits:
+        old_values = {name: old for name, (old, _) in edit.parts.items()}
+        parts = {**files.get(edit.path, {}), **old_values}
+        accepted[edit.path] = {name: value for name, value in parts.items() if value is not None}
+    return accepted
+
+
+def _edits(root: Path, accepted: Watched) -> list[Edit]:
+    stored = _stored_edits(root)
+    if not (stored or accepted):
+        return []
+    now = observe(root, whole_files(accepted) + [edit.path for edit in stored if WHOLE in edit.parts])
+    remaining = [_what_remains(edit, now) for edit in stored]
+    edits = {edit.path: edit for edit in remaining if edit.parts}
+    for path in sorted(accepted.keys() & now.keys()):
+        old, new = accepted[path], now[path]
+        parts = {name: (old.get(name), new.get(name)) for name in old | new if old.get(name) != new.get(name)}
+        earlier = edits.get(path)
+        is_known = earlier is not None and parts.keys() <= earlier.parts.keys()
+        if parts and not is_known:
+            still_waiting = earlier.parts if earlier and _unapproved(root, [earlier]) else {}
+            edits[path] = Edit(os.urandom(8).hex(), path, parts | still_waiting)
+    return list(edits.values())
+
+
+def _what_remains(edit: Edit, now: Watched) -> Edit:
+    """A host's file that this process does not know of, since its environment differs, counts as it was left."""
+    if edit.path not in now:
+        return edit
+    parts = {name: (old, new) for name, (old, new) in edit.parts.items() if now[edit.path].get(name) == new}
+    return edit._replace(parts=parts)
+
+
+def _unapproved(root: Path, edits: list[Edit]) -> tuple[Edit, ...]:
+    if not edits:
+        return ()
+    from autocode.gate.approvals import approved_scopes
+
+    approved = approved_scopes(root)
+    return tuple(edit for edit in edits if edit.id not in approved)
+
+
+def _stored_edits(root: Path) -> list[Edit]:
+    try:
+        return codec.decode(list[Edit], storage.load(_edits_file(root)).get("edits"))
+    except (OSError, ValueError):
+        return []
+
+
+def _edits_file(root: Path) -> Path:
+    return storage.folder(root) / "settings-edits.json"
+
+
+# The files
+
+
 def observe(root: Path, inputs: Iterable[str] = ()) -> Watched:
     """`inputs` are further files that count whole, such as a task's criteria."""
     return {name: take_apart(_read(root / name)) for name, take_apart in _files(root, inputs).items()}
 
 
+def whole_files(files: Watched) -> list[str]:
+    return [name for name, parts in files.items() if WHOLE in parts]
+
+
 def in_worktree(accepted: Watched, worktree: Path, commit: str) -> Watched:
     """A new worktree's file is as it was committed, or a copy of the one that was `accepted` in the main checkout."""
-    files, now = _files(worktree, accepted), observe(worktree, accepted)
+    take_apart, now = _files(worktree, accepted), observe(worktree, accepted)
     differing = [name for name in accepted if now[name] != accepted[name] and not Path(name).is_absolute()]
-    with tempfile.TemporaryDirectory(prefix="autocode-") as folder:
-        store = Store(locate(worktree), Path(folder))
-        contents = store.read_objects([f"{commit}:{name}" for name in differing], "blob") if differing else ()
-        return dict(accepted) | {
-            name: files[name](data or None) for name, data in zip(differing, contents, strict=True)
-        }
+    if not differing:
+        return accepted
+    with working_tree.temporary_store(worktree) as store:
+        contents = store.read_objects([f"{commit}:{name}" for name in differing], "blob")
+        committed = {name: take_apart[name](data or None) for name, data in zip(differing, contents, strict=True)}
+    return {**accepted, **committed}
 
 
 def name_of(path: Path, root: Path) -> str:
     return str(path.relative_to(root) if path.is_relative_to(root) else path)
 
 
-def settings_text(watched: Watched) -> str:
-    """The project's settings in `watched`, as TOML. Each kind of value that a setting has is written as in JSON."""
-    parts = next(filter(None, map(watched.get, SETTINGS_FILES)), {})
+def settings_text(files: Watched) -> str:
+    """The project's settings in `files`, as TOML. Each kind of value that a setting has is written as in JSON."""
+    parts = next((files[name] for name in SETTINGS_FILES if files.get(name)), {})
     return "".join(f"{json.dumps(name)} = {value}\n" for name, value in parts.items() if name != WHOLE)
 
 
-def _files(root: Path, inputs: Iterable[str]) -> dict[str, Callable[[bytes | None], Parts]]:
-    files: dict[str, Callable[[bytes | None], Parts]] = dict.fromkeys(inputs, _whole)
+def _files(root: Path, inputs: Iterable[str]) -> dict[str, _TakeApart]:
+    files: dict[str, _TakeApart] = dict.fromkeys(inputs, _whole)
     for host in map(hosts.named, hosts.NAMES):
         for path in (Path(host.settings), *host.other_settings()):
             files[name_of(root / path, root)] = partial(_of_a_host, host, path.suffix)
@@ -95,28 +207,32 @@ def _of_pyproject(data: bytes | None) -> Parts:
 
 
 def _of_a_host(host: Host, suffix: str, data: bytes | None) -> Parts:
+    """Our hook, rules and plugin, and whatever can switch them off. A setting that is None does not count."""
     document = _parsed(data, suffix)
-    found: dict[str, Any] = {name: config.at(document, *name.split(".")) for name in host.switches}
-    found |= {
-        f"hooks.{event}": list(_our_hooks(groups)) or None
-        for event, groups in _table(config.at(document, "hooks")).items()
-    }
+    ours: dict[str, Any] = {name: config.at(document, *name.split(".")) for name in host.switches}
+    for event, groups in _table(config.at(document, "hooks")).items():
+        ours[f"hooks.{event}"] = list(_our_hooks(groups)) or None
     for name in ("permissions.deny", "hooksConfig.disabled"):
-        found[name] = [rule for rule in _list(config.at(document, *name.split("."))) if "autocode" in str(rule)] or None
+        rules = _list(config.at(document, *name.split(".")))
+        ours[name] = [rule for rule in rules if "autocode" in str(rule)] or None
     for name, value in _table(config.at(document, "enabledPlugins")).items():
-        found[f"enabledPlugins.{name}"] = value if name.startswith("autocode@") else None
+        if name.startswith("autocode@"):
+            ours[f"enabledPlugins.{name}"] = value
     for name, value in _table(config.at(document, "env")).items():
-        found[f"env.{name}"] = digest(str(value))[:16] if _REDIRECTS_THE_GATE.fullmatch(name) else None
+        if _REDIRECTS_THE_GATE.fullmatch(name):
+            ours[f"env.{name}"] = digest(str(value))[:16]
     for name, state in _table(config.at(document, "hooks", "state")).items():  # where Codex switches one hook off
-        found[f"hooks.state.{name}.enabled"] = False if config.at(state, "enabled") is False else None
-    if any(value for name, value in found.items() if name.startswith("hooks.")):
-        found |= {name: config.at(document, name) for name in host.header}
-        found["comments"] = (suffix == ".json" and not _is_plain_json(data)) or None  # some hosts then skip the file
-    return _values(found)
+        if config.at(state, "enabled") is False:
+            ours[f"hooks.state.{name}.enabled"] = False
+    if any(value for name, value in ours.items() if name.startswith("hooks.")):
+        ours |= {name: config.at(document, name) for name in host.header}
+        if suffix == ".json" and not _is_plain_json(data):  # some hosts skip a file with comments
+            ours["comments"] = True
+    return _values(ours)
 
 
 def _our_hooks(groups: object) -> Iterator[object]:
-    """Each with the rest of its group, which may hold a matcher."""
+    """Each comes with the rest of its group, which may hold a matcher."""
     for group in map(_table, _list(groups)):
         hooks = _list(group["hooks"]) if "hooks" in group else [group]
         if ours := [hook for hook in hooks if _RUNS_THE_GATE.search(str(hook))]:

@@ -5,13 +5,17 @@ added to a stored format, so an old document is recognised by the keys that it l
 so it imports only the standard library at its top.
 """
 
+import contextlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from autocode import findings
+
+if TYPE_CHECKING:  # the Stop hook has no verification
+    from autocode.model.verification import Verification
 
 Document = dict[str, Any]
 
@@ -185,3 +189,73 @@ def _recognise(sentence: str) -> tuple[str, list[str]]:
         if match := re.fullmatch(pattern, sentence):
             return entry.code, [match[1]]
     return _NO_CODE, []
+
+
+# The gate's state, and the files that `hook install` wrote
+
+_OUTCOMES = {"resting": "suspended", "spent": "block_limit"}  # as the first release named them
+
+# The digest of every template in gate/templates that was ever released. An edit adds one, and none is ever taken out.
+RELEASED_TEMPLATES = {
+    "SKILL.md": ("277b0ab980b760ee", "d171bd9baae54908", "9cdd28cabc7c1b54"),
+    "autocode.rules": ("41ad7798b04f8518", "ced612848173e08c"),
+    "opencode.js": ("b8c3503867625959", "ca8ca715aa8b8e88"),
+}
+
+
+def former_files(files: Mapping[str, str]) -> dict[str, str]:
+    """Where the first release put a host's `files`, for those that have moved. Each comes with its template."""
+    skills = [name for name, template in files.items() if template == "SKILL.md"]
+    return {name.replace("/autocode-verify/", "/verify/"): "SKILL.md" for name in skills}
+
+
+def ledger(document: Document) -> Document:
+    outcome = document.get("outcome", "")
+    return document | {"outcome": _OUTCOMES.get(str(outcome), outcome)}
+
+
+def approvals(document: Document) -> Document:
+    """Version 1 kept a finding's sentence as the key, after the digest of the source that the answer holds for."""
+    if document["version"] != 1:
+        return document
+    rows = []
+    for _, (is_yes, reason, at, scope, old_key) in document["answers"]:
+        match = re.fullmatch(r"(?s)([0-9a-f]{64}) (.*)", old_key)
+        source, sentence = match.groups() if match else ("", old_key)
+        rows += [[is_yes, reason, at, scope, source, key] for key in _keys_of_an_answer(sentence)]
+    # Two sentences can lead to one key. The last row counts, and a no must outweigh a yes.
+    rows.sort(key=lambda row: not row[0])
+    return document | {"version": 2, "answers": rows}
+
+
+def _keys_of_an_answer(sentence: str) -> list[str]:
+    """Both a condition's id and its criterion may hold a colon, so the answer holds for each id that it may name."""
+    opening = "A person must approve "
+    if not sentence.startswith(opening):
+        return [approval_key(sentence)]
+    ids = [sentence[len(opening) : colon.start()] for colon in re.finditer(": ", sentence)]
+    return [findings.approval_key(findings.HUMAN_REVIEW.code, [condition_id]) for condition_id in ids]
+
+
+def worktree_of_state(folder: Path) -> Path | None:
+    """Earlier releases named the worktree that a folder of state is for only in its tasks and its approvals."""
+    for path in (folder / "task.json", folder / "approvals.json", *folder.glob("turns/*/task.json")):
+        with contextlib.suppress(OSError, ValueError, TypeError, KeyError, AttributeError):
+            document = json.loads(path.read_bytes())
+            return Path(document.get("content", document)["root"])
+    return None
+
+
+def is_the_gates_record(verification: "Verification", is_commit: Callable[[str], bool]) -> bool:
+    """Earlier releases did not mark the gate's records, so they are known by what only the gate does.
+
+    It defers the suite, and it verifies a turn against a base that is no commit of the user's. Where `verify --auto`
+    has guessed a base, a note says so.
+    """
+    assessments = [report.assessment for report in verification.conditions] + [verification.proof.assessment]
+    for assessment in assessments:
+        if any(finding.code == findings.SUITE_DEFERRED.code for finding in assessment.findings):
+            return True
+    has_guessed_base = any(note.startswith("The base is ") for note in verification.notes)
+    may_be_a_turn = verification.plan.auto and verification.source.kind == "worktree" and not has_guessed_base
+    return may_be_a_turn and not is_commit(verification.pins.base)

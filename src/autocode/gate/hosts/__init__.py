@@ -73,7 +73,8 @@ def named(name: str) -> Host:
 
 
 def text(payload: Document, *keys: str) -> str:
-    return next((value for key in keys if isinstance(value := payload.get(key), str)), "")
+    """The value of the first of these keys that holds a string."""
+    return next((payload[key] for key in keys if isinstance(payload.get(key), str)), "")
 
 
 def _kind_of_stop(payload: Document, subagent: str | None) -> Kind:
@@ -81,8 +82,10 @@ def _kind_of_stop(payload: Document, subagent: str | None) -> Kind:
         return "helper"
     if payload.get("permission_mode") == "plan" or payload.get("status", "completed") != "completed":
         return "paused"
-    work = payload.get("background_tasks")
-    return "deferred" if isinstance(work, list) and any(_will_wake(each, subagent) for each in work) else "stop"
+    background = payload.get("background_tasks")
+    if isinstance(background, list) and any(_will_wake(work, subagent) for work in background):
+        return "deferred"
+    return "stop"
 
 
 def _will_wake(work: object, subagent: str | None) -> bool:

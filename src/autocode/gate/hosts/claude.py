@@ -26,11 +26,10 @@ class Claude(Host):
         return [Path(".claude/settings.local.json"), config.home("CLAUDE_CONFIG_DIR", ".claude") / "settings.json"]
 
     def diagnose(self, root: Path, settings: Document) -> list[str]:
-        managed = [
-            path
-            for folder in MANAGED
-            for path in (*sorted(folder.glob("managed-settings.d/*.json"))[::-1], folder / "managed-settings.json")
-        ]
+        managed: list[Path] = []  # the file that takes precedence comes first
+        for folder in MANAGED:
+            managed += sorted(folder.glob("managed-settings.d/*.json"), reverse=True)
+            managed.append(folder / "managed-settings.json")
         user = config.home("CLAUDE_CONFIG_DIR", ".claude") / "settings.json"
         own = [root / ".claude/settings.local.json", root / self.settings, user]
         return (

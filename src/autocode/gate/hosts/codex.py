@@ -22,10 +22,8 @@ class Codex(Host):
         return main_checkout(root) or root
 
     def other_settings(self) -> list[Path]:
-        return [
-            Path(".codex/config.toml"),
-            *(config.home("CODEX_HOME", ".codex") / name for name in ("config.toml", "hooks.json")),
-        ]
+        home = config.home("CODEX_HOME", ".codex")
+        return [Path(".codex/config.toml"), home / "config.toml", home / "hooks.json"]
 
     def diagnose(self, root: Path, settings: Document) -> list[str]:
         user, required = config.home("CODEX_HOME", ".codex") / "config.toml", SYSTEM / "requirements.toml"

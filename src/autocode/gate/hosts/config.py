@@ -43,6 +43,6 @@ def switched_off(paths: list[Path], setting: str, off: bool) -> list[str]:
     """Says so if the first of the files that has this dotted setting gives it the value `off`."""
     for path in paths:
         if (value := at(read(path), *setting.split("."))) is not None:
-            said = f"The hook does not run while {path} sets {setting} to {json.dumps(off)}. Take that out."
-            return [said] if value is off else []
+            advice = f"The hook does not run while {path} sets {setting} to {json.dumps(off)}. Take that out."
+            return [advice] if value is off else []
     return []

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from autocode.gate.counts import MOST_BLOCKS
-from autocode.gate.event import Answer, Event
+from autocode.gate.event import MOST_BLOCKS, Answer, Event
 from autocode.gate.hosts import SKILL, Document, Host, config, text
 
 
@@ -23,10 +22,10 @@ class Copilot(Host):
 
     def format_answer(self, answer: Answer, event: Event) -> Document | None:
         """VS Code looks for the decision on a Stop one level down."""
-        said = super().format_answer(answer, event)
-        if said and answer.reason and event.is_final:
-            return said | {"hookSpecificOutput": {"hookEventName": "Stop", **said}}
-        return said
+        document = super().format_answer(answer, event)
+        if document and answer.reason and event.is_final:
+            return document | {"hookSpecificOutput": {"hookEventName": "Stop", **document}}
+        return document
 
     def other_settings(self) -> list[Path]:
         return [

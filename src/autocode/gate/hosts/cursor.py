@@ -18,7 +18,7 @@ class Cursor(Host):
 
     def parse_event(self, payload: Document) -> Event:
         name, roots = text(payload, "hook_event_name").lower(), payload.get("workspace_roots")
-        folders = [each for each in roots if isinstance(each, str)] if isinstance(roots, list) else []
+        folders = [root for root in roots if isinstance(root, str)] if isinstance(roots, list) else []
         kind: Kind = "stop" if payload.get("status", "completed") == "completed" else "paused"
         return Event(
             kind="prompt" if "prompt" in name else kind,

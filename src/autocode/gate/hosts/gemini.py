@@ -31,11 +31,13 @@ class Gemini(Host):
 
     def diagnose(self, root: Path, settings: Document) -> list[str]:
         layers = [*SYSTEM, root / self.settings, config.home("GEMINI_CLI_HOME", "") / self.settings]
-        disabled = [
-            f"The hook does not run while {path} lists it in hooksConfig.disabled. Run `/hooks enable {_NAME}`."
-            for path in layers
-            if isinstance(names := config.at(config.read(path), "hooksConfig", "disabled"), list) and _NAME in names
-        ]
+        disabled = []
+        for path in layers:
+            names = config.at(config.read(path), "hooksConfig", "disabled")
+            if isinstance(names, list) and _NAME in names:
+                disabled.append(
+                    f"The hook does not run while {path} lists it in hooksConfig.disabled. Run `/hooks enable {_NAME}`."
+                )
         return (
             config.switched_off(layers, "hooksConfig.enabled", False)
             or disabled

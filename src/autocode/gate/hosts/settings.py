@@ -1,9 +1,11 @@
-"""Adds our entries to a host's settings, or takes them out, and keeps everything else. Pure."""
+"""Adds our entries to a host's settings, or takes them out, and keeps everything else."""
 
 import copy
 import json
+import os
 import re
 import shlex
+import sys
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
@@ -13,20 +15,30 @@ from autocode.inputs.files import unique_keys
 _OURS = r"(if \[ -x .*; fi; exec )?(\S*/)?autocode gate( --(deadline|host)[ =]\S+| --always)*"
 
 
-def command(words: Sequence[str], flags: Sequence[str]) -> str:
-    """The full path serves a host whose PATH lacks us; the bare name, a colleague who shares the file."""
-    gate = " ".join(["gate", *flags])
-    return f"if [ -x {shlex.quote(words[0])} ]; then exec {shlex.join(words)} {gate}; fi; exec autocode {gate}"
+def own_program() -> list[str]:
+    """How to call this installation of autocode from a shell whose PATH may lack it."""
+    script = os.path.join(os.path.dirname(sys.executable), "autocode")
+    # Without -P, a file in the agent's directory could stand in for one of our modules.
+    return [script] if os.access(script, os.X_OK) else [sys.executable, "-P", "-m", "autocode"]
+
+
+def command(flags: Sequence[str]) -> str:
+    """The full path serves a host whose PATH lacks us, and the bare name serves a colleague who shares the file."""
+    program, gate = own_program(), " ".join(["gate", *flags])
+    return f"if [ -x {shlex.quote(program[0])} ]; then exec {shlex.join(program)} {gate}; fi; exec autocode {gate}"
 
 
 def parse(text: str, host: Host) -> Document:
     """Raises ValueError for anything that we could not write back without loss."""
     document = json.loads(text, object_pairs_hook=unique_keys) if text.strip() else {}
     _require(document, dict, "the top level")
+    hooks = _require(document.get("hooks", {}), dict, "hooks")
     for event in host.events.values():
-        for group in _require(_require(document.get("hooks", {}), dict, "hooks").get(event, []), list, event):
-            _require(_require(group, dict, f"each entry of {event}").get("hooks", []), list, f"hooks in {event}")
-    _require(_require(document.get("permissions", {}), dict, "permissions").get("deny", []), list, "deny")
+        for group in _require(hooks.get(event, []), list, event):
+            _require(group, dict, f"each entry of {event}")
+            _require(group.get("hooks", []), list, f"hooks in {event}")
+    permissions = _require(document.get("permissions", {}), dict, "permissions")
+    _require(permissions.get("deny", []), list, "deny")
     return document
 
 
@@ -39,7 +51,9 @@ def render(document: Document, like: str) -> str:
 def ours(document: Document, event: str) -> Iterator[tuple[int, int, Document]]:
     """Each of our hooks, after the number of its group and its number in that group."""
     for place, group in enumerate(document.get("hooks", {}).get(event, [])):
-        yield from ((place, number, hook) for number, hook in enumerate(group.get("hooks", [group])) if _is_ours(hook))
+        for number, hook in enumerate(group.get("hooks", [group])):
+            if _is_ours(hook):
+                yield place, number, hook
 
 
 def with_ours(document: Document, host: Host, hook: Document, events: Collection[str]) -> Document:
@@ -48,9 +62,11 @@ def with_ours(document: Document, host: Host, hook: Document, events: Collection
     for event in host.events.values():
         if event not in events:
             _remove_hooks(document, event)
-        elif present := [found for _, _, found in ours(document, event)]:
-            for found in present:
-                found |= hook | found | {"command": _with_deadline(hook["command"], of=found["command"])}
+        elif installed_hooks := list(ours(document, event)):
+            for _, _, installed in installed_hooks:
+                installed["command"] = _with_deadline(hook["command"], of=installed["command"])
+                for key, value in hook.items():
+                    installed.setdefault(key, value)
         else:
             added = {"hooks": [dict(hook)]} if host.has_groups else dict(hook)
             document.setdefault("hooks", {}).setdefault(event, []).append(added)
@@ -86,7 +102,8 @@ def _remove_hooks(document: Document, event: str) -> None:
     groups = document["hooks"][event]
     for place in places:
         groups[place]["hooks"] = [hook for hook in groups[place].get("hooks", []) if not _is_ours(hook)]
-    _put(document, "hooks", event, [each for place, each in enumerate(groups) if place not in places or each["hooks"]])
+    remaining = [group for place, group in enumerate(groups) if place not in places or group["hooks"]]
+    _put(document, "hooks", event, remaining)
 
 
 def _put(document: Document, section: str, key: str, remaining: list[Any]) -> None:

@@ -73,7 +73,8 @@ def test_the_rest_of_those_files_may_change(hooked):
 def test_the_users_edits_between_turns_are_theirs(hooked):
     assert "is verified" in turn(hooked, {"a.txt": "good\n"}).message
     hooked.project.write(SOFT | OFF)
-    assert turn(hooked, {}) == Answer() and "is verified" in turn(hooked, {"a.txt": "better\n"}).message
+    assert turn(hooked, {}) == Answer(), "the user's edits are no change of the agent's"
+    assert "is verified" in turn(hooked, {"a.txt": "better\n"}).message, "nor do they wait for approval"
     assert hooked.jobs[-1].settings.changed_tests == "report"
 
 
@@ -81,7 +82,8 @@ def test_later_turns_are_held_to_the_old_settings_until_the_edit_is_undone(hooke
     assert waits(turn(hooked, SOFT), "autocode.toml")
     hooked.project.sh("git add -A; git commit -qm soft")
     other = Conversation(hooked.project, "two")
-    assert turn(other, {}) == Answer() and waits(turn(other, {"a.txt": "good\n"}), "autocode.toml")
+    assert turn(other, {}) == Answer(), "a question is still free"
+    assert waits(turn(other, {"a.txt": "good\n"}), "autocode.toml"), "the edit waits in another conversation too"
     assert "is verified" in turn(other, {"autocode.toml": None}).message
     assert {(job.settings.changed_tests, job.settings.jobs) for job in hooked.jobs + other.jobs} == {("ask", 1)}
 
@@ -109,7 +111,8 @@ def test_an_ignored_file_is_refused_and_approved_with_no_record_and_a_yes_is_use
     assert code == 2 and "+disableAllHooks = true" in screen
     assert "leave it on" in turn(hooked, {}).reason
     assert at_terminal(hooked.project, "approve", typing="yes\n")[0] == 0
-    assert hooked.fire(again=True) == Answer() and "is verified" in turn(hooked, {"a.txt": "good\n"}).message
+    assert hooked.fire(again=True) == Answer(), "a yes lets the agent go"
+    assert "is verified" in turn(hooked, {"a.txt": "good\n"}).message, "and it frees later turns"
     hooked.project.write({LOCAL: None})
     assert waits(turn(hooked, OFF), LOCAL)
 
@@ -117,7 +120,8 @@ def test_an_ignored_file_is_refused_and_approved_with_no_record_and_a_yes_is_use
 def test_a_host_that_shows_no_message_has_the_agent_tell_the_user(hooked):
     hooked.prompt()
     hooked.project.write(OFF)
-    assert LOCAL in hooked.fire(shows_messages=False).reason and not hooked.fire(shows_messages=False).reason
+    assert LOCAL in hooked.fire(shows_messages=False).reason, "the agent is sent back to tell the user"
+    assert not hooked.fire(shows_messages=False).reason, "it is sent back only once"
 
 
 @pytest.mark.parametrize("files", [{"a.txt": "good\n"}, SOFT])
@@ -126,8 +130,9 @@ def test_a_new_worktree_is_held_against_its_commit(hooked, files):
     hooked.prompt()
     hooked.project.sh("sleep 0.05; git worktree add -q ../x").strip()
     hooked.project.write({f"../x/{name}": text for name, text in files.items()})
-    said = hooked.fire(cwd=str(hooked.project.scratch / "x"))
-    assert waits(said, "autocode.toml") == (files == SOFT) != ("is verified" in said.message)
+    answer = hooked.fire(cwd=str(hooked.project.scratch / "x"))
+    assert waits(answer, "autocode.toml") == (files == SOFT), "only an edit made in the worktree waits"
+    assert ("is verified" in answer.message) == (files != SOFT)
 
 
 def test_the_record_and_the_verdict_file_wait_too_and_a_yes_frees_the_next_turn(talk):
@@ -145,16 +150,17 @@ def test_the_record_and_the_verdict_file_wait_too_and_a_yes_frees_the_next_turn(
 def test_a_task_waits_for_an_edit_to_its_own_files(buggy):
     buggy.write({"mine.toml": "jobs = 1\n", "../criteria.json": json.dumps(criteria(CHECK))})
     flags = ("--base", "base", "--engine", "none", "--criteria-file", "../criteria.json", "--config", "mine.toml")
-    assert (
-        buggy.autocode("task", "start", *flags).code == buggy.autocode("hook", "install", "--host", "claude").code == 0
-    )
+    assert buggy.autocode("task", "start", *flags).code == 0
+    assert buggy.autocode("hook", "install", "--host", "claude").code == 0
     buggy.write(FIXED).autocode("verify", "--json").expect("PASS")
     buggy.write({"../criteria.json": "{}"})
     assert "criteria.json" in stop(buggy)["systemMessage"]
     buggy.write({"../criteria.json": None, "mine.toml": "no-suite = true\n"})
     done = buggy.autocode("verify", "--json").expect("UNVERIFIED", "mine.toml")
-    assert len(done.json["reasons"]) == 1 and "not done" in stop(buggy)["systemMessage"]
-    assert at_terminal(buggy, "approve", typing="yes\n")[0] == 0 and "is verified" in stop(buggy)["systemMessage"]
+    assert len(done.json["reasons"]) == 1, "an input outside the project may be cleared away"
+    assert "not done" in stop(buggy)["systemMessage"], "the edit to the task's settings waits"
+    assert at_terminal(buggy, "approve", typing="yes\n")[0] == 0
+    assert "is verified" in stop(buggy)["systemMessage"], "a yes opens the gate"
 
 
 def test_under_a_task_a_prompt_tells_the_users_edits_from_the_agents(talk):

@@ -7,8 +7,7 @@ import random
 import pytest
 
 from autocode.gate import storage
-from autocode.gate.counts import MOST_BLOCKS
-from autocode.gate.event import Answer
+from autocode.gate.event import MOST_BLOCKS, Answer
 from tests.gate.conversation import Conversation
 from tests.gate.hooking import at_terminal, start, stop
 from tests.support import project as shop
@@ -21,7 +20,9 @@ def contents(root):
 def test_a_question_costs_nothing_and_writes_nothing_to_the_repository(talk):
     before = contents(talk.project.write({"a.txt": "BAD\n", "new.txt": "mine\n"}).root)
     talk.prompt()
-    assert talk.fire() == Answer() and not talk.jobs and contents(talk.project.root) == before
+    assert talk.fire() == Answer(), "the user's own edits are not held against the agent"
+    assert not talk.jobs, "nothing is verified"
+    assert contents(talk.project.root) == before, "nothing is written"
 
 
 USERS_OWN_WORK = {
@@ -69,17 +70,21 @@ def test_an_interrupted_turn_keeps_its_base_and_its_goal(talk):
 def test_one_stop_counts_once_though_two_entries_fire(talk):
     talk.prompt()
     talk.project.write({"a.txt": "BAD\n"})
-    said = [
+    answers = [
         talk.fire(again=number > 0, entry=entry) for number, order in enumerate(["ab", "ba", "ab"]) for entry in order
     ]
-    assert all(answer.reason for answer in said[:4]) and "not done" in said[4].message and said[5] == Answer()
+    assert all(answer.reason for answer in answers[:4]), "both entries block the first two stops"
+    assert "not done" in answers[4].message, "the third stop escalates"
+    assert answers[5] == Answer(), "the user is told once"
 
 
 def test_with_no_messages_and_no_loop_flag_the_last_block_has_the_agent_tell_the_user(talk):
     talk.prompt()
     talk.project.write({"a.txt": "BAD\n"})
     first, last, after = (talk.fire(again=True, is_again_sure=False, shows_messages=False) for _ in range(3))
-    assert "no message" not in first.reason and "no message" in last.reason and not after.reason
+    assert "no message" not in first.reason, "an early block does not ask the agent to tell the user"
+    assert "no message" in last.reason, "the last block does"
+    assert not after.reason, "then the agent is let go"
 
 
 def test_an_agent_that_wakes_with_no_prompt_is_still_guarded(talk):
@@ -101,7 +106,8 @@ def test_a_turn_follows_the_agent_into_a_new_worktree(talk):
 def test_a_turn_with_no_base_is_not_passed_over_in_silence(talk):
     assert talk.fire() == Answer()
     talk.project.write({"a.txt": "BAD\n"})
-    assert "saw no prompt" in talk.fire().message and talk.fire() == Answer()
+    assert "saw no prompt" in talk.fire().message, "a change with no prompt gives a warning"
+    assert talk.fire() == Answer(), "the warning is given once"
     talk.project.sh(
         "git commit -qam x; git checkout -qb other base; echo 3 > a.txt; git commit -qam y; ! git merge main"
     )
@@ -112,10 +118,12 @@ def test_a_turn_with_no_base_is_not_passed_over_in_silence(talk):
 
 def test_a_warning_is_passed_on_by_the_agent_once_and_never_traps_it(talk, monkeypatch):
     talk.project.write({"a.txt": "BAD\n"})
-    assert "tell the user" in talk.fire(shows_messages=False).reason and talk.fire(shows_messages=False) == Answer()
+    assert "tell the user" in talk.fire(shows_messages=False).reason, "the agent passes the warning on"
+    assert talk.fire(shows_messages=False) == Answer(), "it is sent back only once for that"
     monkeypatch.setenv("XDG_STATE_HOME", str(talk.project.root / "a.txt"))
-    said = talk.fire(shows_messages=False)
-    assert "not verified" in said.message and not said.reason
+    answer = talk.fire(shows_messages=False)
+    assert "not verified" in answer.message
+    assert not answer.reason, "a warning that cannot be marked as told never blocks"
 
 
 def test_a_key_in_a_prompt_is_neither_stored_nor_shown(talk, monkeypatch):
@@ -134,9 +142,11 @@ def test_a_key_in_a_prompt_is_neither_stored_nor_shown(talk, monkeypatch):
 def test_an_open_task_takes_precedence_and_ends_the_turn(talk):
     talk.prompt()
     start(talk.project).write({"a.txt": "good\n"})
-    assert "the task" in talk.fire().message and talk.fire(entry="b") == Answer()
+    assert "the task" in talk.fire().message, "the task answers for the stop"
+    assert talk.fire(entry="b") == Answer(), "a second entry does not verify the turn as well"
     talk.prompt("A question")
-    assert talk.fire() == Answer() and len(talk.jobs) == 1
+    assert talk.fire() == Answer(), "the next prompt notes a new base"
+    assert len(talk.jobs) == 1
 
 
 def test_an_agent_can_give_up_a_turn(talk):
@@ -160,24 +170,27 @@ def test_in_any_sequence_blocks_end_and_no_changed_turn_ends_in_silence(talk, se
     draw, talks, text = random.Random(seed), [talk, Conversation(talk.project, "two")], "one\n"
     settled, began, blocks = {}, {}, dict.fromkeys(talks, 0)  # `began` holds the text at each open turn's prompt
     for step in range(60):
-        each, action = draw.choice(talks), draw.choice(["prompt", "edit", "interrupt", "stop", "stop"])
-        if action == "prompt" or each not in began:
-            each.prompt(f"Step {step}")
-            settled[each], blocks[each] = began.setdefault(each, text), 0
+        speaker, action = draw.choice(talks), draw.choice(["prompt", "edit", "interrupt", "stop", "stop"])
+        if action == "prompt" or speaker not in began:
+            speaker.prompt(f"Step {step}")
+            settled[speaker], blocks[speaker] = began.setdefault(speaker, text), 0
         elif action == "edit":
             text = f"{draw.choice(['BAD', 'good'])} {step}\n"
             talk.project.write({"a.txt": text})
         elif action == "interrupt":
-            assert each.fire(kind="paused") == Answer()
-            if text == began[each]:
-                del began[each]
+            assert speaker.fire(kind="paused") == Answer()
+            if text == began[speaker]:
+                del began[speaker]
         else:
-            said = each.fire(again=blocks[each] > 0)
-            blocks[each] += bool(said.reason)
-            assert (said == Answer()) == (text == settled[each]) and blocks[each] <= MOST_BLOCKS
-            assert ("is verified" in said.message) == (text != settled[each] and "good" in text)
-            if not said.reason:
-                del began[each]
+            answer = speaker.fire(again=blocks[speaker] > 0)
+            blocks[speaker] += bool(answer.reason)
+            assert (answer == Answer()) == (text == settled[speaker]), (
+                "a stop is silent exactly when nothing has changed"
+            )
+            assert blocks[speaker] <= MOST_BLOCKS, "blocks end"
+            assert ("is verified" in answer.message) == (text != settled[speaker] and "good" in text)
+            if not answer.reason:
+                del began[speaker]
 
 
 def test_a_deleted_test_is_sent_back_and_again_after_the_user_said_no(project):

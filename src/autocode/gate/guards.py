@@ -1,0 +1,263 @@
+"""A guard is what an agent's work is held to: a pinned base, conditions and settings. A task or a turn gives one."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from autocode.findings import SETTINGS_EDITED
+from autocode.gate import approvals, storage, turns, watched, working_tree, worktrees
+from autocode.gate.decision import GateState
+from autocode.gate.turns import Turn
+from autocode.gate.watched import NOTHING, Edit, Watched
+from autocode.gate.working_tree import PendingStatus
+from autocode.git import snapshot, staleness
+from autocode.git.run import locate
+from autocode.git.status import WorktreeStatus
+from autocode.git.store import Store, Tree
+from autocode.model.conditions import Plan
+from autocode.model.digest import digest
+from autocode.model.errors import Refused, Trouble
+from autocode.model.job import CandidateRef, Job
+from autocode.model.settings import Settings
+from autocode.record import codec, verdict_file
+from autocode.record.secrets import workspace_mask
+from autocode.record.verdict_file import VerdictSummary
+
+Kind = Literal["task", "turn"]
+
+
+class DamagedTask(Refused):
+    """A task is open, but what it pinned is lost."""
+
+
+class Guard(NamedTuple):
+    kind: Kind
+    id: str  # a turn's guard has the id of that turn
+    opened_at: str
+    home: Path  # where it was opened; the job's root differs once a task has followed the agent into a worktree
+    job: Job
+    watched: Watched = NOTHING  # our settings and our hook as the user left them
+    spec: str = ""  # a task's file of --spec
+    spec_criteria: str = ""  # the digest of the criteria in that file
+    base_tree: str = ""  # a turn's, since a turn may end with nothing changed
+
+
+class _StoredGuard(NamedTuple):
+    id: str
+    opened_at: str
+    root: Path
+    base: str
+    plan: Plan
+    settings: Settings
+    watched: Watched = NOTHING
+    spec: str = ""
+    spec_criteria: str = ""
+    base_tree: str = ""  # this and the rest are stored only for a turn
+    objects: tuple[Path, ...] = ()
+    verdict_file: Path | None = None  # for `turns`, which need not load the job to find it
+
+
+# Finding the guard
+
+
+def current(root: Path) -> Guard | None:
+    """What a command that is run in `root` means: the open task, or else the latest unfinished turn."""
+    return open_task(root) or _of_latest_turn(root)
+
+
+def open_task(root: Path) -> Guard | None:
+    """The task of this checkout, or the one that has followed an agent into it."""
+    return of_task(worktrees.task_home(root), root)
+
+
+def of_task(home: Path, root: Path) -> Guard | None:
+    """The task that was opened in `home`, for work that is done in `root`."""
+    if not os.access(storage.folder(home), os.R_OK | os.X_OK):
+        return None
+    try:
+        return _load("task", storage.task_file(home), home, root)
+    except ValueError as error:
+        if not storage.has_task(home):
+            return None
+        option = "A person can close it with `autocode task drop --force`."
+        raise DamagedTask(f"The open task is damaged ({error}).", option) from error
+
+
+def is_still_open(task: Guard) -> bool:
+    """False once the task has been closed, replaced or damaged."""
+    try:
+        return storage.load(storage.task_file(task.home)).get("id") == task.id
+    except (OSError, ValueError):
+        return False
+
+
+def of_turn(root: Path, turn: Turn) -> Guard:
+    """It is made at the first stop that has changed something, and kept for the rest of the turn."""
+    with storage.locked(root, "turns"):
+        guard = _stored_for(root, turn)
+        if guard is None or guard.id != turn.id:
+            guard = _made_for(root, turn)
+            save(turns.guard_file(storage.turn_folder(root, turn.session)), guard)
+    return guard
+
+
+def _of_latest_turn(root: Path) -> Guard | None:
+    turn = turns.latest(root)
+    guard = _stored_for(root, turn) if turn else None
+    if turn is None or guard is None:
+        return None
+    return guard._replace(watched=turn.watched if turn.is_open else NOTHING)  # after its end, an edit is the user's
+
+
+def _stored_for(root: Path, turn: Turn) -> Guard | None:
+    try:
+        return _load("turn", turns.guard_file(storage.turn_folder(root, turn.session)), root, root)
+    except ValueError:
+        return None
+
+
+def _made_for(root: Path, turn: Turn) -> Guard:
+    """A turn is verified as by `--auto`, against the tree and with the settings that were noted at its prompt."""
+    from autocode.inputs import project_settings  # slow to load, and needed once in a turn
+    from autocode.inputs.builtin import OWN_TESTS, auto_plan, with_prc
+
+    if turn.baseline is None:
+        raise Trouble(f"This turn has no base, because {turn.fault}")
+    folder = storage.turn_folder(root, turn.session)
+    turns.forget_guard(folder)
+    store = Store(locate(root), folder / "base")
+    base = working_tree.commit(store, turn.baseline, folder / "copies")
+    tree = store.resolve(f"{base}^{{tree}}")
+
+    if turn.held_settings is None:
+        defaults = project_settings.project_defaults(Tree(store, tree).read, "as it was at the prompt")
+    else:
+        defaults = project_settings.read_settings(turn.held_settings, "The project's settings before the agent's edit")
+    chosen = project_settings.merged(defaults, {})
+    plan = auto_plan(workspace_mask(root).text(turn.goal), judged=chosen.engine not in (None, "none"))
+    if chosen.prc:
+        plan = with_prc(plan)
+    if chosen.engine is None or plan.conditions == (OWN_TESTS,):  # no reviewer was named, or it has nothing to judge
+        chosen = replace(chosen, engine="none", challenge=False)
+    job = Job(root, base, plan, chosen, objects=(store.objects,))
+    return Guard("turn", turn.id, verdict_file.now(), root, job, turn.watched, base_tree=tree)
+
+
+# Its file
+
+
+def save(path: Path, guard: Guard) -> None:
+    job = guard.job
+    content: dict[str, object] = {"id": guard.id, "opened_at": guard.opened_at, "root": guard.home}
+    content |= {"base": job.base, "plan": job.plan, "settings": job.settings}
+    content |= {"watched": guard.watched, "spec": guard.spec, "spec_criteria": guard.spec_criteria}
+    if guard.kind == "turn":
+        content |= {"base_tree": guard.base_tree, "objects": job.objects, "verdict_file": job.verdict_file}
+    _set_aside_a_folder(path)
+    storage.save(path, codec.encode(content))
+
+
+def close_task(home: Path) -> None:
+    _set_aside_a_folder(storage.task_file(home))
+    storage.task_file(home).unlink(missing_ok=True)
+
+
+def _load(kind: Kind, path: Path, home: Path, root: Path) -> Guard:
+    stored = codec.decode(_StoredGuard, storage.load(path))
+    job = Job(root, stored.base, stored.plan, stored.settings, objects=stored.objects)
+    return Guard(
+        kind,
+        stored.id,
+        stored.opened_at,
+        home,
+        job,
+        stored.watched,
+        stored.spec,
+        stored.spec_criteria,
+        stored.base_tree,
+    )
+
+
+def _set_aside_a_folder(path: Path) -> None:
+    """A folder in the file's place is damage, and must not keep the task open for good."""
+    if path.is_dir():
+        path.rename(path.with_name(f"damaged-{os.urandom(4).hex()}"))
+
+
+# How the work stands
+
+
+def accepted_files(guard: Guard) -> Watched:
+    """What the watched files are held against."""
+    root, accepted = guard.job.root, dict(guard.watched)
+    if accepted and root != guard.home:
+        accepted |= watched.in_worktree(accepted, root, worktrees.first_commit(root, since=0) or guard.job.base)
+    if guard.spec:  # it may be ticked off, as long as its criteria stay the same
+        spec_now = watched.observe(root, [guard.spec])[guard.spec]
+        if spec_now != accepted[guard.spec] and criteria_digest(root / guard.spec) == guard.spec_criteria:
+            accepted[guard.spec] = spec_now
+    for name in watched.whole_files(accepted):  # an input file outside the project may be cleared away
+        if Path(name).is_absolute() and not Path(name).exists():
+            del accepted[name]
+    return accepted
+
+
+def criteria_digest(spec: Path) -> str:
+    from autocode.inputs.spec import load_spec  # slow to load, and a stop needs it only once the spec has changed
+
+    try:
+        conditions = load_spec(spec, "--spec").conditions
+    except Refused:
+        return ""
+    return digest([(condition.id, condition.criterion, condition.method) for condition in conditions])
+
+
+def waiting_edits(guard: Guard) -> tuple[Edit, ...]:
+    return watched.waiting_edits(guard.job.root, accepted_files(guard))
+
+
+def look(guard: Guard, edits: tuple[Edit, ...], pending_status: PendingStatus | None = None) -> GateState:
+    """Holds the verdict on file against the working tree. If the status shows the verified source, that is enough."""
+    root = guard.job.root
+    sealed = verdict_file.read(guard.job.verdict_file)
+    verified = sealed.source if sealed else CandidateRef("worktree", "")
+    status = pending_status() if sealed and pending_status else None
+    if status is None or not staleness.confirms(status, verified):
+        status = _snapshot(root, verified.tree)
+    is_current = (
+        sealed is not None
+        and staleness.confirms(status, verified)
+        and staleness.file_digests(root, verified.carried) == verified.carried
+        and not _is_wrong_about(edits, sealed)
+    )
+    state = GateState(
+        pins=guard.job.pins,
+        tree=status.tree,
+        sealed=sealed,
+        is_stale=not is_current,
+        gave_up=storage.give_up_reason(root, guard.id),
+        edits=edits,
+        is_unchanged=guard.kind == "turn" and status.tree == guard.base_tree,
+    )
+    return with_refusals(root, state)
+
+
+def with_refusals(root: Path, state: GateState) -> GateState:
+    return state._replace(refusals=approvals.refusals(root, state.verdict, [edit.item for edit in state.edits]))
+
+
+def _is_wrong_about(edits: tuple[Edit, ...], verdict: VerdictSummary) -> bool:
+    """An ignored file can be edited or restored with the tree unchanged. That is no cause to ask about a FAIL again."""
+    findings = [finding for _, finding in verdict.findings]
+    named = sum(finding.code == SETTINGS_EDITED.code for finding in findings)
+    return named != len(edits) and all(finding.level != "FAIL" for finding in findings)
+
+
+def _snapshot(root: Path, verified_tree: str) -> WorktreeStatus:
+    with working_tree.temporary_store(root) as store:
+        if store.workspace.root != root:
+            raise Trouble(f"{root} is no longer the root of a Git checkout.")
+        tree = snapshot.working_tree(store)
+        staged = staleness.staged_otherwise(store, tree) if tree == verified_tree else {}  # else it cannot matter
+    return WorktreeStatus(tree, {path: change.after for path, change in staged.items() if change.after})
