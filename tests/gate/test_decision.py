@@ -165,10 +165,6 @@ def test_a_refusal_reaches_the_agent_without_its_option():
     assert "git rm" in messages.cause(Refused("It holds bytecode. Take it out with `git rm --cached`."))
 
 
-def test_a_flag_in_the_text_of_a_refusal_is_kept_from_the_agent():  # MOVED
-    assert messages.cause(Refused("It touches review/. Pass --allow-reserved review.")) == "It touches review/."
-
-
 def test_a_turn_is_told_from_a_task_by_its_kind():
     turn = TASK._replace(kind="turn")
     assert "the change is not verified" in for_agent(turn, unmet())

@@ -85,6 +85,12 @@ def test_bad_flags_block_only_a_task(buggy):
     assert "command is wrong" in stop(buggy, "--deadline", "nan")["reason"], "a bad value blocks"
 
 
+def test_a_refusal_blocks_without_the_flag_that_would_lift_it(unfinished):
+    reason = stop(unfinished.write({"review/notes.txt": "Mine"}))["reason"]
+    assert "reserved folder" in reason
+    assert "--allow-reserved" not in reason
+
+
 def test_background_work_and_our_own_children_pass_silently(unfinished):
     work = [{"id": "child", "type": "subagent", "status": "running"}]
     assert stop(unfinished, background_tasks=work) == {}, "a running subagent will wake the session"

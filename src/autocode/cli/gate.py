@@ -1,6 +1,7 @@
 """`autocode gate`, the hook. A host takes a crash, a stray line or another exit code as permission to stop."""
 
 import contextlib
+import gc
 import json
 import os
 import signal
@@ -39,6 +40,7 @@ def main(argv: list[str]) -> int:
     if argv in (["--help"], ["-h"]):
         print(_HELP)
         return 0
+    gc.set_threshold(50_000)  # most of a firing is spent on imports, which make many objects and no garbage
     flags = _flags([part for word in argv for part in word.split("=", 1)])
     host = hosts.named(flags.host or "claude")
     answer, event = (Answer(), Event()) if os.environ.get(INSIDE) else _answer(flags, host)

@@ -5,7 +5,6 @@ the `option` of every finding and refusal.
 """
 
 import os
-import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
@@ -81,18 +80,10 @@ def masked_guard(guard: Guard | None, mask: Mask) -> Guard | None:
 def cause(error: BaseException) -> str:
     """What went wrong, in words that an agent may see."""
     if isinstance(error, Refused):
-        return _without_flags(one_line(error.text, 900))
+        return one_line(error.text, 900)
     if isinstance(error, Trouble):
-        return _without_flags(one_line(str(error), 900))
+        return one_line(str(error), 900)
     return one_line(f"Internal error ({type(error).__name__}: {error}).", 600)
-
-
-def _without_flags(text: str) -> str:  # MOVED
-    first, *advice = re.split(r"(?<=\.) (?=[A-Z])", text)
-    harmless = [
-        sentence for sentence in advice if not re.search(r"(?<!\S)--[a-z]", re.sub("`git [^`]*`", "", sentence))
-    ]
-    return " ".join([first, *harmless])
 
 
 def last_resort(event: Event, error: BaseException) -> Answer:

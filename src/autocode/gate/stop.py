@@ -64,7 +64,7 @@ def _examine(stop: Stop, deadline: Deadline, status: PendingStatus | None) -> tu
             state = GateState(gave_up=storage.give_up_reason(guard.job.root, guard.id))
             state = state._replace(edits=watched.keep_edits(guard.job.root, guards.accepted_files(guard)))
             state = guards.look(guard, state.edits, status)._replace(fault=stop.fault)
-        if _needs_verifying(stop, state):
+        if not state.is_verified and _needs_verifying(stop, state):
             state = _verify_once(stop, guard, state, deadline)
     except (DeadlinePassed, KeyboardInterrupt):
         return guard, state._replace(out_of_time=True)
