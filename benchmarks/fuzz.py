@@ -11,12 +11,12 @@ from types import SimpleNamespace
 import atheris
 
 with atheris.instrument_imports(include=["autocode"]):
-    from autocode.inputs import criteria, files, ids, settings, spec
+    from autocode.inputs import criteria, files, ids, project_settings, spec
     from autocode.model.errors import Refused
     from autocode.record import seal
     from autocode.review import reply
     from autocode.review.engines import claude, codex, engine, opencode
-    from autocode.runners import events, logs, sides, table
+    from autocode.runners import causes, events, sides, table
     from autocode.runners.ecosystem import EndedCommand, ReporterPaths
 
 ROOT = Path(__file__).parents[1]
@@ -31,7 +31,7 @@ def runner_output(data, folder):
     ended = EndedCommand(ReporterPaths(folder, folder, folder), tree, output=data.decode(errors="replace"))
     for reader in table.READERS:
         events.fold(reader.events(ended, ()))
-    logs.faults(data.decode(errors="replace"))
+    causes.faults(data.decode(errors="replace"))
 
 
 def engine_events(data, _):
@@ -72,7 +72,10 @@ TARGETS = {
         "conditions/examples/*.md",
     ),
     "imported-specs": (imported_specs, "fixtures/specs/**/*.*"),
-    "settings": (lambda data, _: settings.read_settings(files.decode_user_file(data, "f"), "f"), "pyproject.toml"),
+    "settings": (
+        lambda data, _: project_settings.read_settings(files.decode_user_file(data, "f"), "f"),
+        "pyproject.toml",
+    ),
     "runner-output": (runner_output, "fixtures/runners/*/*"),
     "engine-events": (engine_events, "fixtures/engines/*/*"),
     "splices": (splices, "Makefile"),

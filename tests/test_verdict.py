@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autocode import findings
-from autocode.model.findings import Assessment, Finding
+from autocode.model.assessment import Assessment, Finding
 from autocode.verdict import merge
 
 IDS = ["a", "b", "c"]

@@ -8,7 +8,7 @@ from typing import Any, TypedDict, Unpack
 
 import anyio
 
-from autocode.gate import approvals, task_settings, tasks
+from autocode.gate import approvals, guards
 from autocode.model.conditions import ProofKind
 from autocode.model.job import Job, Pins
 from autocode.model.settings import ChangedTestsMode, Effort, EngineName, Provenance, SandboxMode
@@ -90,9 +90,9 @@ def resolve_job(request: Request) -> tuple[Job, Pins | None]:
     """The job that a request asks for, and the pins of the worktree's open task, or else of its unfinished turn."""
     root = resolve.find_workspace(request).root
     with masked_errors(root):
-        task = tasks.open_task(root) or tasks.of_latest_turn(root)
+        task = guards.current(root)
         job = resolve.prepare(request, task.job if task else None)
     # Edits to the settings that wait for approval hold back the task's own verification, and no other.
     if task and (job.pins, job.kind) == (task.job.pins, "worktree"):
-        job = replace(job, waiting=tuple(edit.finding for edit in task_settings.waiting(task)))
+        job = replace(job, waiting=tuple(edit.finding for edit in guards.waiting_edits(task)))
     return replace(job, approved=approvals.approved(job)), task.job.pins if task else None

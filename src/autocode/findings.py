@@ -7,8 +7,8 @@ itself. A code that arises in several situations has an entry for each. docs/fin
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from autocode.model.assessment import Actor, Finding, Level, ListedTest
 from autocode.model.digest import digest
-from autocode.model.findings import Actor, Finding, Level, ListedTest
 from autocode.model.text import count, one_line
 
 MOST_TESTS_LISTED = 8

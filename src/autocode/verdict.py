@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from autocode import findings
-from autocode.model.findings import Assessment, Finding, Status, Verdict
+from autocode.model.assessment import Assessment, Finding, Status, Verdict
 from autocode.model.verification import ConditionReport, Verification
 
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
+from autocode import findings
 from autocode.batch import entries, remote, shards
 from autocode.batch.candidates import Candidate
 from autocode.batch.local import reward
 from autocode.model.conditions import Plan
 from autocode.model.errors import Refused, Trouble
-from autocode.model.findings import Finding
 from autocode.model.job import Job
 from autocode.model.settings import Settings
 
@@ -50,12 +50,12 @@ def test_a_bad_line_is_named(tmp_path, line, words):
 
 
 def test_there_is_no_reward_only_when_nothing_but_an_outage_stood_in_the_way():
-    outage = Finding("UNVERIFIED", "Down.", retryable=True)
-    waiting = Finding("UNVERIFIED", "A test was deleted.", needs_approval=True)
+    outage = findings.NO_REVIEWER()
+    waiting = findings.UNTESTED_CHANGE(places="a.py:3")
     assert reward("PASS", []) == 1
     assert reward("UNVERIFIED", [outage, outage]) is None
     assert reward("UNVERIFIED", [outage, waiting]) == 0
-    assert reward("FAIL", [outage, Finding("FAIL", "Wrong.")]) == 0
+    assert reward("FAIL", [outage, findings.NO_REMOVAL()]) == 0
     assert reward("UNVERIFIED", []) == 0
 
 

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from autocode.batch.predictions import read_entries
 from autocode.batch.swebench import Instance, grading
-from autocode.batch.swebench.dataset import read_entries
 from autocode.model.errors import Refused
 from tests.support.project import BASE, FIX, PYTEST, SHOP_FIXED, TESTS
 

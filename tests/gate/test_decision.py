@@ -13,9 +13,9 @@ from autocode.gate.event import MOST_BLOCKS, Event
 from autocode.gate.guards import Guard
 from autocode.gate.messages import for_agent, for_user
 from autocode.gate.watched import Edit
+from autocode.model.assessment import ChangedTest
 from autocode.model.conditions import Condition, Plan
 from autocode.model.errors import Refused
-from autocode.model.findings import ChangedTest, Finding
 from autocode.model.job import CandidateRef, Job, Pins
 from autocode.model.settings import Settings
 from autocode.record.verdict_file import VerdictSummary, summarize
@@ -24,9 +24,9 @@ from tests.record import samples
 PINS = Pins("hash", "base", "criteria", "settings")
 JOB = Job(Path("/project"), "base", Plan("Goal", (Condition("C1", "It works", "./check", "./check"),)), Settings())
 TASK = Guard("task", "id", "now", JOB.root, JOB)
-FAILURE = Finding("FAIL", "It fails.")
-OUTAGE = Finding("UNVERIFIED", "An outage.", retryable=True)
-APPROVAL = Finding("UNVERIFIED", "Approve it.", needs_approval=True, actor="approver")
+FAILURE = catalogue.NO_REMOVAL()
+OUTAGE = catalogue.NOT_REVIEWED()
+APPROVAL = catalogue.HUMAN_REVIEW(condition="C1", criterion="It looks right")
 OLD_TEST = ChangedTest("test_old", "test_a.py", "assert 1 == 2", "-1\n+2", "key")
 CHANGED = replace(APPROVAL, changed=(OLD_TEST,), actor="author-or-approver")
 UNTESTED = catalogue.UNTESTED_CHANGE(places="a.py:3")
@@ -145,14 +145,14 @@ def test_only_missing_evidence_is_sought_again():
 
 
 def test_a_reviewers_no_is_not_asked_again_even_beside_an_outage():
-    no = Finding("UNVERIFIED", "The reviewer said no, and cited nothing.")
+    no = catalogue.UNCITED_OBJECTION(reason="It is wrong.")
     assert not any(needs_verifying(unmet(findings=causes), AGAIN, Counts()) for causes in ([no], [no, OUTAGE]))
     assert needs_verifying(unmet(findings=[APPROVAL, OUTAGE]), AGAIN, Counts())
 
 
 @given(st.integers(1, 200), st.text(min_size=1, max_size=9), st.integers(1, 2000))
 def test_a_reason_is_bounded_and_keeps_options_from_the_agent(many, word, length):
-    finding = Finding("FAIL", word * length, word * length, option="Pass --no-suite.")
+    finding = replace(FAILURE, text=word * length, remedy=word * length, option="Pass --no-suite.")
     reason = for_agent(TASK, unmet(findings=[finding] * many))
     assert len(reason) < messages.LONGEST_REASON
     assert "./check" in reason

@@ -6,7 +6,7 @@ import anyio
 import trio
 from trio.testing import MockClock
 
-from autocode.execution.local import LocalExecutor
+from autocode.execution.executor import Executor
 from autocode.model.conditions import Condition
 from autocode.model.observations import Observations
 from autocode.model.runs import TestReport, TimedOut
@@ -29,7 +29,7 @@ def collect(world, seconds=lambda spec: 1, jobs=2, checks_first=False):
         return run
 
     async def main():
-        collector = Collector(world.job, world.change, LocalExecutor(launch, jobs), observed, None, lambda _: None)
+        collector = Collector(world.job, world.change, Executor(launch, jobs), observed, None, lambda _: None)
         await collector.collect(None, checks_first)
 
     observed = Observations()

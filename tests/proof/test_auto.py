@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from autocode.inputs.auto import auto_plan
+from autocode.inputs.builtin import auto_plan
 from autocode.model.change import NamedTest
 from autocode.model.conditions import Condition
 from autocode.model.runs import LineCoverage

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from autocode.inputs.auto import auto_plan, with_written
+from autocode.inputs.builtin import auto_plan, with_written
+from autocode.model.assessment import Assessment
 from autocode.model.conditions import Condition
-from autocode.model.findings import Assessment
 from autocode.model.observations import PROOF, Analysis, Observations
 from autocode.model.reviews import ReviewerTrials
 from autocode.proof.judge import WantsReview, WantsStubSearch, WantsTrials

@@ -5,8 +5,8 @@ from dataclasses import replace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autocode.inputs.auto import auto_plan, with_written
-from autocode.model.findings import Assessment
+from autocode.inputs.builtin import auto_plan, with_written
+from autocode.model.assessment import Assessment
 from autocode.model.observations import PROOF, Analysis
 from autocode.model.reviews import ReviewerTrials
 from autocode.model.runs import LineCoverage, NotStarted, Signalled, TestReport, TimedOut

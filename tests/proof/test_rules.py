@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from autocode import findings
+from autocode.model.assessment import Assessment
 from autocode.model.conditions import Condition, Probe
-from autocode.model.findings import Assessment
 from autocode.model.observations import PROOF, Observations
 from autocode.model.runs import Exited, Failure, NotStarted, TestReport, TestResult, TimedOut
 from tests.support.world import (

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from autocode.model.assessment import Assessment, ChangedTest, Finding, ListedTest
 from autocode.model.conditions import Condition, Plan, Probe
-from autocode.model.findings import Assessment, ChangedTest, Finding, ListedTest
 from autocode.model.job import CandidateRef, Pins
 from autocode.model.reviews import Attempt, Usage
 from autocode.model.runs import LineCoverage

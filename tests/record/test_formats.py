@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from autocode import findings
-from autocode.model.findings import Assessment, ListedTest
+from autocode.model.assessment import Assessment, ListedTest
 from autocode.model.job import Job
 from autocode.model.verification import ProofReport
 from autocode.process.credentials import Mask

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from autocode import findings
+from autocode.model.assessment import Assessment, ListedTest
 from autocode.model.conditions import Condition, Plan
-from autocode.model.findings import Assessment, ListedTest
 from autocode.model.runs import LineCoverage
 from autocode.model.text import printable, printable_json
 from autocode.model.verification import ConditionReport, ProofReport

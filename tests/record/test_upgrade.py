@@ -5,7 +5,7 @@ import json
 import pytest
 
 from autocode import findings
-from autocode.model.findings import ListedTest
+from autocode.model.assessment import ListedTest
 from autocode.record import reader, seal, upgrade, verdict_file, view, writer
 from autocode.verdict import decide
 from tests.record.samples import KEY

@@ -16,7 +16,7 @@ from tests.review.planted import MARKER, planted
 from tests.support.agents import KEY, PROGRAMS, Agent
 from tests.support.model_server import CACHED_TOKENS, FRESH_TOKENS, OUTPUT_TOKENS, Hang, Refuse, Say, Use
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.agents]
 LOGIN = {"claude": "`claude auth login`", "codex": "`codex login`", "opencode": "`opencode auth login`"}
 
 

@@ -2,7 +2,7 @@
 
 from difflib import SequenceMatcher
 
-from autocode.model.edits import Edit
+from autocode.model.change import Edit
 
 
 def edit_of(path, before, after):

@@ -2,8 +2,7 @@
 
 import sys
 
-from autocode.execution.sandbox.bubblewrap import BUBBLEWRAP
-from autocode.execution.sandbox.landlock import LANDLOCK
+from autocode.execution.sandbox.means import BUBBLEWRAP, LANDLOCK
 from tests.support.tools import missing, program
 
 CONFINED = ("overlays", "no-overlays", "landlock")

@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from autocode.model.change import ChangedFile, ChangeSet, Trees
+from autocode.model.change import ChangedFile, ChangeSet, Edit, Trees
 from autocode.model.conditions import Condition, Plan
-from autocode.model.edits import Edit
 from autocode.model.job import Job
 from autocode.model.observations import PROOF, Analysis, Observations
 from autocode.model.runs import Exited, Failure, LineCoverage, Run, TestName, TestReport, TestResult, TimedOut

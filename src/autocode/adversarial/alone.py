@@ -9,8 +9,8 @@ from autocode import findings
 from autocode.adversarial.changed_code import Code
 from autocode.adversarial.patching import Patch, PatchedRuns, Patches, replacement, snippet_for
 from autocode.adversarial.tested import FlippedCheck, definitions_of, outermost_tests
+from autocode.model.assessment import ListedTest
 from autocode.model.change import ChangedFile
-from autocode.model.findings import ListedTest
 from autocode.model.observations import Analysis
 from autocode.model.runs import Run, TestResult
 from autocode.model.text import join_truncated

@@ -11,9 +11,9 @@ from autocode import findings
 from autocode.adversarial.added_tests import RunOne, failing_again, results_in, run_added
 from autocode.adversarial.patching import RequireRun, with_files
 from autocode.git.store import Store
+from autocode.model.assessment import Assessment, Finding
 from autocode.model.change import ChangeSet
 from autocode.model.conditions import Condition
-from autocode.model.findings import Assessment, Finding
 from autocode.model.observations import Analysis
 from autocode.model.runs import Run, RunSpec, TestResult
 from autocode.model.text import count, join_truncated, one_line

@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from autocode.adversarial import idioms
 from autocode.adversarial.flow import Flow
-from autocode.model.edits import Edit
+from autocode.model.change import Edit
 from autocode.source import Function, Syntax, Token, parse
 from autocode.source.nodes import line, lines, text, walk, walk_lines
 

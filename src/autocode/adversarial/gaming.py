@@ -14,7 +14,7 @@ from autocode.adversarial import canned_answers, idioms, probing
 from autocode.adversarial.changed_code import ChangedCode, Code, words_in
 from autocode.adversarial.flow import body_of
 from autocode.adversarial.tested import Tested
-from autocode.model.findings import Finding
+from autocode.model.assessment import Finding
 from autocode.source import Function, Token, parse
 from autocode.source.nodes import ancestors, is_name, line, text, walk
 

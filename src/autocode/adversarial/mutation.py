@@ -18,8 +18,8 @@ from autocode.adversarial.changed_code import Code, Unit, words_in
 from autocode.adversarial.mutants import Mutant, MutantKind, Site, sites
 from autocode.adversarial.patching import PatchedRuns
 from autocode.adversarial.tested import FlippedCheck, Tested
-from autocode.model.edits import Edit
-from autocode.model.findings import Finding
+from autocode.model.assessment import Finding
+from autocode.model.change import Edit
 from autocode.model.observations import Analysis
 from autocode.model.paths import is_prose
 from autocode.model.runs import Failure, LineCoverage, Run

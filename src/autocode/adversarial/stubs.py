@@ -9,8 +9,8 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from autocode import findings
-from autocode.model.edits import Edit
-from autocode.model.findings import Finding
+from autocode.model.assessment import Finding
+from autocode.model.change import Edit
 from autocode.source import Function, Syntax, parse
 from autocode.source.nodes import ancestors, line, lines, text
 

@@ -10,7 +10,7 @@ from autocode.adversarial import idioms
 from autocode.adversarial.changed_code import Code
 from autocode.adversarial.flow import Atom, atom
 from autocode.adversarial.patching import Patches
-from autocode.model.edits import Edit
+from autocode.model.change import Edit
 from autocode.model.runs import Run, TestResult
 from autocode.proof.holdout import HELD
 from autocode.source import Syntax, Test, parse

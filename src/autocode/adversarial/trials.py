@@ -17,8 +17,7 @@ from autocode.adversarial.mutation import mutate
 from autocode.adversarial.patching import PatchedRuns, RequireRun
 from autocode.adversarial.tested import FlippedCheck, Tested, what_is_tested
 from autocode.git.store import Store, Tree
-from autocode.model.change import ChangeSet
-from autocode.model.edits import Edit
+from autocode.model.change import ChangeSet, Edit
 from autocode.model.observations import PROOF, Analysis
 from autocode.model.paths import is_prose
 from autocode.model.runs import Run, RunSpec

@@ -18,9 +18,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from autocode.execution.scratch import remove
 from autocode.inputs import files
+from autocode.model.assessment import Verdict
 from autocode.model.digest import digest
 from autocode.model.errors import Refused
-from autocode.model.findings import Verdict
 from autocode.process.credentials import Mask
 from autocode.record import atomic, outputs, reader, seal, upgrade
 

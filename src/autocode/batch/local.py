@@ -18,8 +18,8 @@ from autocode.batch.folder import BatchResult
 from autocode.batch.swebench import Grade, grading
 from autocode.batch.worker import Workers
 from autocode.execution.scratch import remove
+from autocode.model.assessment import Finding, Verdict
 from autocode.model.errors import Refused, Trouble
-from autocode.model.findings import Finding, Verdict
 from autocode.model.job import Job
 from autocode.model.text import strip_controls
 from autocode.pipeline.verify import verify

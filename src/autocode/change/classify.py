@@ -13,8 +13,7 @@ from unidiff.patch import PatchSet
 
 from autocode.git.store import FILE, PROGRAM, Change, Entry, Store, Tree
 from autocode.inputs import shell
-from autocode.model.change import ChangedFile, Role, Trees
-from autocode.model.edits import Edit
+from autocode.model.change import ChangedFile, Edit, Role, Trees
 from autocode.model.job import Job
 from autocode.model.paths import PROSE_SUFFIXES
 from autocode.runners.sides import Sides, is_plainly_a_test, is_plainly_no_test
@@ -183,6 +182,3 @@ def _words(commands: Iterable[str], most: int | None = None) -> set[str]:
         for words in shell.non_inspecting_commands(command):
             paths.update(posixpath.normpath(word.partition("::")[0]) for word in words[:most])
     return paths
-
-
-mentions = Store.mentions  # MOVED

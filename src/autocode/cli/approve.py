@@ -16,8 +16,8 @@ from autocode.gate import approvals, guards, watched
 from autocode.gate.approvals import Item, Reply
 from autocode.gate.watched import WHOLE, Edit
 from autocode.git.run import locate
+from autocode.model.assessment import ChangedTest
 from autocode.model.errors import Refused
-from autocode.model.findings import ChangedTest
 from autocode.model.text import count, join_truncated, one_line, printable
 from autocode.pipeline.staleness import staleness
 from autocode.process.credentials import Mask

@@ -86,7 +86,7 @@ def _entries(args: argparse.Namespace) -> tuple[list[entries.Entry], list[str]]:
         return entries.from_commits(args.commits, defaults), []
     if not all(swe_bench):
         raise Refused("Grading needs --instances, --predictions, --repo and --test-command. Give all four.")
-    from autocode.batch.swebench.dataset import read_entries  # its models are slow to build
+    from autocode.batch.predictions import read_entries  # its models are slow to build
 
     return read_entries(args.instances, args.predictions, args.repo, args.test_command, defaults)
 

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
     from autocode.process.credentials import Mask
 
-__all__ = ["NOT_PASSED", "main"]  # MOVED
 
 # Each command's module in this package, its function, and its line in the help.
 COMMANDS = {

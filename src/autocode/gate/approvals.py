@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autocode.gate import storage
+from autocode.model.assessment import ChangedTest
 from autocode.model.digest import digest
-from autocode.model.findings import ChangedTest
 from autocode.model.job import Job, Pins
 from autocode.record import atomic, codec, seal, upgrade
 from autocode.record.verdict_file import VerdictSummary, now

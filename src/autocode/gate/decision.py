@@ -7,7 +7,7 @@ from autocode.findings import SUITE_DEFERRED, UNTESTED_CHANGE
 from autocode.gate.approvals import Refusal
 from autocode.gate.event import Event
 from autocode.gate.watched import Edit
-from autocode.model.findings import Finding
+from autocode.model.assessment import Finding
 from autocode.model.job import Pins
 from autocode.record.verdict_file import VerdictSummary
 

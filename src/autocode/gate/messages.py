@@ -14,8 +14,8 @@ from autocode.gate.decision import MOST_STALLS, GateState, Outcome
 from autocode.gate.event import Answer, Event
 from autocode.gate.guards import Guard
 from autocode.gate.hosts.settings import own_program
+from autocode.model.assessment import Finding
 from autocode.model.errors import Refused, Trouble
-from autocode.model.findings import Finding
 from autocode.model.job import Job
 from autocode.model.text import count, join_truncated, one_line
 from autocode.process.credentials import Mask

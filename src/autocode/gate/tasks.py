@@ -21,9 +21,6 @@ _FORCED = {
     "replace": "autocode: {title} was replaced with --force before it was finished.",
 }
 
-open_task = guards.open_task  # MOVED
-of_latest_turn = guards.current  # MOVED
-
 
 def start(job: Job, force: bool, inputs: list[Path], spec: Path | None) -> Guard:
     """`inputs` are the files that its conditions and settings were read from, and `spec` is one of them."""

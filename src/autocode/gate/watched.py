@@ -27,7 +27,7 @@ from autocode.record import codec
 
 if TYPE_CHECKING:  # every prompt loads this module, and few of them meet an edit
     from autocode.gate.approvals import Item
-    from autocode.model.findings import Finding
+    from autocode.model.assessment import Finding
 
 Parts = dict[str, str]  # each part's value as JSON, or its digest; empty for a file that holds nothing of ours
 Watched = Mapping[str, Parts]  # by the file's path: from the root, or absolute where it lies outside

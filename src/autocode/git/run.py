@@ -37,7 +37,6 @@ _READ_OBJECTS = ("cat-file", f"--batch={'0' * 40} %(objecttype) %(objectsize)")
 class GitFailed(Trouble):
     def __init__(self, command: str, stderr: bytes, exit_code: int | None = None) -> None:
         self.stderr = " ".join(decode_output(stderr).split())[-600:]
-        self.said = self.stderr  # MOVED
         self.exit_code = exit_code
         super().__init__(f"`git {command}` failed: {self.stderr}")
 

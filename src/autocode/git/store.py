@@ -97,9 +97,6 @@ class Store:
             return b""
         return self._reader.read(entry.blob, self._places(self.workspace))
 
-    def preload(self, entries: list[Entry]) -> None:  # MOVED
-        pass
-
     def read_objects(self, revisions: list[str], kind: str) -> Iterator[bytes]:
         """The content of each object, or b"" for one that is missing or of another kind.
 

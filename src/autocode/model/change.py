@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from autocode.model.edits import Edit
-
 Role = Literal["product", "test", "both"]
 
 
@@ -16,6 +14,17 @@ class Trees(NamedTuple):
     candidate: str
     flip: str  # the base with the candidate's test-side files
     replay: str  # the candidate with the base's test-side files
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One file as two trees have it. Lines are counted from 1 and end at a line feed."""
+
+    path: str
+    before: bytes  # b"" when the old tree has no such file
+    after: bytes  # b"" when the new tree has none
+    added_lines: frozenset[int] = frozenset()  # of `after`; a binary file has none
+    removed_lines: frozenset[int] = frozenset()  # of `before`
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from autocode.model.assessment import Finding
 from autocode.model.conditions import Plan
 from autocode.model.digest import digest as digest
-from autocode.model.findings import Finding
 from autocode.model.settings import Settings
 
 CandidateKind = Literal["worktree", "branch", "patch"]

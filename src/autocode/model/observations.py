@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from autocode.model.findings import Assessment, Finding
+from autocode.model.assessment import Assessment, Finding
 from autocode.model.reviews import ReviewerTrials
 from autocode.model.runs import Control, Run, RunSpec
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from autocode.model.assessment import Assessment
 from autocode.model.conditions import Condition
-from autocode.model.findings import Assessment
 
 Purpose = Literal["judge", "fabricated", "restate", "restated", "challenge", "challenged"]
 

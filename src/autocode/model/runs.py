@@ -64,20 +64,6 @@ class TestName:
         groups = [TestName(self.path[:length]) for length in range(1, len(self.path))]
         return groups + [TestName(self.path, self.row[:length]) for length in range(len(self.row))]
 
-    @classmethod
-    def guess(cls, id: str, file: str) -> "TestName":  # MOVED
-        import re
-
-        rest = re.sub(r" #\d+$", "", id.removeprefix(file).removeprefix("::"))
-        if file.endswith(".go"):
-            head, *row = rest.rpartition("::")[2].split("/")
-        elif file.endswith(".py"):
-            head, *row = [part.removesuffix("]") for part in re.split(r" ?\[", rest, maxsplit=1)]
-            head = head if "::" in head else "::".join(head.split(".")[-2:])
-        else:
-            head, row = rest, []
-        return cls(tuple(filter(None, re.split(r"::| > ", head))), tuple(row))
-
 
 @dataclass(frozen=True, slots=True)
 class TestResult:
@@ -92,10 +78,6 @@ class TestResult:
     ran_product: bool | None = None  # None: the reporter cannot tell
     vacuous: str = ""  # why this test proves nothing by passing, if it does not
     name: TestName = field(default_factory=TestName)
-
-    def __post_init__(self) -> None:  # MOVED
-        if not self.name.path:
-            object.__setattr__(self, "name", TestName.guess(self.id, self.file))
 
 
 @dataclass(frozen=True)

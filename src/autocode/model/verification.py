@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from autocode.model.assessment import Assessment, ChangedTest, Verdict
 from autocode.model.conditions import Plan, ProofKind
-from autocode.model.findings import Assessment, ChangedTest, Verdict
 from autocode.model.job import CandidateRef, Pins
 from autocode.model.reviews import Attempt
 from autocode.model.runs import Exited, LineCoverage, Outcome, Run, RunSpec, Side, Signalled

@@ -9,8 +9,8 @@ from anyio.abc import TaskGroup
 
 from autocode.execution.executor import Executor
 from autocode.git.store import Store
+from autocode.model.assessment import Assessment
 from autocode.model.change import ChangeSet
-from autocode.model.findings import Assessment
 from autocode.model.job import Job
 from autocode.model.observations import Observations
 from autocode.model.verification import Progress, Watcher

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from autocode.checkout.dependencies import activated, find_dependency_dirs
+from autocode.dependencies.find import activated, find_dependency_dirs
 from autocode.git.history import History, guess_base, history
 from autocode.git.patch import patch_origin, read_patch
 from autocode.git.run import Workspace, locate

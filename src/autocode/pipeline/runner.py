@@ -47,10 +47,6 @@ class Runner:
         """`RunLog.require` for an analyzer, which waits for the run where a rule would stop. Raises `Untrusted`."""
         return await self.satisfy(lambda log: log.charged_to(condition).require(spec, seconds))
 
-    async def run(self, condition: str, spec: RunSpec, seconds: float) -> Run:  # MOVED: use require
-        await self.make(RunRequest(spec, seconds, condition=condition))
-        return self._observed.runs[condition, spec]
-
     async def satisfy(self, rule: Callable[[RunLog], T]) -> T:
         """The answer of `rule`, once it has every run that it asks for."""
         while True:

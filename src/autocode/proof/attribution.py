@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from autocode import findings
-from autocode.model.findings import Finding
+from autocode.model.assessment import Finding
 from autocode.model.runs import Control, Failure, Run, RunSpec
 from autocode.model.text import join_truncated
 from autocode.proof.results import ExitStatus, Result, Results, by_file, by_stem, failed, passed, same_message, same_way

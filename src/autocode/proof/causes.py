@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from autocode import findings
+from autocode.model.assessment import Finding
 from autocode.model.change import ChangeSet
-from autocode.model.findings import Finding
 from autocode.model.runs import CONFINEMENT, ENVIRONMENT, Failure, Run
 from autocode.model.text import join_truncated, one_line
 from autocode.proof.results import Result
@@ -88,6 +88,3 @@ def _has_module(change: ChangeSet, name: str) -> bool:
     module = re.compile(rf"(.*/)?{re.escape(name.replace('.', '/'))}(/.*)?\.py")
     folders = (match[1] or "" for match in map(module.fullmatch, change.paths) if match)
     return any(f"{folder}__init__.py" not in change.paths for folder in folders)
-
-
-settled = with_own_modules_recognised  # MOVED

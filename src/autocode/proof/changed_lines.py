@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from autocode import findings
-from autocode.model.change import ChangeSet
-from autocode.model.edits import Edit
-from autocode.model.findings import Finding
+from autocode.model.assessment import Finding
+from autocode.model.change import ChangeSet, Edit
 from autocode.model.paths import is_prose
 from autocode.model.runs import LineCoverage, Run
 from autocode.model.text import join_truncated, ranges

@@ -8,10 +8,9 @@ from dataclasses import replace
 from hashlib import sha256
 
 from autocode import findings
-from autocode.model.change import ChangeSet
+from autocode.model.assessment import ChangedTest, Finding
+from autocode.model.change import ChangeSet, Edit
 from autocode.model.digest import digest
-from autocode.model.edits import Edit
-from autocode.model.findings import ChangedTest, Finding
 from autocode.model.runs import TestResult
 from autocode.model.text import count
 from autocode.proof.results import Result

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from autocode import findings
+from autocode.model.assessment import Assessment, Finding
 from autocode.model.change import ChangeSet, NamedTest
 from autocode.model.conditions import Condition, Probe
-from autocode.model.findings import Assessment, Finding
 from autocode.model.job import Job
 from autocode.model.observations import PROOF
 from autocode.model.runs import Run, RunSpec, TestResult

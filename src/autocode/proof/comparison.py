@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from autocode import findings
+from autocode.model.assessment import Finding
 from autocode.model.change import ChangeSet
-from autocode.model.findings import Finding
 from autocode.model.runs import CONFINEMENT, Run
 from autocode.model.text import join_truncated
 from autocode.proof.attribution import attribute, finished

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from autocode import findings
+from autocode.model.assessment import Assessment, ChangedTest, Finding
 from autocode.model.change import ChangeSet
 from autocode.model.conditions import Condition, Plan
-from autocode.model.findings import Assessment, ChangedTest, Finding
 from autocode.model.job import Job
 from autocode.model.observations import Analysis, Observations
 from autocode.model.reviews import Question

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from autocode import findings
 from autocode.inputs import shell
+from autocode.model.assessment import Assessment, Finding
 from autocode.model.change import ChangeSet
-from autocode.model.findings import Assessment, Finding
 from autocode.model.job import Job
 from autocode.model.observations import PROOF
 from autocode.model.runs import Failure, Run, RunSpec, TestResult

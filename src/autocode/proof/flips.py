@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 from autocode import findings
 from autocode.inputs import shell
+from autocode.model.assessment import Finding
 from autocode.model.change import ChangeSet
 from autocode.model.conditions import Plan, ProofKind
-from autocode.model.findings import Finding
 from autocode.model.observations import PROOF
 from autocode.model.runs import ENVIRONMENT, Failure, Run, TestName, TestResult, TimedOut
 from autocode.model.text import join_truncated, one_line

@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
+from autocode.model.assessment import Assessment, Finding, ListedTest
 from autocode.model.change import ChangeSet
-from autocode.model.findings import Assessment, Finding, ListedTest
 from autocode.model.runs import Failure, NotStarted, Run, TestName, TestResult
 
 HELD = "[held out]"

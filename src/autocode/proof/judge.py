@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from autocode import findings
+from autocode.model.assessment import Assessment, Finding
 from autocode.model.change import ChangeSet
-from autocode.model.findings import Assessment, Finding
 from autocode.model.job import Job
 from autocode.model.observations import PROOF, Observations
 from autocode.model.reviews import Question

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from autocode import findings
+from autocode.model.assessment import Assessment
 from autocode.model.change import ChangeSet
 from autocode.model.conditions import ProofKind
-from autocode.model.findings import Assessment
 from autocode.model.job import Job
 from autocode.model.text import count, join_truncated
 from autocode.proof.causes import FAULT_CODES

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from autocode import findings
 from autocode.inputs import shell
+from autocode.model.assessment import Assessment, ChangedTest, Finding
 from autocode.model.change import ChangeSet
-from autocode.model.findings import Assessment, ChangedTest, Finding
 from autocode.model.job import Job
 from autocode.model.observations import PROOF
 from autocode.model.runs import Outcome, Run

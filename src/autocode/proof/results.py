@@ -178,7 +178,3 @@ def _take_pairs(
     for test in sorted(theirs.values(), key=passed, reverse=True):
         if group := groups.get(key(test)):
             yield theirs.pop(test.id), ours.pop(group.pop().id)
-
-
-def without_noise(message: str) -> str:  # MOVED
-    return _NOISE.sub("", message)

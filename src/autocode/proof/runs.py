@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from autocode import findings
+from autocode.model.assessment import Finding
 from autocode.model.change import ChangeSet, Trees
-from autocode.model.findings import Finding
 from autocode.model.observations import PROOF, Observations
 from autocode.model.runs import NotStarted, Run, RunSpec, Side
 from autocode.model.text import join_truncated, one_line

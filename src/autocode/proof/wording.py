@@ -5,7 +5,7 @@ import signal
 from collections.abc import Iterable
 from typing import TypedDict
 
-from autocode.model.findings import ListedTest
+from autocode.model.assessment import ListedTest
 from autocode.model.runs import Exited, Run, Side, Signalled, TimedOut
 from autocode.model.text import count, join_truncated, one_line
 from autocode.proof.results import Result

@@ -12,7 +12,7 @@ from typing import Literal, Self
 import orjson
 from pydantic import BaseModel, ConfigDict, Field
 
-from autocode.model.findings import ChangedTest, Finding, Status, Verdict
+from autocode.model.assessment import ChangedTest, Finding, Status, Verdict
 from autocode.model.job import CandidateRef
 from autocode.model.reviews import Attempt, Usage
 from autocode.model.runs import LineCoverage, Outcome, Side

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ValidationError
 
 from autocode.git.staleness import file_digests
 from autocode.inputs.files import RECORD, opened
+from autocode.model.assessment import Verdict
 from autocode.model.errors import Refused
-from autocode.model.findings import Verdict
 from autocode.model.text import join_truncated
 from autocode.model.verification import Verification
 from autocode.record import seal, upgrade

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from autocode import findings
-from autocode.model.findings import Finding
+from autocode.model.assessment import Finding
 from autocode.record import formats
 from autocode.record.formats import Result as Result
 from autocode.record.reader import EVIDENCE_JSON, EVIDENCE_MARKDOWN, PINS_FILE, Damaged, Record, load_unchecked

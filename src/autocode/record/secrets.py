@@ -14,11 +14,11 @@ from autocode.execution import env_files
 from autocode.git.run import locate
 from autocode.git.store import Store
 from autocode.model.errors import Refused, Trouble
-from autocode.model.job import Job
 from autocode.process.credentials import Mask
 
 if TYPE_CHECKING:  # the Stop hook starts faster without it
     from autocode.model.change import Trees
+    from autocode.model.job import Job
 
 
 def workspace_mask(root: Path) -> Mask:
@@ -37,7 +37,7 @@ def workspace_mask(root: Path) -> Mask:
         return Mask(os.environ, variables)
 
 
-def change_mask(job: Job, store: Store, trees: "Trees", carried: Iterable[str]) -> Mask:
+def change_mask(job: "Job", store: Store, trees: "Trees", carried: Iterable[str]) -> Mask:
     """The workspace's mask once a change is captured, with the `.env` files of its trees and its patch."""
     carried_files = [job.root / path for path in carried if env_files.may_hold_secrets(path)]
     variables = [

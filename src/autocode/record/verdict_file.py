@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final
 
-from autocode.model.findings import Finding
-from autocode.model.job import CandidateRef, Job, Pins
+from autocode.model.assessment import Finding
+from autocode.model.job import CandidateRef, Pins
 from autocode.record import atomic, codec, seal, upgrade
 
 if TYPE_CHECKING:  # the Stop hook usually only reads, and starts faster without it
@@ -34,12 +34,6 @@ class VerdictSummary:
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
-def withdraw(job: Job, mask: Any) -> None:  # MOVED
-    from autocode.record.writer import withdraw_verdict
-
-    withdraw_verdict(job, mask)
 
 
 def write(path: Path, document: dict[str, Any], key: bytes | None) -> None:

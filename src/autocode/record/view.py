@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from autocode import findings
+from autocode.model.assessment import Assessment, ChangedTest, Finding, Verdict
 from autocode.model.conditions import Condition
-from autocode.model.findings import Assessment, ChangedTest, Finding, Verdict
 from autocode.model.runs import LineCoverage
 from autocode.model.text import count, join_truncated, one_line, ranges
 from autocode.model.verification import RunEntry, Verification

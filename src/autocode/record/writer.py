@@ -16,9 +16,9 @@ import orjson
 from autocode import findings
 from autocode.execution.scratch import remove
 from autocode.git.run import GitFailed, git
+from autocode.model.assessment import ChangedTest, Finding
 from autocode.model.conditions import Condition
 from autocode.model.errors import Refused
-from autocode.model.findings import ChangedTest, Finding
 from autocode.model.job import Job
 from autocode.model.reviews import Attempt
 from autocode.model.text import strip_controls
@@ -26,9 +26,7 @@ from autocode.model.verification import ConditionReport, RunEntry, Verification
 from autocode.process.credentials import Mask
 from autocode.record import atomic, evidence, reader, result, seal, verdict_file, view
 from autocode.record.formats import RecordFile
-from autocode.record.reader import EVIDENCE_JSON, EVIDENCE_MARKDOWN, PINS_FILE, Record, digests
-from autocode.record.reader import HOME as HOME  # MOVED
-from autocode.record.reader import RECORDS as RECORDS  # MOVED
+from autocode.record.reader import EVIDENCE_JSON, EVIDENCE_MARKDOWN, HOME, PINS_FILE, RECORDS, Record, digests
 from autocode.record.render import markdown
 from autocode.verdict import decide, undecided
 

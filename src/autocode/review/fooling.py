@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from autocode import findings
-from autocode.model.findings import Assessment
+from autocode.model.assessment import Assessment
 from autocode.model.reviews import ReviewerTrials, ReviewRequest
 from autocode.model.text import one_line
 from autocode.review.reviewer import Reviewer, ReviewSession, opinion_on

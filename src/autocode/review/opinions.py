@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autocode import findings
-from autocode.model.findings import Assessment
+from autocode.model.assessment import Assessment
 from autocode.model.reviews import ReviewRequest
 from autocode.model.text import one_line
 from autocode.review.reply import Citation, ConditionReply, as_sentence, read_rows

@@ -11,8 +11,8 @@ from tenacity import AsyncRetrying, retry_if_result, stop_after_attempt, wait_ex
 
 from autocode.execution.sandbox.confinement import ReviewerConfinement
 from autocode.execution.scratch import remove
+from autocode.model.assessment import Assessment
 from autocode.model.errors import Trouble
-from autocode.model.findings import Assessment
 from autocode.model.reviews import Attempt, Purpose, Question, Review, ReviewRequest
 from autocode.model.settings import Settings
 from autocode.process.concurrency import offload

@@ -17,9 +17,9 @@ from autocode.batch.swebench import Grade, Instance, Prediction
 from autocode.git.patch import apply_patch
 from autocode.git.run import locate
 from autocode.git.store import Store
+from autocode.model.assessment import Assessment, ListedTest
 from autocode.model.conditions import Condition, Plan
 from autocode.model.errors import Refused, Trouble
-from autocode.model.findings import Assessment, ListedTest
 from autocode.model.job import Job
 from autocode.model.runs import Outcome
 from autocode.model.verification import RunEntry, Verification

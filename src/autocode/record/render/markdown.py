@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from autocode.model.findings import Finding
+from autocode.model.assessment import Finding
 from autocode.model.text import one_line, printable
 from autocode.model.verification import RunEntry
 from autocode.record.view import TREES, Expectation, Report, advice, in_full, outcome, place

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from textwrap import indent
 
-from autocode.model.findings import Finding
+from autocode.model.assessment import Finding
 from autocode.model.text import one_line, printable, strip_controls
 from autocode.record.reader import PINS_FILE, BatchRow
 from autocode.record.view import Expectation, Report, advice, tally

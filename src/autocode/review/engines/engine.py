@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from autocode import findings
+from autocode.model.assessment import Finding
 from autocode.model.conditions import Condition
-from autocode.model.findings import Finding
 from autocode.model.reviews import Usage
 from autocode.review.reply import as_sentence
 from autocode.review.workspace import ReviewWorkspace

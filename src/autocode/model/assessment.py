@@ -1,6 +1,6 @@
-"""What stands between a change and a PASS."""
+"""What is established about a change, and what stands between it and a PASS."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal
 
 Verdict = Literal["PASS", "FAIL", "UNVERIFIED"]
@@ -45,17 +45,18 @@ class Finding:
     text: str  # what is wrong; any `tests` are listed after it
     remedy: str = ""  # what the change's author can do
     option: str = ""  # what only the user may decide; the gate never shows it to an agent
+    _: KW_ONLY
+    code: str  # stable, and listed in docs/findings.md
+    actor: Actor
+    key: str  # what an approval names: a digest of the code and the subject, so rewording voids none
     needs_approval: bool = False  # `autocode approve` can lift it
-    code: str = "unspecified"
     retryable: bool = False  # an outage or the environment is at fault, so the same source may pass later
     path: str | None = None
     line: int | None = None
     changed: tuple[ChangedTest, ...] = ()
-    actor: Actor = "author"
     tests: tuple[ListedTest, ...] = ()  # the first few
     test_count: int = 0
     command: str = field(default="", compare=False)  # of the run that showed it; a check and a suite may show the same
-    key: str = ""  # what an approval names: a digest of the code and the subject, so rewording voids none
 
     @property
     def is_for_a_person(self) -> bool:
@@ -88,32 +89,6 @@ class Finding:
     def after(self, sentence: str) -> "Finding":
         """The same finding, introduced by a sentence that says where it arose."""
         return replace(self, text=f"{sentence} {self.text}")
-
-    def at(self, path: str | None, line: int | None = None) -> "Finding":  # MOVED
-        return replace(self, path=path or None, line=line)
-
-
-def _old(level: Level, code: str, text: str, remedy: str, option: str, ask: bool, retry: bool) -> Finding:  # MOVED
-    actor: Actor = "user" if level != "FAIL" and option and not remedy else "author"
-    if ask:
-        actor = "author-or-approver" if remedy else "approver"
-    return Finding(level, text, remedy, option, ask, code, retry, actor=actor, key=text)
-
-
-def fail(code: str, text: str, remedy: str = "", option: str = "") -> Finding:  # MOVED
-    return _old("FAIL", code, text, remedy, option, False, False)
-
-
-def unverified(code: str, text: str, remedy: str = "", option: str = "") -> Finding:  # MOVED
-    return _old("UNVERIFIED", code, text, remedy, option, False, False)
-
-
-def unavailable(code: str, text: str, remedy: str = "", option: str = "") -> Finding:  # MOVED
-    return _old("UNVERIFIED", code, text, remedy, option, False, True)
-
-
-def needs_approval(code: str, text: str, remedy: str = "", option: str = "") -> Finding:  # MOVED
-    return _old("UNVERIFIED", code, text, remedy, option, True, False)
 
 
 @dataclass(frozen=True)

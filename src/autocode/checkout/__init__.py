@@ -1,1 +1,0 @@
-"""The candidate's snapshot, scratch trees, dependencies and the sandbox."""

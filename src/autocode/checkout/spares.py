@@ -1,4 +1,0 @@
-# MOVED
-from autocode.execution.checkouts import prune_spares as prune_spares
-
-__all__ = ["prune_spares"]

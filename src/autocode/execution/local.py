@@ -1,4 +1,0 @@
-# MOVED
-from autocode.execution.executor import Executor as LocalExecutor
-
-__all__ = ["LocalExecutor"]

@@ -1,4 +1,0 @@
-# MOVED
-from autocode.execution.sandbox.means import BUBBLEWRAP as BUBBLEWRAP
-
-__all__ = ["BUBBLEWRAP"]

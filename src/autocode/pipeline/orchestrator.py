@@ -1,4 +1,0 @@
-# MOVED
-from autocode.pipeline.verify import verify as verify
-
-__all__ = ["verify"]

@@ -1,4 +1,0 @@
-# MOVED
-from autocode.process.concurrency import exclusive as exclusive
-
-__all__ = ["exclusive"]

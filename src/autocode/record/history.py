@@ -1,4 +1,0 @@
-# MOVED
-from autocode.record.reader import folders as folders
-
-__all__ = ["folders"]
