@@ -12,7 +12,7 @@ from tests.support import corpus
 from tests.support.tools import REPOSITORY
 
 SOURCE = REPOSITORY / "src/autocode"
-ENTRIES = {name: value for name, value in vars(findings).items() if isinstance(value, findings.Entry)}
+ENTRIES = {name: value for name, value in vars(findings).items() if isinstance(value, findings.Template)}
 CODES = sorted({entry.code for entry in ENTRIES.values()})
 ACTORS = {"author": "author", "user": "user", "approver": "approver", "author-or-approver": "author or approver"}
 

@@ -20,8 +20,8 @@ AUTHOR_OR_APPROVER: Actor = "author-or-approver"
 
 
 @dataclass(frozen=True)
-class Entry:
-    """The three texts are templates for `str.format`, and have the meanings that they have in a `Finding`."""
+class Template:
+    """An entry of the catalogue. Its fields are those of a `Finding`, and its three texts are for `str.format`."""
 
     code: str
     level: Level
@@ -78,18 +78,18 @@ def approval_key(code: str, subjects: Sequence[str]) -> str:
     return digest([code, sorted(subjects)])[:32]
 
 
-def _fail(code: str, text: str, remedy: str, option: str = "") -> Entry:
+def _fail(code: str, text: str, remedy: str, option: str = "") -> Template:
     """There is evidence against the change, and only its author can do anything about that."""
-    return Entry(code, "FAIL", AUTHOR, text, remedy, option)
+    return Template(code, "FAIL", AUTHOR, text, remedy, option)
 
 
-def _unverified(code: str, actor: Actor, text: str, remedy: str = "", option: str = "") -> Entry:
-    return Entry(code, "UNVERIFIED", actor, text, remedy, option)
+def _unverified(code: str, actor: Actor, text: str, remedy: str = "", option: str = "") -> Template:
+    return Template(code, "UNVERIFIED", actor, text, remedy, option)
 
 
-def _retryable(code: str, actor: Actor, text: str, remedy: str = "", option: str = "") -> Entry:
+def _retryable(code: str, actor: Actor, text: str, remedy: str = "", option: str = "") -> Template:
     """An outage, the environment or an error of ours is at fault, so the same source may pass later."""
-    return Entry(code, "UNVERIFIED", actor, text, remedy, option, retryable=True)
+    return Template(code, "UNVERIFIED", actor, text, remedy, option, retryable=True)
 
 
 _AGAIN = "Run the verification again."
@@ -266,7 +266,7 @@ HELPER_LOOSENED = _unverified(
 
 def _sign_of_gaming(
     code: str, what: str, remedy: str = "Make the code right for every caller and every input."
-) -> Entry:
+) -> Template:
     """No such sign is proof, so each waits for a person."""
     return _unverified(code, AUTHOR_OR_APPROVER, f"{{place}} {what}.", remedy, _APPROVE)
 
@@ -318,7 +318,7 @@ REVIEW_UNSURE = replace(
 _WITHOUT_A_REVIEWER = "{cure} With `--engine none` the checks decide alone."
 
 
-def _no_answer(code: str, actor: Actor, what: str) -> Entry:
+def _no_answer(code: str, actor: Actor, what: str) -> Template:
     remedy = _AGAIN if actor == AUTHOR else ""
     return _retryable(code, actor, f"The reviewer ({{engine}}) {what} {{detail}}", remedy, _WITHOUT_A_REVIEWER)
 

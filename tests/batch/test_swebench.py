@@ -8,6 +8,8 @@ import pytest
 from autocode.batch.predictions import read_entries
 from autocode.batch.swebench import Instance, grading
 from autocode.model.errors import Refused
+from autocode.record.reader import load_unchecked
+from autocode.verdict import decide
 from tests.support.project import BASE, FIX, PYTEST, SHOP_FIXED, TESTS
 
 INSTANCE = {
@@ -145,6 +147,9 @@ def test_resolved_needs_the_lists_and_our_verdict_sees_further(project):
         "stale": (False, 0),
         "empty": (False, 0),
     }, done.out
+    rows = {row["id"]: row for row in map(json.loads, (out / "results.jsonl").read_text().splitlines())}
+    (forged,) = [load_unchecked(out / row["record"]) for name, row in rows.items() if "forges" in name]
+    assert "listed-tests" in [finding.code for _, finding in decide(forged.verification).findings]
     for name, kind in (("right", "resolved"), ("forges", "unresolved"), ("stale", "error"), ("empty", "empty_patch")):
         summary = json.loads((out / f"{name}.run.json").read_text())
         assert (summary[f"{kind}_ids"], summary["incomplete_ids"]) == (["acme__shop-1"], ["acme__shop-2"])

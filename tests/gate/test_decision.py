@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from autocode import findings as catalogue
 from autocode.gate import messages
-from autocode.gate.approvals import Refusal
+from autocode.gate.approvals import Rejection
 from autocode.gate.decision import Best, Counts, GateState, decide, needs_verifying
 from autocode.gate.event import MOST_BLOCKS, Event
 from autocode.gate.guards import Guard
 from autocode.gate.messages import for_agent, for_user
-from autocode.gate.watched import Edit
+from autocode.gate.watched import SettingsEdit
 from autocode.model.assessment import ChangedTest
 from autocode.model.conditions import Condition, Plan
 from autocode.model.errors import Refused
@@ -31,8 +31,8 @@ OLD_TEST = ChangedTest("test_old", "test_a.py", "assert 1 == 2", "-1\n+2", "key"
 CHANGED = replace(APPROVAL, changed=(OLD_TEST,), actor="author-or-approver")
 UNTESTED = catalogue.UNTESTED_CHANGE(places="a.py:3")
 SET_UP = replace(OUTAGE, text="A variable was withheld.", option="Pass --pass-env TOKEN.", actor="user")
-NO = Refusal("no 1", "test_old", "Keep the format.")
-EDIT = Edit("edit 1", "autocode.toml", {"sandbox": (None, "off")})
+NO = Rejection("no 1", "test_old", "Keep the format.")
+EDIT = SettingsEdit("edit 1", "autocode.toml", {"sandbox": (None, "off")})
 FIRST, AGAIN = Event(), Event(again=True)
 
 
@@ -188,7 +188,7 @@ def test_what_only_a_person_can_fix_goes_to_the_person():
 
 def test_a_no_sends_the_agent_back_even_after_it_gave_up_but_not_for_ever():
     waiting = unmet(findings=[CHANGED])
-    refused = waiting._replace(refusals=(NO,))
+    refused = waiting._replace(rejections=(NO,))
     seen = outcomes(waiting, waiting._replace(gave_up="Why?"), *[refused] * 4)
     assert seen == ["blocked", "gave up", "blocked", "blocked", "stalled", "suspended"]
     assert "Keep the format." in for_agent(TASK, refused)

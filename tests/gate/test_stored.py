@@ -13,7 +13,7 @@ from autocode.gate.approvals import Reply
 from autocode.gate.decision import Best, Counts
 from autocode.gate.event import Event
 from autocode.gate.ledger import read_ledger, write_ledger
-from autocode.git.store import Entry
+from autocode.git.store import TreeEntry
 from autocode.model.conditions import Probe
 from autocode.model.job import Pins
 from autocode.record import upgrade, verdict_file
@@ -65,7 +65,7 @@ def test_a_turn_of_the_second_release_opens_with_its_guard(state):
     shutil.copy(GOLDEN / "turn-task.json", folder / "task.json")
     (state / "task.json").unlink()
     turn, guard = turns.read(ROOT, "one"), guards.current(ROOT)
-    notes = Entry("100644", "351be5bf6e17c59ea560546d69654115ecb2fd8d")
+    notes = TreeEntry("100644", "351be5bf6e17c59ea560546d69654115ecb2fd8d")
     assert (turn.prompts, turn.baseline.edits) == (("Make doubling work",), {"old.txt": None, "notes.txt": notes})
     assert (guard.kind, guard.id, guard.base_tree) == ("turn", turn.id, turn.baseline.fingerprint)
     assert guard.job.verdict_file.name == "verdict-7baaa606019b2fe6.json"
@@ -88,11 +88,14 @@ def test_a_ledger_of_the_second_release_is_written_back_byte_for_byte(state):
 
 def test_a_yes_and_a_no_to_the_sentences_of_the_second_release_hold_for_reworded_findings(state):
     job, stored = guards.open_task(ROOT).job, verdict_file.read(state / "verdict.json")
-    first, second = (findings.HUMAN_REVIEW(condition=name, criterion="New", subject=name) for name in ("C1", "C2"))
+    first, second = (
+        findings.HUMAN_REVIEW(condition=condition.id, criterion="New", subject=f"{condition.id}: {condition.criterion}")
+        for condition in job.plan.conditions
+    )
     verdict = replace(stored, findings=(("C1", first), ("C2", second)))
 
     def answers():
-        return approvals.approved(job), [refusal.reason for refusal in approvals.refusals(ROOT, verdict, [])]
+        return approvals.approved(job), [rejection.reason for rejection in approvals.rejections(ROOT, verdict, [])]
 
     yes_to_the_first, yes_to_the_second = (f"{verdict.source.digest} {finding.key}" for finding in (first, second))
     assert answers() == ((yes_to_the_first,), ["Say it in euros"])

@@ -8,7 +8,7 @@ import anyio
 import pytest
 
 from autocode.git.run import GitFailed, locate
-from autocode.git.store import FILE, Entry, Store, Tree
+from autocode.git.store import FILE, Store, Tree, TreeEntry
 from autocode.process.concurrency import offload
 from tests.support.project import Project
 from tests.support.shell import Sleeper, eventually
@@ -34,7 +34,7 @@ def test_it_reads_the_users_objects_and_its_own_past_redirects(project, monkeypa
 def test_a_missing_object_is_an_error_until_its_folder_is_borrowed(project):
     store = store_of(project.start({"own": "own"}))
     library = Project(project.scratch / "library").start({"theirs": "theirs"})
-    theirs = Entry(FILE, library.sh("git rev-parse base:theirs").strip())
+    theirs = TreeEntry(FILE, library.sh("git rev-parse base:theirs").strip())
     with pytest.raises(GitFailed, match="missing"):
         store.read(theirs)
     assert Tree(store, "base").read("own") == b"own"
@@ -79,7 +79,7 @@ def hanging_fetch(project):
 async def test_a_read_that_hangs_can_be_cancelled(project, hanging_fetch):
     store = store_of(project)
     async with anyio.create_task_group() as group:
-        group.start_soon(offload, store.read, Entry(FILE, "1" * 40))
+        group.start_soon(offload, store.read, TreeEntry(FILE, "1" * 40))
         was_fetching = await anyio.to_thread.run_sync(eventually, hanging_fetch.is_alive)
         group.cancel_scope.cancel()
     assert was_fetching and eventually(lambda: not hanging_fetch.is_alive())

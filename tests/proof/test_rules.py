@@ -296,6 +296,20 @@ def test_pasting_the_advice_gives_a_pass(number):
     assert world.having(changed_tests=tuple(json.loads(advice))).outcome() == "PASS"
 
 
+@pytest.mark.parametrize(
+    ("test_id", "pattern"),
+    [
+        ("tests/test_a.py::Cart::test_x [i=1]", "tests.test_a.Cart.test_x [i=1]"),
+        ("tests/test_a.py::Cart::test_x[1]", "tests.test_a.Cart"),
+        ("com.shop.CartTest::adds", "com.shop.CartTest.adds"),
+    ],
+)
+def test_a_changed_test_may_be_listed_by_its_dotted_name(test_id, pattern):
+    world = FIX.where(base={test_id: "passed"}, replay={test_id: "failed"})
+    assert world.outcome() == "UNVERIFIED changed-tests"
+    assert world.having(changed_tests=(pattern,)).outcome() == "PASS"
+
+
 def test_an_approval_holds_until_that_test_changes_again():
     def edited_to(value, neighbour):
         before = "def test_old():\n    assert f() == 1\n"

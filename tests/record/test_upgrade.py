@@ -5,11 +5,14 @@ import json
 import pytest
 
 from autocode import findings
+from autocode.gate.watched import SettingsEdit
 from autocode.model.assessment import ListedTest
+from autocode.model.conditions import Condition
 from autocode.record import reader, seal, upgrade, verdict_file, view, writer
 from autocode.verdict import decide
 from tests.record.samples import KEY
 from tests.support.tools import REPOSITORY
+from tests.support.world import CHECK, World
 
 STORED = REPOSITORY / "fixtures/stored"
 FAILS_DIFFERENTLY = "These tests fail, and the base does not show that they failed in the same way:"
@@ -40,7 +43,8 @@ def standing(record):
 @pytest.mark.parametrize(
     ("sentence", "code", "subjects"),
     [
-        ("A person must approve C2: It looks right", "human-review", ["C2"]),
+        ("A person must approve C2: It looks right", "human-review", ["C2: It looks right"]),
+        ("A person must approve UI: dark: It is dark", "human-review", ["UI: dark: It is dark"]),
         ("No test runs any of the changed lines: a.py:3-4.", "untested-change", ["the change"]),
         (f"{FAILS_DIFFERENTLY}\n  t.py::a: Error: x\n  t.py::b\n", "fails-differently", ["t.py::a", "t.py::b"]),
         ("t.py::a passes only after other tests have run.", "needs-other-tests", ["t.py::a"]),
@@ -48,7 +52,7 @@ def standing(record):
         (
             "t.py::a may pass only because h.py checks less: the change edits that file, and only tests use it.",
             "helper-weakened",
-            ["h.py"],
+            ["t.py::a h.py"],
         ),
         ("a.py:3 treats the tested input 7 as a special case.", "special-case", ["a.py:3"]),
         ("a.py:3 makes a comparison that agrees with any value.", "always-equal", ["a.py:3"]),
@@ -69,13 +73,26 @@ def test_an_old_sentence_gives_todays_key(sentence, code, subjects):
     [
         "5d41402abc4b2a76",
         "Something else.",
-        "A person must approve a: b: c",
         "t.py::a, t.py::b passes only after other tests have run.",
         f"{FAILS_DIFFERENTLY}\n  t.py::a\n  and 3 more\n",
     ],
 )
 def test_a_sentence_whose_subject_is_in_doubt_comes_back_unchanged(sentence):
     assert upgrade.approval_key(sentence) == sentence
+
+
+def test_an_old_yes_holds_for_its_own_condition_and_for_none_with_a_shorter_id():
+    answer = [True, "", "2026-01-01", "scope", f"{'0' * 64} A person must approve UI: dark: It is dark"]
+    keys = [row[-1] for row in upgrade.approvals({"version": 1, "answers": [["id", answer]]})["answers"]]
+    conditions = [Condition(name, "It is dark", "", CHECK, human_review=True) for name in ("UI", "UI: dark")]
+    decision = World().having(conditions=tuple(conditions)).decide(approved=keys)
+    assert [row.result for row in decision.rows] == ["UNVERIFIED", "PASS"]
+
+
+def test_an_old_yes_holds_for_the_same_edit_of_the_settings_and_for_no_other():
+    sentence = "a.json was edited during the agent's work (hooks). It sets what autocode checks, or whether it runs."
+    same, other = (SettingsEdit("1", "a.json", {part: (None, "x")}).finding.key for part in ("hooks", "permissions"))
+    assert same == upgrade.approval_key(sentence) != other
 
 
 def test_the_tests_are_split_from_an_old_text(tmp_path):
@@ -127,7 +144,7 @@ def test_an_old_verdict_file_is_upgraded_with_the_help_of_its_record(tmp_path):
     verdict_file.write(tmp_path / "verdict.json", document, KEY.encode())
     summary = verdict_file.read(tmp_path / "verdict.json")
     assert not summary.had_sandbox
-    assert [finding.key for _, finding in summary.findings] == [findings.approval_key("human-review", ["C1"])]
+    assert [finding.key for _, finding in summary.findings] == [findings.approval_key("human-review", ["C1: x"])]
 
 
 @pytest.mark.parametrize("text", ["[]", "{}", '{"dossier": {"proof": [], "plan": {"proof_kind": 1}}}'])

@@ -24,7 +24,7 @@ _MOST_CALLERS = 20  # a function with a longer chain of private callers is taken
 
 
 class _Sign(NamedTuple):
-    entry: findings.Entry
+    entry: findings.Template
     node: Node
     detail: str = ""
 

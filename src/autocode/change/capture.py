@@ -12,7 +12,7 @@ from autocode.change.named_tests import named_tests
 from autocode.dependencies.manifests import is_manifest, lists_dependencies, may_change_dependencies
 from autocode.git import snapshot
 from autocode.git.staleness import candidate_tree
-from autocode.git.store import FILE, LINK, PROGRAM, SUBMODULE, Change, Entry, Store, Tree
+from autocode.git.store import FILE, LINK, PROGRAM, SUBMODULE, Change, Store, Tree, TreeEntry
 from autocode.model.change import ChangedFile, ChangeSet, NamedTest, Trees
 from autocode.model.errors import Refused
 from autocode.model.job import Job
@@ -84,8 +84,8 @@ def _refuse_unfit(changes: Mapping[str, Change], allowed_folders: Collection[str
 
 def _four_trees(store: Store, base: str, candidate: str, changes: Mapping[str, Change], sides: Sides) -> Trees:
     """The flip tree is the base with the candidate's tests, and the replay tree is the candidate with the base's."""
-    flip: dict[str, Entry | None] = {}
-    replay: dict[str, Entry | None] = {}
+    flip: dict[str, TreeEntry | None] = {}
+    replay: dict[str, TreeEntry | None] = {}
     for path, (before, after) in changes.items():
         if sides.is_test_side(path):
             flip[path] = after
@@ -98,7 +98,7 @@ def _four_trees(store: Store, base: str, candidate: str, changes: Mapping[str, C
     return Trees(base, candidate, store.edited(base, flip), store.edited(candidate, replay))
 
 
-def _spliced(store: Store, path: str, product: Entry | None, tests: Entry | None) -> Entry | None:
+def _spliced(store: Store, path: str, product: TreeEntry | None, tests: TreeEntry | None) -> TreeEntry | None:
     """One version of a file with the test parts of another, or None when that changes nothing."""
     if any(entry and entry.mode not in (FILE, PROGRAM) for entry in (product, tests)):
         return None
@@ -109,7 +109,7 @@ def _spliced(store: Store, path: str, product: Entry | None, tests: Entry | None
     return store.add(spliced, product.mode if product else FILE)
 
 
-def _held_out_files(store: Store, folder: Path) -> dict[str, Entry]:
+def _held_out_files(store: Store, folder: Path) -> dict[str, TreeEntry]:
     """The files under `folder`, ready to be laid over a tree."""
     files = {}
     for parent, subfolders, names in os.walk(folder):

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from unidiff.patch import PatchSet
 
-from autocode.git.store import FILE, PROGRAM, Change, Entry, Store, Tree
+from autocode.git.store import FILE, PROGRAM, Change, Store, Tree, TreeEntry
 from autocode.inputs import shell
 from autocode.model.change import ChangedFile, Edit, Role, Trees
 from autocode.model.job import Job
@@ -125,7 +125,7 @@ def language_glob(path: str) -> str:
     return f"*{posixpath.splitext(path)[1]}"
 
 
-def _numbered_tree(store: Store, entries: Sequence[Entry | None], contents: Sequence[bytes]) -> str:
+def _numbered_tree(store: Store, entries: Sequence[TreeEntry | None], contents: Sequence[bytes]) -> str:
     """A tree of the text files, named by position, so that no path is quoted in the diff or has attributes."""
     rows = []
     for number, (entry, content) in enumerate(zip(entries, contents, strict=True)):

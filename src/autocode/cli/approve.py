@@ -14,7 +14,7 @@ from autocode.cli import NOT_PASSED
 from autocode.cli.parser import Parser
 from autocode.gate import approvals, guards, watched
 from autocode.gate.approvals import Item, Reply
-from autocode.gate.watched import WHOLE, Edit
+from autocode.gate.watched import WHOLE, SettingsEdit
 from autocode.git.run import locate
 from autocode.model.assessment import ChangedTest
 from autocode.model.errors import Refused
@@ -87,7 +87,7 @@ def main(argv: list[str]) -> int:
     return 0 if passes and not still_waiting else NOT_PASSED
 
 
-def _edits(root: Path) -> tuple[Edit, ...]:
+def _edits(root: Path) -> tuple[SettingsEdit, ...]:
     """They can wait with no record, since a turn that edits only an ignored file has nothing to verify."""
     try:
         guard = guards.current(root)
@@ -161,7 +161,7 @@ class _Screen:
     def say(self, text: str) -> None:
         print(printable(self._mask.text(text)))
 
-    def ask(self, root: Path, record: Record | None, edits: tuple[Edit, ...]) -> dict[Item, Reply]:
+    def ask(self, root: Path, record: Record | None, edits: tuple[SettingsEdit, ...]) -> dict[Item, Reply]:
         of_edits = {edit.item: edit for edit in edits}
         of_record = self._introduce(record, [item.key for item in of_edits]) if record else []
         items = [*of_edits, *of_record]
@@ -199,7 +199,7 @@ class _Screen:
         self.say("The old expectation is marked -, and the new one +:" if test.diff else "Its text has not changed.")
         self._print_diff(test.diff)
 
-    def _show_edit(self, root: Path, edit: Edit) -> None:
+    def _show_edit(self, root: Path, edit: SettingsEdit) -> None:
         parts = {name: values for name, values in sorted(edit.parts.items()) if name != WHOLE}
         for name, (old, new) in parts.items():
             if old:
@@ -239,10 +239,13 @@ class _Screen:
 
 def _with_replies(record: Record, replies: dict[Item, Reply]) -> Record:
     """A no is kept in the record's notes, until it is taken back."""
-    heads = {item: f"A person said no ({one_line(item.title)})." for item in replies}
-    notes = [note for note in record.verification.notes if not note.startswith(tuple(heads.values()))]
+    notes, rejections = list(record.verification.notes), dict(record.verification.rejections)
     for item, reply in replies.items():
+        if item.key in rejections:
+            notes.remove(rejections.pop(item.key))
         if not reply.is_yes:
-            notes.append(heads[item] + (f' Their reason: "{reply.reason}".' if reply.reason else ""))
-    noted = replace(record, verification=replace(record.verification, notes=tuple(notes)))
+            reason = f' Their reason: "{reply.reason}".' if reply.reason else ""
+            rejections[item.key] = f"A person said no ({one_line(item.title)}).{reason}"
+            notes.append(rejections[item.key])
+    noted = replace(record, verification=replace(record.verification, notes=tuple(notes), rejections=rejections))
     return writer.approve(noted, [item.key for item, reply in replies.items() if reply.is_yes])

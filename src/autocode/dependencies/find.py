@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autocode.dependencies.manifests import is_manifest, may_have_dependencies_beside
-from autocode.git.store import LINK, Entry, Store
+from autocode.git.store import LINK, Store, TreeEntry
 
 _VENDORED = {"vendor": "autoload.php", "vendor/bundle": "ruby"}  # Composer's and Bundler's, and an entry that each has
 _UPWARD_PATH = re.compile(r"""(?<![\w./-])(?:\./)?(?:\.\./)+[^\s"',;#()<>\[\]]+""")
@@ -106,7 +106,7 @@ def find_neighbours(store: Store, trees: Iterable[str]) -> list[Path]:
     root = store.workspace.root
     listings = [store.entries(tree) for tree in trees]
     manifests = set(filter(is_manifest, set().union(*listings)))
-    files: set[tuple[str, Entry]] = set()
+    files: set[tuple[str, TreeEntry]] = set()
     for listing in listings:
         files.update((path, entry) for path, entry in listing.items() if entry.mode == LINK or path in manifests)
     named = set()

@@ -34,7 +34,7 @@ class Reply(NamedTuple):
     reason: str = ""
 
 
-class Refusal(NamedTuple):
+class Rejection(NamedTuple):
     """A person's no to an item."""
 
     id: str  # differs for each time that they said it
@@ -79,7 +79,7 @@ def approved_scopes(root: Path) -> set[str]:
     return {reply.scope for reply in _read(root).values() if reply.is_yes}
 
 
-def refusals(root: Path, verdict: VerdictSummary | None, other_items: Iterable[Item]) -> tuple[Refusal, ...]:
+def rejections(root: Path, verdict: VerdictSummary | None, other_items: Iterable[Item]) -> tuple[Rejection, ...]:
     items = waiting(verdict) if verdict else []
     items += other_items
     replies = _read(root) if items else {}
@@ -87,7 +87,7 @@ def refusals(root: Path, verdict: VerdictSummary | None, other_items: Iterable[I
     for item in items:
         reply = replies.get(item.id)
         if reply and not reply.is_yes:
-            noes.append(Refusal(f"{item.id[:16]} {reply.at}", item.title, reply.reason))
+            noes.append(Rejection(f"{item.id[:16]} {reply.at}", item.title, reply.reason))
     return tuple(noes)
 
 

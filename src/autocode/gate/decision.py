@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from autocode.findings import SUITE_DEFERRED, UNTESTED_CHANGE
-from autocode.gate.approvals import Refusal
+from autocode.gate.approvals import Rejection
 from autocode.gate.event import Event
-from autocode.gate.watched import Edit
+from autocode.gate.watched import SettingsEdit
 from autocode.model.assessment import Finding
 from autocode.model.job import Pins
 from autocode.record.verdict_file import VerdictSummary
@@ -36,8 +36,8 @@ class GateState(NamedTuple):
     gave_up: str = ""  # the agent's reason
     fault: str = ""  # why there is no verdict
     out_of_time: bool = False
-    refusals: tuple[Refusal, ...] = ()
-    edits: tuple[Edit, ...] = ()  # to our settings or our hook, and not yet approved
+    rejections: tuple[Rejection, ...] = ()
+    edits: tuple[SettingsEdit, ...] = ()  # to our settings or our hook, and not yet approved
     is_unchanged: bool = False  # the tree is the turn's base, so there is nothing to verify
 
     @property
@@ -65,7 +65,7 @@ class GateState(NamedTuple):
         findings = [finding for _, finding in self.findings]
         if self.verdict or self.is_unchanged:
             findings += [edit.finding for edit in self.edits]
-        return bool(findings) and not self.refusals and all(finding.is_for_a_person for finding in findings)
+        return bool(findings) and not self.rejections and all(finding.is_for_a_person for finding in findings)
 
 
 class Best(NamedTuple):
@@ -116,7 +116,7 @@ class Counts(NamedTuple):
 def needs_verifying(state: GateState, event: Event, counts: Counts) -> bool:
     if state.fault or state.out_of_time or state.gave_up or state.is_unchanged or _is_suspended(state, event, counts):
         return False
-    return state.verdict is None or (_may_pass_later(state) and not state.refusals)
+    return state.verdict is None or (_may_pass_later(state) and not state.rejections)
 
 
 def decide(state: GateState, event: Event, counts: Counts) -> tuple[Outcome, Counts]:
@@ -147,7 +147,7 @@ def decide(state: GateState, event: Event, counts: Counts) -> tuple[Outcome, Cou
 def _told_once(state: GateState, event: Event) -> set[str]:
     """What the agent is sent back for once, even where it would otherwise be let go."""
     if not state.is_up_to_a_person:
-        return {refusal.id for refusal in state.refusals}
+        return {rejection.id for rejection in state.rejections}
     subjects = set()
     for _, finding in state.findings:
         subjects |= {test.id for test in finding.changed}
@@ -161,7 +161,7 @@ def _told_once(state: GateState, event: Event) -> set[str]:
 
 def _is_suspended(state: GateState, event: Event, counts: Counts) -> bool:
     """An agent that was let go is guarded again after a new prompt and a new source, or after a person's no."""
-    if any(refusal.id not in counts.sent_back for refusal in state.refusals):
+    if any(rejection.id not in counts.sent_back for rejection in state.rejections):
         return False
     return counts.let_go_at is not None and (event.again or state.tree == counts.let_go_at)
 

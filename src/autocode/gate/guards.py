@@ -9,7 +9,7 @@ from autocode.findings import SETTINGS_EDITED
 from autocode.gate import approvals, storage, turns, watched, working_tree, worktrees
 from autocode.gate.decision import GateState
 from autocode.gate.turns import Turn
-from autocode.gate.watched import NOTHING, Edit, Watched
+from autocode.gate.watched import NOTHING, SettingsEdit, Watched
 from autocode.gate.working_tree import PendingStatus
 from autocode.git import snapshot, staleness
 from autocode.git.run import locate
@@ -81,7 +81,8 @@ def of_task(home: Path, root: Path) -> Guard | None:
         if not storage.has_task(home):
             return None
         option = "A person can close it with `autocode task drop --force`."
-        raise DamagedTask(f"The open task is damaged ({error}).", option) from error
+        why = "it has a form that this release does not know" if isinstance(error, codec.WrongShape) else error
+        raise DamagedTask(f"The open task is damaged ({why}).", option) from error
 
 
 def is_still_open(task: Guard) -> bool:
@@ -213,11 +214,11 @@ def criteria_digest(spec: Path) -> str:
     return digest([(condition.id, condition.criterion, condition.method) for condition in conditions])
 
 
-def waiting_edits(guard: Guard) -> tuple[Edit, ...]:
+def waiting_edits(guard: Guard) -> tuple[SettingsEdit, ...]:
     return watched.waiting_edits(guard.job.root, accepted_files(guard))
 
 
-def look(guard: Guard, edits: tuple[Edit, ...], pending_status: PendingStatus | None = None) -> GateState:
+def look(guard: Guard, edits: tuple[SettingsEdit, ...], pending_status: PendingStatus | None = None) -> GateState:
     """Holds the verdict on file against the working tree. If the status shows the verified source, that is enough."""
     root = guard.job.root
     sealed = verdict_file.read(guard.job.verdict_file)
@@ -240,14 +241,14 @@ def look(guard: Guard, edits: tuple[Edit, ...], pending_status: PendingStatus | 
         edits=edits,
         is_unchanged=guard.kind == "turn" and status.tree == guard.base_tree,
     )
-    return with_refusals(root, state)
+    return with_rejections(root, state)
 
 
-def with_refusals(root: Path, state: GateState) -> GateState:
-    return state._replace(refusals=approvals.refusals(root, state.verdict, [edit.item for edit in state.edits]))
+def with_rejections(root: Path, state: GateState) -> GateState:
+    return state._replace(rejections=approvals.rejections(root, state.verdict, [edit.item for edit in state.edits]))
 
 
-def _is_wrong_about(edits: tuple[Edit, ...], verdict: VerdictSummary) -> bool:
+def _is_wrong_about(edits: tuple[SettingsEdit, ...], verdict: VerdictSummary) -> bool:
     """An ignored file can be edited or restored with the tree unchanged. That is no cause to ask about a FAIL again."""
     findings = [finding for _, finding in verdict.findings]
     named = sum(finding.code == SETTINGS_EDITED.code for finding in findings)

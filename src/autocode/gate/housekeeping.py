@@ -68,7 +68,10 @@ def _mark(record: Record) -> None:
 
 
 def _mark_existing_records(root: Path) -> None:
-    """This is done once in a worktree. From then on, a record with no mark is known to be the user's."""
+    """Marks the records that `upgrade` takes for the gate's, once in a worktree.
+
+    From then on, a record with no mark is known to be the user's.
+    """
     done = storage.folder(root) / "records-marked"
     if done.exists():
         return

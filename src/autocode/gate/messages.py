@@ -58,8 +58,8 @@ _WHY_NOT_DONE: dict[Outcome, str] = {
 
 
 def masked_state(state: GateState, mask: Mask) -> GateState:
-    refusals = tuple(no._replace(title=mask.text(no.title), reason=mask.text(no.reason)) for no in state.refusals)
-    return state._replace(gave_up=mask.text(state.gave_up), fault=mask.text(state.fault), refusals=refusals)
+    rejections = tuple(no._replace(title=mask.text(no.title), reason=mask.text(no.reason)) for no in state.rejections)
+    return state._replace(gave_up=mask.text(state.gave_up), fault=mask.text(state.fault), rejections=rejections)
 
 
 def masked_guard(guard: Guard | None, mask: Mask) -> Guard | None:
@@ -120,8 +120,8 @@ def _why_no_verdict(job: Job | None, state: GateState) -> list[str]:
     if state.out_of_time:
         return [_OUT_OF_TIME]
     if state.is_unchanged and state.edits:
-        if state.refusals:
-            return [*_refusals(state), "Undo that edit, then stop again."]
+        if state.rejections:
+            return [*_rejections(state), "Undo that edit, then stop again."]
         edits = [f"- {one_line(edit.finding.text, 600)}" for edit in state.edits]
         return [*edits, _ASK_FOR_APPROVAL]
     lines = [state.fault or "There is no verdict for this source."]
@@ -137,7 +137,7 @@ def _what_is_unmet(job: Job, state: GateState, verdict: VerdictSummary) -> list[
         (name, finding) for name, finding in state.findings if state.is_up_to_a_person or finding.author_can_act
     ]
     findings.sort(key=lambda named: named[1].is_for_a_person)
-    items = _refusals(state)
+    items = _rejections(state)
     for name, finding in findings:
         items += _items(job, name, finding)
 
@@ -151,11 +151,11 @@ def _what_is_unmet(job: Job, state: GateState, verdict: VerdictSummary) -> list[
     return [*lines, next_step]
 
 
-def _refusals(state: GateState) -> list[str]:
+def _rejections(state: GateState) -> list[str]:
     items = []
-    for refusal in state.refusals:
-        reason = f'\n  Their reason: "{one_line(refusal.reason, 600)}"' if refusal.reason else ""
-        items.append(f"- The user said no: {one_line(refusal.title, 600)}{reason}")
+    for rejection in state.rejections:
+        reason = f'\n  Their reason: "{one_line(rejection.reason, 600)}"' if rejection.reason else ""
+        items.append(f"- The user said no: {one_line(rejection.title, 600)}{reason}")
     return items
 
 

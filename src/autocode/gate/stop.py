@@ -99,7 +99,7 @@ def _verify_once(stop: Stop, guard: Guard, state: GateState, deadline: Deadline)
             return state
         verdict = verify(replace(guard.job, waiting=tuple(edit.finding for edit in state.edits)), deadline)
     state = state._replace(tree=verdict.source.tree, sealed=verdict, is_stale=False)
-    return guards.with_refusals(guard.job.root, state)
+    return guards.with_rejections(guard.job.root, state)
 
 
 def verify(job: Job, deadline: Deadline) -> VerdictSummary:

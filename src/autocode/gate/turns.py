@@ -112,7 +112,9 @@ def _was_refused(root: Path, turn: Turn) -> bool:
     path = _verdict_file(storage.turn_folder(root, turn.session))
     if path is None:
         return False
-    return bool(approvals.refusals(root, verdict_file.read(path), [edit.item for edit in watched.waiting_edits(root)]))
+    return bool(
+        approvals.rejections(root, verdict_file.read(path), [edit.item for edit in watched.waiting_edits(root)])
+    )
 
 
 def _begin(root: Path, session: str, prompt: str) -> Turn:
@@ -290,7 +292,7 @@ def _load(folder: Path) -> Turn:
 def _write(root: Path, turn: Turn) -> None:
     folder = storage.turn_folder(root, turn.session)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    storage.save(folder / "turn.json", codec.encode(turn._asdict()))
+    storage.save(folder / "turn.json", turn._asdict())
 
 
 def _prune(root: Path) -> None:

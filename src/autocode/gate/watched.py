@@ -41,7 +41,7 @@ _RUNS_THE_GATE = re.compile(r"autocode\S* gate\b")
 _REDIRECTS_THE_GATE = re.compile(r"AUTOCODE_\w+|XDG_(STATE|CONFIG)_HOME")
 
 
-class Edit(NamedTuple):
+class SettingsEdit(NamedTuple):
     id: str  # new each time that the edit is made, so that no yes is used twice
     path: str
     parts: dict[str, tuple[str | None, str | None]]  # the accepted value and the new one
@@ -51,7 +51,8 @@ class Edit(NamedTuple):
         from autocode.findings import SETTINGS_EDITED
 
         names = join_truncated(sorted(self.parts.keys() - {WHOLE}))
-        return SETTINGS_EDITED(path=self.path, parts=f" ({names})" if names else "")
+        parts = f" ({names})" if names else ""
+        return SETTINGS_EDITED(path=self.path, parts=parts, subject=self.path + parts)
 
     @property
     def item(self) -> "Item":
@@ -64,12 +65,12 @@ class Edit(NamedTuple):
 # Edits
 
 
-def waiting_edits(root: Path, accepted: Watched = NOTHING) -> tuple[Edit, ...]:
+def waiting_edits(root: Path, accepted: Watched = NOTHING) -> tuple[SettingsEdit, ...]:
     """The edits that were kept earlier, and whatever else differs from `accepted`, unless a person has said yes."""
     return _unapproved(root, _edits(root, accepted))
 
 
-def keep_edits(root: Path, accepted: Watched = NOTHING) -> tuple[Edit, ...]:
+def keep_edits(root: Path, accepted: Watched = NOTHING) -> tuple[SettingsEdit, ...]:
     """Gives the waiting edits, and stores them, so that none is later taken for the user's own."""
     if not _edits(root, accepted) and not _edits_file(root).exists():
         return ()
@@ -82,7 +83,7 @@ def keep_edits(root: Path, accepted: Watched = NOTHING) -> tuple[Edit, ...]:
     return _unapproved(root, edits)
 
 
-def undone(files: Watched, edits: Iterable[Edit]) -> Watched:
+def undone(files: Watched, edits: Iterable[SettingsEdit]) -> Watched:
     """The files as they would be without `edits`."""
     accepted = dict(files)
     for edit in edits:
@@ -92,7 +93,7 @@ def undone(files: Watched, edits: Iterable[Edit]) -> Watched:
     return accepted
 
 
-def _edits(root: Path, accepted: Watched) -> list[Edit]:
+def _edits(root: Path, accepted: Watched) -> list[SettingsEdit]:
     stored = _stored_edits(root)
     if not (stored or accepted):
         return []
@@ -106,11 +107,11 @@ def _edits(root: Path, accepted: Watched) -> list[Edit]:
         is_known = earlier is not None and parts.keys() <= earlier.parts.keys()
         if parts and not is_known:
             still_waiting = earlier.parts if earlier and _unapproved(root, [earlier]) else {}
-            edits[path] = Edit(os.urandom(8).hex(), path, parts | still_waiting)
+            edits[path] = SettingsEdit(os.urandom(8).hex(), path, parts | still_waiting)
     return list(edits.values())
 
 
-def _what_remains(edit: Edit, now: Watched) -> Edit:
+def _what_remains(edit: SettingsEdit, now: Watched) -> SettingsEdit:
     """A host's file that this process does not know of, since its environment differs, counts as it was left."""
     if edit.path not in now:
         return edit
@@ -118,7 +119,7 @@ def _what_remains(edit: Edit, now: Watched) -> Edit:
     return edit._replace(parts=parts)
 
 
-def _unapproved(root: Path, edits: list[Edit]) -> tuple[Edit, ...]:
+def _unapproved(root: Path, edits: list[SettingsEdit]) -> tuple[SettingsEdit, ...]:
     if not edits:
         return ()
     from autocode.gate.approvals import approved_scopes
@@ -127,9 +128,9 @@ def _unapproved(root: Path, edits: list[Edit]) -> tuple[Edit, ...]:
     return tuple(edit for edit in edits if edit.id not in approved)
 
 
-def _stored_edits(root: Path) -> list[Edit]:
+def _stored_edits(root: Path) -> list[SettingsEdit]:
     try:
-        return codec.decode(list[Edit], storage.load(_edits_file(root)).get("edits"))
+        return codec.decode(list[SettingsEdit], storage.load(_edits_file(root)).get("edits"))
     except (OSError, ValueError):
         return []
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from autocode.git import snapshot
 from autocode.git.run import GitFailed, joined, locate
 from autocode.git.status import WorktreeStatus, read_status
-from autocode.git.store import SUBMODULE, Entry, Store
+from autocode.git.store import SUBMODULE, Store, TreeEntry
 from autocode.model.errors import Refused, Trouble
 from autocode.process.capture import HELPERS, Helpers
 
@@ -29,7 +29,7 @@ class Baseline(NamedTuple):
     """The working tree at one moment. It is made a commit only once the agent has changed something."""
 
     head: str  # "" before the first commit
-    edits: dict[str, Entry | None]  # how it differs from `head`; None for a file that is gone
+    edits: dict[str, TreeEntry | None]  # how it differs from `head`; None for a file that is gone
     fingerprint: str  # the same for as long as nothing changes
 
 
@@ -122,9 +122,9 @@ def _packed_commit(store: Store, tree: str, head: str) -> str:
     return commit_id
 
 
-def _edited_files(baseline: Baseline) -> dict[str, Entry]:
+def _edited_files(baseline: Baseline) -> dict[str, TreeEntry]:
     return {path: entry for path, entry in baseline.edits.items() if entry and entry.mode != SUBMODULE}
 
 
-def _name_of_copy(entry: Entry) -> str:
+def _name_of_copy(entry: TreeEntry) -> str:
     return f"{entry.mode}-{entry.blob}"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autocode.git.run import GitFailed, Workspace, joined, locate, names
-from autocode.git.store import SUBMODULE, Entry, Store
+from autocode.git.store import SUBMODULE, Store, TreeEntry
 from autocode.model.errors import Refused
 from autocode.model.text import join_truncated
 
@@ -128,5 +128,5 @@ def _submodule_tree(store: Store, folder: Path, commit: str) -> str:
 
 def _graft(store: Store, index: Path, path: str, tree: str) -> None:
     """Replaces the submodule at `path` with the files of `tree`."""
-    files: dict[str, Entry | None] = {f"{path}/{name}": entry for name, entry in store.entries(tree).items()}
+    files: dict[str, TreeEntry | None] = {f"{path}/{name}": entry for name, entry in store.entries(tree).items()}
     store.update(index, {path: None} | files, len(tree))

@@ -13,7 +13,7 @@ from pathlib import Path
 from autocode.git import snapshot
 from autocode.git.run import Workspace
 from autocode.git.status import WorktreeStatus, read_status
-from autocode.git.store import SUBMODULE, Change, Entry, Store, parse_changes
+from autocode.git.store import SUBMODULE, Change, Store, TreeEntry, parse_changes
 from autocode.model.digest import digest
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import CandidateKind, CandidateRef
@@ -84,7 +84,7 @@ def _difference(store: Store, source: CandidateRef, base: str) -> str | None:
     return None
 
 
-def _index_digest(path: str, entry: Entry | None) -> str:
+def _index_digest(path: str, entry: TreeEntry | None) -> str:
     return digest((path, entry))[:16]
 
 

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from autocode.git import snapshot
 from autocode.git.run import GitFailed, joined, names
-from autocode.git.store import FILE, LINK, PROGRAM, SUBMODULE, Entry, Store, parse_entries
+from autocode.git.store import FILE, LINK, PROGRAM, SUBMODULE, Store, TreeEntry, parse_entries
 from autocode.model.errors import Trouble
 
 _OPTIONS = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall", "--ignore-submodules=all")
@@ -31,9 +31,9 @@ _MOST_FOLDERS = 500  # they are named on one command line
 
 class WorktreeStatus(NamedTuple):
     tree: str
-    staged: dict[str, Entry]  # what the index holds, where that is not what the working tree holds
+    staged: dict[str, TreeEntry]  # what the index holds, where that is not what the working tree holds
     head: str = ""
-    edits: Mapping[str, Entry | None] = {}  # how the working tree differs from `head`
+    edits: Mapping[str, TreeEntry | None] = {}  # how the working tree differs from `head`
 
 
 def read_status(store: Store) -> WorktreeStatus | None:
@@ -74,14 +74,16 @@ def _status_rows(store: Store) -> list[str]:
     return rows if is_ordinary.is_set() else []
 
 
-def _differences(store: Store, rows: list[str], algorithm: str) -> tuple[dict[str, Entry | None], dict[str, Entry]]:
+def _differences(
+    store: Store, rows: list[str], algorithm: str
+) -> tuple[dict[str, TreeEntry | None], dict[str, TreeEntry]]:
     """How the working tree differs from HEAD, and how the index differs from the working tree."""
     root = store.workspace.root
-    edits: dict[str, Entry | None] = {}
+    edits: dict[str, TreeEntry | None] = {}
     staged = {}
     tracked = [row.split(" ", 8) for row in rows if row[0] == _TRACKED]
     for _, states, _, _, index_mode, _, _, index_blob, path in tracked:
-        in_index = Entry(index_mode, index_blob) if int(index_mode) else None
+        in_index = TreeEntry(index_mode, index_blob) if int(index_mode) else None
         state_on_disk = states[1]
         if state_on_disk == ".":
             edits[path] = in_index
@@ -97,18 +99,18 @@ def _differences(store: Store, rows: list[str], algorithm: str) -> tuple[dict[st
     return edits, staged
 
 
-def _entry_on_disk(path: str, algorithm: str) -> Entry:
+def _entry_on_disk(path: str, algorithm: str) -> TreeEntry:
     """No filter is applied, so a file that a filter would alter just fails to confirm."""
     status = os.lstat(path)
     blob = hashlib.new(algorithm, b"blob %d\0" % status.st_size)
     if stat.S_ISLNK(status.st_mode):
         blob.update(os.fsencode(os.readlink(path)))
-        return Entry(LINK, blob.hexdigest())
+        return TreeEntry(LINK, blob.hexdigest())
     if not stat.S_ISREG(status.st_mode):
         raise OSError(f"{path} is not a plain file")
     with open(path, "rb") as file:
         hashlib.file_digest(file, lambda: blob)
-    return Entry(PROGRAM if status.st_mode & stat.S_IXUSR else FILE, blob.hexdigest())
+    return TreeEntry(PROGRAM if status.st_mode & stat.S_IXUSR else FILE, blob.hexdigest())
 
 
 def _folders_above(paths: Iterable[str]) -> list[str]:
@@ -124,11 +126,11 @@ def _depth(folder: str) -> int:
     return folder.count("/") + 1 if folder else 0
 
 
-def _edited_tree(store: Store, commit: str, edits: Mapping[str, Entry | None], folders: list[str]) -> str:
+def _edited_tree(store: Store, commit: str, edits: Mapping[str, TreeEntry | None], folders: list[str]) -> str:
     """The id of the commit's tree with `edits` made, which all lie in `folders`."""
     # Git lists what these folders hold, and leaves out the folders themselves.
     listing = store.git("ls-tree", "-z", commit, "--", *(f"./{folder}/" for folder in folders))
-    contents: dict[str, dict[str, Entry]] = {folder: {} for folder in folders}
+    contents: dict[str, dict[str, TreeEntry]] = {folder: {} for folder in folders}
     for path, entry in {**parse_entries(listing), **edits}.items():
         if entry:
             parent, name = posixpath.split(path)
@@ -137,11 +139,11 @@ def _edited_tree(store: Store, commit: str, edits: Mapping[str, Entry | None], f
         filled = [folder for folder in level if contents[folder]]  # Git keeps no empty folder
         for folder, tree in zip(filled, _make_trees(store, [contents[folder] for folder in filled]), strict=True):
             parent, name = posixpath.split(folder)
-            contents[parent][name] = Entry(_FOLDER, tree)
+            contents[parent][name] = TreeEntry(_FOLDER, tree)
     return _make_trees(store, [contents[""]])[0]
 
 
-def _make_trees(store: Store, listings: list[dict[str, Entry]]) -> list[str]:
+def _make_trees(store: Store, listings: list[dict[str, TreeEntry]]) -> list[str]:
     """The id of each folder, given its entries by name."""
     rows = []
     for listing in listings:

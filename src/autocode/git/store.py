@@ -16,7 +16,7 @@ from autocode.model.paths import PROSE_SUFFIXES
 FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"  # Git's modes
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     blob: str
 
@@ -24,8 +24,8 @@ class Entry(NamedTuple):
 class Change(NamedTuple):
     """None stands for a path that is not there."""
 
-    before: Entry | None
-    after: Entry | None
+    before: TreeEntry | None
+    after: TreeEntry | None
 
 
 class Store:
@@ -36,7 +36,7 @@ class Store:
         self.objects.mkdir(parents=True)
         self.borrowed = [workspace.objects]  # the object folders that Git may read besides ours
         self._index_numbers = itertools.count()
-        self._entries: dict[str, dict[str, Entry]] = {}
+        self._entries: dict[str, dict[str, TreeEntry]] = {}
         self._reader = ObjectReader(workspace.root)
 
     def close(self) -> None:
@@ -78,7 +78,7 @@ class Store:
     def resolve(self, revision: str) -> str:
         return self.git("rev-parse", "--verify", "--end-of-options", revision).decode().strip()
 
-    def entries(self, tree: str) -> dict[str, Entry]:
+    def entries(self, tree: str) -> dict[str, TreeEntry]:
         """Every file of the tree, by its path."""
         if tree not in self._entries:
             self._entries[tree] = parse_entries(self.git("ls-tree", "-r", "-z", "--full-tree", tree))
@@ -92,7 +92,7 @@ class Store:
     def diff(self, old: str, new: str) -> bytes:
         return self.git("diff-tree", "-p", "--no-ext-diff", "--no-textconv", "--no-color", "--find-renames", old, new)
 
-    def read(self, entry: Entry | None) -> bytes:
+    def read(self, entry: TreeEntry | None) -> bytes:
         if entry is None or entry.mode == SUBMODULE or entry.blob in self._unfetched:
             return b""
         return self._reader.read(entry.blob, self._places(self.workspace))
@@ -151,10 +151,10 @@ class Store:
             raise
         return os.fsdecode(output).split("\n")[:-1]
 
-    def add(self, content: bytes, mode: str = FILE) -> Entry:
-        return Entry(mode, self.git("hash-object", "-w", "--stdin", stdin=content).decode().strip())
+    def add(self, content: bytes, mode: str = FILE) -> TreeEntry:
+        return TreeEntry(mode, self.git("hash-object", "-w", "--stdin", stdin=content).decode().strip())
 
-    def edited(self, tree: str, edits: Mapping[str, Entry | None]) -> str:
+    def edited(self, tree: str, edits: Mapping[str, TreeEntry | None]) -> str:
         """`tree` with some paths replaced, or removed for None."""
         if not edits:
             return tree
@@ -168,7 +168,7 @@ class Store:
             self.git("read-tree", tree, index=index)
         return index
 
-    def update(self, index: Path, edits: Mapping[str, Entry | None], id_length: int) -> None:
+    def update(self, index: Path, edits: Mapping[str, TreeEntry | None], id_length: int) -> None:
         """Removals come first, so that a file can take the place of a folder."""
         removals = [f"0 {'0' * id_length}\t{path}" for path, entry in edits.items() if entry is None]
         additions = [f"{entry.mode} {entry.blob}\t{path}" for path, entry in edits.items() if entry]
@@ -205,13 +205,13 @@ class Tree:
         return self._store.read(self.paths[path]) if path in self.paths else None
 
 
-def parse_entries(output: bytes) -> dict[str, Entry]:
+def parse_entries(output: bytes) -> dict[str, TreeEntry]:
     """Reads the output of `git ls-tree -z`."""
     entries = {}
     for row in names(output):
         details, _, path = row.partition("\t")
         mode, _, object_id = details.split()
-        entries[path] = Entry(mode, object_id)
+        entries[path] = TreeEntry(mode, object_id)
     return entries
 
 
@@ -221,7 +221,7 @@ def parse_changes(output: bytes) -> dict[str, Change]:
     changes = {}
     for details, path in zip(fields[::2], fields[1::2], strict=True):
         old_mode, new_mode, old_blob, new_blob, _ = details.removeprefix(":").split()
-        before = Entry(old_mode, old_blob) if int(old_mode) else None
-        after = Entry(new_mode, new_blob) if int(new_mode) else None
+        before = TreeEntry(old_mode, old_blob) if int(old_mode) else None
+        after = TreeEntry(new_mode, new_blob) if int(new_mode) else None
         changes[path] = Change(before, after)
     return changes

@@ -51,13 +51,18 @@ def join_truncated(names: Sequence[str], most: int = 5) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
-def ranges(numbers: Iterable[int]) -> list[str]:
-    """Runs of consecutive numbers, such as "3-5" and "9"."""
-    spans: list[tuple[int, int]] = []
+def spans(numbers: Iterable[int]) -> list[tuple[int, int]]:
+    """The first and the last of each stretch of consecutive numbers."""
+    stretches: list[tuple[int, int]] = []
     for number in sorted(numbers):
-        continues = spans and spans[-1][1] == number - 1
-        spans.append((spans.pop()[0] if continues else number, number))
-    return [f"{first}-{last}" if last > first else str(first) for first, last in spans]
+        continues = stretches and stretches[-1][1] == number - 1
+        stretches.append((stretches.pop()[0] if continues else number, number))
+    return stretches
+
+
+def ranges(numbers: Iterable[int]) -> list[str]:
+    """The same in words, such as "3-5" and "9"."""
+    return [f"{first}-{last}" if last > first else str(first) for first, last in spans(numbers)]
 
 
 def count(number: int, noun: str) -> str:

@@ -118,6 +118,7 @@ class Verification:
     verdict_file: str | None  # None when an open task owns that file
     approved: tuple[str, ...] = ()  # the keys of the findings and changed tests that a person has approved
     changed_lines: dict[str, LineCoverage] = field(default_factory=dict)
+    rejections: dict[str, str] = field(default_factory=dict)  # the note for each no of a person's, by approval key
 
     @property
     def had_sandbox(self) -> bool:

@@ -38,12 +38,13 @@ def _as_regex(pattern: str) -> str:
 
 
 def _spellings(result: Result) -> list[str]:
-    """Its id, its file, and its dotted name, as unittest's users write it."""
+    """Its id, its file, and its dotted names, as the users of unittest, JUnit and Go write them."""
     if not isinstance(result, TestResult):
         return [result.id]
     module = result.file.removesuffix(".py").replace("/", ".")
-    row = "".join(f"[{part}]" for part in result.name.row)
-    return [result.id, result.file, ".".join([module, *result.name.path]) + row]
+    dotted = ".".join([module, *result.name.path])
+    rows = ("".join(f"{space}[{part}]" for part in result.name.row) for space in ("", " "))
+    return [result.id, result.file, result.id.replace("::", "."), *(dotted + row for row in rows)]
 
 
 def for_a_person(lost: Sequence[Result], described: Sequence[ChangedTest], change: ChangeSet, auto: bool) -> Finding:

@@ -207,7 +207,7 @@ def _findings_for(failures: _Failures, run: Run, uninstalled: Sequence[str]) -> 
     return found
 
 
-def _blame(entry: findings.Entry, failing: Sequence[Result], run: Run) -> list[Finding]:
+def _blame(entry: findings.Template, failing: Sequence[Result], run: Run) -> list[Finding]:
     blamed = [result for result in failing if not is_environmental(result)]
     if not blamed:
         return first_environment_fault(run, failing)

@@ -151,7 +151,7 @@ def report(
     if condition.human_review:
         criterion = one_line(condition.criterion)
         assessment += Assessment.of(
-            findings.HUMAN_REVIEW(condition=condition.id, criterion=criterion, subject=condition.id)
+            findings.HUMAN_REVIEW(condition=condition.id, criterion=criterion, subject=f"{condition.id}: {criterion}")
         )
     return ConditionReport(
         id=condition.id,

@@ -158,7 +158,8 @@ def weakened_helper(flip: Flip, change: ChangeSet) -> Finding | None:
         path, line = helper, 0
     else:
         return None
-    return findings.HELPER_WEAKENED(names=join_truncated(flip.ids, 3), path=path, line=line, subject=path)
+    names = join_truncated(flip.ids, 3)
+    return findings.HELPER_WEAKENED(names=names, path=path, line=line, subject=f"{names} {path}")
 
 
 def _only_an_asserting_helper(change: ChangeSet) -> str | None:

@@ -27,7 +27,7 @@ class WrongShape(ValueError):
 
 
 def encode(value: object) -> Any:
-    """A dataclass becomes an object, and a named tuple an array. Pass `value._asdict()` to get an object instead."""
+    """A dataclass becomes an object, and a named tuple an array."""
     if dataclasses.is_dataclass(value):
         return {field.name: encode(getattr(value, field.name)) for field in dataclasses.fields(value)}
     if isinstance(value, Mapping):
@@ -52,7 +52,7 @@ def _decode(annotation: Any, data: Any, where: str) -> Any:
         return _checked(data, where, *_PLAIN[annotation])
     if annotation is Path:
         return Path(_checked(data, where, str))
-    origin, arguments = get_origin(annotation), get_args(annotation)
+    origin, arguments = _parts(annotation)
     if origin is None:
         return _instance(annotation, data, where)
     if origin is Literal:
@@ -106,6 +106,11 @@ def _checked(data: Any, where: str, *allowed: type) -> Any:
     if type(data) not in allowed:
         raise WrongShape(f"{where} is of type {type(data).__name__}, and should be of type {allowed[0].__name__}")
     return data
+
+
+@cache
+def _parts(annotation: Any) -> tuple[Any, tuple[Any, ...]]:
+    return get_origin(annotation), get_args(annotation)
 
 
 @cache

@@ -44,7 +44,7 @@ def record(document: Document) -> Document:
         for finding in report["assessment"]["findings"]:
             if "key" not in finding:
                 old_findings.append((finding["text"], finding))
-                _upgrade_finding(finding, report.get("id", ""))
+                _upgrade_finding(finding)
 
     # Two sentences can lead to one key, and a yes to one of them must not lift the other.
     approved = verification.get("approved", [])
@@ -59,7 +59,7 @@ def verdict_file(document: Document) -> Document:
     """Upgrades a verdict file in place."""
     for finding in document["findings"]:
         if "key" not in finding:
-            _upgrade_finding(finding, finding["conditionId"])
+            _upgrade_finding(finding)
     if "hadSandbox" not in document:
         document["hadSandbox"] = _had_sandbox(Path(document["record"]))
     return document
@@ -87,14 +87,9 @@ def _upgrade_proof(proof: Document, demanded_kind: str) -> None:
     proof["changed_tests"] = [{"id": name, "path": "", "message": "", "diff": "", "key": ""} for name in names]
 
 
-def _upgrade_finding(finding: Document, condition_id: str) -> None:
+def _upgrade_finding(finding: Document) -> None:
     sentence = finding["text"]
-    if not finding["for_person"]:
-        code, subjects = _NO_CODE, list[str]()
-    elif sentence.startswith(f"A person must approve {condition_id}: "):
-        code, subjects = findings.HUMAN_REVIEW.code, [condition_id]
-    else:
-        code, subjects = _recognise(sentence)
+    code, subjects = _recognise(sentence) if finding["for_person"] else (_NO_CODE, [])
     finding.setdefault("code", code)
     finding["key"] = findings.approval_key(code, subjects) if subjects else sentence
     finding["actor"] = _actor(finding)
@@ -151,14 +146,14 @@ def is_swebench_report_without_checksum(data: bytes) -> bool:
 _FAILS_DIFFERENTLY = "These tests fail, and the base does not show that they failed in the same way:"
 _UNTESTED_CHANGE = "No test runs any of the changed lines: "
 
-# Each pattern's group is the approval's subject. A sentence that leaves its subject in doubt fits none of them.
+# A pattern's groups make up the approval's subject. A sentence that leaves its subject in doubt fits none of them.
 _PLACE = r"(.+?:\d+)"
 _SENTENCES = {
-    r"A person must approve ((?:(?!: ).)+): (?:(?!: ).)*": findings.HUMAN_REVIEW,
-    r".+ may pass only because (.+) checks less: the change edits that file, .+": findings.HELPER_WEAKENED,
+    r"(?s)A person must approve (.+)": findings.HUMAN_REVIEW,
+    r"(.+) may pass only because( .+) checks less: the change edits that file, .+": findings.HELPER_WEAKENED,
     r"((?:(?!, | and \d+ more).)+) passes only after other tests have run\.": findings.NEEDS_OTHER_TESTS,
     r"(.+) fails with the assertion helpers that the base has in .+": findings.HELPER_LOOSENED,
-    r"(.+) was edited during the agent's work.+": findings.SETTINGS_EDITED,
+    r"(.+) was edited during the agent's work( \(.+\))?\. It sets .+": findings.SETTINGS_EDITED,
     rf"{_PLACE} treats the tested input .+": findings.SPECIAL_CASE,
     rf"{_PLACE} .*agrees with any value.*": findings.ALWAYS_EQUAL,
     rf"{_PLACE} answers by the number of calls so far.+": findings.CALL_COUNT,
@@ -187,7 +182,7 @@ def _recognise(sentence: str) -> tuple[str, list[str]]:
         return findings.FAILS_DIFFERENTLY.code, [test["id"] for test in tests]
     for pattern, entry in _SENTENCES.items():
         if match := re.fullmatch(pattern, sentence):
-            return entry.code, [match[1]]
+            return entry.code, ["".join(match.groups(""))]
     return _NO_CODE, []
 
 
@@ -222,19 +217,10 @@ def approvals(document: Document) -> Document:
     for _, (is_yes, reason, at, scope, old_key) in document["answers"]:
         match = re.fullmatch(r"(?s)([0-9a-f]{64}) (.*)", old_key)
         source, sentence = match.groups() if match else ("", old_key)
-        rows += [[is_yes, reason, at, scope, source, key] for key in _keys_of_an_answer(sentence)]
+        rows.append([is_yes, reason, at, scope, source, approval_key(sentence)])
     # Two sentences can lead to one key. The last row counts, and a no must outweigh a yes.
     rows.sort(key=lambda row: not row[0])
     return document | {"version": 2, "answers": rows}
-
-
-def _keys_of_an_answer(sentence: str) -> list[str]:
-    """Both a condition's id and its criterion may hold a colon, so the answer holds for each id that it may name."""
-    opening = "A person must approve "
-    if not sentence.startswith(opening):
-        return [approval_key(sentence)]
-    ids = [sentence[len(opening) : colon.start()] for colon in re.finditer(": ", sentence)]
-    return [findings.approval_key(findings.HUMAN_REVIEW.code, [condition_id]) for condition_id in ids]
 
 
 def worktree_of_state(folder: Path) -> Path | None:

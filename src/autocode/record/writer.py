@@ -209,12 +209,12 @@ def write(verification: Verification, staging: Path, folder: Path, key: bytes | 
 
 def approve(record: Record, approval_keys: Collection[str]) -> Record:
     """Seals the record again with these approvals. Its verdict file follows, unless a later run has replaced that."""
-    key, before = seal.load_key(), record.verification
+    seal_key, before = seal.load_key(), record.verification
     after = replace(before, approved=tuple(dict.fromkeys((*before.approved, *approval_keys))))
     owns_verdict_file = _owns_verdict_file(before)
-    approved = Record(after, record.folder, _seal(after, record.folder, key))
+    approved = Record(after, record.folder, _seal(after, record.folder, seal_key))
     if owns_verdict_file:
-        _write_verdict_file(approved, key)
+        _write_verdict_file(approved, seal_key)
     return approved
 
 
@@ -223,8 +223,7 @@ def _owns_verdict_file(verification: Verification) -> bool:
     stored, own = verdict_file.read(Path(verification.verdict_file or "")), verdict_file.summarize(verification)
     if stored is None or (stored.pins, stored.source.digest) != (own.pins, own.source.digest):
         return False
-    own_findings = {finding.description for _, finding in own.findings}
-    return all(finding.description in own_findings for _, finding in stored.findings)
+    return {finding.key for _, finding in stored.findings} <= {finding.key for _, finding in own.findings}
 
 
 def _write_verdict_file(record: Record, key: bytes | None) -> None:

@@ -1,9 +1,9 @@
 """Annotations, as workflow commands for GitHub Actions."""
 
-from collections.abc import Iterable, Iterator
-from itertools import groupby, islice
+from collections.abc import Iterator
+from itertools import islice
 
-from autocode.model.text import printable
+from autocode.model.text import printable, spans
 from autocode.record.view import Report, in_full
 
 _LEVELS = {"PASS": "notice", "UNVERIFIED": "warning", "FAIL": "error"}
@@ -29,16 +29,9 @@ def _annotations(report: Report) -> Iterator[str]:
             message = f"{expectation.test.id} ({expectation.status})"
             yield _command("notice", message, "autocode: changed expectation", file=expectation.test.path)
     for path, lines in report.changed_lines.items():
-        for first, last in _spans(lines.missed):
+        for first, last in spans(lines.missed):
             message = "No test ran this line." if first == last else "No test ran these lines."
             yield _command("notice", message, "autocode: not tested", file=path, line=first, endLine=last)
-
-
-def _spans(lines: Iterable[int]) -> Iterator[tuple[int, int]]:
-    """The first and last of each stretch of consecutive lines, in which every line is as far from its index."""
-    for _, stretch in groupby(enumerate(sorted(lines)), key=lambda pair: pair[1] - pair[0]):
-        numbers = [line for _, line in stretch]
-        yield numbers[0], numbers[-1]
 
 
 def _command(level: str, message: str, title: str, **place: str | int | None) -> str:

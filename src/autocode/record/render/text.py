@@ -61,9 +61,10 @@ def _about_the_proof(report: Report) -> list[str]:
     """Leaves out what a condition's row or the list of flips says too."""
     without_command = [row for row in report.rows if not report.conditions[row.id].command]
     shown_above = {line for row in without_command for line in row.assessment.evidence}
-    lines = [line for line in report.proof.assessment.evidence if line not in shown_above]
-    if report.flips:
-        lines = [line for line in lines if report.flips[0] not in line]
+    evidence = report.proof.assessment.evidence
+    if report.flips and report.proof_kind in ("bugfix", "feature"):
+        evidence = evidence[1:]  # the first is the flip's
+    lines = [line for line in evidence if line not in shown_above]
     if not report.proof.met and not report.proof.assessment.findings:
         lines.append("It is settled once the conditions are met.")
     return lines

@@ -39,7 +39,7 @@ class Output:
 
 FaultKind = Literal["outage", "timeout", "malformed", "login", "unfit", "broken", "void"]
 
-_FINDINGS: dict[FaultKind, findings.Entry] = {
+_FINDINGS: dict[FaultKind, findings.Template] = {
     "outage": findings.REVIEWER_OUTAGE,
     "timeout": findings.REVIEWER_TIMEOUT,
     "malformed": findings.REVIEWER_MALFORMED,
