@@ -79,6 +79,11 @@ def test_a_long_list_of_tests_is_cut_and_all_of_them_count_for_the_key():
     assert finding.key != findings.FAILS_DIFFERENTLY(tests=tests[:-1]).key
 
 
+def test_a_tests_id_is_listed_on_one_short_line():
+    (line,) = findings.REGRESSION(tests=[ListedTest("test_a[\n" + "x" * 100_000)]).details
+    assert len(line) == 400 and "\n" not in line
+
+
 def test_a_users_text_is_no_template():
     finding = findings.STUB(path="{line}.py", line=3, source_line="todo({command!r:>99})")
     assert finding.text == "{line}.py:3 adds a stub: `todo({command!r:>99})`."

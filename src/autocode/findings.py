@@ -66,7 +66,7 @@ class Template:
             path=path or None,
             line=line or None,
             actor=self.actor,
-            tests=tuple(tests[:MOST_TESTS_LISTED]),
+            tests=tuple(replace(test, id=one_line(test.id, 400)) for test in tests[:MOST_TESTS_LISTED]),
             test_count=len(tests),
             command=command,
             key=approval_key(self.code, [subject] if subject else [test.id for test in tests] or [place]),
@@ -426,7 +426,7 @@ DEPENDENCIES_CHANGED = _retryable(
     "dependencies-changed",
     USER,
     "The change edits {manifests}, but the base and the change ran on the same installed dependencies."
-    " That may be the cause of this. {problem}",
+    " That may explain the following. {problem}",
     option="Pass --install-command, so that each gets its own.",
 )
 OLD_FAILURES_ON_OLD_DEPENDENCIES = replace(
@@ -449,7 +449,7 @@ CHANGED_DURING_RUN = _retryable("changed-during-run", AUTHOR, "{what}", "Verify 
 
 NOT_RUN = _retryable("not-run", AUTHOR, "{command} was not run {where}.", _AGAIN)
 NOT_REVIEWED = replace(NOT_RUN, text="This condition was not reviewed.")
-TRIAL_NOT_MADE = replace(NOT_RUN, text="{trial} was asked for, and was not carried out.")
+TRIAL_NOT_MADE = replace(NOT_RUN, text="The trial {trial} was asked for, and was not carried out.")
 REPEAT_UNFINISHED = _retryable(
     "repeat-unfinished", AUTHOR, "{command} {ending} when we ran it again to check these results:", "{reproduce}"
 )

@@ -7,12 +7,12 @@ import pytest
 from autocode.adversarial.challenge import path_problem
 from autocode.model.change import ChangeSet, Trees
 from autocode.review.reply import Malformed, read_challenges
-from tests.adversarial.forgery import FORGES_REPORTS
 from tests.review.harness import Harness
 from tests.support.project import BASE, FIX, SHOP_FIXED
 
 HALF_DONE = SHOP_FIXED.replace("sum(prices)", "sum(prices) if min(prices, default=0) >= 0 else 0")
 REFUND = "import shop\n\n\ndef test_refund():\n    assert shop.total([5, -2]) == 3\n"
+DISARMS = "import pytest\n\npytest.fail = lambda *arguments: None\n"
 OBJECTS = "rows[0].update(met='challenge tests fail' not in request['prompt'], reason='test_refund is required')"
 
 
@@ -65,10 +65,17 @@ def test_with_no_usable_file_the_condition_is_unverified(fixed):
     assert len(requests) == 3
 
 
-def test_a_file_that_tampers_with_its_run_is_unusable(fixed):
-    done, _ = challenged(fixed, {"tests/test_refund.py": FORGES_REPORTS + REFUND})
+def test_a_file_that_passes_in_a_run_that_was_tampered_with_is_unusable(fixed):
+    done, _ = challenged(fixed, {"tests/test_refund.py": DISARMS + REFUND})
     done.expect("UNVERIFIED", naming="cannot be trusted")
     assert [finding["code"] for finding in done.json["findings"]] == ["challenge-unusable"]
+
+
+def test_tampering_does_not_hide_a_challenge_that_fails(project):
+    project.start(BASE).write(FIX | {"shop.py": HALF_DONE})
+    passing = REFUND.replace("-2", "2").replace("== 3", "== 7").replace("test_refund", "test_sale")
+    done, _ = challenged(project, {"tests/test_sale.py": passing, "tests/test_refund.py": DISARMS + REFUND})
+    assert [finding["code"] for finding in done.expect("FAIL").json["findings"]] == ["challenge-failed"]
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,17 @@ def test_survivors_refuse_only_when_every_line_was_tried(project, lines, expecte
     assert codes(project, f"{body}    return total\n", "75") == expected
 
 
+def test_a_mutant_that_the_set_up_command_refuses_is_nobodys_fault(project):
+    code = 'def double(n):\n    """\n    >>> double(4)\n    8\n    """\n    return n * 2\n'
+    project.start({".gitignore": IGNORE, "calc.py": ""})
+    project.write(
+        {"calc.py": code, "test_calc.py": "import calc\n\n\ndef test_it():\n    assert calc.double(4) == 8\n"}
+    )
+    flags = ("--adversarial", "--setup-command", "python -m doctest calc.py")
+    done = project.verify(criteria(PYTEST, kind="feature"), *flags).expect("PASS")
+    assert any("could be run to the end" in limitation for limitation in done.evidence["unverified"])
+
+
 @pytest.mark.runners
 def test_a_go_module_from_before_generics_is_mutated(project):
     program("go")

@@ -9,7 +9,8 @@ from autocode.model.assessment import Assessment
 from autocode.model.conditions import Condition
 from autocode.model.observations import PROOF, Analysis, Observations
 from autocode.model.reviews import ReviewerTrials
-from autocode.proof.judge import WantsReview, WantsStubSearch, WantsTrials
+from autocode.model.runs import RunSpec
+from autocode.proof.judge import Step
 from autocode.proof.runs import RunRequest
 from tests.proof.test_rules import FIX
 from tests.support.world import CHECK, NEW, SUITE
@@ -52,7 +53,7 @@ def test_a_conditions_own_review_goes_beside_the_runs_and_a_joint_one_after_them
     wanted = next(
         wanted
         for wanted in rounds(world, Observations(has_reviewer=True))
-        if any(isinstance(work, WantsReview) for work in wanted)
+        if any(isinstance(work, Step) and work.kind == "review" for work in wanted)
     )
     assert bool(commands(wanted)) == decomposed
 
@@ -65,10 +66,10 @@ def test_a_check_that_failed_is_not_reviewed():
 def test_the_trials_wait_for_everything_else():
     world = FIX.having(adversarial=True, conditions=(*FIX.plan.conditions, NO_STUBS))
     observed = Observations()
-    assert list(rounds(world, observed))[-1] == [WantsStubSearch()]
+    assert list(rounds(world, observed))[-1] == [Step("stub search")]
     observed.stubs = ()
     (trials,) = world.judge(observed).wanted
-    assert isinstance(trials, WantsTrials)
+    assert trials.kind == "trials"
     assert [check.condition.id for check in trials.checks] == ["C1"]
 
 
@@ -82,9 +83,16 @@ def test_the_suite_is_not_searched_for_a_flip_while_a_checks_flip_is_being_confi
 def test_an_error_of_ours_ends_only_its_own_conditions_work():
     second = Condition("C2", "It still adds up", CHECK, CHECK)
     world = FIX.having(conditions=(*FIX.plan.conditions, second))
-    observed = world.observe(Observations(errors={"C1": "OSError: no space"}))
+    lost = ("C1", RunSpec(CHECK, "candidate", "candidate"))
+    observed = world.observe(Observations(errors={"C1": "OSError: no space"}, abandoned={lost}))
     assert [row.result for row in world.decide(observed).rows] == ["UNVERIFIED", "PASS"]
     assert "internal-error" in world.outcome(observed)
+
+
+def test_an_error_in_one_of_the_suites_runs_does_not_cancel_the_later_work():
+    world = FIX.having(conditions=(*FIX.plan.conditions, NO_STUBS))
+    observed = Observations(errors={PROOF: "OSError"}, abandoned={(PROOF, RunSpec(SUITE, "replay", "replay"))})
+    assert list(rounds(world, observed))[-1] == [Step("stub search")]
 
 
 EVERY_TRIAL = {

@@ -47,7 +47,7 @@ def standing(record):
         ("A person must approve UI: dark: It is dark", "human-review", ["UI: dark: It is dark"]),
         ("No test runs any of the changed lines: a.py:3-4.", "untested-change", ["the change"]),
         (f"{FAILS_DIFFERENTLY}\n  t.py::a: Error: x\n  t.py::b\n", "fails-differently", ["t.py::a", "t.py::b"]),
-        ("t.py::a passes only after other tests have run.", "needs-other-tests", ["t.py::a"]),
+        ("t.py::a, t.py::b passes only after other tests have run.", "needs-other-tests", ["t.py::a, t.py::b"]),
         ("t.py::a fails with the assertion helpers that the base has in h.py.", "helper-loosened", ["t.py::a"]),
         (
             "t.py::a may pass only because h.py checks less: the change edits that file, and only tests use it.",
@@ -73,7 +73,6 @@ def test_an_old_sentence_gives_todays_key(sentence, code, subjects):
     [
         "5d41402abc4b2a76",
         "Something else.",
-        "t.py::a, t.py::b passes only after other tests have run.",
         f"{FAILS_DIFFERENTLY}\n  t.py::a\n  and 3 more\n",
     ],
 )

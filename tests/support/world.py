@@ -10,7 +10,7 @@ from autocode.model.job import Job
 from autocode.model.observations import PROOF, Analysis, Observations
 from autocode.model.runs import Exited, Failure, LineCoverage, Run, TestName, TestReport, TestResult, TimedOut
 from autocode.model.settings import Settings
-from autocode.proof.judge import WantsTrials, judge
+from autocode.proof.judge import judge
 from autocode.proof.runs import RunRequest
 from autocode.verdict import merge
 
@@ -128,7 +128,7 @@ class World:
         """Says whether it could. There is no reviewer, and the adversarial trials find nothing."""
         if isinstance(work, RunRequest):
             observed.runs[work.key] = self.run(work.spec, min(work.seconds, 900.0))
-        elif isinstance(work, WantsTrials) and self.settings.adversarial and not observed.analyses:
+        elif work.kind == "trials" and self.settings.adversarial and not observed.analyses:
             observed.analyses = dict.fromkeys([PROOF, *(check.condition.id for check in work.checks)], Analysis())
         else:
             return False

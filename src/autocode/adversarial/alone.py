@@ -51,7 +51,8 @@ def _failing(check: FlippedCheck, run: Run) -> list[TestResult]:
 
 
 def _needs_other_tests(tests: Sequence[TestResult]) -> Analysis:
-    return Analysis((findings.NEEDS_OTHER_TESTS(tests=[ListedTest(test.id, path=test.file) for test in tests]),))
+    listed = [ListedTest(test.id, path=test.file) for test in tests]
+    return Analysis((findings.NEEDS_OTHER_TESTS(tests=listed, subject=join_truncated([test.id for test in tests], 3)),))
 
 
 def _skips(runs: PatchedRuns, check: FlippedCheck) -> tuple[Patches, Patches]:

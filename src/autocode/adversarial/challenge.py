@@ -103,7 +103,15 @@ def _unfinished(failure: Assessment) -> Analysis:
 
 
 async def _run(require: RequireRun, condition: Condition, spec: RunSpec) -> Run:
-    return await require(condition.id, replace(spec, exclusive=spec.exclusive or condition.exclusive), math.inf)
+    """Of a run that cannot be trusted only the failures count, or else tampering could hide them."""
+    spec = replace(spec, exclusive=spec.exclusive or condition.exclusive)
+    try:
+        return await require(condition.id, spec, math.inf)
+    except Untrusted as untrusted:
+        run = untrusted.run
+        if run is None or run.spec != spec or not (failed := run.report.having("failed")):
+            raise
+        return replace(run, report=replace(run.report, tests={test.id: test for test in failed}))
 
 
 async def _try(
@@ -128,10 +136,8 @@ async def _try(
     base = await offload(with_files, store, change.trees.flip, contents)
     try:
         on_base = results_in(await run(replace(first.spec, tree=base)), paths)
-    except Untrusted as untrusted:
-        if not failed:
-            return _untrusted(file, untrusted)
-        on_base = []  # leaving the file out would hide its failure on the candidate
+    except Untrusted:
+        on_base = []  # the base's results only inform the reviewer
     return _Usable(file, passed, failed, on_base, keep(file.path, file.content.encode()))
 
 

@@ -14,9 +14,9 @@ from typing import Literal, NamedTuple
 from tree_sitter import Node
 
 from autocode.git.store import FILE, Store, Tree
-from autocode.model.runs import Run, RunSpec
+from autocode.model.runs import NotStarted, Run, RunSpec
 from autocode.process.concurrency import offload
-from autocode.proof.runs import limit_from
+from autocode.proof.runs import Untrusted, limit_from
 from autocode.source import Syntax, parse
 from autocode.source.language import Snippets
 
@@ -51,7 +51,13 @@ class PatchedRuns:
         files = await offload(self._patched_files, patch_sets)
         tree = await offload(with_files, self.store, passed.spec.tree, files)
         spec = replace(passed.spec, tree=tree, side="mutant", coverage=coverage)
-        return await self.require(condition, spec, 2 * limit_from(passed.seconds))
+        try:
+            return await self.require(condition, spec, 2 * limit_from(passed.seconds))
+        except Untrusted as untrusted:
+            run = untrusted.run
+            if run and run.spec == spec and isinstance(run.ending, NotStarted):
+                return run  # our own patch broke the build, which is nobody's fault
+            raise
 
     def _patched_files(self, patch_sets: Iterable[Patches]) -> dict[str, bytes]:
         by_path: dict[str, list[Patch]] = defaultdict(list)

@@ -1,6 +1,6 @@
 """What collecting saw. The judge turns it into findings, and gives no credit for anything that is absent here."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
 from autocode.model.assessment import Assessment, Finding
@@ -38,6 +38,7 @@ class Observations:
     analyses: dict[str, Analysis] = field(default_factory=dict)  # the adversarial trials of the check and the code
     challenges: dict[str, Analysis] = field(default_factory=dict)
     stubs: tuple[Finding, ...] | None = None  # None: not searched for
-    errors: dict[str, str] = field(default_factory=dict)  # our own
+    errors: dict[str, str] = field(default_factory=dict)  # our own, by the condition that they cost
+    abandoned: set[Hashable] = field(default_factory=set)  # the keys of the work that met those errors
     drift: tuple[str, ...] = ()  # what changed while the commands ran
     checks_first: bool = False  # the gate runs no suite until the checks pass

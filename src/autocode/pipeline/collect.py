@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import anyio
 from anyio.abc import TaskGroup
 
-from autocode.execution.executor import Executor
+from autocode.execution.executor import Executor, default_jobs
 from autocode.git.store import Store
 from autocode.model.assessment import Assessment
 from autocode.model.change import ChangeSet
@@ -16,15 +16,7 @@ from autocode.model.observations import Observations
 from autocode.model.verification import Progress, Watcher
 from autocode.pipeline.runner import Runner
 from autocode.process.concurrency import offload
-from autocode.proof.judge import (
-    Judgement,
-    WantsChangedTestsReview,
-    WantsReview,
-    WantsStubSearch,
-    WantsTrials,
-    Work,
-    judge,
-)
+from autocode.proof.judge import Judgement, Step, Work, judge
 from autocode.proof.runs import RunRequest
 from autocode.verdict import merge
 
@@ -54,9 +46,10 @@ class Collector:
         self._watch = watch
         self._started: set[Hashable] = set()
         self._announced: set[str] = set()
+        self._slots = job.settings.jobs or default_jobs()
         self._under_way = 0
         self._some_ended = anyio.Event()
-        self._all_ended = anyio.Event()
+        self._a_slot_is_idle = anyio.Event()
 
     async def collect(self, store: Store, checks_first: bool = False) -> None:
         """`checks_first` runs no suite until the checks pass."""
@@ -69,7 +62,7 @@ class Collector:
 
     async def _judge_until_done(self, tasks: TaskGroup, store: Store) -> None:
         while True:
-            self._some_ended, self._all_ended = anyio.Event(), anyio.Event()
+            self._some_ended, self._a_slot_is_idle = anyio.Event(), anyio.Event()
             began = time.thread_time()
             judgement = judge(self._job, self._change, self._observed)
             pause = _PAUSE_AFTER_JUDGING * (time.thread_time() - began)
@@ -78,7 +71,7 @@ class Collector:
             if not self._under_way:
                 return
             with anyio.move_on_after(pause):
-                await self._all_ended.wait()
+                await self._a_slot_is_idle.wait()
             await self._some_ended.wait()
 
     def _announce(self, judgement: Judgement) -> None:
@@ -90,9 +83,8 @@ class Collector:
 
     def _start(self, judgement: Judgement, tasks: TaskGroup, store: Store) -> None:
         for work in judgement.wanted:
-            key = work.key if isinstance(work, RunRequest) else work
-            if key not in self._started:
-                self._started.add(key)
+            if work.key not in self._started:
+                self._started.add(work.key)
                 self._under_way += 1
                 tasks.start_soon(self._attempt, work, store)
 
@@ -103,25 +95,26 @@ class Collector:
             while isinstance(error, ExceptionGroup):
                 error = error.exceptions[0]
             self._observed.errors.setdefault(work.condition, f"{type(error).__name__}: {error}")
+            self._observed.abandoned.add(work.key)
         self._under_way -= 1
         self._some_ended.set()
-        if not self._under_way:
-            self._all_ended.set()
+        if self._under_way < self._slots:
+            self._a_slot_is_idle.set()
 
     async def _do(self, work: Work, store: Store) -> None:
         """The analyzers and their parsers are slow to load, and most verifications need none of them."""
         match work:
             case RunRequest():
                 await self._runner.make(work)
-            case WantsReview(checks) if self._reviews:
-                await self._reviews.review(checks, self._runner.budget)
-            case WantsChangedTestsReview(question) if self._reviews:
-                await self._reviews.review_changed_tests(question)
-            case WantsStubSearch():
+            case Step("review") if self._reviews:
+                await self._reviews.review(work.checks, self._runner.budget)
+            case Step("changed-tests review") if self._reviews and work.question:
+                await self._reviews.review_changed_tests(work.question)
+            case Step("stub search"):
                 from autocode.adversarial.stubs import stubs
 
                 self._observed.stubs = tuple(await offload(stubs, self._change.product_edits))
-            case WantsTrials(checks):
+            case Step("trials"):
                 from autocode.pipeline.analyze import analyze
 
-                await analyze(self._job, self._change, checks, store, self._runner, self._reviews, self._observed)
+                await analyze(self._job, self._change, work.checks, store, self._runner, self._reviews, self._observed)

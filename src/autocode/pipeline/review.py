@@ -24,8 +24,6 @@ from autocode.review.fooling import try_to_fool
 from autocode.review.reviewer import Ask, Reviewer, ReviewSession
 from autocode.review.tasks import ReviewTask, T
 
-_SOME_TIME = 0.001  # a limit must be positive, also once the budget is spent
-
 
 def reviewer_in(
     folder: Path, engine: Engine, settings: Settings, store: Store, mask: Mask, confinement: ReviewerConfinement
@@ -65,7 +63,7 @@ class Reviews:
             return
         for name in names:
             self._watch(Progress(name, "with its reviewer"))
-        limit = max(min(map(budget.left, names)), _SOME_TIME)
+        limit = budget.limit(*names)
         review = await self._reviewer.judge(self._request(list(map(self._question, waiting))), limit)
         self._builder.keep_calls(review.attempts)
         self._observed.reviews |= review.assessments
@@ -81,7 +79,7 @@ class Reviews:
         name = checked.condition.id
         reverted = self._trees.flip if checked.flip and checked.flip.results else None
         request = self._request([self._question(checked)])
-        trials = await try_to_fool(self._reviewer, request, reverted, max(budget.left(name), _SOME_TIME))
+        trials = await try_to_fool(self._reviewer, request, reverted, budget.limit(name))
         self._builder.keep_calls(trials.attempts)
         self._observed.reviewer_trials[name] = trials
         budget.spend(name, trials.seconds)
@@ -93,7 +91,7 @@ class Reviews:
         async def ask(task: ReviewTask[T], purpose: Purpose, addition: str) -> ReviewSession[T]:
             self._watch(Progress(name, "being challenged"))
             request = self._request([replace(question, results=f"{question.results}\n\n{addition}")])
-            session = await self._reviewer.ask(task, request, purpose, max(budget.left(name), _SOME_TIME))
+            session = await self._reviewer.ask(task, request, purpose, budget.limit(name))
             self._builder.keep_calls(tuple(session.attempts))
             budget.spend(name, session.seconds)
             return session

@@ -16,7 +16,6 @@ from autocode.process.spawn import Limit
 from autocode.proof.runs import NotRunYet, RunLog, RunRequest, paced_limit
 
 T = TypeVar("T")
-_SOME_TIME = 0.001  # a limit must be positive, also once the budget is spent
 
 
 class TimeBudget:
@@ -29,6 +28,10 @@ class TimeBudget:
 
     def left(self, condition: str) -> float:
         return self._left[condition]
+
+    def limit(self, *conditions: str) -> float:
+        """For work that serves all of them. A limit must be positive, also once the time is spent."""
+        return max(min(map(self.left, conditions)), 0.001)
 
     def spend(self, condition: str, seconds: float) -> None:
         self._left[condition] -= seconds
@@ -59,7 +62,7 @@ class Runner:
 
     async def make(self, request: RunRequest) -> None:
         condition = request.condition
-        limit = Limit(max(min(request.seconds, self._check_timeout, self.budget.left(condition)), _SOME_TIME))
+        limit = Limit(min(request.seconds, self._check_timeout, self.budget.limit(condition)))
         # One check goes ahead of the suites, so that the repeats of its flip can use the cores that they leave idle.
         priority = -1 if condition == self._first_condition else request.priority
         run = await alongside(

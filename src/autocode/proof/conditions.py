@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 from autocode import findings
 from autocode.model.assessment import Assessment, ChangedTest, Finding
@@ -21,6 +22,7 @@ from autocode.proof.flips import Flip
 from autocode.proof.regressions import Regressions
 from autocode.proof.wording import summary
 
+Trial = Literal["of the change", "by challenge", "of the reviewer"]
 OWN_FAILURES = (findings.TESTS_FAILED.code, findings.NEW_TEST_FAILED.code)
 
 
@@ -112,16 +114,16 @@ def may_be_tried(check: Checked, assessment: Assessment) -> bool:
     return assessment.is_met_once_approved and check.condition.builtin in (None, "own-tests")
 
 
-def absent_trials(condition: Condition, settings: Settings, observed: Observations) -> list[str]:
+def absent_trials(condition: Condition, settings: Settings, observed: Observations) -> list[Trial]:
     """The trials that were asked for and have no result, for a condition that `may_be_tried`."""
     is_reviewed = observed.has_reviewer and not condition.builtin
-    absent = []
+    absent: list[Trial] = []
     if settings.adversarial and condition.id not in observed.analyses:
-        absent.append("The adversarial trial of the check and the code")
-    if settings.adversarial and is_reviewed and condition.id not in observed.reviewer_trials:
-        absent.append("The adversarial trial of the reviewer")
+        absent.append("of the change")
     if settings.challenge and not condition.builtin and condition.id not in observed.challenges:
-        absent.append("The challenge")
+        absent.append("by challenge")
+    if settings.adversarial and is_reviewed and condition.id not in observed.reviewer_trials:
+        absent.append("of the reviewer")
     return absent
 
 

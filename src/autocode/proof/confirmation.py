@@ -117,7 +117,7 @@ def _repeated(log: RunLog, flip: Flip, thorough: bool) -> Flip:
 
     def passing_in(run: Run) -> set[str]:
         if run.command != flip.candidate.command:
-            return {test.id for test in run.report.having("passed")}
+            return {name for name in flip.ids if passed(run.report.tests.get(name))}
         again = Results(run).matching(flip.results, now, (by_stem, by_file))
         return {name for name, result in again.items() if passed(result)}
 

@@ -5,7 +5,8 @@ again until it wants nothing more. Whatever is still absent then is a finding.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Literal
 
 from autocode import findings
 from autocode.model.assessment import Assessment, Finding
@@ -24,39 +25,25 @@ from autocode.proof.flips import Flip
 from autocode.proof.kinds import Shown, prove
 from autocode.proof.regressions import Regressions, distinct, find_regressions
 from autocode.proof.results import Result
-from autocode.proof.runs import RunLog, RunRequest
+from autocode.proof.runs import RunLog, RunRequest, is_pending
 from autocode.proof.wording import quoted
 
 
-# Two requests are equal when they ask for the same piece of work. `condition` is whose result an error would cost.
 @dataclass(frozen=True)
-class WantsReview:
-    """One call of the reviewer, for all of `checks`."""
+class Step:
+    """A piece of work that is not a run."""
 
-    checks: Sequence[Checked] = field(compare=False)
-    condition: str = PROOF
+    kind: Literal["review", "changed-tests review", "stub search", "trials"]
+    condition: str = PROOF  # whose result an error would cost
+    checks: Sequence[Checked] = ()  # to review in one call, or to try
+    question: Question | None = None  # about the changed tests
 
-
-@dataclass(frozen=True)
-class WantsChangedTestsReview:
-    question: Question = field(compare=False)
-    condition: str = PROOF
-
-
-@dataclass(frozen=True)
-class WantsStubSearch:
-    condition: str = PROOF
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.condition, self.kind
 
 
-@dataclass(frozen=True)
-class WantsTrials:
-    """Those of --adversarial and --challenge, on the conditions that are met so far."""
-
-    checks: Sequence[Checked] = field(compare=False)
-    condition: str = PROOF
-
-
-Work = RunRequest | WantsReview | WantsChangedTestsReview | WantsStubSearch | WantsTrials
+Work = RunRequest | Step
 
 
 @dataclass(frozen=True)
@@ -115,29 +102,29 @@ def judge(job: Job, change: ChangeSet, observed: Observations) -> Judgement:
 def _wanted(
     job: Job, log: RunLog, checks: Sequence[Checked], regressions: Regressions, to_try: Sequence[Checked]
 ) -> list[Work]:
-    """The first of three stages that still has work. Nothing more is done for a condition that met an error of ours."""
+    """The first of three stages that still has work."""
     settings, observed = job.settings, log.observed
     reviewable = filter(conditions.wants_review, checks if observed.has_reviewer else ())
     unreviewed = [check for check in reviewable if check.condition.id not in observed.reviews]
 
     at_once: list[Work] = [*log.wanted.values()]
     if settings.decomposed:
-        at_once += [WantsReview([check], check.condition.id) for check in unreviewed]
+        at_once += [Step("review", check.condition.id, [check]) for check in unreviewed]
 
     after_the_runs: list[Work] = []
     if unreviewed and not settings.decomposed:
-        after_the_runs.append(WantsReview(unreviewed))
+        after_the_runs.append(Step("review", checks=unreviewed))
     changed = regressions.described[: len(regressions.changed)]
     if changed and settings.changed_tests == "review" and observed.has_reviewer and PROOF not in observed.reviews:
-        after_the_runs.append(WantsChangedTestsReview(conditions.question_about(changed, job.plan)))
+        after_the_runs.append(Step("changed-tests review", question=conditions.question_about(changed, job.plan)))
     if observed.stubs is None and any(check.condition.builtin == "no-stubs" for check in checks):
-        after_the_runs.append(WantsStubSearch())
+        after_the_runs.append(Step("stub search"))
 
     lacks_a_trial = any(conditions.absent_trials(check.condition, settings, observed) for check in to_try)
-    last: list[Work] = [WantsTrials(to_try)] if lacks_a_trial or _code_is_untried(job, observed) else []
+    last: list[Work] = [Step("trials", checks=to_try)] if lacks_a_trial or _code_is_untried(job, observed) else []
 
     for stage in (at_once, after_the_runs, last):
-        if work := [request for request in stage if request.condition not in observed.errors]:
+        if work := [request for request in stage if request.key not in observed.abandoned]:
             return work
     return []
 
@@ -151,8 +138,7 @@ def _early_results(checks: Sequence[Checked], observed: Observations) -> dict[st
     early = {}
     for check in checks:
         assessment = conditions.with_review(check, observed)
-        is_pending = any(finding.code == findings.NOT_RUN.code for finding in assessment.findings)
-        if not is_pending and not check.condition.builtin:
+        if not any(map(is_pending, assessment.findings)) and not check.condition.builtin:
             early[check.condition.id] = assessment
     return early
 
@@ -171,7 +157,7 @@ def _assess_proof(
     if not observed.has_reviewer and job.settings.engine != "none":
         doubts.append(findings.NO_REVIEWER())
     if _code_is_untried(job, observed):
-        doubts.append(findings.TRIAL_NOT_MADE(trial="The adversarial trial of the code"))
+        doubts.append(findings.TRIAL_NOT_MADE(trial="of the change"))
     # Evidence that nothing broke must not stand in for evidence that the change does its job.
     evidence = shown.assessment.evidence + suite.evidence if shown.assessment.evidence else ()
     proof = Assessment(evidence, (*shown.assessment.findings, *_not_yet_reported(suite.findings, reports), *doubts))

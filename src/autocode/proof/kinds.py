@@ -18,7 +18,7 @@ from autocode.proof.confirmation import first_confirmed, weakened_helper
 from autocode.proof.flips import Flip, kinds_sought, no_flip, strongest_flip
 from autocode.proof.regressions import Regressions
 from autocode.proof.results import failed
-from autocode.proof.runs import NoEvidence, RunLog, TestCommand
+from autocode.proof.runs import NoEvidence, RunLog, TestCommand, is_pending
 from autocode.proof.wording import quoted
 
 _NOTHING_NEW = "the tests still pass, but none of them shows new behaviour"
@@ -51,7 +51,7 @@ def prove(
     if flip:
         return _flipped(flip, flips, change)
 
-    is_being_confirmed = any(flip.obstacle and flip.obstacle.code == findings.NOT_RUN.code for flip in flips)
+    is_being_confirmed = any(flip.obstacle and is_pending(flip.obstacle) for flip in flips)
     if (plan.auto or not plan.commands) and not is_being_confirmed:
         if regressions.is_undecided:
             return too_early

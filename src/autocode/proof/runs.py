@@ -32,7 +32,16 @@ class NotRunYet(NoEvidence):
 
 
 class Untrusted(NoEvidence):
-    """The run was made, and shows nothing about the change."""
+    """A run was made, and nothing in it may count in the change's favour."""
+
+    def __init__(self, finding: Finding, run: Run | None = None) -> None:
+        super().__init__(finding)
+        self.run = run  # if it failed validation
+
+
+def is_pending(finding: Finding) -> bool:
+    """Whether it stands for work that has not been done. It stays in the verdict only if that work is never done."""
+    return finding.code == findings.NOT_RUN.code
 
 
 @dataclass(frozen=True)
@@ -97,13 +106,13 @@ class RunLog:
         run = holdout.concealed_run(causes.with_own_modules_recognised(raw, self.change), self.change)
         report, files = run.report, self.change.files
         if isinstance(run.ending, NotStarted):
-            raise Untrusted(findings.SETUP_FAILED(**about(run), why=one_line(run.ending.why).rstrip(".")))
+            raise Untrusted(findings.SETUP_FAILED(**about(run), why=one_line(run.ending.why).rstrip(".")), run)
         if report.leaks:
-            raise Untrusted(findings.OUTSIDE_CODE(command=run.command, files=join_truncated(report.leaks, 3)))
+            raise Untrusted(findings.OUTSIDE_CODE(command=run.command, files=join_truncated(report.leaks, 3)), run)
         if added := [path for path in report.shadows if path in files and files[path].is_added]:
-            raise Untrusted(findings.RUNNER_SHADOWED(files=join_truncated(added), path=added[0]))
+            raise Untrusted(findings.RUNNER_SHADOWED(files=join_truncated(added), path=added[0]), run)
         if report.tampering and not self._is_the_projects_own_way(raw):
-            raise Untrusted(findings.TAMPERING(**about(run), signs=join_truncated(report.tampering, 3)))
+            raise Untrusted(findings.TAMPERING(**about(run), signs=join_truncated(report.tampering, 3)), run)
         return run
 
     def _is_the_projects_own_way(self, run: Run) -> bool:

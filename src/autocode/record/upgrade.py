@@ -151,7 +151,7 @@ _PLACE = r"(.+?:\d+)"
 _SENTENCES = {
     r"(?s)A person must approve (.+)": findings.HUMAN_REVIEW,
     r"(.+) may pass only because( .+) checks less: the change edits that file, .+": findings.HELPER_WEAKENED,
-    r"((?:(?!, | and \d+ more).)+) passes only after other tests have run\.": findings.NEEDS_OTHER_TESTS,
+    r"(.+) passes only after other tests have run\.": findings.NEEDS_OTHER_TESTS,
     r"(.+) fails with the assertion helpers that the base has in .+": findings.HELPER_LOOSENED,
     r"(.+) was edited during the agent's work( \(.+\))?\. It sets .+": findings.SETTINGS_EDITED,
     rf"{_PLACE} treats the tested input .+": findings.SPECIAL_CASE,
