@@ -2,9 +2,12 @@ import subprocess
 
 import pytest
 
-from autocode.change.classify import line_edits
+from autocode.change.classify import line_edits, sides_of
 from autocode.git.run import locate
-from autocode.git.store import Change, Store
+from autocode.git.store import Change, Store, Tree
+from autocode.model.conditions import Plan
+from autocode.model.job import Job
+from autocode.model.settings import Settings
 
 CASES = {
     "new": (None, b"a\nb\n", {1, 2}, set()),
@@ -37,3 +40,15 @@ def test_changed_lines(edits, path):
     edit = edits[path]
     assert (edit.before, edit.after) == (before or b"", after or b"")
     assert (edit.added_lines, edit.removed_lines) == (added, removed)
+
+
+@pytest.mark.parametrize(
+    ("path", "is_a_test"),
+    [("a.md", True), ("a.rst", True), ("a.txt", True), ("a.mdx", False), ("a.markdown", False), ("a.adoc", False)],
+)
+def test_which_documents_count_as_doctests(project, path, is_a_test):
+    store = Store(locate(project.start({"shop.py": ""}).root), project.scratch / "store")
+    base = Tree(store, store.resolve("base^{tree}"))
+    candidate = Tree(store, store.edited(base.id, {path: store.add(b">>> 1 + 1\n2\n")}))
+    job = Job(project.root, "base", Plan("", ()), Settings(suite_command=("pytest --doctest-modules",)))
+    assert sides_of(job, base, candidate, store.changes(base.id, candidate.id)).is_test_side(path) == is_a_test

@@ -90,6 +90,13 @@ def test_a_dependency_that_changes_during_the_run(project):
     project.verify(wanted(f"{CHECK} && touch {library}/new")).expect("UNVERIFIED", "A dependency changed")
 
 
+def test_our_own_verdict_file_and_key_are_no_changed_dependency(project):
+    tools = project.scratch / "tools"
+    tools.mkdir()
+    fixed(project).env |= {"PYTHONPATH": str(tools), "XDG_STATE_HOME": str(tools / "home")}
+    project.verify(wanted(), "--state-dir", tools / "state", "--no-cache").expect("PASS")
+
+
 def test_an_env_file_comes_along_for_the_working_tree_and_is_named_for_a_branch(project):
     seen = opened(project) / "seen"
     fixed(project, {".gitignore": ".env\n"}).write({".env": 'export NAME="violet-kettle"\r\nAPI_KEY=q8w7e6r5 # x\n'})

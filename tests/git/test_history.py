@@ -22,3 +22,11 @@ def test_history_is_read_past_redirects_without_editing_the_environment(project,
         assert past.file(base, "a/b") == past.file(base, "./a/b") == b"one\n"
         for no_file in ("a", "a/", "a/c", "a/b/c", "a/*", "../a/b", "/a/b", ""):
             assert past.file(base, no_file) is None
+
+
+@pytest.mark.parametrize("kind", ["GLOB", "NOGLOB", "ICASE", "LITERAL"])
+def test_a_file_is_read_whatever_the_shell_says_about_pathspecs(project, monkeypatch, kind):
+    project.start({"a/b": "one\n"})
+    monkeypatch.setenv(f"GIT_{kind}_PATHSPECS", "1")
+    with history(locate(project.root)) as past:
+        assert past.file("base", "a/b") == b"one\n"

@@ -94,3 +94,19 @@ def test_a_read_that_hangs_ends_when_we_are_killed(project, hanging_fetch):
         was_fetching = eventually(hanging_fetch.is_alive)
         parent.kill()
     assert was_fetching and eventually(lambda: not hanging_fetch.is_alive())
+
+
+@pytest.mark.parametrize("kind", ["GLOB", "NOGLOB", "ICASE", "LITERAL"])
+def test_a_search_ignores_what_the_shell_says_about_pathspecs(project, monkeypatch, kind):
+    store = store_of(project.start({"src/a.py": "word1", "docs/a.md": "word2", "B.PY": "word1"}))
+    monkeypatch.setenv(f"GIT_{kind}_PATHSPECS", "1")
+    assert store.grep("base", "word[0-9]") == {"word1"}
+    assert store.mentions("base", ["word1"], ["*.py"]) == {"word1": {"src/a.py"}}
+
+
+def test_a_call_of_ours_may_ask_for_literal_pathspecs(project, monkeypatch):
+    store = store_of(project.start({"a.py": "", "*.py": ""}))
+    index = store.new_index("base")
+    monkeypatch.setenv("GIT_GLOB_PATHSPECS", "1")
+    assert store.git("--literal-pathspecs", "ls-files", "*.py", index=index) == b"*.py\n"
+    assert store.git("ls-files", "*.py", index=index, env={"GIT_LITERAL_PATHSPECS": "1"}) == b"*.py\n"

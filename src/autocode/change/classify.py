@@ -15,13 +15,12 @@ from autocode.git.store import FILE, PROGRAM, Change, Store, Tree, TreeEntry
 from autocode.inputs import shell
 from autocode.model.change import ChangedFile, Edit, Role, Trees
 from autocode.model.job import Job
-from autocode.model.paths import PROSE_SUFFIXES
 from autocode.runners.sides import Sides, is_plainly_a_test, is_plainly_no_test
 from autocode.source import language_of, parse
 
 _CHECK_SCRIPT = re.compile(r"(run[-_])?(tests?|checks?|verify|smoke|repro|ci)([-_]\w+)?(\.\w+)?")
 _SCRIPT_ENDINGS = (".sh", ".bats", ".mk", "akefile", "package.json")
-_DOCTEST_SUFFIXES = (*PROSE_SUFFIXES, ".txt")
+_DOCTEST_SUFFIXES = (".md", ".rst", ".txt")
 _DIFF = ("diff-tree", "-U0", "--patience", "--ignore-cr-at-eol", "--text", "--no-renames", "--no-textconv")
 
 

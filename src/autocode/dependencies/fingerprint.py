@@ -9,6 +9,7 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from autocode.dependencies.find import DependencyDir, editable_packages, is_apart, linked_packages, python_on_path
@@ -60,14 +61,17 @@ class DependencyFingerprints:
     def __init__(
         self, root: Path, dependency_dirs: Sequence[DependencyDir], neighbours: Sequence[Path], env: Mapping[str, str]
     ) -> None:
-        """Takes the first fingerprints, so it must be made before any command runs."""
         self._root = root
         self._dependency_dirs = dependency_dirs
         searched = [Path(entry) for name in _SEARCH_PATHS for entry in env.get(name, "").split(":")]
         self._linked = {*neighbours, *filter(Path.is_absolute, searched)}
         # A neighbour that is no package may be where a build puts its output.
         self._may_change = {str(path) for path in neighbours if not _is_package(path)}
-        self.at_start = self._take()
+
+    @cached_property
+    def at_start(self) -> dict[str, str]:
+        """Taken at the first use, which must come after we have written our own files and before any command runs."""
+        return self._take()
 
     def changed(self) -> list[str]:
         """The paths whose fingerprint differs from the first."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autocode.dependencies.find import DependencyDir
-from autocode.dependencies.fingerprint import tool_stamps
+from autocode.dependencies.fingerprint import DependencyFingerprints, tool_stamps
 from autocode.dependencies.manifests import is_manifest, is_read_by_installers
 from autocode.git.store import Store
 from autocode.model.digest import digest
@@ -41,7 +41,7 @@ class InstallCommand:
     store: Store
     users_dirs: Sequence[DependencyDir]
     neighbours: Sequence[Path]
-    fingerprints: Mapping[str, str]  # of those folders, by path
+    fingerprints: DependencyFingerprints
     env: Mapping[str, str]
 
     def starting_dirs(self, tree: str) -> tuple[DependencyDir, ...]:
@@ -54,7 +54,7 @@ class InstallCommand:
         """Trees that have the same key share one install."""
         manifests = {path: entry for path, entry in self.store.entries(tree).items() if is_read_by_installers(path)}
         folders = [dependency.path for dependency in self.starting_dirs(tree)] + list(self.neighbours)
-        fingerprints = [self.fingerprints.get(str(folder)) for folder in folders]
+        fingerprints = [self.fingerprints.at_start.get(str(folder)) for folder in folders]
         options = {name: value for name, value in self.env.items() if _INSTALLER_OPTION.match(name)}
         root = str(self.store.workspace.root)
         return digest([self.text, root, manifests, fingerprints, options, tool_stamps(self.env)])[:32]

@@ -126,7 +126,7 @@ class Execution:
         text = self._job.settings.install_command
         if not text:
             return None
-        neighbours, fingerprints = self._inputs.neighbours, self.dependencies.at_start
+        neighbours, fingerprints = self._inputs.neighbours, self.dependencies
         command = InstallCommand(text, self._store, self._dependency_dirs, neighbours, fingerprints, self._inherited)
         checkouts = PlainCheckouts(self._inputs, self._scratch / "i", self.confinement.can_mount)
         return Installer(command, self._installs, checkouts, shell)

@@ -29,6 +29,8 @@ _SETTINGS = (
 )
 _GIT = ["git", *(word for setting in _SETTINGS.split() for word in ("-c", setting))]
 _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1", "LC_ALL": "C"}
+# The user's shell may change how Git reads pathspecs. A call that wants one of these modes turns it on for itself.
+_ENVIRONMENT |= {f"GIT_{mode}_PATHSPECS": "0" for mode in ("GLOB", "NOGLOB", "ICASE", "LITERAL")}
 # GitPython accepts only an id of SHA-1's length in the header of an answer. We do not need the id back, so a
 # placeholder of that length lets it read SHA-256 repositories too.
 _READ_OBJECTS = ("cat-file", f"--batch={'0' * 40} %(objecttype) %(objectsize)")

@@ -79,6 +79,7 @@ async def try_suites(
         runner = Runner(job, change, executor, Observations(controls=execution.controls))
         lines = []
         with closing(execution):
+            await offload(lambda: execution.dependencies.at_start)
             for suite in suites:
                 spec = RunSpec(suite, change.trees.candidate, "candidate")
                 run = await executor.run(spec, Limit(settings.check_timeout))

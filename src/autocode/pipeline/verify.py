@@ -92,6 +92,7 @@ async def _verify(
         )
     _claim_outputs(job, owns_verdict_file, mask)
     key, confinement = seal.load_key(create=True), execution.confinement
+    await _take_first_fingerprints(execution)  # only now, since the verdict file or the key may lie in a dependency
     engine_name, sandbox_name = engine.name if engine else "none", confinement.name if confinement.means else "none"
     for text in (*job.warnings, f"Comparing with {job.base[:12]}. Reviewer: {engine_name}. Sandbox: {sandbox_name}."):
         watch(Progress("", text))
@@ -167,6 +168,7 @@ async def open_executor(job: Job) -> AsyncIterator[tuple[Store, ChangeSet, Execu
             Execution, job, store, change, source.carried, dependency_dirs, scratch, logs, RunTracker()
         )
         with closing(execution):
+            await _take_first_fingerprints(execution)
             yield store, change, Executor(execution.launcher.launch, jobs=1)
 
 
@@ -202,6 +204,10 @@ def _capture(job: Job, store: Store) -> _Captured:
         may_be_staged = stageable(store, candidate.id, store.changes(base.id, candidate.id))
     source = CandidateRef(job.kind, candidate.id, job.origin, carried, may_be_staged)
     return _Captured(change, source, dependency_dirs, change_mask(job, store, change.trees, carried))
+
+
+async def _take_first_fingerprints(execution: Execution) -> None:
+    await offload(lambda: execution.dependencies.at_start)
 
 
 @contextmanager
