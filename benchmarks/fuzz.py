@@ -13,7 +13,7 @@ import atheris
 with atheris.instrument_imports(include=["autocode"]):
     from autocode.inputs import criteria, files, ids, project_settings, spec
     from autocode.model.errors import Refused
-    from autocode.record import seal
+    from autocode.process import seal
     from autocode.review import reply
     from autocode.review.engines import claude, codex, engine, opencode
     from autocode.runners import causes, events, sides, table

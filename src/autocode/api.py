@@ -82,8 +82,8 @@ def verify(**options: Unpack[Options]) -> Result:
 
 async def verify_async(**options: Unpack[Options]) -> Result:
     """The same, under trio or asyncio. Cancelling it ends every command that it started."""
-    job, task = await offload(resolve_job, Request.of(options))
-    return result.current(await pipeline.verify(job, task=task))
+    job, task_pins = await offload(resolve_job, Request.of(options))
+    return result.current(await pipeline.verify(job, task_pins=task_pins))
 
 
 def resolve_job(request: Request) -> tuple[Job, Pins | None]:

@@ -437,13 +437,15 @@ OLD_FAILURES_ON_OLD_DEPENDENCIES = replace(
 SETUP_FAILED = _retryable(
     "setup-failed", AUTHOR, "{command} could not start {where}: {why}.", "Fix the set-up; the record has its log."
 )
+SETUP_DENIED_A_FOLDER = replace(SETUP_FAILED, option="If it may change {folder}, pass --allow-write {folder}.")
 OUTSIDE_CODE = _retryable(
     "outside-code",
     AUTHOR,
     "{command} loaded project code from outside its checkout: {files}.",
     "Install the project as editable in a virtual environment, or take that path off PYTHONPATH.",
 )
-CHANGED_DURING_RUN = _retryable("changed-during-run", AUTHOR, "{what}", "Verify again.")
+SOURCE_CHANGED = _retryable("changed-during-run", AUTHOR, "The source changed during the run: {how}.", "Verify again.")
+DEPENDENCY_CHANGED = replace(SOURCE_CHANGED, text="A dependency changed during the run: {dependency}.")
 
 # Work that was not done or not finished
 

@@ -4,7 +4,7 @@ import pytest
 
 from autocode.change.classify import line_edits, sides_of
 from autocode.git.run import locate
-from autocode.git.store import Change, Store, Tree
+from autocode.git.store import EntryChange, Store, Tree
 from autocode.model.conditions import Plan
 from autocode.model.job import Job
 from autocode.model.settings import Settings
@@ -30,7 +30,7 @@ def edits(tmp_path_factory):
     empty = store.git("mktree").decode().strip()
     old = store.edited(empty, {path: store.add(before) for path, (before, *_) in CASES.items() if before})
     new = store.edited(empty, {path: store.add(after) for path, (_, after, *_) in CASES.items() if after})
-    changes = {path: Change(store.entries(old).get(path), store.entries(new).get(path)) for path in CASES}
+    changes = {path: EntryChange(store.entries(old).get(path), store.entries(new).get(path)) for path in CASES}
     return {edit.path: edit for edit in line_edits(store, changes)}
 
 

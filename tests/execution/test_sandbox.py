@@ -7,6 +7,7 @@ import tempfile
 
 import pytest
 
+from autocode.record import reader
 from tests.support.project import BASE, FIX, PYTEST, Project
 from tests.support.sandboxes import CONFINED, EVERY_KIND, on_machine
 from tests.support.shell import CHECK, fixed, wanted
@@ -184,6 +185,16 @@ def test_doctor_gives_the_setting_that_opens_a_denied_folder(project):
     on_machine(project, "overlays").start(
         BASE | {"tests/test_log.py": f"def test_logs():\n    open('{outside}/log', 'w')\n"}
     )
+    assert f'allow-write = ["{outside}"]' in project.autocode("doctor").out
+
+
+def test_a_set_up_that_is_denied_a_folder_names_the_flag_to_the_user_alone(project):
+    (outside := project.scratch / "outside").mkdir()
+    settings = f'setup-command = "touch {outside}/log"\nsuite-command = ["true"]\n'
+    on_machine(fixed(project, {"autocode.toml": settings}), "overlays")
+    done = project.verify(wanted()).expect("UNVERIFIED", f"--allow-write {outside}")
+    findings = reader.load(done.record).verification.conditions[0].assessment.findings
+    assert [(finding.code, "--allow-write" in finding.text) for finding in findings] == [("setup-failed", False)]
     assert f'allow-write = ["{outside}"]' in project.autocode("doctor").out
 
 

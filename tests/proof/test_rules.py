@@ -197,8 +197,9 @@ def test_verdict(name):
     assert world.outcome() == expected
 
 
-def test_a_source_that_changes_during_the_run_is_not_verified():
-    observed = FIX.observe(Observations(drift=("The source changed during the run: shop.py.",)))
+@pytest.mark.parametrize("facts", [{"source_change": "shop.py has changed"}, {"changed_dependencies": ("/lib",)}])
+def test_a_source_or_dependency_that_changes_during_the_run_is_not_verified(facts):
+    observed = FIX.observe(Observations(**facts))
     assert FIX.outcome(observed) == "UNVERIFIED changed-during-run"
 
 

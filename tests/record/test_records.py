@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from autocode.record import reader, seal, verdict_file
+from autocode.process import seal
+from autocode.record import reader, verdict_file
 from autocode.record.formats import Evidence, VerdictFile
 from autocode.verdict import decide
 from tests.support.shell import CHECK, WRONG, fixed, wanted

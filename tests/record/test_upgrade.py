@@ -8,7 +8,8 @@ from autocode import findings
 from autocode.gate.watched import SettingsEdit
 from autocode.model.assessment import ListedTest
 from autocode.model.conditions import Condition
-from autocode.record import reader, seal, upgrade, verdict_file, view, writer
+from autocode.process import seal
+from autocode.record import reader, upgrade, verdict_file, view, writer
 from autocode.verdict import decide
 from tests.record.samples import KEY
 from tests.support.tools import REPOSITORY

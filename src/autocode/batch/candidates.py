@@ -2,7 +2,6 @@
 
 import glob
 import os
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -19,7 +18,7 @@ from autocode.git import snapshot
 from autocode.git.history import history
 from autocode.git.run import locate
 from autocode.git.staleness import file_digests
-from autocode.git.store import Store
+from autocode.git.store import temporary_store
 from autocode.inputs import files
 from autocode.model.digest import digest
 from autocode.model.errors import Refused
@@ -80,8 +79,8 @@ def refuse_unfit_machine(job: Job) -> None:
 
 
 def working_tree(root: Path) -> str:
-    with tempfile.TemporaryDirectory(prefix="autocode-") as folder:
-        return snapshot.working_tree(Store(locate(root), Path(folder)))
+    with temporary_store(locate(root)) as store:
+        return snapshot.working_tree(store)
 
 
 def files_under(folder: Path) -> list[str]:

@@ -153,5 +153,5 @@ async def _failures(job: Job, rivals: Mapping[str, _NewTests]) -> dict[str, list
 
 @asynccontextmanager
 async def _opened(job: Job) -> AsyncIterator[tuple[Store, ChangeSet, RunOne]]:
-    async with open_executor(job) as (store, change, executor):
-        yield store, change, lambda spec: executor.run(spec, Limit(job.settings.check_timeout))
+    async with open_executor(job) as opened:
+        yield opened.store, opened.change, lambda spec: opened.executor.run(spec, Limit(job.settings.check_timeout))

@@ -19,7 +19,8 @@ from autocode.batch.folder import BatchFolder, BatchResult, Header, claimed
 from autocode.batch.local import Finished, LocalBackend, cpu_count, without_record
 from autocode.batch.swebench import reports
 from autocode.model.errors import Refused, Trouble
-from autocode.record import reader, seal, writer
+from autocode.process import seal
+from autocode.record import reader, writer
 from autocode.record.secrets import workspace_mask
 
 RowWatcher = Callable[[BatchResult | None, int, int], None]  # a new row (None at the start), rows so far, rows in all

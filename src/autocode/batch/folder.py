@@ -21,10 +21,11 @@ from autocode.inputs import files
 from autocode.model.assessment import Verdict
 from autocode.model.digest import digest
 from autocode.model.errors import Refused
+from autocode.process import atomic, seal
 from autocode.process.credentials import Mask
-from autocode.record import atomic, outputs, reader, seal, upgrade
+from autocode.record import outputs, reader, upgrade
 
-HEADER, RESULTS = "batch.json", "results.jsonl"
+HEADER = "batch.json"
 
 
 class Header(BaseModel):
@@ -100,14 +101,14 @@ def _header(folder: Path, row_ids: Callable[[], list[str]] = list) -> Header | N
 
 def read_rows(folder: Path) -> Iterator[tuple[BatchResult, bytes]]:
     """Each row, with its line as it was written."""
-    with suppress(FileNotFoundError), files.opened(folder / RESULTS, files.RECORD) as lines:
+    with suppress(FileNotFoundError), files.opened(folder / reader.RESULTS_FILE, files.RECORD) as lines:
         for number, line in enumerate(lines, 1):
             try:
                 yield BatchResult.model_validate_json(line), line.removesuffix(b"\n") + b"\n"
             except ValidationError as error:
                 if line.strip() and not _is_cut_short(line, error):
                     raise Refused(
-                        f"{folder / RESULTS}, line {number}: this is not a row that autocode wrote."
+                        f"{folder / reader.RESULTS_FILE}, line {number}: this is not a row that autocode wrote."
                         " Take it out, or name another folder."
                     ) from error
 
@@ -139,7 +140,7 @@ class BatchFolder:
 
     def add(self, row: BatchResult) -> None:
         self.rows[row.id], self._lines[row.id] = row, row.dumps()
-        with (self.path / RESULTS).open("ab") as file:
+        with (self.path / reader.RESULTS_FILE).open("ab") as file:
             file.write(self._lines[row.id])
 
     def finish(self, header: Header) -> None:
@@ -164,10 +165,10 @@ class BatchFolder:
         return name
 
     def _write(self, lines: Iterable[bytes]) -> None:
-        atomic.write(self.path / RESULTS, b"".join(lines))
+        atomic.write(self.path / reader.RESULTS_FILE, b"".join(lines))
 
     def _refuse_foreign_files(self, reports: Iterable[Path]) -> None:
-        for path in (self.path / HEADER, self.path / RESULTS):
+        for path in (self.path / HEADER, self.path / reader.RESULTS_FILE):
             self._refuse_unfit_place(path)
             if path.is_symlink() or path.is_dir():
                 raise _not_ours(path)

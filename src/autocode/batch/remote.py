@@ -25,10 +25,11 @@ from autocode.git.run import locate
 from autocode.model.errors import Refused, Trouble
 from autocode.model.verification import Verification
 from autocode.model.version import __version__
+from autocode.process import seal
 from autocode.process.concurrency import offload
 from autocode.process.credentials import is_credential
 from autocode.process.installation import code_digest
-from autocode.record import seal, writer
+from autocode.record import writer
 from autocode.record.reader import PINS_FILE
 
 CONNECT_SECONDS = 30

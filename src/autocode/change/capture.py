@@ -12,7 +12,7 @@ from autocode.change.named_tests import named_tests
 from autocode.dependencies.manifests import is_manifest, lists_dependencies, may_change_dependencies
 from autocode.git import snapshot
 from autocode.git.staleness import candidate_tree
-from autocode.git.store import FILE, LINK, PROGRAM, SUBMODULE, Change, Store, Tree, TreeEntry
+from autocode.git.store import FILE, LINK, PROGRAM, SUBMODULE, EntryChange, Store, Tree, TreeEntry
 from autocode.model.change import ChangedFile, ChangeSet, NamedTest, Trees
 from autocode.model.errors import Refused
 from autocode.model.job import Job
@@ -34,7 +34,7 @@ def snapshot_trees(job: Job, store: Store) -> tuple[Tree, Tree]:
     return Tree(store, snapshot.commit_tree(store, job.base)), candidate
 
 
-def capture(job: Job, store: Store, base: Tree, candidate: Tree, env: Mapping[str, str]) -> ChangeSet:
+def capture_change(job: Job, store: Store, base: Tree, candidate: Tree, env: Mapping[str, str]) -> ChangeSet:
     """`env` is what the checks get, and decides which runners are installed."""
     changes = store.changes(base.id, candidate.id)
     _refuse_unfit(changes, job.settings.allow_reserved)
@@ -62,7 +62,7 @@ def capture(job: Job, store: Store, base: Tree, candidate: Tree, env: Mapping[st
     )
 
 
-def _refuse_unfit(changes: Mapping[str, Change], allowed_folders: Collection[str]) -> None:
+def _refuse_unfit(changes: Mapping[str, EntryChange], allowed_folders: Collection[str]) -> None:
     if not changes:
         raise Refused("There is no change to verify: the candidate equals the base. Make the change first.")
     reserved = set(_RESERVED_FOLDERS) - {name.lower() for name in allowed_folders}
@@ -82,7 +82,7 @@ def _refuse_unfit(changes: Mapping[str, Change], allowed_folders: Collection[str
             )
 
 
-def _four_trees(store: Store, base: str, candidate: str, changes: Mapping[str, Change], sides: Sides) -> Trees:
+def _four_trees(store: Store, base: str, candidate: str, changes: Mapping[str, EntryChange], sides: Sides) -> Trees:
     """The flip tree is the base with the candidate's tests, and the replay tree is the candidate with the base's."""
     flip: dict[str, TreeEntry | None] = {}
     replay: dict[str, TreeEntry | None] = {}

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from unidiff.patch import PatchSet
 
-from autocode.git.store import FILE, PROGRAM, Change, Store, Tree, TreeEntry
+from autocode.git.store import FILE, PROGRAM, EntryChange, Store, Tree, TreeEntry
 from autocode.inputs import shell
 from autocode.model.change import ChangedFile, Edit, Role, Trees
 from autocode.model.job import Job
@@ -24,7 +24,7 @@ _DOCTEST_SUFFIXES = (".md", ".rst", ".txt")
 _DIFF = ("diff-tree", "-U0", "--patience", "--ignore-cr-at-eol", "--text", "--no-renames", "--no-textconv")
 
 
-def sides_of(job: Job, base: Tree, candidate: Tree, changes: Mapping[str, Change]) -> Sides:
+def sides_of(job: Job, base: Tree, candidate: Tree, changes: Mapping[str, EntryChange]) -> Sides:
     """Sorts the files by their names, and corrects that for changed files whose content or use says otherwise."""
     sides = Sides(base, candidate, job.settings.test_path)
     commands = [*job.plan.commands, *job.settings.suite_command]
@@ -57,7 +57,7 @@ def sides_of(job: Job, base: Tree, candidate: Tree, changes: Mapping[str, Change
 
 
 def changed_files(
-    job: Job, store: Store, trees: Trees, changes: Mapping[str, Change], sides: Sides
+    job: Job, store: Store, trees: Trees, changes: Mapping[str, EntryChange], sides: Sides
 ) -> dict[str, ChangedFile]:
     edits = line_edits(store, changes)
     with_test_parts = {*store.changes(trees.base, trees.flip), *store.changes(trees.replay, trees.candidate)}
@@ -86,7 +86,7 @@ def changed_files(
     return files
 
 
-def line_edits(store: Store, changes: Mapping[str, Change]) -> list[Edit]:
+def line_edits(store: Store, changes: Mapping[str, EntryChange]) -> list[Edit]:
     """Which lines of each file changed, as Git sees it. Line endings and binary files are not compared."""
     old_entries = [change.before for change in changes.values()]
     new_entries = [change.after for change in changes.values()]

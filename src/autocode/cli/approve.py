@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.text import Text
 
 from autocode.cli import NOT_PASSED
-from autocode.cli.parser import Parser
+from autocode.cli.parser import Parser, add_workspace_flag
 from autocode.gate import approvals, guards, watched
 from autocode.gate.approvals import Item, Reply
 from autocode.gate.watched import WHOLE, SettingsEdit
@@ -56,7 +56,7 @@ class Typed(NamedTuple):
 def main(argv: list[str]) -> int:
     parser = Parser(prog="autocode approve", description=_ABOUT)
     parser.add_argument("record", nargs="?", type=Path, metavar="RECORD", help="default: the newest one that waits")
-    parser.add_argument("--workspace", type=Path, metavar="DIR", help="a directory in the repository")
+    add_workspace_flag(parser)
     args = parser.parse_args(argv)
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
         raise Refused("Only a person at a terminal can approve. Run this yourself, with no pipe or redirection.")

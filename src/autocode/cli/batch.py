@@ -4,7 +4,6 @@ import argparse
 import signal
 import sys
 import tempfile
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,11 +13,13 @@ import orjson
 from autocode.batch import entries, shards
 from autocode.batch.compare import Ranked, compare_candidates
 from autocode.batch.driver import RowWatcher, run_batch
-from autocode.batch.folder import RESULTS, BatchResult
+from autocode.batch.folder import BatchResult
 from autocode.cli import NOT_PASSED
 from autocode.cli.parser import Parser, add_verify_flags, verify_options
 from autocode.model.errors import Refused
-from autocode.model.text import count, join_truncated, one_line, printable, printable_json
+from autocode.model.text import join_truncated, one_line, printable, printable_json
+from autocode.record.reader import RESULTS_FILE
+from autocode.record.view import tally
 
 _ABOUT_BATCH = """\
 Examples:
@@ -101,15 +102,14 @@ def _print_row(row: BatchResult | None, done: int, total: int) -> None:
 
 def _summarize(rows: Sequence[BatchResult], out: Path) -> int:
     """Prints the totals, and returns the exit code."""
-    verdicts = Counter(row.verdict for row in rows)
-    totals = [f"{verdicts[verdict]} {verdict}" for verdict in ("PASS", "FAIL", "UNVERIFIED")]
+    totals = tally([row.verdict for row in rows])
     if any(row.resolved is not None for row in rows):
-        totals.append(f"{sum(bool(row.resolved) for row in rows)} resolved")
-    print(f"{count(len(rows), 'candidate')}: {', '.join(totals)}")
+        totals += f", {sum(bool(row.resolved) for row in rows)} resolved"
+    print(totals)
     if unrewarded := sum(row.reward is None for row in rows):
         print(f"The environment or an outage left {unrewarded} without a reward. Run the batch again to retry them.")
-    print(f"Results: {one_line(str(out / RESULTS), 4096)}")
-    return 0 if verdicts["PASS"] == len(rows) else NOT_PASSED
+    print(f"Results: {one_line(str(out / RESULTS_FILE), 4096)}")
+    return 0 if all(row.verdict == "PASS" for row in rows) else NOT_PASSED
 
 
 def merge(argv: list[str]) -> int:

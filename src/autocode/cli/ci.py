@@ -13,7 +13,7 @@ from autocode.ci.code_host import ApiError, CodeHost, marker
 from autocode.ci.github import GitHub
 from autocode.ci.gitlab import GitLab
 from autocode.ci.pull_request import PullRequest
-from autocode.cli import NOT_PASSED, progress, summary
+from autocode.cli import NOT_PASSED, terminal
 from autocode.cli.parser import Parser, add_verify_flags, request_from
 from autocode.model.errors import Refused, Trouble
 from autocode.model.text import one_line, printable
@@ -48,7 +48,7 @@ def main(argv: list[str]) -> int:
         if goal.warning:
             print(printable(goal.warning), file=sys.stderr)
         job = pull_request.job_for(pull, workspace_mask(pull.root).text(goal.text), request, args.criteria_path)
-        with progress.watcher(job, live=False, quiet=args.json) as watch:
+        with terminal.watcher(job, live=False, quiet=args.json) as watch:
             record = signals.run(partial(verify, job, watch=watch))
     except (Refused, Trouble) as error:  # an earlier commit's PASS must not stay up
         cause = workspace_mask(pull.root if pull else request.workspace or Path.cwd()).text(str(error))
@@ -83,7 +83,7 @@ def _publish(host: CodeHost, pull: PullRequest, record: Record, args: argparse.N
     if args.json:
         sys.stdout.buffer.write(outcome.dumps())
     else:
-        summary.show(render("text", report))
+        terminal.show(render("text", report))
         if host.shows_annotations:
             sys.stdout.write(render("github", report))
     if any(finding.code == findings.CHANGED_TESTS.code for finding in outcome.findings):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from autocode.cli.parser import Parser
+from autocode.cli.parser import Parser, add_workspace_flag
 from autocode.gate import hosts, installation, tasks
 from autocode.git.run import locate
 from autocode.model.text import printable
@@ -21,7 +21,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--host", required=True, choices=hosts.NAMES, help="the agent to be gated")
     parser.add_argument("--always", action="store_true", help="guard every turn that changes something, with no task")
     parser.add_argument("--subagents", action="store_true", help="gate a subagent's stop too")
-    parser.add_argument("--workspace", type=Path, metavar="DIR", help="a directory in the repository")
+    add_workspace_flag(parser)
     args = parser.parse_args(argv)
     root, host = locate(args.workspace or Path.cwd()).root, hosts.named(args.host)
     wanted: dict[hosts.Role, bool] = {"prompt": args.always, "stop": True, "subagent": args.subagents}

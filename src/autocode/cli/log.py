@@ -4,7 +4,6 @@ import argparse
 import os
 import re
 import sys
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -13,11 +12,11 @@ from pathlib import Path
 
 import orjson
 
-from autocode.cli import summary
-from autocode.cli.parser import Parser
+from autocode.cli import terminal
+from autocode.cli.parser import Parser, add_workspace_flag
 from autocode.git import snapshot
 from autocode.git.run import Workspace, locate
-from autocode.git.store import Store
+from autocode.git.store import temporary_store
 from autocode.model.errors import Refused, Trouble
 from autocode.model.text import one_line, printable, printable_json, strip_controls
 from autocode.pipeline.staleness import staleness
@@ -42,15 +41,13 @@ def main(argv: list[str]) -> int:
     parser = Parser(prog="autocode log", description="Lists this repository's past verifications, newest first.")
     parser.add_argument("--since", type=_moment, metavar="WHEN", help="such as 30m, 12h, 7d, 2w or 2026-01-31")
     parser.add_argument("--json", action="store_true", help="print a JSON list")
-    parser.add_argument(
-        "--workspace", type=Path, default=Path.cwd(), metavar="DIR", help="a directory in the repository"
-    )
+    add_workspace_flag(parser)
     args = parser.parse_args(argv)
-    entries = list(_entries(locate(args.workspace), args.since))
+    entries = list(_entries(locate(args.workspace or Path.cwd()), args.since))
     if args.json:
         sys.stdout.buffer.write(printable_json(orjson.dumps(entries, option=orjson.OPT_UTC_Z)) + b"\n")
     elif entries:
-        summary.show(printable("\n".join(map(_lines, entries))))
+        terminal.show(printable("\n".join(map(_lines, entries))))
     else:
         print("There are no records from that time." if args.since else "There are no records yet.")
     return 0
@@ -94,8 +91,8 @@ def _entries(workspace: Workspace, since: datetime | None) -> Iterator[LogEntry]
 
 def _working_tree(workspace: Workspace) -> str | None:
     try:
-        with tempfile.TemporaryDirectory(prefix="autocode-") as folder:
-            return snapshot.working_tree(Store(workspace, Path(folder)))
+        with temporary_store(workspace) as store:
+            return snapshot.working_tree(store)
     except (Refused, Trouble):  # as in the middle of a merge, when no record can be current
         return None
 

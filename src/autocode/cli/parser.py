@@ -54,6 +54,12 @@ def add_verify_flags(parser: argparse.ArgumentParser, without: Collection[str] =
             groups[field.metadata["group"]].add_argument(flag, default=None, **_how_to_parse(field))
 
 
+def add_workspace_flag(parser: argparse.ArgumentParser) -> None:
+    """The `--workspace` of `verify`, for a command that takes none of its other flags. It too defaults to None."""
+    field = next(field for field in _VERIFY_FIELDS if field.name == "workspace")
+    parser.add_argument("--workspace", **_how_to_parse(field))
+
+
 def verify_options(args: argparse.Namespace, without: Collection[str] = ()) -> dict[str, Any]:
     """The flags that were given, as keywords of `autocode.verify`."""
     values = {field.name: getattr(args, field.name, None) for field in _VERIFY_FIELDS if field.name not in without}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import tomlkit
 
-from autocode.cli.parser import Parser
+from autocode.cli.parser import Parser, add_workspace_flag
 from autocode.git.run import locate
 from autocode.inputs import project_settings, shell
 from autocode.inputs.documents import PLACEHOLDER
@@ -54,9 +54,7 @@ and the gate's state for worktrees that no longer exist."""
 
 def _parser(command: str, description: str) -> argparse.ArgumentParser:
     parser = Parser(prog=f"autocode {command}", description=description)
-    parser.add_argument(
-        "--workspace", type=Path, default=Path.cwd(), metavar="DIR", help="a directory in the repository"
-    )
+    add_workspace_flag(parser)
     return parser
 
 
@@ -64,7 +62,7 @@ def init(argv: list[str]) -> int:
     from autocode.pipeline.doctor import detect
 
     args = _parser("init", "Writes autocode.toml and criteria.json. It overwrites nothing.").parse_args(argv)
-    workspace = locate(args.workspace)
+    workspace = locate(args.workspace or Path.cwd())
     root, project = workspace.root, detect(workspace)
     lines = [
         _setting("suite-command", project.suites, ["make test"], "the whole suite"),
@@ -103,7 +101,8 @@ def doctor(argv: list[str]) -> int:
     from autocode.pipeline.doctor import detect, try_suites
     from autocode.process import signals
 
-    workspace = locate(_parser("doctor", _ABOUT_DOCTOR).parse_args(argv).workspace)
+    args = _parser("doctor", _ABOUT_DOCTOR).parse_args(argv)
+    workspace = locate(args.workspace or Path.cwd())
     root, project = workspace.root, detect(workspace)
     settings = project_settings.merged(project_settings.working_copy_defaults(root), {})
     suites = () if settings.no_suite else settings.suite_command or project.suites
@@ -168,7 +167,7 @@ def _about_sandbox(settings: Settings) -> str:
 
 
 def _about_key() -> str:
-    from autocode.record import seal
+    from autocode.process import seal
 
     if seal.load_key(create=True):
         return "Verdicts can be sealed."
@@ -188,7 +187,7 @@ def clean(argv: list[str]) -> int:
     args = parser.parse_args(argv)
     if args.keep < 0:
         raise Refused("--keep must be 0 or more.")
-    root = locate(args.workspace).root
+    root = locate(args.workspace or Path.cwd()).root
     records = prune_records(root, args.keep)
     prune_spares(scratch_home(root), state_home(), 0)
     results = clear_caches(state_home())

@@ -4,8 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from autocode.cli import summary
-from autocode.cli.parser import Parser
+from autocode.cli import terminal
+from autocode.cli.parser import Parser, add_workspace_flag
 from autocode.git.run import locate
 from autocode.model.errors import Refused
 from autocode.pipeline.staleness import staleness
@@ -26,7 +26,7 @@ def main(argv: list[str]) -> int:
     results = path if path.name == reader.RESULTS_FILE else path / reader.RESULTS_FILE
     page = _batch(results, args.format) if results.is_file() else render(args.format, _report(path, args.workspace))
     if args.format == "text":
-        summary.show(page)
+        terminal.show(page)
     else:
         sys.stdout.buffer.write(page.encode())  # these formats are UTF-8 in any locale
     return 0
@@ -39,7 +39,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     formats = "; ".join(f"{name}: {purpose}" for name, purpose in FORMATS.items())
     parser.add_argument("--format", choices=FORMATS, default="text", metavar="FORMAT", help=formats)
-    parser.add_argument("--workspace", type=Path, metavar="DIR", help="a directory in the repository")
+    add_workspace_flag(parser)
     return parser
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
-from autocode.cli.parser import Parser, add_verify_flags, request_from
+from autocode.cli.parser import Parser, add_verify_flags, add_workspace_flag, request_from
 from autocode.gate import guards, tasks, turns, watched, worktrees
 from autocode.gate.guards import Guard
 from autocode.gate.installation import HOW_TO_INSTALL, is_installed
@@ -43,6 +43,7 @@ _OUTCOMES = {
 def main(argv: list[str]) -> int:
     args = _parser().parse_args(argv)
     lines = args.action(args)
+    # `main` masks what is printed, but `printable` may alter a secret so that the mask misses it. So we mask first too.
     print(printable(workspace_mask(_root(args)).text("\n".join(lines))))
     return 0
 
@@ -60,7 +61,7 @@ def _parser() -> argparse.ArgumentParser:
     drop = commands.add_parser("drop", help="close the task")
     drop.add_argument("--force", action="store_true", help=f"drop it {_FORCE}")
     for command in (status, give_up, drop):
-        command.add_argument("--workspace", type=Path, metavar="DIR", help="a directory in the repository")
+        add_workspace_flag(command)
     for command, action in ((start, _start), (status, _status), (give_up, _give_up), (drop, _drop)):
         command.set_defaults(action=action)
     return parser

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from autocode import api
-from autocode.cli import NOT_PASSED, progress, summary
+from autocode.cli import NOT_PASSED, terminal
 from autocode.cli.parser import Parser, add_verify_flags, request_from
 from autocode.model.errors import Refused
 from autocode.pipeline import resolve
@@ -39,7 +39,7 @@ def main(argv: list[str]) -> int:
     if args.json:
         sys.stdout.buffer.write(outcome.dumps())
     else:
-        summary.show(render("text", report))
+        terminal.show(render("text", report))
     if args.junit:
         outputs.write_junit(args.junit, render("junit", report))
     return 0 if outcome.gate.passed else NOT_PASSED
@@ -58,9 +58,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _verify(request: Request, quiet: bool) -> Record:
-    job, task = api.resolve_job(request)
-    with progress.watcher(job, live=sys.stderr.isatty(), quiet=quiet) as watch:
-        return signals.run(partial(verify, job, task=task, watch=watch))
+    job, task_pins = api.resolve_job(request)
+    with terminal.watcher(job, live=sys.stderr.isatty(), quiet=quiet) as watch:
+        return signals.run(partial(verify, job, task_pins=task_pins, watch=watch))
 
 
 def _recheck(record: Path, request: Request) -> result.Result:

@@ -17,7 +17,7 @@ from autocode.execution.plain_checkouts import PlainCheckouts
 from autocode.execution.progress import RunTracker
 from autocode.execution.run_cache import RunCache, SealedRuns
 from autocode.execution.sandbox import means
-from autocode.execution.sandbox.confinement import Confinement, find_places
+from autocode.execution.sandbox.confinement import Confinement, sandbox_paths
 from autocode.execution.shell import Logs, Shell
 from autocode.execution.withholding import inherited_variables
 from autocode.git.run import GitFailed
@@ -53,10 +53,10 @@ class Execution:
         self._activated = activated(variables.given, job.root, dependency_dirs)
 
         also_guarded = [job.verdict_file.parent, *(dependency.path for dependency in dependency_dirs)]
-        places = find_places(store.workspace, also_guarded, settings.allow_write, scratch, self._state)
+        paths = sandbox_paths(store.workspace, also_guarded, settings.allow_write, scratch, self._state)
         self.confinement = Confinement(
             means.choose(settings),
-            places,
+            paths,
             variables.given,
             withheld=variables.withheld,
             no_network=settings.no_network,

@@ -19,7 +19,7 @@ from autocode.execution.plain_checkouts import PlainCheckouts
 from autocode.execution.sandbox.confinement import Confinement
 from autocode.execution.scratch import remove
 from autocode.execution.shell import Finished, Logs, Script, Shell
-from autocode.model.runs import Exited, RunSpec, Side, TestReport, TimedOut
+from autocode.model.runs import Exited, NotStarted, RunSpec, Side, TestReport, TimedOut
 from autocode.model.text import one_line
 from autocode.process.capture import decode_output
 from autocode.process.concurrency import exclusive, offload
@@ -34,8 +34,9 @@ _INDEX = "index.json"  # written last, so an install that has one is whole
 class NotReady(Exception):
     """The install or the set-up failed."""
 
-    def __init__(self, why: str, log: str) -> None:
-        super().__init__(why)
+    def __init__(self, ending: NotStarted, log: str) -> None:
+        super().__init__(ending.why)
+        self.ending = ending  # of each run that needed it
         self.log = log
 
 
@@ -109,8 +110,7 @@ class BuildShell:
     async def run(self, step: str, script: Script) -> AsyncIterator[Finished]:
         async with self._shell.run(script, Limit(self._timeout)) as finished:
             if finished.ending != Exited(0):
-                why = f"the {step} command {self._failure(finished)}"
-                raise NotReady(why, self._logs.keep_log(step, finished.output))
+                raise NotReady(self._failure(step, finished), self._logs.keep_log(step, finished.output))
             yield finished
 
     def back_to_the_user(self, tree: str, finished: Finished) -> PathRewriter:
@@ -118,13 +118,14 @@ class BuildShell:
         moved = {**finished.checkout.moved, self._confinement.homes.real: self._confinement.home_of(tree)}
         return PathRewriter({ours: users for users, ours in moved.items()})
 
-    def _failure(self, finished: Finished) -> str:
+    def _failure(self, step: str, finished: Finished) -> NotStarted:
         for denial in self._confinement.attributed(TestReport(), decode_output(finished.output)).failures:
-            if folder := denial.subject:
-                return f"could not write in the sandbox. If it may change that folder, pass --allow-write {folder}"
+            if denial.subject:
+                return NotStarted(f"the {step} command could not write in the sandbox", denied_folder=denial.subject)
         if isinstance(finished.ending, TimedOut):
-            return "timed out"
-        return f"failed: {one_line(decode_output(finished.output[-300:])) or 'it printed nothing'}"
+            return NotStarted(f"the {step} command timed out")
+        last_output = one_line(decode_output(finished.output[-300:])) or "it printed nothing"
+        return NotStarted(f"the {step} command failed: {last_output}")
 
 
 class Installer:

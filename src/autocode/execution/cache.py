@@ -9,6 +9,7 @@ from pathlib import Path
 
 from autocode.dependencies.fingerprint import walk
 from autocode.execution.scratch import IF_UNUSED, locked, remove
+from autocode.process import atomic
 
 _BLOCK = 4096  # what the smallest entry takes on disk
 
@@ -36,14 +37,9 @@ class Cache:
 
     def write(self, name: str, content: bytes) -> None:
         """Writes the file whole or not at all. A failure is no error, since a cache only ever saves time."""
-        partial = self.folder / f"partial-{os.urandom(8).hex()}"
-        try:
+        with suppress(OSError):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            partial.touch(mode=0o600)
-            partial.write_bytes(content)
-            partial.replace(self.folder / name)
-        except OSError:
-            self.drop(partial.name)
+            atomic.write(self.folder / name, content, 0o600)
 
     def drop(self, name: str) -> None:
         with suppress(OSError):
@@ -103,5 +99,6 @@ def build_cache(state: Path) -> Cache:
 def clear_caches(state: Path) -> int:
     """Removes all that is not in use. Returns the number of results and installs that it removed."""
     Cache(build_cache(state).folder, most_bytes=0).prune()
+    # Each format of cached results has its own folder, and nothing else prunes those of other formats.
     folders = [*state.glob("cache-v*"), install_cache(state).folder]
     return sum(Cache(folder, most_bytes=0).prune() for folder in folders)

@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -139,17 +139,10 @@ def public(store: Store, base: str, assignments: Iterable[Pair]) -> set[str]:
 
 def _files_holding(store: Store, revision: str, values: Iterable[str]) -> dict[str, set[str]]:
     lines = [value for value in values if SHORTEST_SECRET <= len(value) <= 200 and value.isprintable()]
-    options = ("-oIFz", "--no-color", "--no-line-number", "--no-column")
-    patterns = [word for value in sorted(lines)[:1000] for word in ("-e", value)]
     try:
-        output = store.git("grep", *options, *patterns, store.available(revision), "--") if patterns else b""
-    except GitFailed:  # nothing matches, or there is no such commit
+        return store.mentions(revision, sorted(lines)[:1000], whole_words=False)
+    except GitFailed:  # as when there is no such commit; every value then stays a secret
         return {}
-    paths = defaultdict(set)
-    for row in os.fsdecode(output).split("\n")[:-1]:
-        place, _, value = row.partition("\0")
-        paths[value].add(place.partition(":")[2])
-    return paths
 
 
 def _values(text: str) -> list[Pair]:

@@ -36,7 +36,7 @@ class Launcher:
         try:
             run = await self._run(spec, limit)
         except NotReady as error:
-            run = Run(spec, NotStarted(str(error)), 0.0, TestReport(), error.log)
+            run = Run(spec, error.ending, 0.0, TestReport(), error.log)
         except (OSError, Trouble) as error:
             log = self.logs.keep_log(spec.side, str(error).encode(errors="replace"))
             why = f"its checkout or log could not be made ({one_line(str(error))})"

@@ -1,6 +1,5 @@
 """Which runs may be taken from an earlier verification, under what name, and how they are sealed."""
 
-import hmac
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -14,6 +13,7 @@ from autocode.model.change import ChangeSet
 from autocode.model.digest import digest
 from autocode.model.runs import ENVIRONMENT, Exited, Run, RunSpec
 from autocode.process.concurrency import exclusive, offload
+from autocode.process.seal import mark
 
 _RUN = TypeAdapter(Run)
 _CANNOT_EXECUTE = 126  # from this exit code up, the shell reports a missing program or a signal
@@ -43,7 +43,7 @@ class SealedRuns:
 
     def _seal(self, name: str, body: bytes) -> bytes:
         """It covers the name too, so an entry cannot pass for another, or for a sealed document of another kind."""
-        return hmac.new(self._key, f"cache/2/{name}\0".encode() + body, "sha256").hexdigest().encode()
+        return mark(self._key, f"cache/2/{name}", body).encode()
 
 
 class RunCache:

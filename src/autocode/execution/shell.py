@@ -27,7 +27,8 @@ from autocode.process.spawn import Command, Limit
 from autocode.runners import reporting
 from autocode.runners.ecosystem import ReporterPaths
 
-# It first makes the file $2, which tells a command that failed from one that the sandbox never let start.
+# This creates the empty file $2 and then runs the command $1. If the file is missing afterwards, the command never
+# started, as when the sandbox could not be set up.
 _START = ': > "$2"; exec bash -c "$1"'
 _NOT_INHERITED = ("PYTHONPYCACHEPREFIX", "PYTHONEXECUTABLE", "__PYVENV_LAUNCHER__", "UV_PROJECT_ENVIRONMENT")
 
@@ -84,21 +85,25 @@ class Shell:
 
     @asynccontextmanager
     async def run(self, script: Script, limit: Limit) -> AsyncIterator[Finished]:
-        """What the script left is there until the block ends. It is run again if the sandbox makes room for it."""
+        """What the script left is there until the block ends.
+
+        A script that the sandbox denied a write is run again if that path can safely be made writable.
+        """
         while True:
-            concessions = len(self._confinement.concessions)
+            writable_before = len(self._confinement.made_writable)
             async with self._attempt(script, limit) as finished:
-                if not await self._is_worth_repeating(finished, concessions):
+                if not await self._is_worth_repeating(finished, writable_before):
                     yield finished
                     return
             if script.use != "build":  # a build is queued as it starts
                 self._tracker.queue()
 
-    async def _is_worth_repeating(self, finished: Finished, concessions_before: int) -> bool:
+    async def _is_worth_repeating(self, finished: Finished, writable_before: int) -> bool:
         has_failed = isinstance(finished.ending, Exited) and finished.ending.code != 0
         if not (has_failed and finished.output):
             return False
-        return await offload(self._confinement.make_room, decode_output(finished.output), concessions_before)
+        output = decode_output(finished.output)
+        return await offload(self._confinement.make_denied_paths_writable, output, writable_before)
 
     @asynccontextmanager
     async def _attempt(self, script: Script, limit: Limit) -> AsyncIterator[Finished]:
@@ -152,7 +157,7 @@ def restored_for_macos(env: Mapping[str, str]) -> str:
     return "".join(f"export {name}={shlex.quote(env[name])}; " for name in names)
 
 
-def _ending(ended: spawn.Ending, limit: Limit) -> Ending:
+def _ending(ended: spawn.ProcessEnd, limit: Limit) -> Ending:
     if ended.timed_out:
         return TimedOut(limit.seconds)
     if ended.exit_code is None:  # its supervisor was told to stop, or was killed

@@ -8,7 +8,8 @@ from autocode.gate import storage
 from autocode.model.assessment import ChangedTest
 from autocode.model.digest import digest
 from autocode.model.job import Job, Pins
-from autocode.record import atomic, codec, seal, upgrade
+from autocode.process import atomic, seal
+from autocode.record import codec, upgrade
 from autocode.record.verdict_file import VerdictSummary, now
 
 VERSION = 2

@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from autocode.findings import SETTINGS_EDITED
 from autocode.gate import approvals, storage, turns, watched, working_tree, worktrees
@@ -14,7 +14,7 @@ from autocode.gate.working_tree import PendingStatus
 from autocode.git import snapshot, staleness
 from autocode.git.run import locate
 from autocode.git.status import WorktreeStatus
-from autocode.git.store import Store, Tree
+from autocode.git.store import Store, Tree, temporary_store
 from autocode.model.conditions import Plan
 from autocode.model.digest import digest
 from autocode.model.errors import Refused, Trouble
@@ -44,6 +44,8 @@ class Guard(NamedTuple):
 
 
 class _StoredGuard(NamedTuple):
+    """The format of a guard's file. It holds only the pinned parts of the job."""
+
     id: str
     opened_at: str
     root: Path
@@ -53,9 +55,12 @@ class _StoredGuard(NamedTuple):
     watched: Watched = NOTHING
     spec: str = ""
     spec_criteria: str = ""
-    base_tree: str = ""  # this and the rest are stored only for a turn
+    base_tree: str = ""
     objects: tuple[Path, ...] = ()
     verdict_file: Path | None = None  # for `turns`, which need not load the job to find it
+
+
+_ONLY_FOR_A_TURN = ("base_tree", "objects", "verdict_file")
 
 
 # Finding the guard
@@ -150,11 +155,17 @@ def _made_for(root: Path, turn: Turn) -> Guard:
 
 def save(path: Path, guard: Guard) -> None:
     job = guard.job
-    content: dict[str, object] = {"id": guard.id, "opened_at": guard.opened_at, "root": guard.home}
-    content |= {"base": job.base, "plan": job.plan, "settings": job.settings}
-    content |= {"watched": guard.watched, "spec": guard.spec, "spec_criteria": guard.spec_criteria}
-    if guard.kind == "turn":
-        content |= {"base_tree": guard.base_tree, "objects": job.objects, "verdict_file": job.verdict_file}
+    stored = _StoredGuard(
+        root=guard.home,
+        base=job.base,
+        plan=job.plan,
+        settings=job.settings,
+        objects=job.objects,
+        verdict_file=job.verdict_file,
+        **_shared_fields(guard),
+    )
+    left_out = _ONLY_FOR_A_TURN if guard.kind == "task" else ()
+    content = {name: value for name, value in stored._asdict().items() if name not in left_out}
     _set_aside_a_folder(path)
     storage.save(path, codec.encode(content))
 
@@ -167,17 +178,11 @@ def close_task(home: Path) -> None:
 def _load(kind: Kind, path: Path, home: Path, root: Path) -> Guard:
     stored = codec.decode(_StoredGuard, storage.load(path))
     job = Job(root, stored.base, stored.plan, stored.settings, objects=stored.objects)
-    return Guard(
-        kind,
-        stored.id,
-        stored.opened_at,
-        home,
-        job,
-        stored.watched,
-        stored.spec,
-        stored.spec_criteria,
-        stored.base_tree,
-    )
+    return Guard(kind=kind, home=home, job=job, **_shared_fields(stored))
+
+
+def _shared_fields(guard: Guard | _StoredGuard) -> dict[str, Any]:
+    return {name: getattr(guard, name) for name in Guard._fields if name in _StoredGuard._fields}
 
 
 def _set_aside_a_folder(path: Path) -> None:
@@ -256,7 +261,7 @@ def _is_wrong_about(edits: tuple[SettingsEdit, ...], verdict: VerdictSummary) ->
 
 
 def _snapshot(root: Path, verified_tree: str) -> WorktreeStatus:
-    with working_tree.temporary_store(root) as store:
+    with temporary_store(locate(root)) as store:
         if store.workspace.root != root:
             raise Trouble(f"{root} is no longer the root of a Git checkout.")
         tree = snapshot.working_tree(store)

@@ -12,7 +12,8 @@ from pathlib import Path
 from autocode.gate.hosts import NAMES, TIMEOUT, Document, Host, Role, config, named, settings
 from autocode.inputs.files import DOCUMENT, decode_user_file
 from autocode.model.errors import Refused
-from autocode.record import atomic, upgrade
+from autocode.process import atomic
+from autocode.record import upgrade
 
 HOW_TO_INSTALL = f"`autocode hook install --host {'|'.join(NAMES)}` adds it."
 _TURNED_OFF: dict[Role, str] = {

@@ -16,8 +16,9 @@ from autocode.gate.working_tree import PendingStatus
 from autocode.gate.worktrees import Places
 from autocode.model.errors import Trouble
 from autocode.model.job import Job
+from autocode.process import seal
 from autocode.process.installation import state_home
-from autocode.record import seal, verdict_file
+from autocode.record import verdict_file
 from autocode.record.secrets import workspace_mask
 from autocode.record.verdict_file import VerdictSummary
 
@@ -113,7 +114,7 @@ def verify(job: Job, deadline: Deadline) -> VerdictSummary:
     async def until_the_deadline() -> VerdictSummary | None:
         with anyio.move_on_after(deadline.left):
             with_approvals = replace(job, approved=approvals.approved(job))
-            record = await pipeline.verify(with_approvals, task=job.pins, checks_first=True)
+            record = await pipeline.verify(with_approvals, task_pins=job.pins, checks_first=True)
             housekeeping.after_verifying(job, record)
             return verdict_file.summarize(record.verification, str(record.folder))
         return None

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from autocode.model.digest import digest
+from autocode.process import atomic
 from autocode.process.installation import state_home
-from autocode.record import atomic
 
 VERSION = 1
 _ROOT = "root"  # the file that names the worktree, since its folder's name is a digest

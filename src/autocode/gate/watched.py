@@ -17,8 +17,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from autocode.gate import hosts, storage, working_tree
+from autocode.gate import hosts, storage
 from autocode.gate.hosts import Host, config
+from autocode.git.run import locate
+from autocode.git.store import temporary_store
 from autocode.inputs.files import DOCUMENT, decode_user_file
 from autocode.model.digest import digest
 from autocode.model.errors import Refused
@@ -157,7 +159,7 @@ def in_worktree(accepted: Watched, worktree: Path, commit: str) -> Watched:
     differing = [name for name in accepted if now[name] != accepted[name] and not Path(name).is_absolute()]
     if not differing:
         return accepted
-    with working_tree.temporary_store(worktree) as store:
+    with temporary_store(locate(worktree)) as store:
         contents = store.read_objects([f"{commit}:{name}" for name in differing], "blob")
         committed = {name: take_apart[name](data or None) for name, data in zip(differing, contents, strict=True)}
     return {**accepted, **committed}

@@ -7,7 +7,6 @@ with submodules, sparse checkouts and filtered files, a full snapshot is taken i
 import contextlib
 import os
 import shutil
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,7 +15,7 @@ from typing import NamedTuple
 from autocode.git import snapshot
 from autocode.git.run import GitFailed, joined, locate
 from autocode.git.status import WorktreeStatus, read_status
-from autocode.git.store import SUBMODULE, Store, TreeEntry
+from autocode.git.store import SUBMODULE, Store, TreeEntry, temporary_store
 from autocode.model.errors import Refused, Trouble
 from autocode.process.capture import HELPERS, Helpers
 
@@ -34,12 +33,6 @@ class Baseline(NamedTuple):
 
 
 @contextlib.contextmanager
-def temporary_store(root: Path) -> Iterator[Store]:
-    with tempfile.TemporaryDirectory(prefix="autocode-") as folder:
-        yield Store(locate(root), Path(folder))
-
-
-@contextlib.contextmanager
 def status_in_background(root: Path) -> Iterator[PendingStatus]:
     """Runs `git status` while the hook loads its task and verdict, which on a large repository takes about as long."""
     status = None
@@ -49,7 +42,7 @@ def status_in_background(root: Path) -> Iterator[PendingStatus]:
         nonlocal status
         HELPERS.set(helpers)
         # A full snapshot meets any error again, and reports it.
-        with contextlib.suppress(Refused, Trouble, OSError), temporary_store(root) as store:
+        with contextlib.suppress(Refused, Trouble, OSError), temporary_store(locate(root)) as store:
             if store.workspace.root == root:
                 status = read_status(store)
 
@@ -67,7 +60,7 @@ def status_in_background(root: Path) -> Iterator[PendingStatus]:
 
 
 def observe(root: Path) -> Baseline:
-    with temporary_store(root) as store:
+    with temporary_store(locate(root)) as store:
         if status := read_status(store):
             return Baseline(status.head, dict(status.edits), status.tree)
         tree = snapshot.working_tree(store)

@@ -6,14 +6,13 @@ the next commit is made from that.
 
 import hashlib
 import os
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 from autocode.git import snapshot
 from autocode.git.run import Workspace
 from autocode.git.status import WorktreeStatus, read_status
-from autocode.git.store import SUBMODULE, Change, Store, TreeEntry, parse_changes
+from autocode.git.store import SUBMODULE, EntryChange, Store, TreeEntry, parse_changes, temporary_store
 from autocode.model.digest import digest
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import CandidateKind, CandidateRef
@@ -32,7 +31,7 @@ def candidate_tree(store: Store, kind: CandidateKind, origin: str, base: str, pa
     return snapshot.commit_tree(store, apply_patch(store, base, patch, origin or "from the pipe"))
 
 
-def staged_otherwise(store: Store, tree: str) -> dict[str, Change]:
+def staged_otherwise(store: Store, tree: str) -> dict[str, EntryChange]:
     """The paths whose content in the user's index (`after`) is not that of `tree` (`before`)."""
     index = snapshot.copy_of_index(store, store.workspace)
     output = store.git("diff-index", "--cached", "-z", "--no-renames", "--ita-invisible-in-index", tree, index=index)
@@ -40,7 +39,7 @@ def staged_otherwise(store: Store, tree: str) -> dict[str, Change]:
     return {path: change for path, change in changes.items() if change.after and change.after.mode != SUBMODULE}
 
 
-def stageable(store: Store, tree: str, changes: dict[str, Change]) -> tuple[str, ...]:
+def stageable(store: Store, tree: str, changes: dict[str, EntryChange]) -> tuple[str, ...]:
     """What the index may hold besides the verified bytes: what it holds at present, and the base's version."""
     at_present = {_index_digest(path, change.after) for path, change in staged_otherwise(store, tree).items()}
     at_base = {_index_digest(path, change.before) for path, change in changes.items() if change.before}
@@ -60,9 +59,9 @@ def confirms(status: WorktreeStatus | None, source: CandidateRef) -> bool:
 
 def what_changed(workspace: Workspace, source: CandidateRef, base: str) -> str | None:
     """How the source differs from what was captured, or None when it does not."""
-    with tempfile.TemporaryDirectory(prefix="autocode-") as folder:
+    with temporary_store(workspace) as store:
         try:
-            return _difference(Store(workspace, Path(folder)), source, base)
+            return _difference(store, source, base)
         except (Refused, Trouble) as error:
             return f"it can no longer be read ({error})"
 

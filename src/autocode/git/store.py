@@ -4,8 +4,10 @@ import io
 import itertools
 import json
 import os
+import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +23,7 @@ class TreeEntry(NamedTuple):
     blob: str
 
 
-class Change(NamedTuple):
+class EntryChange(NamedTuple):
     """None stands for a path that is not there."""
 
     before: TreeEntry | None
@@ -84,7 +86,7 @@ class Store:
             self._entries[tree] = parse_entries(self.git("ls-tree", "-r", "-z", "--full-tree", tree))
         return self._entries[tree]
 
-    def changes(self, old: str, new: str) -> dict[str, Change]:
+    def changes(self, old: str, new: str) -> dict[str, EntryChange]:
         if old == new:
             return {}
         return parse_changes(self.git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new))
@@ -129,10 +131,13 @@ class Store:
         globs = [f":!*{suffix}" for suffix in (*PROSE_SUFFIXES, ".*ignore")]
         return set(self._search(tree, "-hEw" if whole_words else "-hE", [pattern], globs))
 
-    def mentions(self, tree: str, words: Collection[str], globs: Collection[str]) -> defaultdict[str, set[str]]:
+    def mentions(
+        self, tree: str, words: Collection[str], globs: Collection[str] = (), whole_words: bool = True
+    ) -> defaultdict[str, set[str]]:
         """For each word, the paths that hold it, among those that match `globs`. One search serves all the words."""
         paths = defaultdict(set)
-        for row in self._search(tree, "-zFw", [word for word in words if word and "\n" not in word], globs):
+        patterns = [word for word in words if word and "\n" not in word]
+        for row in self._search(tree, "-zFw" if whole_words else "-zF", patterns, globs):
             place, _, word = row.partition("\0")
             paths[word].add(place.partition(":")[2])
         return paths
@@ -193,6 +198,13 @@ class Store:
         self.git("read-tree", "--reset", "-u", self.available(tree), index=self.new_index(), work_tree=folder)
 
 
+@contextmanager
+def temporary_store(workspace: Workspace) -> Iterator[Store]:
+    """A store that is closed and removed when the block ends."""
+    with tempfile.TemporaryDirectory(prefix="autocode-") as folder, closing(Store(workspace, Path(folder))) as store:
+        yield store
+
+
 class Tree:
     """The files of one tree."""
 
@@ -215,7 +227,7 @@ def parse_entries(output: bytes) -> dict[str, TreeEntry]:
     return entries
 
 
-def parse_changes(output: bytes) -> dict[str, Change]:
+def parse_changes(output: bytes) -> dict[str, EntryChange]:
     """Reads a diff in Git's raw format, with -z. The side on which a path does not exist has a mode of zeros."""
     fields = names(output)
     changes = {}
@@ -223,5 +235,5 @@ def parse_changes(output: bytes) -> dict[str, Change]:
         old_mode, new_mode, old_blob, new_blob, _ = details.removeprefix(":").split()
         before = TreeEntry(old_mode, old_blob) if int(old_mode) else None
         after = TreeEntry(new_mode, new_blob) if int(new_mode) else None
-        changes[path] = Change(before, after)
+        changes[path] = EntryChange(before, after)
     return changes

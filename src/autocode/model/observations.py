@@ -40,5 +40,6 @@ class Observations:
     stubs: tuple[Finding, ...] | None = None  # None: not searched for
     errors: dict[str, str] = field(default_factory=dict)  # our own, by the condition that they cost
     abandoned: set[Hashable] = field(default_factory=set)  # the keys of the work that met those errors
-    drift: tuple[str, ...] = ()  # what changed while the commands ran
+    source_change: str | None = None  # how the source changed while the commands ran
+    changed_dependencies: tuple[str, ...] = ()  # the paths of those that changed meanwhile
     checks_first: bool = False  # the gate runs no suite until the checks pass

@@ -152,6 +152,7 @@ class TimedOut:
 @dataclass(frozen=True)
 class NotStarted:
     why: str
+    denied_folder: str = ""  # where the sandbox did not let the install or set-up command write
 
 
 Ending = Exited | Signalled | TimedOut | NotStarted

@@ -3,37 +3,36 @@
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 
 import tomlkit
 
 from autocode.change.carried import carried_files
 from autocode.dependencies.find import DependencyDir, activated, find_dependency_dirs
 from autocode.dependencies.install import build_commands, install_commands
-from autocode.execution.assembly import Execution
 from autocode.execution.controls import Controls
-from autocode.execution.executor import Executor
-from autocode.execution.progress import RunTracker
 from autocode.execution.scratch import scratch_space
 from autocode.git import snapshot
-from autocode.git.run import GitFailed, Workspace
+from autocode.git.history import history
+from autocode.git.run import Workspace
 from autocode.git.staleness import file_digests
 from autocode.git.store import Store, Tree
 from autocode.model.change import ChangeSet, Trees
 from autocode.model.conditions import Plan
 from autocode.model.errors import Refused
-from autocode.model.job import Job
+from autocode.model.job import CandidateRef, Job
 from autocode.model.observations import Observations
 from autocode.model.runs import ENVIRONMENT, Control, NotStarted, Run, RunSpec
 from autocode.model.settings import Settings
 from autocode.model.text import count, join_truncated, one_line
 from autocode.pipeline.runner import Runner
+from autocode.pipeline.verify import Captured, open_executor
 from autocode.process import environment
 from autocode.process.concurrency import offload
 from autocode.process.spawn import Limit
-from autocode.proof.attribution import explain
+from autocode.proof.attribution import explain, mentioned
 from autocode.proof.runs import Untrusted
 from autocode.record.secrets import change_mask
-from autocode.record.writer import RecordBuilder
 from autocode.runners.suites import detect as detect_suites
 
 
@@ -68,56 +67,55 @@ async def try_suites(
     workspace: Workspace, settings: Settings, project: ProjectInfo, suites: Sequence[str]
 ) -> list[str]:
     """Runs each suite on the working tree. The lines say how it went, and which setting cures what went wrong."""
-    with scratch_space(workspace.root) as scratch, closing(Store(workspace, scratch / "store")) as store:
-        job, change, carried = await offload(_empty_change, store, settings, suites)
-        mask = await offload(change_mask, job, store, change.trees, carried)
-        logs = RecordBuilder(scratch / "record", mask)
-        execution = await offload(
-            Execution, job, store, change, carried, project.dependency_dirs, scratch, logs, RunTracker()
-        )
-        executor = Executor(execution.launcher.launch, jobs=1)
-        runner = Runner(job, change, executor, Observations(controls=execution.controls))
+    job = Job(workspace.root, await offload(_head, workspace), Plan("", ()), settings)
+    async with open_executor(job, partial(_empty_change, project, suites)) as opened:
+        runner = Runner(job, opened.change, opened.executor, Observations(controls=opened.controls))
         lines = []
-        with closing(execution):
-            await offload(lambda: execution.dependencies.at_start)
-            for suite in suites:
-                spec = RunSpec(suite, change.trees.candidate, "candidate")
-                run = await executor.run(spec, Limit(settings.check_timeout))
-                lines.append(f"`{suite}` {_outcome(run)}")
-                lines += await _diagnosis(run, runner, execution.controls, settings, project)
-        return [mask.text(line) for line in lines]
+        for suite in suites:
+            spec = RunSpec(suite, opened.change.trees.candidate, "candidate")
+            run = await opened.executor.run(spec, Limit(settings.check_timeout))
+            lines.append(f"`{suite}` {_outcome(run)}")
+            lines += await _diagnosis(run, runner, opened.controls, settings, project)
+        return [opened.mask.text(line) for line in lines]
 
 
-def _empty_change(store: Store, settings: Settings, suites: Sequence[str]) -> tuple[Job, ChangeSet, dict[str, str]]:
-    """A job and a change whose four trees are all the working tree, and the ignored files that come along."""
-    try:
-        head = store.resolve("HEAD^{commit}")
-    except GitFailed as error:
-        raise Refused("The suite was not tried, since this repository has no commit yet.") from error
-    job = Job(store.workspace.root, head, Plan("", ()), settings)
+def _head(workspace: Workspace) -> str:
+    with history(workspace) as past:
+        head = past.find("HEAD")
+    if head is None:
+        raise Refused("The suite was not tried, since this repository has no commit yet.")
+    return head
+
+
+def _empty_change(project: ProjectInfo, suites: Sequence[str], job: Job, store: Store) -> Captured:
+    """A change whose four trees are all the working tree."""
     tree = snapshot.working_tree(store)
     trees = Trees(tree, tree, tree, tree)
     change = ChangeSet(trees, trees, {}, suites=tuple(suites))
-    return job, change, file_digests(job.root, carried_files(job, store, change))
+    carried = file_digests(job.root, carried_files(job, store, change))
+    source = CandidateRef("worktree", tree, carried=carried)
+    return Captured(change, source, project.dependency_dirs, change_mask(job, store, trees, carried))
 
 
 async def _diagnosis(
     run: Run, runner: Runner, controls: Controls, settings: Settings, project: ProjectInfo
 ) -> list[str]:
     """What made the suite fail or skip tests, and what to do about it. It is empty when nothing needs to be done."""
-    if isinstance(run.ending, NotStarted) or run.timed_out or (run.succeeded and not run.report.having("skipped")):
+    if isinstance(run.ending, NotStarted):
+        return _allow_writing([run.ending.denied_folder], settings) if run.ending.denied_folder else []
+    if run.timed_out or (run.succeeded and not run.report.having("skipped")):
         return []
     denied = {failure.subject for failure in run.report.all_failures if failure.cause == "sandbox"}
     if folders := sorted(denied - {""}):
-        cause = f"The sandbox keeps it from {join_truncated(folders)}. If you allow that, old code may write there too."
-        return _advice(cause, "allow-write", [*settings.allow_write, *folders])
+        return _allow_writing(folders, settings)
     try:
         explanation = await runner.satisfy(lambda log: explain(log, run))
     except Untrusted as error:
         return [error.finding.description, *_guess(run, settings, project)]
     cures = []
     for control in explanation.controls:
-        cures += _cure(control, _likely_needed(controls[control], run), settings, project)
+        likely_needed = mentioned(controls[control], run, run.report.all_failures) or controls[control]
+        cures += _cure(control, likely_needed, settings, project)
     if cures:
         return cures
     if explanation.is_unsteady:
@@ -125,10 +123,10 @@ async def _diagnosis(
     return _guess(run, settings, project)
 
 
-def _likely_needed(names: Sequence[str], run: Run) -> list[str]:
-    """Of ignored files or withheld variables, those that the run's output mentions. If it mentions none, all."""
-    output = " ".join([run.output_tail, *(failure.message for failure in run.report.all_failures)])
-    return [name for name in names if name.rstrip("/").rpartition("/")[2] in output] or list(names)
+def _allow_writing(folders: Sequence[str], settings: Settings) -> list[str]:
+    cause = f"It needs to write to {join_truncated(folders)}, which the sandbox does not allow."
+    warning = "If you allow that, old code may write there too."
+    return _advice(f"{cause} {warning}", "allow-write", [*settings.allow_write, *folders])
 
 
 def _cure(control: Control, names: Sequence[str], settings: Settings, project: ProjectInfo) -> list[str]:

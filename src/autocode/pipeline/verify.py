@@ -2,17 +2,18 @@
 
 import os
 import time
-from collections.abc import AsyncIterator, Collection, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
 from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from autocode.change.capture import capture, snapshot_trees
+from autocode.change.capture import capture_change, snapshot_trees
 from autocode.change.carried import carried_files
 from autocode.dependencies.find import DependencyDir, activated, find_dependency_dirs
 from autocode.execution import env_files
 from autocode.execution.assembly import Execution
+from autocode.execution.controls import Controls
 from autocode.execution.executor import Executor, default_jobs
 from autocode.execution.progress import RunTracker
 from autocode.execution.sandbox.confinement import Confinement
@@ -28,14 +29,14 @@ from autocode.model.settings import Settings
 from autocode.model.text import join_truncated, one_line
 from autocode.model.verification import Progress, RunEntry, Verification, Watcher
 from autocode.pipeline.collect import Collector
-from autocode.process import environment
+from autocode.process import atomic, environment, seal
 from autocode.process.capture import decode_output
 from autocode.process.concurrency import offload
 from autocode.process.credentials import Mask
 from autocode.process.installation import state_home
 from autocode.proof.holdout import concealed_run
 from autocode.proof.judge import Judgement, judge
-from autocode.record import atomic, held_out, outputs, seal, verdict_file, writer
+from autocode.record import held_out, outputs, verdict_file, writer
 from autocode.record.reader import HOME, RECORDS, Record
 from autocode.record.secrets import change_mask, masked_errors, workspace_mask
 from autocode.record.writer import RecordBuilder
@@ -46,21 +47,39 @@ if TYPE_CHECKING:  # the reviewer's modules are loaded only when there is a revi
 _NO_REVIEW = "There was no review, so the results of the commands decided alone."
 
 
+class Captured(NamedTuple):
+    """What is read from the user's project before any command runs."""
+
+    change: ChangeSet
+    source: CandidateRef
+    dependency_dirs: tuple[DependencyDir, ...]
+    mask: Mask
+
+
+class OpenExecutor(NamedTuple):
+    store: Store
+    change: ChangeSet
+    executor: Executor
+    controls: Controls
+    mask: Mask
+
+
 async def verify(
     job: Job,
     *,
-    task: Pins | None = None,
+    task_pins: Pins | None = None,
     checks_first: bool = False,
     watch: Watcher | None = None,
 ) -> Record:
-    """`task` holds the pins of the open task, if any. `checks_first` runs no suite until the checks pass."""
+    """`task_pins` are those of the open task, if any. `checks_first` runs no suite until the checks pass."""
     with masked_errors(job.root, job.patch):
         writer.refuse_unfit_place(job.root, job.out)
         seal.load_key()  # refuses an unfit AUTOCODE_KEY before any work is done
         engine = await offload(_engine, job)
+        watch = watch or (lambda _: None)
         try:
             with scratch_space(job.root) as scratch, closing(await offload(_open_store, job, scratch)) as store:
-                return await _verify(job, engine, store, scratch, task, checks_first, watch or (lambda _: None))
+                return await _verify(job, engine, store, scratch, task_pins, checks_first, watch)
         except OSError as error:
             cause = one_line(str(error), 300)
             text = f"The verification could not go on: {cause}. Free some space, or fix the permissions."
@@ -72,24 +91,24 @@ async def _verify(
     engine: "Engine | None",
     store: Store,
     scratch: Path,
-    task: Pins | None,
+    task_pins: Pins | None,
     checks_first: bool,
     watch: Watcher,
 ) -> Record:
     started_at, clock = verdict_file.now(), time.monotonic()
-    is_the_task = task == job.pins and job.kind == "worktree"
+    is_the_task = task_pins == job.pins and job.kind == "worktree"
     # An open task with the same conditions has the same verdict file, which a run with other settings leaves alone.
-    yields_to_the_task = task is not None and not is_the_task and task.spec_hash == job.pins.spec_hash
+    has_the_tasks_conditions = task_pins is not None and task_pins.spec_hash == job.pins.spec_hash
+    yields_to_the_task = has_the_tasks_conditions and not is_the_task
     owns_verdict_file = not (yields_to_the_task or job.record_only)
 
     # Capture the change. The last refusals happen here.
     with _old_verdict_withdrawn(job, owns_verdict_file):
-        change, source, dependency_dirs, mask = await offload(_capture, job, store)
+        captured = await offload(_capture, job, store)
+        change, source, mask = captured.change, captured.source, captured.mask
         record, watch = RecordBuilder(scratch / "record", mask), _masked(watch, mask)
         tracker = RunTracker(watch)
-        execution = await offload(
-            Execution, job, store, change, source.carried, dependency_dirs, scratch, record, tracker
-        )
+        execution = await offload(_assemble, job, store, captured, scratch, record, tracker)
     _claim_outputs(job, owns_verdict_file, mask)
     key, confinement = seal.load_key(create=True), execution.confinement
     await _take_first_fingerprints(execution)  # only now, since the verdict file or the key may lie in a dependency
@@ -112,11 +131,10 @@ async def _verify(
     with closing(execution):
         await Collector(job, change, executor, observed, reviews, watch).collect(store, checks_first)
     await offload(execution.checkouts.close)
-    source_change = await offload(what_changed, store.workspace, source, job.base)
-    changed_dependencies = await offload(execution.dependencies.changed)
-    observed.drift = _drift(source_change, changed_dependencies)
+    observed.source_change = await offload(what_changed, store.workspace, source, job.base)
+    observed.changed_dependencies = tuple(await offload(execution.dependencies.changed))
     if cache:
-        cache.finish(dependencies_changed=bool(changed_dependencies))
+        cache.finish(dependencies_changed=bool(observed.changed_dependencies))
 
     # Judge the observations. The verdict follows from the findings, by the merge in verdict.py.
     judgement = judge(job, change, observed)
@@ -159,17 +177,21 @@ async def _verify(
 
 
 @asynccontextmanager
-async def open_executor(job: Job) -> AsyncIterator[tuple[Store, ChangeSet, Executor]]:
-    """Captures the change for a caller that only runs commands on it: one at a time, with no cache and no record."""
+async def open_executor(
+    job: Job, capture: Callable[[Job, Store], Captured] | None = None
+) -> AsyncIterator[OpenExecutor]:
+    """For a caller that only runs commands: one at a time, with no cache and no record.
+
+    They run on the job's change, or on the one that `capture` gives.
+    """
     with scratch_space(job.root) as scratch, closing(await offload(_open_store, job, scratch)) as store:
-        change, source, dependency_dirs, mask = await offload(_capture, job, store)
-        logs = RecordBuilder(scratch / "record", mask)
-        execution = await offload(
-            Execution, job, store, change, source.carried, dependency_dirs, scratch, logs, RunTracker()
-        )
+        captured = await offload(capture or _capture, job, store)
+        logs = RecordBuilder(scratch / "record", captured.mask)
+        execution = await offload(_assemble, job, store, captured, scratch, logs, RunTracker())
         with closing(execution):
             await _take_first_fingerprints(execution)
-            yield store, change, Executor(execution.launcher.launch, jobs=1)
+            executor = Executor(execution.launcher.launch, jobs=1)
+            yield OpenExecutor(store, captured.change, executor, execution.controls, captured.mask)
 
 
 def _engine(job: Job) -> "Engine | None":
@@ -186,24 +208,24 @@ def _open_store(job: Job, scratch: Path) -> Store:
     return store
 
 
-class _Captured(NamedTuple):
-    change: ChangeSet
-    source: CandidateRef
-    dependency_dirs: tuple[DependencyDir, ...]
-    mask: Mask
-
-
-def _capture(job: Job, store: Store) -> _Captured:
+def _capture(job: Job, store: Store) -> Captured:
     base, candidate = snapshot_trees(job, store)
     env = environment.for_checks(job.settings.pass_env)
     dependency_dirs = find_dependency_dirs(job.root, candidate.paths, env)
-    change = capture(job, store, base, candidate, activated(env, job.root, dependency_dirs))
+    change = capture_change(job, store, base, candidate, activated(env, job.root, dependency_dirs))
     carried = file_digests(job.root, carried_files(job, store, change))
     may_be_staged: tuple[str, ...] = ()
     if job.kind == "worktree":
         may_be_staged = stageable(store, candidate.id, store.changes(base.id, candidate.id))
     source = CandidateRef(job.kind, candidate.id, job.origin, carried, may_be_staged)
-    return _Captured(change, source, dependency_dirs, change_mask(job, store, change.trees, carried))
+    return Captured(change, source, dependency_dirs, change_mask(job, store, change.trees, carried))
+
+
+def _assemble(
+    job: Job, store: Store, captured: Captured, scratch: Path, logs: RecordBuilder, tracker: RunTracker
+) -> Execution:
+    carried = captured.source.carried
+    return Execution(job, store, captured.change, carried, captured.dependency_dirs, scratch, logs, tracker)
 
 
 async def _take_first_fingerprints(execution: Execution) -> None:
@@ -254,12 +276,6 @@ def _masked(watch: Watcher, mask: Mask) -> Watcher:
         watch(replace(step, text=mask.text(step.text), run=run))
 
     return watch_masked
-
-
-def _drift(source_change: str | None, changed_dependencies: Sequence[str]) -> tuple[str, ...]:
-    sentences = [f"The source changed during the run: {source_change}."] if source_change else []
-    sentences += [f"A dependency changed during the run: {path}." for path in changed_dependencies]
-    return tuple(sentences)
 
 
 def _applicable_approvals(approved: Collection[str], source_digest: str, judgement: Judgement) -> tuple[str, ...]:

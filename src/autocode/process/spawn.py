@@ -41,7 +41,7 @@ class Command:
 
 
 @dataclass(frozen=True)
-class Ending:
+class ProcessEnd:
     exit_code: int | None  # negative for a signal; None when it was stopped; 127 when it could not start
     timed_out: bool
     seconds: float
@@ -67,7 +67,7 @@ class Limit:
         return scope
 
 
-async def spawn(command: Command, limit: Limit) -> Ending:
+async def spawn(command: Command, limit: Limit) -> ProcessEnd:
     """Returns, or lets a cancellation through, only when the command and all that it started are gone."""
     started = anyio.current_time()
     supervisor = await anyio.open_process(SUPERVISOR, stderr=subprocess.STDOUT, cwd="/", start_new_session=True)
@@ -80,8 +80,8 @@ async def spawn(command: Command, limit: Limit) -> Ending:
             report = await _release(supervisor)
     seconds = anyio.current_time() - started
     if scope.cancelled_caught:
-        return Ending(None, True, seconds)
-    return Ending(_exit_code(report, supervisor), False, seconds)
+        return ProcessEnd(None, True, seconds)
+    return ProcessEnd(_exit_code(report, supervisor), False, seconds)
 
 
 async def _send_order(supervisor: Process, command: Command) -> None:

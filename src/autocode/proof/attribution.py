@@ -177,14 +177,16 @@ def _differs(result: Result, again: Result | None) -> bool:
     return not same_way(result, again) or (has_message and not same_message(result, again))
 
 
-def likeliest_first(subjects: Sequence[str], results: Sequence[Result], run: Run) -> list[str]:
-    """Of ignored files or withheld variables, those that the failures mention are most likely the ones needed."""
-    output = " ".join([run.output_tail, *(result.failure.message for result in results[:50] if result.failure)])
-    return sorted(subjects, key=lambda name: name.rstrip("/").rpartition("/")[2] not in output)
+def mentioned(names: Sequence[str], run: Run, failures: Sequence[Failure]) -> list[str]:
+    """Of ignored files or withheld variables, those that the output or a failure names. They are likely needed."""
+    output = " ".join([run.output_tail, *(failure.message for failure in failures)])
+    return [name for name in names if name.rstrip("/").rpartition("/")[2] in output]
 
 
 def _our_doing(log: RunLog, control: Control, results: Sequence[Result], run: Run) -> Finding:
-    names = likeliest_first(log.observed.controls[control], results, run)
+    lacking = log.observed.controls[control]
+    likely_needed = set(mentioned(lacking, run, [result.failure for result in results[:50] if result.failure]))
+    names = sorted(lacking, key=lambda name: name not in likely_needed)
     return _ENTRIES[control](
         tests=listed(results),
         command=run.command,

@@ -153,7 +153,9 @@ def _assess_proof(
 ) -> Assessment:
     suite = conditions.unless_dependencies_differ(regressions.assessment, job, change)
     suite = holdout.concealed(suite, change.held)
-    doubts = [*(findings.CHANGED_DURING_RUN(what=text) for text in observed.drift), *job.waiting]
+    doubts = [findings.SOURCE_CHANGED(how=observed.source_change)] if observed.source_change else []
+    doubts += [findings.DEPENDENCY_CHANGED(dependency=path) for path in observed.changed_dependencies]
+    doubts += job.waiting
     if not observed.has_reviewer and job.settings.engine != "none":
         doubts.append(findings.NO_REVIEWER())
     if _code_is_untried(job, observed):

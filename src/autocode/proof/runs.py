@@ -106,7 +106,9 @@ class RunLog:
         run = holdout.concealed_run(causes.with_own_modules_recognised(raw, self.change), self.change)
         report, files = run.report, self.change.files
         if isinstance(run.ending, NotStarted):
-            raise Untrusted(findings.SETUP_FAILED(**about(run), why=one_line(run.ending.why).rstrip(".")), run)
+            why, folder = one_line(run.ending.why).rstrip("."), one_line(run.ending.denied_folder, 4096)
+            entry = findings.SETUP_DENIED_A_FOLDER if folder else findings.SETUP_FAILED
+            raise Untrusted(entry(**about(run), why=why, folder=folder), run)
         if report.leaks:
             raise Untrusted(findings.OUTSIDE_CODE(command=run.command, files=join_truncated(report.leaks, 3)), run)
         if added := [path for path in report.shadows if path in files and files[path].is_added]:

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from autocode.git.run import GitFailed, git, names
 from autocode.model.errors import Refused, Trouble
-from autocode.record import atomic, upgrade
+from autocode.process import atomic
+from autocode.record import upgrade
 
 BLANK_CHECKSUM = "autocode-sha256:" + "0" * 64
 _LARGEST = 64 << 20  # no report of ours comes near this, so a larger file is not read

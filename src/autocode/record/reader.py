@@ -14,7 +14,8 @@ from autocode.model.assessment import Verdict
 from autocode.model.errors import Refused
 from autocode.model.text import join_truncated
 from autocode.model.verification import Verification
-from autocode.record import seal, upgrade
+from autocode.process import seal
+from autocode.record import upgrade
 from autocode.record.formats import RecordFile
 
 HOME = ".autocode"

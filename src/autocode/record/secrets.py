@@ -4,7 +4,6 @@ The mask is applied in four places: to the record, to progress, to what a review
 """
 
 import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from autocode.execution import env_files
 from autocode.git.run import locate
-from autocode.git.store import Store
+from autocode.git.store import Store, temporary_store
 from autocode.model.errors import Refused, Trouble
 from autocode.process.credentials import Mask
 
@@ -31,8 +30,8 @@ def workspace_mask(root: Path) -> Mask:
     if not variables:
         return Mask(os.environ)
     try:
-        with tempfile.TemporaryDirectory(prefix="autocode-") as folder:
-            return Mask(os.environ, variables, env_files.public(Store(workspace, Path(folder)), "HEAD", variables))
+        with temporary_store(workspace) as store:
+            return Mask(os.environ, variables, env_files.public(store, "HEAD", variables))
     except OSError:  # as on a full disk, which we may be about to report
         return Mask(os.environ, variables)
 

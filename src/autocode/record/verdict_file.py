@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Final
 
 from autocode.model.assessment import Finding
 from autocode.model.job import CandidateRef, Pins
-from autocode.record import atomic, codec, seal, upgrade
+from autocode.process import atomic, seal
+from autocode.record import codec, upgrade
 
 if TYPE_CHECKING:  # the Stop hook usually only reads, and starts faster without it
     from autocode.model.verification import Verification

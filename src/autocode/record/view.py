@@ -13,7 +13,7 @@ from autocode.model.text import count, join_truncated, one_line, ranges
 from autocode.model.verification import RunEntry, Verification
 from autocode.record.evidence import total_usage
 from autocode.record.formats import Result
-from autocode.record.reader import BatchRow, Record
+from autocode.record.reader import Record
 from autocode.verdict import DecidedReport, Decision, decide
 
 TREES = {
@@ -263,6 +263,8 @@ def outcome(run: RunEntry) -> str:
     return ", ".join([ending, *counts, duration]) + (" (a repeat)" if run.attempt else "")
 
 
-def tally(rows: Sequence[BatchRow]) -> str:
-    seen = Counter(row.verdict for row in rows)
-    return f"{count(len(rows), 'candidate')}: {seen['PASS']} PASS, {seen['FAIL']} FAIL, {seen['UNVERIFIED']} UNVERIFIED"
+def tally(verdicts: Sequence[Verdict]) -> str:
+    """The totals of a batch."""
+    seen = Counter(verdicts)
+    totals = f"{seen['PASS']} PASS, {seen['FAIL']} FAIL, {seen['UNVERIFIED']} UNVERIFIED"
+    return f"{count(len(verdicts), 'candidate')}: {totals}"

@@ -23,8 +23,9 @@ from autocode.model.job import Job
 from autocode.model.reviews import Attempt
 from autocode.model.text import strip_controls
 from autocode.model.verification import ConditionReport, RunEntry, Verification
+from autocode.process import atomic, seal
 from autocode.process.credentials import Mask
-from autocode.record import atomic, evidence, reader, result, seal, verdict_file, view
+from autocode.record import evidence, reader, result, verdict_file, view
 from autocode.record.formats import RecordFile
 from autocode.record.reader import EVIDENCE_JSON, EVIDENCE_MARKDOWN, HOME, PINS_FILE, RECORDS, Record, digests
 from autocode.record.render import markdown

@@ -16,7 +16,7 @@ from autocode import findings
 from autocode.batch.swebench import Grade, Instance, Prediction
 from autocode.git.patch import apply_patch
 from autocode.git.run import locate
-from autocode.git.store import Store
+from autocode.git.store import temporary_store
 from autocode.model.assessment import Assessment, ListedTest
 from autocode.model.conditions import Condition, Plan
 from autocode.model.errors import Refused, Trouble
@@ -24,8 +24,9 @@ from autocode.model.job import Job
 from autocode.model.runs import Outcome
 from autocode.model.verification import RunEntry, Verification
 from autocode.pipeline.verify import verify
+from autocode.process import seal
 from autocode.process.concurrency import offload
-from autocode.record import seal, writer
+from autocode.record import writer
 from autocode.record.reader import PINS_FILE, Record
 from autocode.source import language_of, parse
 from autocode.verdict import decide
@@ -98,8 +99,7 @@ def tests_status(
 
 def _with_graded_files(job: Job, prediction: Prediction) -> tuple[bytes, dict[str, bytes]]:
     """The prediction's patch with the files of `test_patch` laid over it, and the content of those files."""
-    with tempfile.TemporaryDirectory(prefix="autocode-") as folder:
-        store = Store(locate(job.root), Path(folder))
+    with temporary_store(locate(job.root)) as store:
         try:
             tested = apply_patch(store, job.base, _as_bytes(prediction.instance.test_patch), "test_patch")
         except Refused as error:

@@ -11,7 +11,8 @@ from autocode.batch.folder import BatchFolder, BatchResult, Header
 from autocode.batch.swebench import Grade, Prediction
 from autocode.inputs import files
 from autocode.model.errors import Refused
-from autocode.record import atomic, outputs
+from autocode.process import atomic
+from autocode.record import outputs
 
 REPORT = "report.json"
 _CHECKSUM = {"checksum": outputs.BLANK_CHECKSUM}

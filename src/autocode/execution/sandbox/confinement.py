@@ -22,7 +22,7 @@ _SHARED_MEMORY = Path("/dev/shm")
 
 
 @dataclass(frozen=True)
-class Places:
+class SandboxPaths:
     """The paths that confinement has to know, with links resolved."""
 
     repository: Path  # the Git directory that all worktrees share
@@ -32,15 +32,15 @@ class Places:
     state: Path
 
 
-def find_places(
+def sandbox_paths(
     workspace: Workspace, also_guarded: Sequence[Path], allow_write: Sequence[str], scratch: Path, state: Path
-) -> Places:
+) -> SandboxPaths:
     guarded = [workspace.root, workspace.common_dir, workspace.git_dir, *also_guarded]
     if workspace.common_dir.name == ".git":
         guarded.append(workspace.common_dir.parent)  # the main checkout of a linked worktree
     opened = [_path_to_open(name, workspace.root, state.resolve()) for name in allow_write]
     resolved = [path.resolve() for path in guarded]
-    return Places(workspace.common_dir.resolve(), resolved, opened, scratch, state.resolve())
+    return SandboxPaths(workspace.common_dir.resolve(), resolved, opened, scratch, state.resolve())
 
 
 def _path_to_open(name: str, root: Path, state: Path) -> Path:
@@ -83,7 +83,7 @@ class Confinement:
     def __init__(
         self,
         choice: Choice,
-        places: Places,
+        paths: SandboxPaths,
         env: Mapping[str, str],
         *,
         withheld: Collection[str],
@@ -95,26 +95,26 @@ class Confinement:
         self.obstacles = choice.obstacles
         self.can_mount = means is not None and means.can_mount
         self._denial = means.denial if means else ""
-        self._places = places
+        self._paths = paths
         self._env = env
         self._no_network = no_network
         self._has_java = has_java
-        ours = [*places.guarded, places.scratch, places.state]
-        self.homes = Homes(env, bool(means), ours, places.state, places.opened, withheld)
-        cache, name = repository_cache(places.state, places.repository, places.scratch)
-        self._caches = ToolCaches(cache, name, env, self.homes.real, places.opened)
-        users = [*places.guarded, places.state, self.homes.real]
+        ours = [*paths.guarded, paths.scratch, paths.state]
+        self.homes = Homes(env, bool(means), ours, paths.state, paths.opened, withheld)
+        cache, name = repository_cache(paths.state, paths.repository, paths.scratch)
+        self._caches = ToolCaches(cache, name, env, self.homes.real, paths.opened)
+        users = [*paths.guarded, paths.state, self.homes.real]
         named = (Path(part) for value in env.values() for part in value.split(os.pathsep) if part.startswith("/"))
-        needed = [*users, places.scratch, *places.opened, *named]
+        needed = [*users, paths.scratch, *paths.opened, *named]
         self._private_temp: list[PrivateTemp] = []
         self._shared_temp: list[SharedTemp] = []
         if self.can_mount:
             self._private_temp = [PrivateTemp(real, needed) for real in temp_folders()]
         else:
-            self._shared_temp = [SharedTemp(real, users, places.opened) for real in temp_folders()]
+            self._shared_temp = [SharedTemp(real, users, paths.opened) for real in temp_folders()]
         self._private: dict[str, Path] = {}  # for each tree, the folder that holds its home and its temp folders
         self._commands_own: set[Path] = set()
-        self.concessions: list[Path] = []  # the user's places for which commands have since got a writable stand-in
+        self.made_writable: list[Path] = []  # paths that were denied to a command, in the order we dealt with them
         self._rules_at_start = self._rules()
         self._lock = threading.Lock()
 
@@ -124,7 +124,7 @@ class Confinement:
         return [temp.real for temp in self._shared_temp if self.means is LANDLOCK and temp.exposes_the_user]
 
     def for_reviewers(self) -> ReviewerConfinement:
-        return ReviewerConfinement(self.means, self._places.guarded)
+        return ReviewerConfinement(self.means, self._paths.guarded)
 
     def home_of(self, tree: str) -> Path:
         return self._private_folder(tree) / "home"
@@ -155,19 +155,21 @@ class Confinement:
             mounts += ["--tmpfs", str(_SHARED_MEMORY)]
         return self.means.confine(command, Policy(rules, self._no_network, mounts, checkout.mounts))
 
-    def make_room(self, output: str, concessions_before: int) -> bool:
+    def make_denied_paths_writable(self, output: str, writable_before: int) -> bool:
         """Gives later commands something harmless to write to, in place of what a failed command was denied.
 
-        True when that command is worth running again, because it started before such a concession was made.
+        True when that command is worth running again, because a path that it needs became writable after it started.
+        `writable_before` is the length that `made_writable` had then.
         """
         denied = [path for error in denials.errors(output, self._denial) for path in self._denied(error)]
         with self._lock:
             for path in denied:
-                if any(map(path.is_relative_to, self.concessions)):
+                if any(map(path.is_relative_to, self.made_writable)):
                     continue
-                if place := self._concede(path):
-                    self.concessions.append(place)
-            return any(path.is_relative_to(place) for path in denied for place in self.concessions[concessions_before:])
+                if place := self._make_writable(path):
+                    self.made_writable.append(place)
+            newly_writable = self.made_writable[writable_before:]
+            return any(path.is_relative_to(place) for path in denied for place in newly_writable)
 
     def attributed(self, report: TestReport, output: str) -> TestReport:
         """`report`, with the sandbox as the cause of each failure that it brought about."""
@@ -176,7 +178,7 @@ class Confinement:
     def _private_folder(self, tree: str) -> Path:
         with self._lock:
             if tree not in self._private:
-                folder = self._places.scratch / f"h{len(self._private)}"
+                folder = self._paths.scratch / f"h{len(self._private)}"
                 self.homes.make(folder / "home")
                 for temp in self._private_temp:
                     temp.make(folder)
@@ -187,14 +189,14 @@ class Confinement:
         """What holds for every command."""
         open_temp = [temp.real for temp in self._shared_temp if temp.is_open]
         shared = [] if self.can_mount else [_SHARED_MEMORY, *open_temp]
-        rules: dict[Path, Access] = dict.fromkeys([*shared, *self._places.opened], "write")
-        closed: dict[Path, Access] = dict.fromkeys(self._places.guarded, "read")
-        closed[self._places.state] = "hidden"
+        rules: dict[Path, Access] = dict.fromkeys([*shared, *self._paths.opened], "write")
+        closed: dict[Path, Access] = dict.fromkeys(self._paths.guarded, "read")
+        closed[self._paths.state] = "hidden"
         # Landlock lets nothing be made in a folder that holds an exception, so an open temp folder has none.
         rules |= {path: access for path, access in closed.items() if not any(map(path.is_relative_to, self.exposed))}
         return rules | {self._caches.folder: "write"}
 
-    def _concede(self, path: Path) -> Path | None:
+    def _make_writable(self, path: Path) -> Path | None:
         if place := self._caches.replace_store(path) or self.homes.make_writable(path):
             return place
         for temp in self._shared_temp:
@@ -224,7 +226,7 @@ class Confinement:
         for path in self._denied(error):
             nearest = _nearest_existing(path)
             folder = nearest if nearest.is_dir() else nearest.parent
-            can_be_opened = not any(map(folder.resolve().is_relative_to, (*self._places.guarded, self._places.state)))
+            can_be_opened = not any(map(folder.resolve().is_relative_to, (*self._paths.guarded, self._paths.state)))
             return Failure("sandbox", error.line, str(folder) if can_be_opened else "")
         return None
 

@@ -46,7 +46,13 @@ def render_batch(rows: Sequence[BatchRow]) -> str:
     for name, title in optional.items():
         if any(getattr(row, name) is not None for row in rows):
             columns[name] = title
-    return _page("batch.html", rows=rows, columns=columns, tally=view.tally(rows), script_hash=script_hash)
+    return _page(
+        "batch.html",
+        rows=rows,
+        columns=columns,
+        tally=view.tally([row.verdict for row in rows]),
+        script_hash=script_hash,
+    )
 
 
 def _page(template: str, **values: object) -> str:

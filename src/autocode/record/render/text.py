@@ -34,7 +34,7 @@ def render_batch(rows: Sequence[BatchRow]) -> str:
     for row in rows:
         summary = f"{row.id}: {row.reasons[0]}" if row.reasons else row.id
         lines.append(f"{row.verdict:{_MARGIN}}{one_line(summary, 200)}")
-    return printable("\n".join([*lines, tally(rows)])) + "\n"
+    return printable("\n".join([*lines, tally([row.verdict for row in rows])])) + "\n"
 
 
 def _rows(report: Report) -> Iterator[str]:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from autocode.model.errors import Refused
+from autocode.process import atomic
 from autocode.process.installation import state_home
-from autocode.record import atomic
 
 SHORTEST_KEY = 32
 

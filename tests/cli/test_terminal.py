@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from autocode.cli.progress import Board
+from autocode.cli.terminal import Board
 from autocode.execution.progress import RunTracker
 from autocode.model.conditions import Condition, Plan
 from autocode.model.job import Job

@@ -1,4 +1,4 @@
-"""Progress on stderr: live lines at a terminal, and occasional plain lines elsewhere."""
+"""Prints reports on stdout and progress on stderr: in colour and live at a terminal, and as plain lines elsewhere."""
 
 import contextlib
 import os
@@ -8,14 +8,31 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from autocode.cli.summary import STYLES
 from autocode.model.job import Job
 from autocode.model.text import count, one_line, printable
 from autocode.model.verification import Progress, RunProgress, Watcher
 from autocode.record.view import TREES
 
+_STYLES = {"PASS": "bold green", "FAIL": "bold red", "UNVERIFIED": "bold yellow"}
+_DIFF_STYLES = {r"(?m)^    \| \+.*": "green", r"(?m)^    \| -.*": "red"}
 _MOST_LINES = 12
 _FIRST_REMINDER, _BETWEEN_REMINDERS = 5, 30  # seconds
+
+
+def show(report: str) -> None:
+    """Only our own words start a line of a report, so users' text cannot pass for a verdict."""
+    if not sys.stdout.isatty():
+        sys.stdout.write(report)
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    text = Text(report)
+    for verdict, style in _STYLES.items():
+        text.highlight_regex(rf"(?m)^{verdict}\b", style)
+    for pattern, style in _DIFF_STYLES.items():
+        text.highlight_regex(pattern, style)
+    Console(soft_wrap=True, highlight=False).print(text, end="")
 
 
 @dataclass
@@ -135,7 +152,7 @@ def _live(board: Board) -> Iterator[Watcher]:
         is_unmet = step.result not in (None, "PASS")
         is_general_note = not (step.subject or step.result)
         if line and not step.run and (is_unmet or is_general_note):  # only these stay on the screen
-            console.print(Text(line, STYLES.get(step.result or "", "dim")))
+            console.print(Text(line, _STYLES.get(step.result or "", "dim")))
 
     with Live(console=console, transient=True, get_renderable=screen):
         yield watch
