@@ -193,7 +193,7 @@ def test_a_set_up_that_is_denied_a_folder_names_the_flag_to_the_user_alone(proje
     settings = f'setup-command = "touch {outside}/log"\nsuite-command = ["true"]\n'
     on_machine(fixed(project, {"autocode.toml": settings}), "overlays")
     done = project.verify(wanted()).expect("UNVERIFIED", f"--allow-write {outside}")
-    findings = reader.load(done.record).verification.conditions[0].assessment.findings
+    findings = reader.load_unchecked(done.record).verification.conditions[0].assessment.findings
     assert [(finding.code, "--allow-write" in finding.text) for finding in findings] == [("setup-failed", False)]
     assert f'allow-write = ["{outside}"]' in project.autocode("doctor").out
 
