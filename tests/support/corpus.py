@@ -56,7 +56,7 @@ def cases():
 
 
 def _case(path):
-    shared, own = (tomllib.loads(each.read_text()) for each in (path.with_name("_base.toml"), path))
+    shared, own = (tomllib.loads(file.read_text()) for file in (path.with_name("_base.toml"), path))
     files = _edited({}, shared["files"])
     files |= _edited(files, own.pop("before", {}))
     base = {name: text for name, text in files.items() if text is not None}

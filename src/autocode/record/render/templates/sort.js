@@ -7,7 +7,7 @@ const compare = (a, b) => (a && b && Number(a) - Number(b)) || collator.compare(
 for (const [column, header] of headers.entries()) {
   header.querySelector("button").addEventListener("click", () => {
     const sign = header.getAttribute("aria-sort") === "ascending" ? -1 : 1;
-    headers.forEach((each) => each.removeAttribute("aria-sort"));
+    headers.forEach((other) => other.removeAttribute("aria-sort"));
     header.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
     const keyed = [...body.rows].map((row) => [row.cells[column].textContent, row]);
     keyed.sort((a, b) => sign * compare(a[0], b[0]));
