@@ -108,3 +108,11 @@ def test_a_file_in_another_language_is_compared_word_by_word(value, expected):
     after = before.replace("label", "bin/caption").replace("n=1", value)
     product = {"label.sh": ("echo", ""), "bin/caption.sh": ("", "echo")}
     assert is_followed(product, {"tests/run.sh": (before, after)}, cause="program") == expected
+
+
+@pytest.mark.parametrize(("value", "expected"), [("n=2", True), ("N=2", False)])
+def test_tests_of_one_title_follow_only_together(value, expected):
+    product = {"shop.js": ("exports.label = n => n", "exports.caption = n => n")}
+    before = JS_TEST + "test('test_it', () => { assert.equal(label(2), 'n=2') })\n"
+    after = before.replace("label", "caption").replace("n=2", value)
+    assert is_followed(product, {"a.test.js": (before, after)}) == expected

@@ -136,6 +136,7 @@ def test_any_names_survive_and_any_cut_fails_closed(tmp_path_factory, cases, dat
         ('classname="tests.test_a" name="test_b[x::y]"', ("test_b",), ("x::y",)),
         ('classname="tests.test_a.Cart" name="test_b"', ("Cart", "test_b"), ()),
         ('classname="com.shop.CartTest" name="adds(int)[2]"', ("CartTest", "adds(int)"), ("2",)),
+        ('classname="shop" name="TestX/one/two"', ("TestX",), ("one", "two")),
         ('classname="CartTest" name="testAdds with data set #0"', ("CartTest", "testAdds"), ("#0",)),
         ('classname="a.test.js" file="a.test.js" name="cart &gt; adds"', ("cart", "adds"), ()),
     ],
@@ -154,7 +155,7 @@ def test_a_name_is_read_in_parts(tmp_path, attributes, path, row):
     ],
 )
 def test_a_result_that_was_heard_is_known_however_its_name_divides(tmp_path, written, name):
-    heard = [Event("test", id="any", name=name, outcome="passed")]
+    heard = [Event("test", id=f"a file::{written}", name=name, outcome="passed")]
     assert read(tmp_path, f"<testsuite><testcase name={quoteattr(written)}/></testsuite>", heard).tests == {}
 
 

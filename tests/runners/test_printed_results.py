@@ -86,3 +86,13 @@ def test_only_the_test_parts_cross_in_cmake_lists():
     old, new, both = (LISTS.format(product=p, tests=t).encode() for p, t in ("aa", "bb", "ab"))
     assert cmake.splice("CMakeLists.txt", old, new) == both.replace(b" # for tests (and more", b"")
     assert cmake.splice("CMakeLists.txt", both, new) == both
+
+
+@pytest.mark.parametrize("parent", ["TestX", "adds 1/2", "cart > adds", "adds [1]", "GET /a > b", "Vec<T>"])
+@pytest.mark.parametrize("subtest", ["/one", " [one]", " > one", "/one/two", " > [one] two", " > /one"])
+def test_a_subtest_in_a_joined_title_knows_its_parent(parent, subtest):
+    tap_output = f"1..2\nok 1 - {parent}\nok 2 - {parent}{subtest}\n"
+    ctest_output = f"Test project /a\n Start 1: {parent}\n Start 2: {parent}{subtest}\n"
+    for reader, output in ((tap, tap_output), (cmake, ctest_output)):
+        outer, inner = (event for event in reader.events(EndedCommand(PATHS, Tree({}), output=output), ()) if event.id)
+        assert outer.name in inner.name.parents

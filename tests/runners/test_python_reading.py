@@ -31,6 +31,7 @@ case = unittest.TestCase()
 def assert_limit(limit): assert shop.LIMIT == limit
 """
 CANNOT_FAIL = "has neither a call nor an assertion that could fail"
+OWN_MOCK = "calls only what it has itself replaced with a mock"
 PASSING = {
     "pass": CANNOT_FAIL,
     "assert True, shop.total([])": CANNOT_FAIL,
@@ -46,9 +47,16 @@ PASSING = {
     "return\nassert shop.total([])": CANNOT_FAIL,
     "for item in []:\n    assert shop.total([item])": CANNOT_FAIL,
     "if False:\n    assert shop.total([])": CANNOT_FAIL,
-    "with mock.patch('shop.total', lambda _: 1):\n    assert shop.total([]) == 1": (
-        "calls only what it has itself replaced with a mock"
-    ),
+    "for item in [\n    # 1, 2\n]:\n    assert shop.total([item])": CANNOT_FAIL,
+    "if (False):\n    assert shop.total([])": CANNOT_FAIL,
+    "if '':\n    assert shop.total([])": CANNOT_FAIL,
+    "if False:\n    assert shop.total([])\nelif True:\n    assert True": CANNOT_FAIL,
+    "assert shop.LIMIT == (shop.LIMIT)": CANNOT_FAIL,
+    "assert shop.__dict__['LIMIT'] == shop.__dict__[\"LIMIT\"]": CANNOT_FAIL,
+    "case.assertEqual(shop.LIMIT + 1, shop.LIMIT\n    + 1)": CANNOT_FAIL,
+    "with mock.patch('shop.total', lambda _: 1):\n    assert shop.total([]) == 1": OWN_MOCK,
+    "with mock.patch('shop.' 'total', lambda _: 1):\n    assert shop.total([]) == 1": OWN_MOCK,
+    "with mock.patch.object(shop, r'total', lambda _: 1):\n    assert shop.total([]) == 1": OWN_MOCK,
     "assert open('shop.py').read()": "only reads product source as text",
     "assert shop.total([]) == 0": "",
     "assert shop.LIMIT == 3": "",
@@ -73,6 +81,12 @@ FAILING = {
     "shop.price(1, tax=2)": "missing-name",
     "try:\n    shop.price(1, tax=2)\nexcept TypeError:\n    pytest.fail('no tax')": "missing-name",
     "try:\n    shop.new()\nexcept AttributeError:\n    pytest.fail('no function')": "missing-name",
+    "assert hasattr((shop), 'new')": "missing-name",
+    "if not shop:\n    pass\nelif hasattr(shop, 'new'):\n    pass\nelse:\n    pytest.fail('no')": "missing-name",
+    "assert getattr(shop, r'LIMIT') == 4": "behaviour",
+    "assert getattr(shop, 'LIM' 'IT') == 4": "behaviour",
+    "items = open('shop.py').read()\nassert shop.total(items=[]) == 5": "behaviour",
+    "LIMIT = open('shop.py').read()\nassert shop.total([]) == shop.LIMIT": "behaviour",
     "shop.broken(tax=2)": "behaviour",
     "assert getattr(shop, 'LIMIT') == 4": "behaviour",
     "assert hasattr(shop.Cart(), 'new')": "behaviour",
@@ -119,3 +133,16 @@ def test_an_inline_program_is_read_too(tmp_path, name, cause):
     program = f"padding = '{'x' * 3000}'; import shop; assert getattr(shop, '{name}', 0) == 4"
     seen = Harness(tmp_path).write({"shop.py": SHOP}).run(f'{sys.executable} -c "{program}"')
     assert [failure.cause for failure in seen.report.failures] == [cause]
+
+
+def test_a_script_is_read_whatever_its_name(tmp_path):
+    files = {"shop.py": SHOP, "tests/check": "import shop\nassert hasattr(shop, 'new')\n"}
+    seen = Harness(tmp_path).write(files).run(f"PYTHONPATH=$PYTHONPATH:. {sys.executable} tests/check")
+    assert [failure.cause for failure in seen.report.failures] == ["missing-name"]
+
+
+def test_a_file_is_read_as_it_ran_and_not_as_it_is_stored(tmp_path):
+    formatted = "import shop\n\n\ndef test_a():\n    pass\n\n\ndef test_b():\n    assert hasattr(shop, 'new')\n"
+    files = {"shop.py": SHOP, "test_shop.py": formatted.replace("\n\n", ""), "formatted.txt": formatted}
+    seen = Harness(tmp_path).write(files).run(f"cp formatted.txt test_shop.py && {sys.executable} -m pytest")
+    assert (seen.test("test_a").vacuous, seen.cause("test_b")) == (CANNOT_FAIL, "missing-name")

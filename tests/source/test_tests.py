@@ -3,8 +3,10 @@
 import pytest
 
 from autocode.model.runs import TestName, TestResult
+from autocode.runners.events import name_from_title
 from autocode.source import parse
 from autocode.source import tests as test_source
+from tests.support.world import World, changed
 
 WRAPPERS = {
     "a.py": "def test_a(self):\n    {}\n",
@@ -64,5 +66,26 @@ def test_a_go_subtest_has_its_own_definition_unless_its_title_is_computed():
     assert [defining_line("a.go", source, ("TestA",), (row,)) for row in ("x_y", "other")] == [3, 2]
 
 
-def test_namesakes_in_one_group_have_no_known_definition():
-    assert defining_line("a.js", "it('a', () => {});\nit('a', () => { f() });", ("a",)) is None
+@pytest.mark.parametrize("title", ["adds 1/2", "adds [C1]"])
+def test_a_title_that_looks_like_a_row_is_found_whole(title):
+    result = TestResult(f"a.js::cart > {title}", "passed", "a.js", name=name_from_title(f"cart > {title}"))
+    assert test_source.definition(result, f"it('adds', f);\nit('{title}', f);".encode()).line == 2
+
+
+def namesakes(second_body):
+    """Two results of one title, and a change that adds their file."""
+    source = f"it('a', () => {{ assert(f()) }});\nit('a', () => {{ {second_body} }});"
+    results = [TestResult(test_id, "passed", "a.js", name=TestName(("a",))) for test_id in ("a.js::a", "a.js::a #2")]
+    return results, source.encode(), World().having(files=changed("a.js", "test", "", source)).change
+
+
+def test_a_later_namesake_is_not_taken_for_the_first():
+    (first, second), source, _ = namesakes("f()")
+    assert [test.line for test in test_source.definitions(second, source)] == [1, 2]
+    assert (test_source.definition(first, source).line, test_source.definition(second, source)) == (1, None)
+
+
+@pytest.mark.parametrize(("second_body", "expected"), [("assert(g())", True), ("check()", False)])
+def test_namesakes_assert_only_if_all_of_them_do(second_body, expected):
+    results, _, change = namesakes(second_body)
+    assert [test_source.asserts(result, change) for result in results] == [expected, expected]

@@ -15,6 +15,7 @@ from autocode.model.runs import Run, TestResult
 from autocode.proof.holdout import HELD
 from autocode.source import Syntax, Test, parse
 from autocode.source.nodes import is_name, line, text, walk_lines
+from autocode.source.tests import undivided_titles
 
 _PLACEHOLDER = re.compile(r"\$\{[^}]*\}|\$[\w.]+|%[a-z#]")  # in a title that the runner fills in for each row
 _DATUM = re.compile(r"\"([^\"\n]*)\"|'([^'\n]*)'|([\w.]+)")
@@ -83,7 +84,7 @@ def what_is_tested(
 
 def definitions_of(results: Collection[TestResult], syntax: Syntax) -> list[Test]:
     """Every test in a file that one of these results may come from. A subtest stands for its whole test."""
-    titles = {title for result in results for title in result.name.path}
+    titles = {title for result in results for title in (*result.name.path, *undivided_titles(result))}
     return [test for test in outermost_tests(syntax) if any(map(_title_pattern(syntax, test).fullmatch, titles))]
 
 

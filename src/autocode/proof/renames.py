@@ -14,7 +14,7 @@ from autocode.model.change import ChangedFile, ChangeSet
 from autocode.model.runs import TestResult
 from autocode.proof.results import Results, passed
 from autocode.source import Syntax, Test, Token, parse
-from autocode.source.tests import code, definition
+from autocode.source.tests import code, definitions
 
 _WORD = re.compile(r"\w+")
 _QUALIFIER = re.compile(r"(\w+|\.\.)(/|\.(?=\w)|::)")
@@ -49,10 +49,8 @@ class Renames:
             return False
         if (syntax := parse(old.file, file.edit.before)) is None:
             return self.follows_file(old.file) and not self._now.failing
-        if (own := definition(old, syntax.source)) is None:
-            return False
-        body = self._body(syntax, own)
-        if any(token.text in self._copied for token in body):
+        body = self._body(syntax, definitions(old, syntax.source))
+        if not body or any(token.text in self._copied for token in body):
             return False
         for new in self._passing[self._shape(body)]:
             is_same = all(map(self._matches, body, new.body)) and self._keeps(old.file, new.path)
@@ -79,11 +77,11 @@ class Renames:
         for path, file in self._files.items():
             syntax, rows = parse(path, file.edit.after), defaultdict(list)
             for result in self._now.in_file(path):
-                if test := definition(result, file.edit.after):
-                    rows[test].append(result)
-            for test, results in rows.items():
+                if namesakes := definitions(result, file.edit.after):
+                    rows[tuple(namesakes)].append(result)
+            for tests, results in rows.items():
                 if syntax and all(map(passed, results)):
-                    body = self._body(syntax, test)
+                    body = self._body(syntax, tests)
                     by_shape[self._shape(body)].append(_PassingTest(path, body, [result.id for result in results]))
         return by_shape
 
@@ -91,10 +89,14 @@ class Renames:
         """What a rename cannot alter."""
         return tuple(token.kind if token.kind in ("name", "string") else token.text for token in tokens)
 
-    def _body(self, syntax: Syntax, test: Test) -> list[Token]:
-        tokens = self._comparable(syntax, code(syntax, test))
-        title = next((token for token in tokens if test.name in (token.text, token.text[1:-1])), None)
-        return [token for token in tokens if token is not title]
+    def _body(self, syntax: Syntax, namesakes: Iterable[Test]) -> list[Token]:
+        """Tests of one title in one group cannot be told apart, so they are compared as one."""
+        body: list[Token] = []
+        for test in namesakes:
+            tokens = self._comparable(syntax, code(syntax, test))
+            title = next((token for token in tokens if test.name in (token.text, token.text[1:-1])), None)
+            body += [token for token in tokens if token is not title]
+        return body
 
     def _comparable(self, syntax: Syntax, tokens: Iterable[Token]) -> list[Token]:
         """Without imports, without the changed modules' names as qualifiers, and without a formatter's commas."""

@@ -4,10 +4,10 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 
-from autocode.model.runs import Failure, Outcome, TestName
+from autocode.model.runs import Failure, Outcome
 from autocode.runners import causes
 from autocode.runners.ecosystem import EndedCommand, Files
-from autocode.runners.events import Event, numbered
+from autocode.runners.events import Event, name_from_title, numbered
 
 _TEST_STEMS = ("test_*", "*_test", "*_tests", "*_unittest")
 
@@ -55,7 +55,7 @@ def events(ended: EndedCommand, heard: Sequence[Event]) -> Iterator[Event]:
         yield Event("begin", run=f"ctest-{run}", runner="ctest")
         for number, title in titles.items():
             if number not in statuses:
-                yield Event("start", id=title, name=TestName((title,)))
+                yield Event("start", id=title, name=name_from_title(title))
         yield from numbered(_test(titles[number], statuses[number]) for number in sorted(statuses, key=int))
         if _CLOSES.search(text):
             yield Event("end", run=f"ctest-{run}")
@@ -72,7 +72,7 @@ def _test(title: str, status: str) -> Event:
         failure = Failure("load", "its program was not built, or a test that it needs failed")
     else:
         failure = Failure("hang" if status == "Timeout" else "behaviour", status, asserted=status.startswith("Failed"))
-    return Event("test", id=title, name=TestName((title,)), outcome=outcome, failure=failure)
+    return Event("test", id=title, name=name_from_title(title), outcome=outcome, failure=failure)
 
 
 def splice(path: str, product: bytes, tests: bytes) -> bytes | None:

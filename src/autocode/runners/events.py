@@ -1,5 +1,6 @@
 """The channel from reporters to us: one JSON object a line, appended to the file that $AUTOCODE_EVENTS names."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ from typing import Literal
 from pydantic import TypeAdapter, ValidationError
 
 from autocode.model.runs import Failure, Outcome, TestName, TestReport, TestResult
-from autocode.source.failed_tests import NodeClue, PythonClue, ReadingClue
+from autocode.source.failed_tests import NodeClue
 
 EVENTS_FILE = "events-v2.jsonl"  # the name holds the format's version
 LONGEST_LINE = 1 << 16
@@ -33,20 +34,14 @@ Kind = Literal[
 ]
 Span = tuple[int, int, int, int]  # from a line and column to another; lines count from 1, and columns are bytes from 0
 _WORST_FIRST: tuple[Outcome, ...] = ("broken", "failed", "passed", "xfailed", "skipped")
-
-
-@dataclass(frozen=True, slots=True)
-class Body:
-    """Where the code is of a Python test that passed and ran no product code. It may be inherited from another file."""
-
-    file: str
-    line: int
-    constants: tuple[str, ...] = ()  # the names in it that stood for a module, a function or a class
+_BETWEEN_GROUPS = re.compile(r"::| > ")
+# A subtest or a row in Go (`TestAdd/one`), pytest and JUnit (`adds[1]`) or PHPUnit (`adds with data set #1`).
+_BEFORE_A_ROW = re.compile(r"(?<=.)(?<! >)(?:/| ?\[| with data set )", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """What a reporter saw at run time. Whatever needs the tests' source is added by refine.py, from the clues."""
+    """What a reporter saw at run time. Whatever needs the tests' source is added by refine.py."""
 
     kind: Kind
     run: str = ""
@@ -61,11 +56,7 @@ class Event:
     vacuous: str = ""  # a clause to follow the test's id
     message: str = ""
     nested: bool = False  # a crash of a program that a test started
-
-    body: Body | None = None
     node_clue: NodeClue | None = None
-    python_clues: tuple[PythonClue, ...] = ()  # for the error, and for those that led to it
-    reading_clue: ReadingClue | None = None
 
 
 _EVENT = TypeAdapter(Event)
@@ -83,6 +74,17 @@ def read_events(path: Path) -> Iterator[Event]:
                 # A last line may be cut short by a timeout; the missing end mark already tells of that.
                 if line.endswith(b"\n"):
                     yield _GARBLED
+
+
+def name_from_title(title: str, groups: Iterable[str] = ()) -> TestName:
+    """For a format with one field for a test's name, into which runners pack its groups, subtests and row.
+
+    Wherever a title divides, the text before that place gives one of the name's `parents`.
+    """
+    test, *rows = _BEFORE_A_ROW.split(title)
+    path = (*groups, *_BETWEEN_GROUPS.split(test))
+    row = (part.removesuffix("]") for text in rows for part in text.split(" > "))
+    return TestName(tuple(filter(None, path)) or (test,), tuple(row))
 
 
 def numbered(tests: Iterable[Event]) -> Iterator[Event]:

@@ -11,10 +11,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from autocode.model.runs import Failure, Outcome, TestName
+from autocode.model.runs import Failure, Outcome
 from autocode.runners import causes
 from autocode.runners.ecosystem import EndedCommand, ReporterPaths
-from autocode.runners.events import Event, numbered
+from autocode.runners.events import Event, name_from_title, numbered
 
 if TYPE_CHECKING:  # the XML parser is slow to load, and seldom needed
     from xml.etree.ElementTree import Element
@@ -30,9 +30,6 @@ _FAILED = {"fail", "failed"}
 _NOT_RUN = {"notrun", "skipped", "disabled", "ignored", "pending", "suppressed"}
 _CLASS_FILES = (".java", ".kt", ".scala", ".groovy")
 _PACKAGE = re.compile(r"^([a-z_]\w*(\.|$))+")  # as in `com.shop.CartTest` and `tests.test_cart`
-# A row, as pytest and JUnit 4 write it (`adds[1]`), JUnit 5 (`adds(int)[1]`) and PHPUnit (`adds with data set #1`).
-_WITH_A_ROW = re.compile(r"(.+?)(?:\[(.*)\]| with data set (.+))", re.DOTALL)
-_BETWEEN_GROUPS = re.compile(r"::| > ")
 
 
 def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
@@ -75,9 +72,7 @@ def _read_reports(place: Path, ended: EndedCommand, heard: Sequence[Event]) -> I
 
 def _likeness(test: Event) -> tuple[str, bool]:
     """What one result has in any two reports of it. They may disagree on its file, and on how its name divides."""
-    name = "".join((test.name.title, *test.name.row)) or test.id
-    last_part = _BETWEEN_GROUPS.split(name)[-1]
-    return re.sub(r" with data set |[\s/\[\]]", "", last_part), test.outcome == "failed"
+    return re.split(r"::| > ", test.id)[-1], test.outcome == "failed"
 
 
 def _last_attempts(tests: list[Event], ended: EndedCommand) -> list[Event]:
@@ -114,7 +109,7 @@ def _tests(suite: Element, outer_suites: tuple[Element, ...], ended: EndedComman
     message = _own_failure(suite, ended)
     if message is not None and not any(test.failure for test in tests):
         name = _portable(suite.get("name") or "the JUnit report", ended)
-        tests.append(Event("test", id=name, name=TestName((name,)), failure=Failure("load", message)))
+        tests.append(Event("test", id=name, name=name_from_title(name), failure=Failure("load", message)))
     return tests
 
 
@@ -145,21 +140,12 @@ def _test(case: Element, suites: tuple[Element, ...], ended: EndedCommand) -> Ev
     groups = suite_names
     if classname:
         groups = [classname if classname == file else _PACKAGE.sub("", classname)]
-    name = _name([group for group in groups if group != file], title)
+    name = name_from_title(title, [group for group in groups if group != file])
     return Event("test", id=test_id, file=file, name=name, outcome=outcome, failure=failure)
 
 
 def _is_named_suite(suite: Element) -> bool:
     return suite.tag == "testsuite" and bool(suite.get("name"))
-
-
-def _name(groups: list[str], title: str) -> TestName:
-    """The format has one attribute for a test's name, so runners pack its groups and its row into that."""
-    row: tuple[str, ...] = ()
-    if with_row := _WITH_A_ROW.fullmatch(title):
-        title, row = with_row[1].rstrip(), (with_row[2] or with_row[3] or "",)
-    path = (*groups, *_BETWEEN_GROUPS.split(title))
-    return TestName(tuple(filter(None, path)) or (title,), row)
 
 
 def _file(case: Element, suites: tuple[Element, ...], ended: EndedCommand) -> str:

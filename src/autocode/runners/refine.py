@@ -30,9 +30,6 @@ class Refiner:
         return event
 
     def _why_vacuous(self, test: Event) -> str:
-        if test.body:
-            file = self._read(test.body.file)
-            return vacuity.why_vacuous_without_product(file, test.body.line, test.body.constants) if file else ""
         if test.file not in self._changed or _is_watched(test):  # a suite's unchanged files are not worth parsing
             return ""
         file = self._read(test.file)
@@ -43,19 +40,11 @@ class Refiner:
             file = self._read("inline.js", clue.program) if clue.program else self._read(failure.file)
             if file and failed_tests.node_test_misses_a_name(file, clue):
                 return replace(failure, cause="missing-name", asserted=False)
-        if any(map(self._shows_a_missing_name, event.python_clues)):
-            return replace(failure, cause="missing-name")
         if event.kind == "test" and failure.asserted and failure.cause == "behaviour" and self._is_about_source(event):
             return replace(failure, cause="source-text")
         return failure
 
-    def _shows_a_missing_name(self, clue: failed_tests.PythonClue) -> bool:
-        file = self._read("inline.py", "".join(clue.program)) if clue.program else self._read(clue.file)
-        return file is not None and failed_tests.python_test_misses_a_name(file, clue, self._read_product)
-
     def _is_about_source(self, test: Event) -> bool:
-        if clue := test.reading_clue:
-            return failed_tests.asserted_on_source(self._read(clue.file), clue)
         file = None if _is_watched(test) else self._read(test.file)
         if file is None:
             return False
@@ -75,5 +64,5 @@ class Refiner:
 
 
 def _is_watched(test: Event) -> bool:
-    """Python's reporter sees what a test does, and sends a clue whenever the test's source is worth reading."""
+    """Python's reporter sees what a test does, and reads the test's source itself."""
     return language_of(test.file) is PYTHON

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from autocode.model.runs import Outcome, TestName
+from autocode.model.runs import Outcome
 from autocode.process.capture import decode_output
 from autocode.runners import causes
 from autocode.runners.ecosystem import EndedCommand, ReporterPaths
-from autocode.runners.events import Event, numbered
+from autocode.runners.events import Event, name_from_title, numbered
 
 _DUMPS = "tap"
 _LARGEST_DUMP = 64 << 20
@@ -98,7 +98,7 @@ def _test(result: _Result, file: str, ended: EndedCommand) -> Event:
     outcome = _outcome(is_ok=not result.line["not"], directive=rest[0].lower() if rest else "")
     failure = causes.describe("", "\n".join(result.details) or result.line[0], ended) if outcome == "failed" else None
     test_id = f"{file}::{title}" if file else title
-    return Event("test", id=test_id, file=file, name=TestName((title,)), outcome=outcome, failure=failure)
+    return Event("test", id=test_id, file=file, name=name_from_title(title), outcome=outcome, failure=failure)
 
 
 def _outcome(is_ok: bool, directive: str) -> Outcome:

@@ -1,29 +1,23 @@
 """Reads whether a test failed for a reason that says nothing of the product's behaviour.
 
 There are two such reasons: the test looked for a name that is not there, or it only read product source as text.
-A reporter sends a clue, which is what it saw at run time, and the statement that failed tells the rest.
+This is for JavaScript, Go and Rust. Python's reporter decides for itself.
 """
 
 import posixpath
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
 from autocode.source import Syntax
-from autocode.source.nodes import ancestors, text, walk, walk_lines
+from autocode.source.nodes import ancestors, text, walk
 from autocode.source.tests import TestFile, name_nodes, names
 
 _TYPE_PROBE = re.compile(r"""typeof\s+(\S+)\s*===?\s*['"]\w+['"]|['"]\w+['"]\s+in\s+(\S+)""")
 _REFERENCE = re.compile(r"""(?:typeof\s+)?(?:require\(['"](.+)['"]\)|([\w$]+))(?:\.[\w$]+)?""")
-_NAME_LOOKUPS = ("hasattr", "getattr", "dir", "vars")
-_INTROSPECTION = {"find_spec", "signature", "getfullargspec"}
-
-_GIVES_SOURCE = {"getsource", "getsourcelines"}
-_READS_A_FILE = {"open", "read", "read_text", "read_bytes", "readlines"}
-_SOURCE_IN_ANOTHER_FORM = {"__doc__", "getdoc", "__code__", "co_consts"}
 _HANDLES_TEXT = re.compile(
     r"[Rr]ead(File(Sync)?|_to_string)?|include_(str|bytes)|toString|[Ss]tring|byte|[Jj]oin|resolve|dirname"
     r"|cwd|URL|fileURLToPath|require|[Ii]ndex(Of)?|(starts|ends)With|[Mm]atch(es|All|String)?|test|exec|search|RegExp"
@@ -49,32 +43,6 @@ class NodeClue:
     member: str = ""  # the property that was read from undefined
     undefined: tuple[bool, ...] = ()  # whether a failed assertion's actual and expected values were
     program: str = ""  # the text of `node -e`
-
-
-@dataclass(frozen=True, slots=True)
-class PythonClue:
-    """What Python saw in the innermost test-side frame of an error."""
-
-    file: str
-    line: int
-    program: tuple[str, ...] = ()  # the text of `python -c`, in pieces
-    # For a keyword argument that product code refused: its name, and the place of the call that was refused.
-    keyword: str = ""
-    product_file: str = ""
-    product_line: int = 0
-    # For a failed check: the modules and classes in reach, each with those of the test's strings that name a member.
-    members: dict[str, tuple[str, ...]] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, slots=True)
-class ReadingClue:
-    """What Python saw of a test that failed by the assertion at this place."""
-
-    file: str = ""
-    line: int = 0
-    opened_source: bool = False  # the test opened a product source file, or gave one to a tool such as grep
-    ran_product: bool | None = None
-    source_variables: tuple[str, ...] = ()  # the variables that held several lines of such a file
 
 
 def node_test_misses_a_name(file: TestFile, clue: NodeClue) -> bool:
@@ -127,76 +95,6 @@ def _is_export(expression: str, file: TestFile) -> bool:
         return False
     specifier = reference[1] or file.imports.get(reference[2], "")
     return bool(specifier) and not specifier.startswith("node:") and not specifier.endswith(".json")
-
-
-def python_test_misses_a_name(file: TestFile, clue: PythonClue, read_product: ReadProduct) -> bool:
-    statement = _python_statement(file.syntax, clue.line)
-    if statement is None:
-        return False
-    if clue.keyword:  # A decorator in the product may merely have handed on a keyword that the test gave.
-        product = read_product(clue.product_file)
-        refused_call = _python_statement(product, clue.product_line) if product else None
-        return clue.keyword in _keywords(statement) and clue.keyword not in _keywords(refused_call)
-    return bool(file.called_names(statement) & _INTROSPECTION) or _looks_up_a_missing_name(file, statement, clue)
-
-
-def _python_statement(syntax: Syntax, line: int) -> Node | None:
-    """The innermost statement at `line`. For the only statement under an `if`, it is the `if`, whose test failed."""
-    outline = syntax.outline
-    nodes = walk_lines(syntax.root, [line])
-    statements = [node for node in nodes if node in outline["statement"] and not node.is_extra]
-    if not statements:
-        return None
-    innermost = statements[-1]
-    outer = next((node for node in ancestors(innermost) if node in outline["statement"]), None)
-    branch = outer.child_by_field_name("consequence") if outer else None
-    if outer and branch and outer.type in ("if_statement", "elif_clause"):
-        is_only_statement = sum(not child.is_extra for child in branch.named_children) == 1
-        return outer if is_only_statement else innermost
-    return innermost
-
-
-def _keywords(statement: Node | None) -> set[str]:
-    nodes = walk(statement) if statement else ()
-    return {text(node.child_by_field_name("name")) for node in nodes if node.type == "keyword_argument"}
-
-
-def _looks_up_a_missing_name(file: TestFile, statement: Node, clue: PythonClue) -> bool:
-    """True for `assert hasattr(module, "new")` and its like, where the name is indeed missing."""
-    first_name = next(filter(str.isidentifier, file.strings(statement)), "")
-    for owner, argument in _lookups(statement):
-        wanted = "".join(file.strings(argument)) if argument and argument.type == "string" else first_name
-        if wanted and owner in clue.members and wanted not in clue.members[owner]:
-            return True
-    return False
-
-
-def _lookups(statement: Node) -> Iterator[tuple[str, Node | None]]:
-    """Each expression that is searched for a name, with the argument that gives the name where there is one."""
-    for node in walk(statement):
-        if node.type == "call" and text(node.child_by_field_name("function")).rpartition(".")[2] in _NAME_LOOKUPS:
-            arguments = [argument for argument in node.named_children[-1].named_children if not argument.is_extra]
-            if arguments:
-                yield text(arguments[0]), arguments[1] if len(arguments) > 1 else None
-        elif node.type == "attribute" and text(node.child_by_field_name("attribute")) in ("__dict__", "__all__"):
-            yield text(node.child_by_field_name("object")), None
-
-
-def asserted_on_source(file: TestFile | None, clue: ReadingClue) -> bool:
-    """Whether a Python test's failed assertion looked at source text, and not at what the product did."""
-    ran_no_product = clue.ran_product is False
-    if clue.opened_source and ran_no_product:
-        return True
-    statement = _python_statement(file.syntax, clue.line) if file else None
-    if file is None or statement is None:
-        return False
-    used, called = names(statement), file.called_names(statement)
-    return bool(
-        (ran_no_product and used & _SOURCE_IN_ANOTHER_FORM)
-        or called & _GIVES_SOURCE
-        or (clue.opened_source and called & _READS_A_FILE)
-        or used.intersection(clue.source_variables)
-    )
 
 
 def only_reads_source(file: TestFile, path: str, body: Node, read_product: ReadProduct) -> bool:

@@ -84,12 +84,13 @@ _LIBRARY_ASSERTION = r"^((t\\.)?assert(\\.\\w+)*|require\\([^()]*(assert|chai)[^
 _CHECK = "ok|fail|(not)?(deep)?(strict)?equal"
 _MATCHER_WORD = "to([A-Z].*)?|be|not|doesNotMatch|(?i:true|false|(not)?(include|contain)s?)"
 
+_RAISE = "(throw_statement) @raise"
+
 _TESTING = rf"""
 (call_expression function: (_) @_callee arguments: (_) @operands (#match? @_callee "{_LIBRARY_ASSERTION}")) @assertion
 (call_expression function: (_) @_callee
   (#match? @_callee "(?i)^([\\w$]+\\.)?(assert[\\w.]*|expect\\w*($|\\(.*)|{_CHECK}|throws|rejects)$")) @assertion
 (member_expression property: (_) @_name (#eq? @_name "should")) @assertion
-(throw_statement) @raise
 (call_expression function: (_) @_callee arguments: (_) @tautology
   (#match? @_callee "(assert\\w*|expect)(\\.\\w+)?$")
   (#match? @tautology "^\\(\\s*([\\w$.]+)\\s*(,|===?)\\s*\\1\\s*\\)$"))
@@ -130,7 +131,6 @@ _ROLES = """
 [(return_statement (_) @result) (yield_expression (_) @result) (arrow_function body: (expression) @result)]
 [(return_statement) (break_statement) (continue_statement)] @jump
 (expression_statement [(call_expression) (await_expression) (update_expression) (unary_expression)]) @effect
-(throw_statement) @raise
 (catch_clause) @swallow
 (call_expression function: (member_expression property: (_) @_method) (#eq? @_method "catch")) @swallow
 
@@ -166,14 +166,19 @@ _SNIPPETS = Snippets(
 )
 
 JAVASCRIPT = Language(
-    "JavaScript", "tree_sitter_javascript", _OUTLINE + _FIELDS, _TESTING, _ROLES + _FIELD_ROLES, _SNIPPETS
+    "JavaScript",
+    "tree_sitter_javascript",
+    _OUTLINE + _FIELDS,
+    _TESTING + _RAISE,
+    _ROLES + _RAISE + _FIELD_ROLES,
+    _SNIPPETS,
 )
 TYPESCRIPT = Language(
     "TypeScript",
     "tree_sitter_typescript",
     _OUTLINE + _TYPES,
-    _TESTING,
-    _ROLES + _TYPE_ROLES,
+    _TESTING + _RAISE,
+    _ROLES + _RAISE + _TYPE_ROLES,
     _SNIPPETS,
     "language_typescript",
 )

@@ -36,14 +36,12 @@ _OUTLINE = """
 (expression_statement [(ellipsis) (assignment !right)]) @inert
 """
 
+_RAISE = "(raise_statement) @raise"
+
 _TESTING = r"""
 (assert_statement) @assertion
 (call function: [(identifier) @_name (attribute attribute: (_) @_name)]
   (#match? @_name "(?i)assert|expect|should|raises|^(warns|fail)$")) @assertion
-(call function: (attribute attribute: (_) @_name) arguments: (_) @operands (#match? @_name "^assert")) @assertion
-(raise_statement) @raise
-((identifier) @builtin (#any-of? @builtin "print" "len" "str" "int" "float" "bool" "list" "tuple" "set" "dict" "sorted"
-  "sum" "min" "max" "abs" "range" "repr" "isinstance" "callable"))
 """
 
 _ROLES = """
@@ -79,7 +77,6 @@ _ROLES = """
 [(return_statement (_) @result) (yield . "yield" . (_) @result) (lambda body: (_) @result)]
 [(return_statement) (break_statement) (continue_statement)] @jump
 [(expression_statement [(call) (await)]) (delete_statement)] @effect
-(raise_statement) @raise
 (except_clause) @swallow
 (with_item (call function: (_) @_callee) (#match? @_callee "suppress$")) @swallow
 
@@ -104,4 +101,4 @@ _SNIPPETS = Snippets(
     skipped_name="skipped_$code",
 )
 
-PYTHON = Language("Python", "tree_sitter_python", _OUTLINE, _TESTING, _ROLES, _SNIPPETS)
+PYTHON = Language("Python", "tree_sitter_python", _OUTLINE, _TESTING + _RAISE, _ROLES + _RAISE, _SNIPPETS)

@@ -26,14 +26,17 @@ _OUTLINE = r"""
 [(block) (impl_item) (mod_item) (empty_statement) (label)] @inert
 """
 
+_RAISE = """
+(call_expression function: (identifier) @_callee (#eq? @_callee "Err")) @raise
+(macro_invocation macro: (_) @_macro (#match? @_macro "(panic|bail|unreachable|todo|unimplemented)$")) @raise
+"""
+
 _TESTING = r"""
 (macro_invocation macro: (_) @_macro (#match? @_macro "assert")) @assertion
 (call_expression
   function: [(identifier) @_name (field_expression field: (_) @_name) (scoped_identifier name: (_) @_name)]
   (#match? @_name "assert|expect")) @assertion
 (attribute_item (attribute . (_) @_path) (#eq? @_path "should_panic")) @assertion
-(call_expression function: (identifier) @_callee (#eq? @_callee "Err")) @raise
-(macro_invocation macro: (_) @_macro (#match? @_macro "(panic|bail|unreachable|todo|unimplemented)$")) @raise
 (macro_invocation macro: (_) @_macro (token_tree) @tautology
   (#match? @_macro "assert") (#match? @tautology "^\\(\\s*([\\w.]+)\\s*(,|==)\\s*\\1\\s*\\)$"))
 [(function_item name: (_) @target) (const_item name: (_) @target) (let_declaration pattern: (_) @target)
@@ -73,8 +76,6 @@ _ROLES = r"""
  (closure_expression body: (_) @result)]
 [(return_expression) (break_expression) (continue_expression)] @jump
 (expression_statement [(call_expression) (macro_invocation) (try_expression) (await_expression)]) @effect
-(call_expression function: (identifier) @_callee (#eq? @_callee "Err")) @raise
-(macro_invocation macro: (_) @_macro (#match? @_macro "(panic|bail|unreachable|todo|unimplemented)$")) @raise
 (call_expression function: (field_expression field: (_) @_method) (#match? @_method "^(ok|unwrap_or.*)$")) @swallow
 (let_declaration pattern: "_") @swallow
 
@@ -104,4 +105,4 @@ _SNIPPETS = Snippets(
     skipped_test="#[ignore] $code",
 )
 
-RUST = Language("Rust", "tree_sitter_rust", _OUTLINE, _TESTING, _ROLES, _SNIPPETS)
+RUST = Language("Rust", "tree_sitter_rust", _OUTLINE, _TESTING + _RAISE, _ROLES + _RAISE, _SNIPPETS)

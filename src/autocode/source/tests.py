@@ -25,19 +25,34 @@ def names_in(test: TestResult) -> list[str]:
     """What the test's definition may be called, innermost first: a subtest, the test, and the groups around it."""
     language = language_of(test.file)
     subtests = test.name.row if language and language.rows_are_tests else ()
-    return [name for name in reversed((*test.name.path, *subtests)) if name]
+    return [name for name in reversed((*test.name.path, *subtests, *undivided_titles(test))) if name]
+
+
+def undivided_titles(test: TestResult) -> list[str]:
+    """What looks like a row may belong to the title, as in "adds 1/2" or "adds [C1]". The id has the title whole."""
+    titles = re.split(r"::| > ", test.id.removeprefix(test.file)) if test.name.row else []
+    return [title for title in titles if title not in test.name.path]
+
+
+def definitions(test: TestResult, source: bytes) -> list[Test]:
+    """The tests in `source` that may have given this result: those of its title, in the group that fits it best."""
+    by_name = _tests_by_name(test.file, source)
+    names = names_in(test)
+    namesakes = next((by_name[name] for name in names if name in by_name), [])
+
+    def fit(group: tuple[str, ...]) -> tuple[int, int]:
+        """A JUnit report may join the names of several groups, and then only the id shows them."""
+        return sum(parent in names for parent in group), sum(parent in test.id for parent in group)
+
+    closest = max((namesake.parents for namesake in namesakes), key=fit, default=())
+    return [namesake for namesake in namesakes if namesake.parents == closest]
 
 
 def definition(test: TestResult, source: bytes) -> Test | None:
-    """The test in `source` that gave this result. Two of one name in one group cannot be told apart, so neither is."""
-    by_name = _tests_by_name(test.file, source)
-    names = names_in(test)
-    namesakes = next((by_name[name] for name in names if name in by_name), None)
-    if namesakes is None:
-        return None
-    closest = max(namesakes, key=lambda namesake: sum(parent in names for parent in namesake.parents))
-    in_its_group = [namesake for namesake in namesakes if namesake.parents == closest.parents]
-    return closest if len(in_its_group) == 1 else None
+    """The first of `definitions`. That is not the one for a later namesake, whose id ends in a number such as " #2"."""
+    namesakes = definitions(test, source)
+    is_a_later_one = len(namesakes) > 1 and re.search(r" #\d+$", test.id)
+    return namesakes[0] if namesakes and not is_a_later_one else None
 
 
 @lru_cache(maxsize=128)
@@ -64,22 +79,22 @@ def is_edited(test: TestResult, change: ChangeSet, unless_known: bool) -> bool:
     if test.file not in change.files:
         return False
     file = change.files[test.file]
-    syntax, own = parse(test.file, file.edit.after), definition(test, file.edit.after)
-    if syntax is None or own is None:
+    syntax, namesakes = parse(test.file, file.edit.after), definitions(test, file.edit.after)
+    if syntax is None or not namesakes:
         return unless_known
-    functions: list[Function] = [own]
+    functions: list[Function] = [*namesakes]
     if file.role == "test":  # in a file that is both sides, the other functions may be the product
-        used = {token.text for token in code(syntax, own)}
+        used = {token.text for namesake in namesakes for token in code(syntax, namesake)}
         functions += [helper for helper in syntax.functions if helper.name in used]
     added = file.edit.added_lines
     return any(not added.isdisjoint(range(function.line, function.end_line + 1)) for function in functions)
 
 
 def asserts(test: TestResult, change: ChangeSet) -> bool:
-    """Whether a new or edited test has an assertion of its own. True when that cannot be told."""
+    """Whether a new or edited test has an assertion of its own, as must its namesakes. True if it is not found."""
     source = change.files[test.file].edit.after if test.file in change.files else b""
-    syntax, own = parse(test.file, source), definition(test, source)
-    return syntax is None or own is None or bool(assertions(syntax, own))
+    syntax = parse(test.file, source)
+    return syntax is None or all(assertions(syntax, namesake) for namesake in definitions(test, source))
 
 
 def assertions(syntax: Syntax, within: Function) -> list[Node]:

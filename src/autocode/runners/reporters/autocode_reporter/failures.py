@@ -1,31 +1,26 @@
-"""Says why a test failed: for the product's behaviour, or for something that proves nothing about it.
-
-Where that depends on the statement that failed, it sends clues, and the verifier reads the statement.
-"""
+"""Says why a test failed: for the product's behaviour, or for something that proves nothing about it."""
 
 from __future__ import annotations
 
-import contextlib
+import ast
 import errno
 import re
 import sys
 import traceback as tracebacks
-from types import CodeType, FrameType, ModuleType, TracebackType
+from types import FrameType, ModuleType, TracebackType
 from typing import Any, Iterator, NamedTuple
 
-from . import channel, leaks, places
+from . import leaks, places, statements
 
 MOST_LINKS = 10  # of a chain of errors
-MOST_OWNERS = 200
-MOST_DOTS = 4  # in an owner such as `package.module.Class`; modules that import each other form a loop
-LONGEST_PROGRAM = 20_000
 
 _SIGNATURE = re.compile(
     r"unexpected keyword argument '(\w+)'|takes (no|exactly|at most|from|\d+) .*argument|missing \d+ required"
     r"|got multiple values for"
 )
 _INSTANCE = re.compile(r"'([\w.]+)' object ")
-_LOOKUPS = {"hasattr", "getattr", "dir", "vars", "__dict__", "__all__"}
+_LOOKUPS = ("hasattr", "getattr", "dir", "vars")
+_INTROSPECTION = {"find_spec", "signature", "getfullargspec"}
 
 
 class Frame(NamedTuple):
@@ -37,10 +32,12 @@ class Frame(NamedTuple):
     def file(self) -> str:
         return self.frame.f_code.co_filename
 
-    def variables(self) -> dict[str, Any]:
-        """The values of the names that its code uses."""
-        scope = {**self.frame.f_globals, **self.frame.f_locals}
-        return {name: scope[name] for name in sorted(names_in(self.frame.f_code)) if name in scope}
+    @property
+    def statement(self) -> ast.stmt | None:
+        return statements.at(self.file, self.line)
+
+    def variable(self, name: str) -> object:
+        return self.frame.f_locals.get(name, self.frame.f_globals.get(name))
 
 
 class Stack:
@@ -87,8 +84,7 @@ def describe(error: BaseException, traceback: TracebackType | None, loading: boo
         "line": stack.line,
         "kind": type(error).__name__,
     }
-    clues = list(_clues(error, stack)) if cause in ("behaviour", "load") else []
-    return {"failure": failure, "python_clues": clues}
+    return {"failure": failure}
 
 
 def stated(cause: str, message: str = "") -> dict[str, Any]:
@@ -148,15 +144,14 @@ def _suspects(error: BaseException, stack: Stack) -> Iterator[tuple[BaseExceptio
 
 
 def _misses_a_name(error: BaseException, stack: Stack) -> bool:
+    wrong_signature = _SIGNATURE.search(_message(error)) if isinstance(error, TypeError) else None
     if stack.in_product:
-        return False
+        return wrong_signature is not None and _was_passed_by_the_test(wrong_signature[1], stack)
     if isinstance(error, AttributeError):
         return not _is_wrong_kind_of_value(error)
-    return _wrong_signature(error) is not None or isinstance(error, (ImportError, NameError, SyntaxError))
-
-
-def _wrong_signature(error: BaseException) -> re.Match[str] | None:
-    return _SIGNATURE.search(_message(error)) if isinstance(error, TypeError) else None
+    if wrong_signature or isinstance(error, (ImportError, NameError, SyntaxError)):
+        return True
+    return _is_failed_check(error, stack) and stack.in_test is not None and _looks_up_a_missing_name(stack.in_test)
 
 
 def _is_wrong_kind_of_value(error: AttributeError) -> bool:
@@ -170,61 +165,44 @@ def _is_wrong_kind_of_value(error: AttributeError) -> bool:
     return not any(isinstance(kind, type) and kind.__module__ in own_modules for kind in kinds)
 
 
-def _clues(error: BaseException, stack: Stack) -> Iterator[dict[str, object]]:
-    for link, link_stack in _suspects(error, stack):
-        test, signature = link_stack.in_test, _wrong_signature(link)
-        if test is None:
-            continue
-        place = {"file": places.relative(test.file), "line": test.line, "program": _inline_program(test)}
-        if signature and signature[1] and link_stack.in_product:
-            caller = link_stack.own[-1]
-            refused = {"product_file": places.relative(caller.file), "product_line": caller.line}
-            yield {**place, **refused, "keyword": signature[1]}
-        elif _is_failed_check(link, link_stack):
-            yield {**place, "members": _members(test)}
+def _was_passed_by_the_test(keyword: str | None, stack: Stack) -> bool:
+    """True when a decorator in the product merely handed on a keyword that the test gave."""
+    if not keyword or stack.in_test is None or keyword not in statements.keywords(stack.in_test.statement):
+        return False
+    return keyword not in statements.keywords(stack.own[-1].statement)
 
 
-def _inline_program(test: Frame) -> list[str]:
-    """The text of `python -c`, in pieces that the channel leaves whole. Python keeps it from 3.10 on."""
-    arguments = getattr(sys, "orig_argv", [])
-    if test.file != "<string>" or "-c" not in arguments[:-1]:
-        return []
-    text = arguments[arguments.index("-c") + 1][:LONGEST_PROGRAM]
-    return [text[start : start + channel.LONGEST_TEXT] for start in range(0, len(text), channel.LONGEST_TEXT)]
+def _looks_up_a_missing_name(test: Frame) -> bool:
+    """True for `assert hasattr(module, "new")` and its like, where the name is indeed missing."""
+    statement = test.statement
+    if statement is None:
+        return False
+    if statements.called_names(statement) & _INTROSPECTION:
+        return True
+    constants = [node.value for node in ast.walk(statement) if isinstance(node, ast.Constant)]
+    names = [constant for constant in constants if isinstance(constant, str) and constant.isidentifier()]
+    for expression, argument in _lookups(statement):
+        owner = _value(expression, test)
+        wanted = [argument.value] if isinstance(argument, ast.Constant) else names
+        if isinstance(owner, (ModuleType, type)) and wanted and wanted[0] not in dir(owner):
+            return True
+    return False
 
 
-def _members(test: Frame) -> dict[str, list[str]]:
-    """For code that looks names up: each module or class in its reach, with those of its strings that are members."""
-    names = names_in(test.frame.f_code)
-    if names.isdisjoint(_LOOKUPS):
-        return {}
-    strings = {constant for constant in _constants_in(test.frame.f_code) if isinstance(constant, str)}
-    members: dict[str, list[str]] = {}
-    reached = list(test.variables().items())
-    for expression, value in reached:  # the list grows as it is read
-        is_owner = issubclass(type(value), (ModuleType, type))
-        if not is_owner or len(members) >= MOST_OWNERS or expression.count(".") > MOST_DOTS:
-            continue
-        with contextlib.suppress(Exception):  # a module that loads lazily may fail to
-            members[expression] = sorted(strings.intersection(dir(value)))
-            reached += [(f"{expression}.{name}", member) for name, member in vars(value).items() if name in names]
-    return members
+def _lookups(statement: ast.stmt) -> Iterator[tuple[ast.expr, ast.expr | None]]:
+    """Each expression that is searched for a name, with the argument that gives the name where there is one."""
+    for node in ast.walk(statement):
+        if isinstance(node, ast.Call) and statements.name_of(node.func) in _LOOKUPS and node.args:
+            yield node.args[0], node.args[1] if len(node.args) > 1 else None
+        elif isinstance(node, ast.Attribute) and node.attr in ("__dict__", "__all__"):
+            yield node.value, None
 
 
-def names_in(code: CodeType) -> set[str]:
-    """The variables and attributes that it uses, with those of the lambdas and comprehensions in it."""
-    codes = [code, *(constant for constant in _constants_in(code) if isinstance(constant, CodeType))]
-    names: set[str] = set()
-    for part in codes:
-        names.update(part.co_names, part.co_varnames, part.co_cellvars, part.co_freevars)
-    return set(filter(str.isidentifier, names))  # pytest adds variables such as `@py_assert1`
-
-
-def _constants_in(code: CodeType) -> list[object]:
-    constants = list(code.co_consts)
-    for constant in constants:  # the list grows as it is read
-        if isinstance(constant, CodeType):
-            constants += constant.co_consts
-        elif isinstance(constant, (tuple, frozenset)):
-            constants += constant
-    return constants
+def _value(expression: ast.expr, test: Frame) -> object:
+    """The value of a name such as `package.module.Class`. Finding it runs none of the project's code."""
+    if isinstance(expression, ast.Name):
+        return test.variable(expression.id)
+    if isinstance(expression, ast.Attribute):
+        owner = _value(expression.value, test)
+        return vars(owner).get(expression.attr) if isinstance(owner, (ModuleType, type)) else None
+    return None

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import ast
 import dis
-import inspect
 import linecache
 import os
 import re
 import sys
 import threading
 from collections import Counter
-from types import CodeType, FrameType, FunctionType, ModuleType, TracebackType
+from types import CodeType, FrameType, TracebackType
 from typing import Any, NamedTuple
 
-from . import channel, failures, places, program
+from . import channel, failures, places, program, statements, vacuity
 
 MOST_CALLS = 20_000  # past this many without product code, stop paying for the profiler
 LONGEST_LABEL = 200
@@ -22,6 +22,9 @@ _RETURNS = {code for name, code in dis.opmap.items() if name in ("RETURN_VALUE",
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 _SOURCE_ENDINGS = (".py", ".pyi", ".pyx", ".js", ".ts", ".go", ".rs", ".c", ".h", ".cpp", ".java", ".rb", ".sh")
 _TEXT_TOOLS = ("grep", "egrep", "rg", "cat", "sed", "awk", "head", "tail")
+_GIVES_SOURCE = {"getsource", "getsourcelines"}
+_READS_A_FILE = {"open", "read", "read_text", "read_bytes", "readlines"}
+_SOURCE_IN_ANOTHER_FORM = {"__doc__", "getdoc", "__code__", "co_consts"}
 
 _current: list[TestTracer] = []
 _opened_sources: set[str] = set()  # by any test-side code so far, since a fixture may keep the text for many tests
@@ -141,17 +144,29 @@ class TestTracer:
         """The fields of the event for an error in this test."""
         try:
             fields = failures.describe(error, traceback)
-            if fields["failure"]["asserted"]:
-                fields["reading_clue"] = self._reading_clue(failures.Stack(error, traceback).in_test)
+            failure = fields["failure"]
+            is_wrong_result = failure["asserted"] and failure["cause"] == "behaviour"
+            if is_wrong_result and self._asserted_on_source(failures.Stack(error, traceback).in_test):
+                failure["cause"] = "source-text"
             return fields
         except Exception:  # The test may have replaced anything that we call. It has failed all the same.
             return failures.stated("load", type(error).__name__)
 
-    def _reading_clue(self, test: failures.Frame | None) -> dict[str, object]:
-        clue: dict[str, object] = {"opened_source": self.opened_source, "ran_product": self.ran_product}
-        if test is not None:
-            clue.update(file=places.relative(test.file), line=test.line, source_variables=_source_variables(test))
-        return clue
+    def _asserted_on_source(self, test: failures.Frame | None) -> bool:
+        """Whether the assertion that failed looked at source text, and not at what the product did."""
+        ran_no_product = self.ran_product is False
+        if self.opened_source and ran_no_product:
+            return True
+        statement = test.statement if test else None
+        if test is None or statement is None:
+            return False
+        used, called = set(map(statements.name_of, ast.walk(statement))), statements.called_names(statement)
+        return bool(
+            (ran_no_product and used & _SOURCE_IN_ANOTHER_FORM)
+            or called & _GIVES_SOURCE
+            or (self.opened_source and called & _READS_A_FILE)
+            or any(_is_source_text(test.variable(name)) for name in statements.variables(statement))
+        )
 
     def passed(self) -> dict[str, Any]:
         """The fields of the event for a test that the runner says has passed."""
@@ -166,12 +181,12 @@ class TestTracer:
         elif self.ran_product is False and self.opened_source:
             fields["vacuous"] = "only reads product source as text"
         elif self.ran_product is False:
-            fields["body"] = _body(self.function)
+            fields["vacuous"] = vacuity.why_vacuous(self.function)
         return fields
 
     def report(self, fields: dict[str, Any]) -> None:
         """Sends the test's result and those of its subtests. The runner has the last word on whether any failed."""
-        shared = {"ran_product": self.ran_product, "vacuous": fields.get("vacuous"), "body": fields.get("body")}
+        shared = {"ran_product": self.ran_product, "vacuous": fields.get("vacuous")}
         seen: Counter[str] = Counter()
         for label, subtest_fields in self.subtests:
             seen[label] += 1
@@ -187,25 +202,11 @@ def current() -> TestTracer | None:
     return _current[0] if _current else None
 
 
-def _body(function: Any) -> dict[str, object] | None:
-    """Where the test's own code is, beneath its decorators, for the verifier to read whether it could fail."""
-    try:
-        function = inspect.unwrap(function)
-    except ValueError:  # the decorators form a loop
-        return None
-    if not isinstance(function, FunctionType):
-        return None
-    code, scope = function.__code__, function.__globals__
-    used = failures.names_in(code).difference(code.co_varnames[: code.co_argcount])
-    constants = [name for name in used if issubclass(type(scope.get(name)), (ModuleType, FunctionType, type))]
-    return {"file": places.relative(code.co_filename), "line": code.co_firstlineno, "constants": sorted(constants)}
-
-
-def _source_variables(test: failures.Frame) -> list[str]:
-    """The variables that hold several lines of a product file that a test has opened."""
-    sources = ["".join(linecache.getlines(file)) for file in list(_opened_sources)]
-    texts = {name: value for name, value in test.variables().items() if type(value) is str and "\n" in value.strip()}
-    return [name for name, text in texts.items() if any(text in source for source in sources)]
+def _is_source_text(value: object) -> bool:
+    """Whether it is several lines of a product file that a test has opened."""
+    if type(value) is not str or "\n" not in value.strip():
+        return False
+    return any(value in "".join(linecache.getlines(file)) for file in list(_opened_sources))
 
 
 def _source_opened_by_a_test(event: str, arguments: tuple[Any, ...]) -> str | None:
