@@ -421,6 +421,23 @@ def test_a_skipped_subtest_gives_no_flip_beside_held_out_files_either():
     assert world.having(held=frozenset({"tests/test_hidden.py"})).outcome() == "FAIL no-flip"
 
 
+@pytest.mark.parametrize(
+    ("test_file", "subtest_file", "outcome"),
+    [
+        ("tests/test_a.py", "", "FAIL no-flip"),
+        ("", "tests/test_a.py", "FAIL no-flip"),
+        ("tests/test_a.py", "tests/test_b.py", "PASS"),
+    ],
+)
+def test_a_skipped_subtest_belongs_to_its_namesake_unless_their_files_differ(test_file, subtest_file, outcome):
+    def results(of_the_test, of_the_subtest):
+        test, subtest = reported(NEW, of_the_test), reported(f"{NEW} [n=3]", of_the_subtest)
+        return {test.id: replace(test, file=test_file), subtest.id: replace(subtest, file=subtest_file)}
+
+    world = FIX.where(flip=results("failed", "failed"), candidate=results("passed", "skipped"))
+    assert world.outcome() == outcome
+
+
 def test_a_damaged_run_of_the_base_does_not_excuse_a_red_replay():
     def garbled_at_first(run):
         if (run.spec.tree, run.spec.attempt) != ("base", 0):

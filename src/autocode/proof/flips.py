@@ -10,7 +10,7 @@ from autocode.model.assessment import Finding
 from autocode.model.change import ChangeSet
 from autocode.model.conditions import Plan, ProofKind
 from autocode.model.observations import PROOF
-from autocode.model.runs import ENVIRONMENT, Failure, Run, TestName, TestResult, TimedOut
+from autocode.model.runs import ENVIRONMENT, Failure, Run, TestResult, TimedOut
 from autocode.model.text import join_truncated, one_line
 from autocode.proof import causes
 from autocode.proof.results import ExitStatus, Result, Results, by_file, by_stem, passed
@@ -152,7 +152,7 @@ def compare_sides(kind: ProofKind, candidate: Run, base: Run, change: ChangeSet)
 
     answers: list[tuple[Result, _Answer]] = []
     for test in passing:
-        if (test.file, test.name) in hollow:
+        if test.id in hollow:
             answers.append((test, _Rejected(f"{test.id} has a subtest that failed on the base and does not pass now")))
         else:
             answers.append((test, _answer(kind, test, old[test.id], base, faults, change)))
@@ -172,12 +172,21 @@ def compare_sides(kind: ProofKind, candidate: Run, base: Run, change: ChangeSet)
     )
 
 
-def _parents_of_unmet_subtests(before: Results, now: Results) -> set[tuple[str, TestName]]:
-    """A test with subtests passes when the ones that failed are merely skipped."""
+def _parents_of_unmet_subtests(before: Results, now: Results) -> set[str]:
+    """Their ids. A test with subtests passes when the ones that failed are merely skipped."""
     failing = [result for result in before.failing if isinstance(result, TestResult)]
     current = now.matching(failing, before, (by_stem, by_file))
     unmet = [test for test in failing if not passed(current[test.id])]
-    return {(test.file, parent) for test in unmet for parent in test.name.parents}
+    parents = {(parent, test.file) for test in unmet for parent in test.name.parents}
+    names = {name for name, _ in parents}
+
+    def is_a_parent(test: TestResult) -> bool:
+        """A JUnit report may give a file for a test and none for its subtest, or the other way round."""
+        if not test.file:
+            return test.name in names
+        return (test.name, test.file) in parents or (test.name, "") in parents
+
+    return {test.id for test in now.tests.values() if is_a_parent(test)}
 
 
 def _answer(
