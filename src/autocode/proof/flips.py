@@ -124,7 +124,7 @@ def _without_old_passes(log: RunLog, flip: Flip, command: TestCommand) -> Flip:
 
     why = "already passed on the base"
     if not flip.base.timed_out:
-        why += ", and fails there with the new tests only because they keep its file from loading"
+        why += ", and failed there with the new tests only because a file did not load"
     return flip.without([test.id for test in doubtful if is_an_old_pass(test)], why)
 
 
