@@ -12,7 +12,8 @@ BROKEN = SHOP_FIXED.replace("${amount}", "{amount}")
 
 def test_old_tests_do_not_flip_beside_a_new_import(project):
     project.start(BASE).write(TAX | {"tests/test_shop.py": f"import tax\n{TESTS}"})
-    project.verify(criteria(PYTEST, kind="feature")).expect("FAIL", "already passed on the base")
+    reason = "already passed on the base, and failed there with the new tests only because a file did not load"
+    project.verify(criteria(PYTEST, kind="feature")).expect("FAIL", reason)
     project.write({"tests/test_shop.py": f"import tax\n{TESTS}    assert tax.tax(50) == 5\n"})
     done = project.verify(criteria(PYTEST, kind="feature")).expect("PASS")
     assert done.evidence["regression_proof"]["fail_to_pass"] == ["tests/test_shop.py::test_receipt"]
