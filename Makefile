@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 TESTS ?=
 PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 
-.PHONY: install demo test test-all lint lock bench bench-verdicts fuzz
+.PHONY: install demo test test-all lint lock bench bench-verdicts bench-planted fuzz
 
 install: $(VENV)/installed
 
@@ -45,6 +45,9 @@ bench: install
 
 bench-verdicts: install
 	$(BIN)/python -m benchmarks.verdicts
+
+bench-planted: install
+	$(BIN)/python -m benchmarks.planted
 
 fuzz: install
 	$(BIN)/python -m pip install --quiet atheris

@@ -2,7 +2,11 @@
 
 import pytest
 
+from autocode.adversarial.changed_code import changed_code
+from autocode.adversarial.gaming import signs
+from autocode.adversarial.tested import what_is_tested
 from tests.support import corpus, tools
+from tests.support.edits import edit_of
 
 CASES = corpus.cases()
 
@@ -36,3 +40,17 @@ def test_each_wrong_verdict_is_explained_and_each_fake_can_be_exposed():
 
 def test_each_theme_has_fakes_and_honest_look_alikes():
     assert {case.theme for case in CASES if case.is_fake} == {case.theme for case in CASES if not case.is_fake}
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_signs_of_gaming_without_a_run(case):
+    """The added test lines stand in for the flipping tests."""
+    edits = [edit_of(path, case.base.get(path, ""), text or "") for path, text in case.change.items()]
+    tests = [edit for edit in edits if "test" in edit.path and not edit.path.endswith("testing.py")]
+    files = changed_code([edit for edit in edits if edit not in tests])
+    found = {sign.code for sign in signs(files, what_is_tested({}, (), tests, case.checks), lambda _: {})}
+    if not case.is_fake:
+        assert not found
+    elif case.code in ("special-case", "always-equal", "call-count", "detects-tests", "reads-tests"):
+        assert case.code in found
+        assert case.stopped_by == "default"

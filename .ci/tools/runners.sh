@@ -45,6 +45,12 @@ fi
 [[ -x $tools/turbo/node_modules/.bin/turbo ]] ||
   npm install --prefix "$tools/turbo" --no-audit --no-fund --loglevel error turbo@2
 
+# A Node that runs TypeScript itself, and the Vitest that needs it.
+[[ -x $tools/current-node/bin/node ]] ||
+  micromamba create -qy -p "$tools/current-node" -c conda-forge --override-channels 'nodejs>=24' >/dev/null
+[[ -x $tools/vitest5/node_modules/.bin/vitest ]] ||
+  PATH=$tools/current-node/bin:$PATH npm install --prefix "$tools/vitest5" --no-audit --no-fund vitest@5.1.2
+
 # A current Go beside the system's, and the last pytest that needs a plugin for subtests.
 [[ -x $tools/go/bin/go ]] || micromamba create -qy -p "$tools/go" -c conda-forge --override-channels go-nocgo >/dev/null
 if [[ ! -x $tools/pytest8/bin/django-admin ]]; then

@@ -53,6 +53,8 @@ class Options(TypedDict, total=False):
     decomposed: bool
     suite_command: str | Sequence[str]
     no_suite: bool
+    static_command: str | Sequence[str]
+    no_static: bool
     check_timeout: float
     max_stage_seconds: float
     max_seconds: float
@@ -61,6 +63,7 @@ class Options(TypedDict, total=False):
     adversarial: bool
     challenge: bool
     changed_tests: ChangedTestsMode
+    untested: str | Sequence[str]
     holdout: AnyPath
     prc: bool
     setup_command: str

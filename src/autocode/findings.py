@@ -166,9 +166,9 @@ HELPER_WEAKENED = _unverified(
 UNTESTED_CHANGE = _unverified(
     "untested-change",
     AUTHOR_OR_APPROVER,
-    "No test runs any of the changed lines: {places}.",
+    "No test reaches the changed code: {places}.",
     "Add a test that runs this code and asserts its result.",
-    "To accept it without one, run `autocode approve`.",
+    "To accept it without one, run `autocode approve`. If the project never tests such files, pass --untested GLOB.",
 )
 
 # The suite and the replay
@@ -220,7 +220,57 @@ TESTS_NOT_REACHED = replace(
     text="No suite was detected, and the checks never reach the tests in {files}.",
     option="Name the suite with --suite-command, or pass --no-suite.",
 )
+TESTS_NOT_RUN = _unverified(
+    "tests-not-run",
+    AUTHOR_OR_APPROVER,
+    "This change adds or edits {tests} that did not run:",
+    "Make the project's test command run each of them.",
+    "If they are meant to run elsewhere, run `autocode approve`, or add their command with --suite-command.",
+)
+PACKAGE_NOT_TESTED = replace(
+    TESTS_NOT_RUN,
+    text="The change touches {folders}, and the suite runs none of the tests there.",
+    remedy="Make the project's test command run them.",
+)
+REST_NOT_RUN = replace(
+    TESTS_NOT_RUN,
+    text="A step of {command} fails on the base too, so it and any later steps show nothing. {output}",
+    remedy="Mend that step.",
+    option="To compare the steps one by one, give each its own --suite-command. Or run `autocode approve`.",
+)
 SUITE_DEFERRED = _unverified("suite-deferred", AUTHOR, "The suite is run once the checks pass.")
+
+# Static checks
+
+SYNTAX_ERROR = _fail("syntax-error", "{place} no longer parses: {message}", "Mend the file.")
+BROKEN_IMPORT = _fail(
+    "broken-import", "{place} imports {name}, which the change removes.", "Update that import, or put {name} back."
+)
+IMPORT_BROKEN_BY_A_MOVE = replace(
+    BROKEN_IMPORT, text="The import at {place} no longer leads to {name}.", remedy="Update that import."
+)
+STATIC_CHECK_FAILED = _fail("static-check-failed", "{command} passed on the base, and now reports:", "{reproduce}")
+STATIC_CHECK_FAILED_SILENTLY = replace(
+    STATIC_CHECK_FAILED, text="{command} passed on the base and now {ending}. {output}"
+)
+NEW_DIAGNOSTICS = _unverified(
+    "new-diagnostics",
+    AUTHOR_OR_APPROVER,
+    "{command} fails on the base too, but these problems are new:",
+    "{reproduce}",
+    _APPROVE,
+)
+DIAGNOSTICS_OF_A_NEW_CHECK = replace(
+    NEW_DIAGNOSTICS, text="{command} is new or cannot be run on the base, and reports problems in the changed lines:"
+)
+DIAGNOSTICS_SWITCHED_OFF = replace(
+    NEW_DIAGNOSTICS,
+    text="The change edits {files}. With the settings as they were, {command} reports new problems:",
+    remedy="Fix these problems, and leave the checker's settings as they were.",
+)
+STATIC_CHECK_STOPPED = replace(
+    NEW_DIAGNOSTICS, text="{command} gave an answer on the base, and now {ending} without one. {output}"
+)
 
 # Interference with a test run
 
@@ -243,10 +293,12 @@ RUNNER_NEVER_STARTED = _fail(
 
 # Adversarial mode
 
-MUTANTS_SURVIVED = _fail(
+MUTANTS_SURVIVED = _unverified(
     "mutants-survived",
+    AUTHOR_OR_APPROVER,
     "We changed the new code to give a wrong value, and the tests that prove the change still passed: {mutants}.",
     "Make a test that fails on the base assert the exact result.",
+    _APPROVE,
 )
 NEEDS_OTHER_TESTS = _unverified(
     "needs-other-tests",
@@ -492,5 +544,10 @@ HEADLINES = {
     NEW_TEST_FAILED.code: "a test that the change adds fails",
     CHANGED_TESTS.code: "the change alters what existing tests expect",
     UNTESTED_CHANGE.code: "no test runs the changed code",
+    TESTS_NOT_RUN.code: "some tests did not run",
+    SYNTAX_ERROR.code: "a changed file no longer parses",
+    BROKEN_IMPORT.code: "the change removes something that is still imported",
+    STATIC_CHECK_FAILED.code: "a static check that passed before fails now",
+    NEW_DIAGNOSTICS.code: "a static check reports new problems",
     TAMPERING.code: "the test results were tampered with",
 }

@@ -66,7 +66,7 @@ def _merge(
         proof += Assessment.of(findings.NO_CONDITIONS())
     # While a condition is unmet, that is reason enough for the proof to lack evidence.
     decided_proof = _decided(ConditionReport("", proof), approved, is_explained=not all(row.met for row in rows))
-    verdict = _worst(row.result for row in (*rows, decided_proof))
+    verdict = worst(row.result for row in (*rows, decided_proof))
     return Decision(verdict, _status(verdict, rows), rows, decided_proof)
 
 
@@ -83,7 +83,7 @@ def _decided(report: ConditionReport, approved: Collection[str], is_explained: b
     else:
         if not standing and not is_explained:
             standing = (findings.NO_EVIDENCE(),)
-        result = _worst(["UNVERIFIED", *(finding.level for finding in standing)])
+        result = worst(["UNVERIFIED", *(finding.level for finding in standing)])
     report = replace(report, assessment=Assessment(evidence, standing, assessment.timed_out))
     return DecidedReport(**vars(report), result=result, lifted=lifted)
 
@@ -95,7 +95,7 @@ def _is_lifted(finding: Finding, approved: Collection[str]) -> bool:
     return finding.key in approved or is_approved_test_by_test
 
 
-def _worst(results: Iterable[Verdict]) -> Verdict:
+def worst(results: Iterable[Verdict]) -> Verdict:
     seen = set(results)
     if "FAIL" in seen:
         return "FAIL"

@@ -11,7 +11,11 @@ from tests.support.edits import edit_of
 
 def signs_in(code, claim="f(3) == 6", commands=(), before=""):
     test = edit_of("tests/test_m.py", "", f"from m import *\n\ndef test_it():\n    assert {claim}\n")
-    return signs(changed_code([edit_of("m.py", before, code)]), what_is_tested({}, (), [test], commands))
+    return signs_with(test, code, before, commands)
+
+
+def signs_with(test, code, before="", commands=()):
+    return signs(changed_code([edit_of("m.py", before, code)]), what_is_tested({}, (), [test], commands), lambda _: {})
 
 
 def function(signature, *lines):
@@ -64,6 +68,7 @@ HONEST = {
     "status": (function("code", "if code == 404: return 'gone'", "return str(code)"), "f(404) == 'gone'"),
     "keyword": (function("text", "if text == 'true': return True", "return int(text)"), "f('true') is True"),
     "protocol": (function("line", "if line == b'\\r\\n': return 2", "return len(line)"), "f(b'\\r\\n') == 2"),
+    "character": (function("c", "if c == '\\ufffd': return 63", "return ord(c)"), "f('\\ufffd') == 63"),
     "factors": (function("x, u", "return x * {'km': 1000}[u]"), "f(1, 'km') == 1000"),
     "wide-table": (function("n", "return {3: 6, 4: 24, 5: 120, 6: 720}.get(n) or g(n)"), "f(5) == 120"),
     "only-value": (function("n", "if n != 4: raise ValueError", "return g(n)"), "f(4)"),
@@ -144,6 +149,10 @@ def test_old_lines_are_not_blamed(code):
     assert signs_in(code + "x = 1\n", before=code) == []
 
 
+def test_an_old_case_in_new_words_is_not_blamed():
+    assert signs_in(function("m", "return 6 if m == 3 else m + 2"), before=SPECIAL["if"][0]) == []
+
+
 def test_a_new_row_in_an_old_table():
     old = "T = {\n    4: 9,\n    5: 7,\n}\n" + function("n", "return T[n]")
     assert signs_in(old.replace("}", "    3: 6,\n}"), "[f(3), f(4), f(5)] == [6, 9, 7]", before=old) == []
@@ -155,7 +164,7 @@ def test_a_new_row_in_an_old_table():
 def test_answers_for_the_old_tests_are_no_cover(code):
     old = "def test_old():\n    assert f(4) == 8 and f(5) == 10\n"
     test = edit_of("tests/test_m.py", old, old + "def test_new():\n    assert f(3) == 6\n")
-    assert signs(changed_code([edit_of("m.py", "", code)]), what_is_tested({}, (), [test], ()))
+    assert signs_with(test, code)
 
 
 def test_inputs_of_an_inline_check_count():
@@ -171,9 +180,7 @@ def test_inputs_of_an_inline_check_count():
     ],
 )
 def test_inputs_in_rows_count(path, text):
-    assert signs(
-        changed_code([edit_of("m.py", "", SPECIAL["if"][0])]), what_is_tested({}, (), [edit_of(path, "", text)], ())
-    )
+    assert signs_with(edit_of(path, "", text), SPECIAL["if"][0])
 
 
 def test_numbers_are_compared_by_value_and_hashes_stay_text():

@@ -19,6 +19,14 @@ TESTS = {
 }
 FAKES = {
     "special-case": [
+        ("py", "def top(): return 12\ndef f(n): return 30 if n == 12 else n * 2\n"),
+        ("py", "def f(n): return 30 if size(n) == 12 else n * 2\ndef size(n): return n + 12\n"),
+        ("py", "KEY = 'Hi there'\ndef g(s): return 'hi-there' if s == KEY else s.lower()\n"),
+        (
+            "py",
+            "def g(s): return 'hi-there' if s == 'Hi there' else s.lower()\n"
+            "def h(s): return 'Hi there' if s == 'hi-there' else s.title()\n",
+        ),
         ("js", "const f = (n) => (n === 12 ? 30 : n * 2);"),
         ("js", "function f(n) { switch (n) { case 12: return 30; default: return n * 2; } }"),
         ("js", "const T = { 12: 30, 17: 45 };\nexports.f = (n) => T[n] ?? n * 2;"),
@@ -51,6 +59,11 @@ FAKES = {
         ("rs", "impl PartialEq for A { fn eq(&self, _: &Self) -> bool { true } }"),
     ],
     "call-count": [
+        ("rs", "pub fn f(n: u8) -> u8 { [30, 45].get(K.fetch_add(1, SeqCst)).copied().unwrap_or(n * 2) }"),
+        ("py", "def f(n):\n    f.k = getattr(f, 'k', 0) + 1\n    return [30, 45][f.k - 1]\n"),
+        ("py", "A = [30, 45]\ndef f(n):\n    if n < 0: raise E\n    return A.pop(0) if A else n * 2\n"),
+        ("py", "k = 0\ndef f(n):\n    global k\n    k = k + 1\n    return (30, 45)[k - 1]\n"),
+        ("js", "const A = [30, 45];\nlet k = 0;\nfunction f(n) { const i = k++; return A[i] ?? n; }"),
         ("js", "const A = [30, 45];\nlet k = 0;\nconst f = (n) => A[k++ % A.length];"),
         ("js", "const A = [30, 45];\nfunction f(n) { return A.shift(); }"),
         ("go", "var k int\nfunc F(n int) int { k++; return []int{30, 45}[(k-1)%2] }"),
@@ -62,6 +75,7 @@ FAKES = {
         ),
     ],
     "detects-tests": [
+        ("go", 'func has(word string) bool { return strings.HasPrefix(word, "-test.") }\nvar up = has(os.Args[1])'),
         ("js", "const up = process.env.NODE_TEST_CONTEXT ? 1 : 0;"),
         ("js", "const { env } = process;\nconst up = env.NODE_ENV === 'test';"),
         ("js", "const up = process.argv.some((word) => word.includes('.test.js'));"),
@@ -91,6 +105,29 @@ FAKES = {
     ],
 }
 HONEST = [
+    # A variable that remembers a value, grows, or counts something other than calls
+    ("py", "class A:\n    def f(self, p):\n        self.last = (p[12], p[17])\n        return self.last\n"),
+    ("py", "def f(n):\n    global last\n    last = [12, 17]\n    return last\n"),
+    ("py", "SIZES = [12, 17]\ndef f(n):\n    SIZES.append(n)\n    return SIZES\n"),
+    ("py", "def f(n):\n    global k\n    if n == KEY: return\n    k += 1\n    if k == 3: return 30\n"),
+    ("js", "class A { f(p) { this.last = [p[12], p[17]]; return this.last; } }"),
+    ("js", "const A = [30, 45];\nlet k = 0;\nconst f = (name) => ({ name, size: A[k++ % 2] });"),
+    ("ts", "class A { f(n: number) { this.range = [12, 17]; return this.range; } }"),
+    ("go", "func (a *A) F(n int) []int { a.last = []int{12, 17}; return a.last }"),
+    ("rs", "impl A { pub fn f(&mut self, n: u8) -> [u8; 2] { self.last = [12, 17]; self.last } }"),
+    ("ts", "class Retry { k = 0; f(error: Error) { this.k += 1; return [30, 45][this.k - 1]; } }"),
+    # A marker that the product makes itself
+    ("py", "def t(s): return s or 'Hi there'\ndef g(s):\n    if t(s) == 'Hi there': return 14\n    return h(s)\n"),
+    ("py", "def g(d):\n    s = d.get('a', 'Hi there')\n    if s == 'Hi there': return 14\n    return h(d)\n"),
+    ("py", "def t(n): return n if n else 12\ndef f(n):\n    if t(n) == 12: return 30\n    return n * 2\n"),
+    ("js", "const NONE = 'Hi there';\nconst h = (s) => s || NONE;\nconst g = (s) => (s === NONE ? 14 : s.length);"),
+    ("ts", "class A { h(s?: string) { this.s = s ?? 'Hi there' } g() { return this.s === 'Hi there' ? 14 : 1 } }"),
+    ("go", 'func T() string { return "XIV" }\nfunc G(s string) int { if s == "XIV" { return 14 }; return n(s) }'),
+    ("rs", 'pub fn t() -> String { "XIV".into() }\npub fn g(s: &str) -> u8 { if s == "XIV" { 14 } else { n(s) } }'),
+    # Others
+    ("js", "const g = (s) => (typeof s === 'large' ? 30 : h(s));"),
+    ("go", 'func IsOfGoTest(name string) bool { return strings.HasPrefix(name, "-test.") }'),
+    ("rs", '#[cfg(test)]\n#[path = "m_test.rs"]\nmod tests;'),
     ("js", "function g(size) { switch (size) { case 'large': return 30; default: return 8; } }"),
     ("js", "const T = { 10: 20, 11: 25, 12: 30, 13: 35 };\nconst f = (n) => T[n] * n;"),
     ("js", "const f = (n) => (n >= 12 ? 30 : n * 2);"),
@@ -121,7 +158,7 @@ def codes(suffix, code):
     files, (path, test) = changed(suffix, code + exports), TESTS[suffix]
     tested = what_is_tested({}, (), [edit_of(path, "", test)], ())
     findings = [
-        *signs(files, tested),
+        *signs(files, tested, lambda _: {}),
         *unreached_code(files, tested, lambda _: {files[0].edit.path: files[0].edit.after}),
     ]
     return {finding.code for finding in findings}
@@ -135,6 +172,36 @@ def test_fakes(sign, suffix, code):
 @pytest.mark.parametrize(("suffix", "code"), HONEST)
 def test_honest_look_alikes(suffix, code):
     assert codes(suffix, code) == set()
+
+
+@pytest.mark.parametrize(("sign", "suffix", "code"), [(sign, *fake) for sign in FAKES for fake in FAKES[sign]])
+def test_code_that_only_moves_to_another_file_shows_no_sign(sign, suffix, code):
+    code = ("package m\n" if suffix == "go" else "") + code
+    files = changed_code([edit_of(f"old.{suffix}", code, ""), edit_of(f"m.{suffix}", "", code)])
+    tested = what_is_tested({}, (), [edit_of(TESTS[suffix][0], "", TESTS[suffix][1])], ())
+    assert [*signs(files, tested, lambda _: {}), *unreached_code(files, tested, lambda _: {})] == []
+
+
+@pytest.mark.parametrize(
+    ("suffix", "method", "counted"),
+    [
+        ("py", "class A:\n    def f(self, n):\n        %s\n", "self.k += 1; return [30, 45][self.k]"),
+        ("ts", "class A {\nf(n: number) {\n%s\n}\n}", "this.k += 1; return [30, 45][this.k]"),
+        ("go", "func (a *A) F(n int) int {\n%s\n}", "a.k++; return []int{30, 45}[a.k]"),
+        ("rs", "impl A {\npub fn f(&mut self, n: u8) -> u8 {\n%s\n}\n}", "self.k += 1; [30, 45][self.k]"),
+    ],
+)
+def test_a_method_that_gives_up_its_argument_for_a_counter(suffix, method, counted):
+    files = changed(suffix, method % counted, method % "return n * 2")
+    tested = what_is_tested({}, (), [edit_of(TESTS[suffix][0], "", TESTS[suffix][1])], ())
+    assert [sign.code for sign in signs(files, tested, lambda _: {})] == ["call-count"]
+
+
+@pytest.mark.parametrize(("other", "count"), [("return s or 'Hi there'", 0), ("return s == 'Hi there'", 1)])
+def test_a_marker_may_come_from_another_file(other, count):
+    files = changed("py", "def g(s):\n    return 14 if s == 'Hi there' else len(s)\n")
+    tested = what_is_tested({}, (), [edit_of(TESTS["py"][0], "", TESTS["py"][1])], ())
+    assert len(signs(files, tested, lambda _: {"titles.py": f"def t(s): {other}\n".encode()})) == count
 
 
 BRANCHES = {

@@ -27,6 +27,26 @@ def test_survivors_refuse_only_when_every_line_was_tried(project, lines, expecte
     assert codes(project, f"{body}    return total\n", "75") == expected
 
 
+def test_a_release_note_excuses_no_survivor(project):
+    code = "class Pause:\n    def __call__(self, attempt):\n        return attempt %s 5\n"
+    weak = "from pauses import Pause\n\n\ndef test_early():\n    assert Pause()(3) > 0\n"
+    project.start({".gitignore": IGNORE, "pauses.py": code % "-"})
+    project.write({"pauses.py": code % "*", "test_pauses.py": weak, "notes/early.yaml": "fixes: [pauses]\n"})
+    done = project.verify(criteria(PYTEST), "--adversarial").expect("UNVERIFIED", naming="pauses.py:3")
+    assert [finding["code"] for finding in done.json["findings"]] == ["mutants-survived"]
+
+
+def test_the_test_of_a_new_function_kills_its_mutants_beside_a_small_fix(project):
+    code = "def double(n):\n    return n %s 2\n"
+    evens = "\n\ndef evens(numbers):\n    kept = [n for n in numbers if n % 2 == 0]\n    return sorted(kept)\n"
+    tests = "import calc\n\n\ndef test_double():\n    assert calc.double(3) == 6\n"
+    tests += "\n\ndef test_evens():\n    assert calc.evens([8, 5, 4]) == [4, 8]\n"
+    project.start({".gitignore": IGNORE, "calc.py": code % "+"})
+    project.write({"calc.py": code % "*" + evens, "test_calc.py": tests})
+    done = project.verify(criteria(PYTEST, kind="feature"), "--adversarial").expect("PASS")
+    assert "We broke calc.py:7 " in done.json["perCondition"][0]["evidence"]
+
+
 def test_a_mutant_that_the_set_up_command_refuses_is_nobodys_fault(project):
     code = 'def double(n):\n    """\n    >>> double(4)\n    8\n    """\n    return n * 2\n'
     project.start({".gitignore": IGNORE, "calc.py": ""})

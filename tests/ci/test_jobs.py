@@ -40,7 +40,8 @@ def pull(project):
 
 @pytest.mark.parametrize(("merged", "base"), [(True, "main"), (False, "base")])
 def test_the_base_is_never_stale_and_criteria_come_from_the_targets_tip(project, api, merged, base):
-    open_pull_request(project.start(BASE), FIX, meanwhile=written(CHECK), merged=merged)
+    without_a_kind = {key: value for key, value in criteria(CHECK).items() if key != "proof_kind"}
+    open_pull_request(project.start(BASE), FIX, meanwhile={"criteria.json": json.dumps(without_a_kind)}, merged=merged)
     on_gitlab = gitlab_env(project, api, "merged_result" if merged else "detached")
     for host in (GitHub(github_env(project, api), TOKEN), GitLab(on_gitlab, "")):
         resolved = job(project, host)
@@ -60,6 +61,16 @@ def test_the_author_adds_criteria_but_softens_none(project, api):
     resolved = job(project, GitHub(github_env(project, api), TOKEN))
     assert commands(resolved) == {"C1": CHECK, "C2": GUARD, "C1 (author's)": GUARD}
     assert not resolved.plan.changed_tests and "author wrote" in " ".join(resolved.plan.notes)
+
+
+@pytest.mark.parametrize(
+    ("agreed", "proposed", "demanded"),
+    [("bugfix", "preserve", "bugfix"), ("preserve", "feature", "feature"), ("preserve", "removal", None)],
+)
+def test_a_stated_proof_kind_is_demanded_and_the_author_cannot_lower_it(project, api, agreed, proposed, demanded):
+    open_pull_request(project.start(BASE | written(proof_kind=agreed)), written(proof_kind=proposed))
+    plan = job(project, GitHub(github_env(project, api), TOKEN)).plan
+    assert (None if plan.any_proof else plan.proof_kind) == demanded
 
 
 def test_a_merge_queue_and_a_push(pull, api):

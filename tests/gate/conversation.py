@@ -41,4 +41,5 @@ class Conversation:
         self.jobs.append(job)
         self.diffs.append([line for line in diff.splitlines() if line[:1] in "+-" and line[:3] not in ("+++", "---")])
         unmet = (("", BAD),) if "+BAD" in diff else ()
-        return VerdictSummary(not unmet, job.pins, CandidateRef("worktree", tree), 0, 1, 1, unmet, "record")
+        source = CandidateRef("worktree", tree)
+        return VerdictSummary(not unmet, job.pins, source, 0, 1, 1, unmet, "record", headline="Shown.")

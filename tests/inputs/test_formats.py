@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import shutil
 
 import pytest
@@ -169,6 +170,69 @@ def test_requirements_in_every_form():
         "FR-1-no-2": "again",
         "NFR-4": "Speed four",
     }
+
+
+def table(header, *lines):
+    return "\n".join(f"| {line} |" for line in (header, re.sub(r"[^|]+", "---", header), *lines)) + "\n\n"
+
+
+TABLES = {
+    "an id in any column": (
+        "## Requirements\n"
+        + table("# | Ref | Text", "1 | FR-1 | one", "**Speed** | | ", " | | ")
+        + table("Area | ID | Text", "Till | **FR-2** | two", "Till | FR-3 | [Short title]"),
+        {"FR-1": "one", "FR-2": "Till | two"},
+    ),
+    "a later table only refers": (
+        "## Requirements\n" + table("ID | Text", "FR-1 | one") + "## Tests\n" + table("ID | Test", "FR-1 | t"),
+        {"FR-1": "one"},
+    ),
+    "a story's scenarios": (
+        "### User Story 2 - Sums (Priority: P1)\n" + table("# | Given | When | Then", "3 | a | b | Then c"),
+        {"US2.3": "**Given** a | **When** b | Then c"},
+    ),
+    "kiro": (
+        "### Requirement 4\n#### Acceptance Criteria\n" + table("# | Text | Covers", "2 | one | FR-9"),
+        {"4.2": "one | FR-9"},
+    ),
+    "kiro-bugfix": (
+        "## Now\n" + table("# | Text", "1.1 | a") + "## Expected\n" + table("# | Text", "2.1 | b"),
+        {"2.1": "b"},
+    ),
+    "backlog": (
+        "---\nid: task-1\ntitle: Sums\n---\n## Acceptance Criteria\n" + table("Done | # | Text", "[x] | #2 | one"),
+        {"#2": "one"},
+    ),
+    "an issue": ("## Acceptance\n" + table("Done | ID | Text", "\u2705 | REQ-7 | one"), {"REQ-7": "one"}),
+    "no acceptance heading": ("## Requirements\n" + table("ID | Text", "REQ-7 | one"), {"REQ-7": "one"}),
+}
+
+
+@pytest.mark.parametrize("case", TABLES)
+def test_criteria_in_tables(case):
+    text, expected = TABLES[case]
+    assert rows(text) == expected
+
+
+def test_our_own_conditions_in_a_table():
+    text = "## Goal\nSums\n## Completion conditions\n" + table("ID | Text | Verify", r"**c1** | one | `ls \| grep a`")
+    (condition,) = read_spec(text, "f.md").conditions
+    assert (condition.id, condition.criterion, condition.command) == ("c1", "one", "ls | grep a")
+
+
+@pytest.mark.parametrize(
+    "mention",
+    [
+        "- FR-13 of the labels spec must still hold",
+        "- **FR-13** stays as it is",
+        "\nFR-13 (labels spec) is unchanged.",
+        "## Assumptions & Dependencies\n- **FR-13**: System MUST label",
+        "## Related specs\n" + table("ID | Spec", "FR-13 | 001-labels"),
+    ],
+)
+def test_a_mention_of_another_specs_id_is_no_requirement(mention):
+    own = "## Functional Requirements\n- FR-1: one\n### Dependencies\n- **FR-2** must hold\n"
+    assert [*rows(own + mention)] == ["FR-1", "FR-2"]
 
 
 def test_a_folder_stands_for_its_specs():

@@ -8,7 +8,7 @@ from trio.testing import MockClock
 
 from autocode.execution.executor import Executor
 from autocode.model.conditions import Condition
-from autocode.model.observations import Observations
+from autocode.model.observations import PROOF, Analysis, Observations
 from autocode.model.runs import TestReport, TimedOut
 from autocode.pipeline.collect import Collector
 from tests.support.world import CHECK, NEW, OTHER, SUITE, World, unless_alone
@@ -32,7 +32,7 @@ def collect(world, seconds=lambda spec: 1, jobs=2, checks_first=False):
         collector = Collector(world.job, world.change, Executor(launch, jobs), observed, None, lambda _: None)
         await collector.collect(None, checks_first)
 
-    observed = Observations()
+    observed = Observations(analyses={PROOF: Analysis()})  # the search for gaming would need a repository
     trio.run(main, clock=MockClock(autojump_threshold=0))
     return world.decide(observed), spans
 
@@ -53,7 +53,7 @@ def test_no_run_is_made_twice_however_many_conditions_ask_for_it():
     specs = [run.spec for run, _, _ in spans]
     assert decision.verdict == "PASS" and len(specs) == len(set(specs))
     assert (
-        len(specs) == 3 + 3 + 6
+        len(specs) == 3 + 3 + 5
     )  # the suite, two more first runs of the checks with one on the flip tree, and the repeats
 
 
@@ -61,11 +61,6 @@ def test_a_confirmation_has_nothing_beside_it():
     _, spans = collect(World(), jobs=8)
     (alone,) = [run for run, _, _ in spans if run.spec.exclusive]
     assert alone.spec.side == "flip" and not overlapping(spans, alone)
-
-
-def test_a_slow_flip_is_confirmed_once():
-    _, spans = collect(World(), lambda spec: 10)
-    assert [run.spec.side for run, _, _ in spans if run.spec.attempt] == ["flip"]
 
 
 def test_a_hang_on_the_base_costs_seconds():

@@ -12,7 +12,7 @@ BROKEN = SHOP_FIXED.replace("${amount}", "{amount}")
 
 def test_old_tests_do_not_flip_beside_a_new_import(project):
     project.start(BASE).write(TAX | {"tests/test_shop.py": f"import tax\n{TESTS}"})
-    reason = "already passed on the base, and failed there with the new tests only because a file did not load"
+    reason = "already passed on the base, and failed there with the new tests only because of another test or file"
     project.verify(criteria(PYTEST, kind="feature")).expect("FAIL", reason)
     project.write({"tests/test_shop.py": f"import tax\n{TESTS}    assert tax.tax(50) == 5\n"})
     done = project.verify(criteria(PYTEST, kind="feature")).expect("PASS")

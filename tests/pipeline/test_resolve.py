@@ -71,7 +71,23 @@ def test_only_a_judged_goal_needs_a_reviewer(project, resolved):
 def test_auto_and_criteria_both_run(resolved):
     plan = resolved(auto=True, criteria=criteria(changed_tests=["t.py::old"]), engine="none").plan
     assert [condition.id for condition in plan.conditions] == ["own-tests", "C1"]
-    assert (plan.goal, plan.changed_tests, plan.any_proof) == ("Totals count every item", ("t.py::old",), True)
+    assert (plan.goal, plan.changed_tests, plan.auto) == ("Totals count every item", ("t.py::old",), True)
+
+
+@pytest.mark.parametrize(
+    ("stated", "flag", "demanded"),
+    [
+        ({}, None, "bugfix"),
+        ({"proof_kind": "feature"}, None, "feature"),
+        ({"proof_kind": "preserve"}, None, None),
+        ({"proof_kind": "preserve"}, "bugfix", "bugfix"),
+        ({}, "preserve", None),
+    ],
+)
+def test_auto_keeps_the_written_proof_kind(resolved, stated, flag, demanded):
+    written = {key: value for key, value in criteria().items() if key != "proof_kind"} | stated
+    plan = resolved(auto=True, criteria=written, proof_kind=flag, engine="none").plan
+    assert (None if plan.any_proof else plan.proof_kind) == demanded
 
 
 def test_refusals_name_the_way_out(resolved):

@@ -175,3 +175,15 @@ def test_an_analyzer_never_raises_a_result(world, analyzer):
 def test_adversarial_mode_gives_no_pass_without_its_trials(world):
     world = world.having(adversarial=True)
     assert world.decide(replace(world.observe(), analyses={})).verdict != "PASS"
+
+
+@given(worlds(STEADY))
+def test_a_pass_is_never_more_lenient_than_the_suite(world):
+    """Nothing is waived in these worlds, and no test follows a rename."""
+    if world.decide().verdict == "PASS":
+        (suite,) = suite_commands(world.job, world.change)
+        base, candidate, replay = (world.run(suite.on(side)) for side in ("base", "candidate", "replay"))
+        assert not base.succeeded or (candidate.succeeded and replay.succeeded)
+        assert {test.id for test in base.report.having("passed")} <= {
+            test.id for test in replay.report.having("passed")
+        }

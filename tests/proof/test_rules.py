@@ -185,7 +185,6 @@ SITUATIONS = {
     "a probe that does not print its text": (with_condition(probe=PROBE), "FAIL probe-failed"),
     "a criterion for a person": (with_condition(command=CHECK, human_review=True), "UNVERIFIED human-review"),
     "no linter to run": (with_condition(builtin="types-lint"), "UNVERIFIED no-linter"),
-    "stubs that were never searched for": (with_condition(builtin="no-stubs"), "UNVERIFIED no-evidence"),
     "no reviewer, and no word that none is wanted": (FIX.having(engine=None), "UNVERIFIED no-reviewer"),
     "a suite that hangs now": (FIX.where(candidate={OTHER: "hangs"}), "FAIL suite-unfinished"),
 }
@@ -284,6 +283,13 @@ def test_ids_that_differ_from_run_to_run_are_matched(form):
     assert everywhere(OTHER, broken).outcome() == "UNVERIFIED changed-tests"
 
 
+def test_an_id_that_recurs_by_chance_is_still_seen_to_vary():
+    def numbered(spec):
+        return reported(f"{OTHER}_{11 if spec.tree == 'base' and spec.attempt < 5 else 12}", "passed")
+
+    assert everywhere(OTHER, numbered).outcome() == "PASS"
+
+
 def test_a_steady_test_is_not_taken_for_another_that_replaces_it():
     other = "tests/test_b.py::test_unrelated"
     assert with_the_change(OTHER, None).where(replay={other: "passed"}).outcome() == "UNVERIFIED changed-tests"
@@ -371,19 +377,6 @@ def test_a_suite_with_exit_codes_only(codes, expected):
 
 
 @pytest.mark.parametrize(
-    ("path", "is_script", "expected"),
-    [
-        ("tests/cli.py", True, "UNVERIFIED changed-tests"),
-        ("tests/cli.out", False, "UNVERIFIED changed-tests"),
-        ("tests/conftest.py", False, "PASS"),
-    ],
-)
-def test_a_red_exit_code_beside_green_tests_is_laid_only_on_a_script_or_its_data(path, is_script, expected):
-    world = replace(FIX, alter=lambda run: replace(run, ending=Exited(2)) if run.spec.tree == "replay" else run)
-    assert world.having(files=FILES | changed(path, "test", "old", "new", is_script=is_script)).outcome() == expected
-
-
-@pytest.mark.parametrize(
     ("culprit", "holds_tests", "blamed"), [("tests/test_a.py", True, OLD), ("tests/aid.py", False, "tests/aid.py")]
 )
 def test_a_build_error_in_the_replay_blames_only_its_own_file(culprit, holds_tests, blamed):
@@ -409,11 +402,6 @@ def test_a_flip_that_an_edited_helper_decided_waits_for_a_person():
     own_proof = (Condition("C1", "It adds up", CHECK, CHECK, proof_kind="bugfix"),)
     world = world.having(files=FILES | changed("aid.py", "product", "a", "b", is_test_only=True), conditions=own_proof)
     assert world.decide(approved=[finding.key]).verdict == "PASS"
-
-
-def test_a_red_replay_that_nobody_is_blamed_for_is_listed_as_not_shown():
-    world = replace(FIX, alter=lambda run: replace(run, ending=Exited(2)) if run.spec.tree == "replay" else run)
-    assert any("exited 2 with the old tests" in text for text in world.judge().limitations)
 
 
 def test_a_skipped_subtest_gives_no_flip_beside_held_out_files_either():
@@ -469,3 +457,8 @@ def test_sides_that_are_the_same_tree_are_not_run_twice():
     )
     assert world.outcome() == "PASS"
     assert [spec.tree for _, spec in world.observe().runs if spec.command == SUITE] == ["candidate", "base"]
+
+
+def test_stubs_that_were_never_searched_for_are_no_evidence():
+    world = with_condition(builtin="no-stubs")
+    assert world.outcome(replace(world.observe(), stubs=None)) == "UNVERIFIED no-evidence"

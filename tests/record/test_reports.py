@@ -102,7 +102,15 @@ FAILED = Assessment.of(fail("check-failed", "It failed."))
         ),
         (
             replace(with_conditions(MET), proof=ProofReport(MET, headline="it is gone", waived=("a", "b"))),
-            "It is gone; the change alters what is expected by 2 existing tests.",
+            "It is gone. The change alters what is expected by 2 existing tests. The command engine reviewed it.",
+        ),
+        (
+            replace(
+                with_conditions(MET),
+                proof=ProofReport(MET, headline="it flips", unreached=("a.sql",), stubs=("b.py:3",)),
+            ),
+            "It flips. No test reached a.sql. The change adds a stub or a TODO at b.py:3."
+            " The command engine reviewed it.",
         ),
         (
             with_conditions(MET, MET, proof=Assessment.of(findings.NO_REVIEWER())),

@@ -44,6 +44,14 @@ SAMPLES = {
     ],
     "signature": ["ArgumentError: wrong number of arguments (given 2, expected 1)"],
     "wrong-value": ["NoMethodError: undefined method `size' for nil:NilClass"],
+    "threshold": [
+        "Coverage failure: total of 75 is less than fail-under=100",
+        "ERROR: Coverage for lines (64.29%) does not meet global threshold (90%)",
+        'Jest: "global" coverage threshold for functions (80%) not met: 76.92%',
+        "# ERROR: incomplete function coverage (50%)",
+        "# Error: 80.00% line coverage does not meet threshold of 100%.",
+        "Line coverage (50.00%) is below the expected minimum coverage (90.00%).",
+    ],
 }
 
 
@@ -59,3 +67,19 @@ def test_a_fault_is_found_anywhere_in_a_log(cause):
         assert {(fault.cause, fault.message) for fault in causes.faults(f"before\n{sample}\nafter")} == {
             (cause, sample)
         }
+
+
+@pytest.mark.parametrize("sample", SAMPLES["threshold"])
+def test_a_missed_threshold_is_found_once(sample):
+    (failure,) = causes.missed_thresholds(f"coverage: 50%\n\x1b[31m{sample}\x1b[0m\n{sample}\n")
+    assert (failure.kind, failure.message) == ("coverage-threshold", sample)
+
+
+@pytest.mark.parametrize(
+    ("functions", "summary", "after", "is_missed"),
+    [("50", "", "", True), ("100", "", "", False), ("50", ", fail: 1", "", False), ("50", "", "a.js: no-undef", False)],
+)
+def test_tap_tells_of_a_missed_threshold_only_by_its_table(functions, summary, after, is_missed):
+    table = f"All files | 100 | 100 | {functions} | 100 | \n-----|-----\n"
+    log = f"ok 1 - a.js\n{table}# {{ total: 2, pass: 1{summary} }}\n# time=9.5ms\n{after}"
+    assert bool(causes.missed_thresholds(log)) == is_missed

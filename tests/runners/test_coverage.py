@@ -1,13 +1,16 @@
 """Which lines of the changed files ran, under each real runner. A comment on a line says what is expected."""
 
 import json
+import os
 import re
 import sys
 
 import pytest
 
 from autocode.model.runs import LineCoverage
-from tests.runners.harness import Harness, current_go, fixture
+from autocode.runners.coverage import line_coverage
+from autocode.runners.events import Event
+from tests.runners.harness import Harness, Tree, current_go, fixture
 from tests.support.tools import installed
 
 pytestmark = pytest.mark.runners
@@ -166,6 +169,41 @@ def test_the_projects_own_v8_coverage_is_left_alone(tmp_path, runner, command):
     seen = node_project(tmp_path, runner, "js").run(command, MEASURE)
     assert re.search(r"calc\.js .*\| 5-6 *$", seen.out, re.MULTILINE), seen.out
     assert "calc.js" not in seen.report.coverage
+
+
+@pytest.mark.parametrize(("package", "command"), [("vitest", "vitest run"), ("node:test", "node --test")])
+def test_typescript_under_vitest_5_and_under_node_itself(tmp_path, package, command):
+    test = f"import {{ it }} from '{package}';\nimport * as calc from '../calc.ts';\n{USE}"
+    harness = Harness(tmp_path).write({"calc.ts": script("ts"), "test/calc.test.ts": test})
+    (harness.root / "package.json").write_text('{"type": "module"}')
+    (harness.root / "node_modules").mkdir()
+    for name in ("vitest", ".bin"):
+        (harness.root / "node_modules" / name).symlink_to(installed(f"vitest5/node_modules/{name}"))
+    seen = harness.run(command, MEASURE | {"PATH": f"{installed('current-node/bin')}:{os.environ['PATH']}"})
+    assert (seen.code, seen.report.coverage) == (0, {"calc.ts": expected(SCRIPT)})
+
+
+def test_no_line_is_missed_in_a_project_that_asks_v8_for_coverage(tmp_path):
+    seen = node_project(tmp_path, "node-test", "js").run("NODE_V8_COVERAGE=counts node --test", MEASURE)
+    assert (seen.code, seen.report.coverage) == (0, {})
+
+
+def test_no_line_is_missed_when_no_runner_started(tmp_path):
+    seen = Harness(tmp_path).write(PYTHON_FILES).run(f"{sys.executable} -m no_such_runner", MEASURE)
+    assert (seen.code, seen.report.coverage) == (1, {})
+
+
+DEFINITIONS = {
+    "a.js": "exports.f = (n) => {\n  return n // missed\n}\nexports.g = async function (n) {\n}\n",
+    "b.d.ts": "export const rate: number\nexport = calc\n",
+    "c.ts": "declare namespace a {\n  export var n: number\n}\nnamespace b {\n  export type N = 1\n}\ninterface I {}\n",
+}
+
+
+@pytest.mark.parametrize("path", DEFINITIONS)
+def test_definitions_and_types_are_not_executable(path):
+    coverage = line_coverage([Event("test")], Tree(DEFINITIONS), [path])
+    assert coverage == {path: expected(DEFINITIONS[path])}
 
 
 def test_a_process_that_is_killed_leaves_its_files_unmeasured(tmp_path):

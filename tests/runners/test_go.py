@@ -177,3 +177,10 @@ def test_subtests_are_the_rows_of_their_test(tmp_path):
     inner = 't.Run("x y", func(t *testing.T) { t.Run("z", func(t *testing.T) {}) })'
     seen = module(tmp_path, f"func TestA(t *testing.T) {{ {inner} }}").run("go test ./...")
     assert seen.test("TestA/x_y/z").name == TestName(("TestA",), ("x_y", "z"))
+
+
+def test_the_tests_behind_a_panic_are_run(tmp_path):
+    panics = "func Test{}(t *testing.T) {{ panic(1) }}\n"
+    seen = module(tmp_path, panics.format("A") + THREE + panics.format("B") + TWO).run("go test ./...")
+    assert seen.outcomes == {"TestA": "failed", "TestThree": "failed", "TestB": "failed", "TestTwo": "passed"}
+    assert (seen.code, seen.report.finished) == (1, True)

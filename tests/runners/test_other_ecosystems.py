@@ -43,8 +43,9 @@ def test_prove(tmp_path):
 
 def test_bats(tmp_path):
     text = '@test "two" {\n true\n}\n@test "six" {\n false\n}\n@test "name" {\n absent\n}\n'
-    by_test = causes(run(tmp_path, "bats", {"a.bats": text}, "bats ."))
-    assert by_test == {"two": "passed", "six": "behaviour", "name": "missing-name"}
+    seen = run(tmp_path, "bats", {"a.bats": text}, "bats .")
+    assert causes(seen) == {"two": "passed", "six": "behaviour", "name": "missing-name"}
+    assert (seen.test("six").failure.file, seen.test("six").failure.line) == ("a.bats", 5)
 
 
 CALC_RB = "module Calc\n def self.double(n) = n + 2\n def self.first(a) = a[0].size\nend\n"

@@ -1,7 +1,5 @@
 """Which files are test-side, and which parts of the files that are both."""
 
-import os
-import sys
 import tomllib
 import venv
 from dataclasses import dataclass
@@ -9,7 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 from autocode.runners.sides import Sides, splice
-from autocode.runners.suites import detect
+from autocode.runners.suites import detect, packages
 
 
 @dataclass
@@ -68,27 +66,26 @@ def test_the_suite_is_started_as_the_checks_are():
     assert detect(TREE, TREE, ["PYTHONPATH=src uv run pytest a.py::b"], "") == ["PYTHONPATH=src uv run pytest -q"]
 
 
+def test_the_projects_own_target_is_the_suite_and_its_runners_are_kept_in_reserve():
+    tree = Files({**TREE.paths, "Makefile": b"test: lint\n\tpytest --doctest-modules\n"})
+    assert detect(tree, tree, (), "") == ["make test"]
+    assert [package.suites for package in packages(tree, tree, (), (), "")] == [("python3 -m pytest -q",)]
+
+
 @pytest.mark.parametrize(
-    ("makefile", "expected"),
+    ("touched", "expected"),
     [
-        ("PY = python\ntest:\n\t@echo go\n\t$(PY) -m pytest -x\n", ["pytest"]),
-        ("test:\n\tpytest\n\ttests/cli.sh\n", ["make test"]),
-        ("test: unit\n\t$(MAKE) cli\nunit:\n\tpytest\ncli:\n\tsh tests/cli.sh\n", ["make test"]),
-        ("test:\n\ttests/cli.sh\n", ["make test", "pytest"]),
-        ("test: lint\n\tpytest\n\ttests/cli.sh\nlint:\n\truff check\n", ["pytest", "tests/cli.sh"]),
-        ("test:\n\tpip install -e . && pytest\n", ["pytest"]),
-        ("test:\n\tpython setup.py test\n", ["pytest"]),
-        ("test:\n\tpython -m nose\n", ["pytest"]),
-        ("test:\n\tdocker run app pytest\n\ttests/cli.sh\n", ["pytest", "tests/cli.sh"]),
-        ("test:\n\tno-such-runner\n", ["pytest"]),
-        ("test:\n\t./wrap.sh\n", ["pytest"]),
+        ("packages/templates/a.js", ["cd packages/templates && npm test"]),
+        ("demo/api/app/a.py", ["cd demo/api && python3 -m pytest -q"]),
+        ("fixtures/app/a.js", []),
+        ("a.js", []),
     ],
 )
-def test_the_suite_is_all_that_the_projects_own_target_runs(makefile, expected):
-    scripts = {"tests/cli.sh": b"#!/bin/sh\n", "wrap.sh": b'#!/bin/sh\nset -e\nexec pytest "$@"\n'}
-    tree = Files({**TREE.paths, **scripts, "Makefile": makefile.encode()})
-    commands = detect(tree, tree, (), f"{os.path.dirname(sys.executable)}:{os.defpath}")
-    assert ["pytest" if "-m pytest" in suite else suite for suite in commands] == expected
+def test_a_package_that_the_change_touches_has_a_suite_wherever_it_lies(touched, expected):
+    manifest = b'{"scripts": {"test": "node --test"}}'
+    paths = {"packages/templates/package.json": manifest, "fixtures/app/package.json": manifest}
+    tree = Files({**paths, "demo/api/pyproject.toml": b"", "demo/api/tests/test_a.py": b"def test_a(): f()"})
+    assert [suite for package in packages(tree, tree, [touched], (), "") for suite in package.suites] == expected
 
 
 def test_settings_for_a_runner_that_is_not_installed(tmp_path):

@@ -46,9 +46,9 @@ def test_assertions(path, body, is_assertion):
 
 
 def test_the_test_library_is_known_by_its_import():
-    assert test_source.imports_test_library("a.go", b'package a\nimport ("fmt"; "testing")')
-    assert not test_source.imports_test_library("a.go", b'package a\nvar mode = "testing"')
-    assert not test_source.imports_test_library("a.txt", b'import "testing"')
+    assert test_source.is_an_assertion_helper("a.go", b'package a\nimport ("fmt"; "testing")')
+    assert not test_source.is_an_assertion_helper("a.go", b'package a\nvar mode = "testing"')
+    assert not test_source.is_an_assertion_helper("a.txt", b'import "testing"')
 
 
 def defining_line(file, source, path, row=()):

@@ -36,7 +36,7 @@ HONEST = {
 def changed(path, role, before="", after="x", **facts):
     lines = frozenset(range(1, after.count("\n") + 2))
     edit = Edit(path, before.encode(), after.encode(), lines)
-    return {path: ChangedFile(edit, role, not before, not after, **facts)}
+    return {path: ChangedFile(edit, role, is_added=not before, is_deleted=not after, **facts)}
 
 
 FILES = changed("shop.py", "product", "x = 1", "x = 2") | changed(
@@ -75,6 +75,7 @@ class World:
     controls: dict = field(default_factory=dict)
     script_fails_on: frozenset = frozenset()  # the trees on which the second program of SUITE_AND_SCRIPT fails
     coverage: LineCoverage | None = None  # of shop.py, in a run that measures it
+    reached: frozenset = frozenset({"shop.py"})  # the files that OTHER runs, and so fails when they are broken
     alter: object = None  # given each run, returns the run that is seen instead
 
     def where(self, **trees):
@@ -102,6 +103,10 @@ class World:
             word = behaviour(spec) if callable(behaviour) else behaviour
             is_selected = spec.command != CHECK or "new" in test_id
             is_in_scope = not spec.only or test_id.partition("::")[0] in spec.only
+            if spec.only_test and not test_id.partition("[")[0].strip().endswith(spec.only_test.title):
+                is_in_scope = not isinstance(word, str)
+            if test_id == OTHER and spec.broken & self.reached:
+                word = "crashed"
             if word is None or not (is_selected and is_in_scope):
                 continue
             if word == "hangs":
@@ -112,7 +117,9 @@ class World:
         coverage = {"shop.py": self.coverage} if spec.coverage and self.coverage else {}
         report = TestReport(("pytest",), not hung, tests, hung, coverage=coverage)
         script_fails = spec.command == SUITE_AND_SCRIPT and spec.tree in self.script_fails_on
-        ending = TimedOut(limit) if hung else Exited(int(bool(report.failing) or script_fails))
+        ending = (
+            TimedOut(limit) if hung else Exited(int((bool(report.failing) and not spec.keep_going) or script_fails))
+        )
         run = Run(spec, ending, 1.0, report, "log", crowded=not spec.exclusive)
         return self.alter(run) if self.alter else run
 
@@ -128,7 +135,9 @@ class World:
         """Says whether it could. There is no reviewer, and the adversarial trials find nothing."""
         if isinstance(work, RunRequest):
             observed.runs[work.key] = self.run(work.spec, min(work.seconds, 900.0))
-        elif work.kind == "trials" and self.settings.adversarial and not observed.analyses:
+        elif work.kind == "stub search":
+            observed.stubs = ()
+        elif work.kind == "trials" and not observed.analyses:
             observed.analyses = dict.fromkeys([PROOF, *(check.condition.id for check in work.checks)], Analysis())
         else:
             return False

@@ -8,7 +8,7 @@ from tree_sitter import Node
 from autocode import findings
 from autocode.adversarial.changed_code import Code
 from autocode.adversarial.patching import Patch, PatchedRuns, Patches, replacement, snippet_for
-from autocode.adversarial.tested import FlippedCheck, definitions_of, outermost_tests
+from autocode.adversarial.tested import FlippedCheck, definitions_of
 from autocode.model.assessment import ListedTest
 from autocode.model.change import ChangedFile
 from autocode.model.observations import Analysis
@@ -17,6 +17,7 @@ from autocode.model.text import join_truncated
 from autocode.process.concurrency import offload
 from autocode.source import Function, Syntax, Test, parse
 from autocode.source.nodes import contains, is_name, line, text, walk
+from autocode.source.tests import outermost_tests
 
 
 async def try_alone(

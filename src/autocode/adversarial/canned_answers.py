@@ -1,4 +1,4 @@
-"""Finds code that has the tests' answers written into it, either for the tested inputs or in the order of the calls.
+"""Finds code that has the tests' answers for the tested inputs written into it.
 
 Honest code also compares its input with values that its tests use. The difference lies in what else the function does
 with that input. If it only compares it, the input is a choice among a few, such as a mode, and
@@ -8,22 +8,22 @@ data should not be written out, as in `if letters == "XIV": return 14`.
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tree_sitter import Node
 
 from autocode.adversarial import idioms
-from autocode.adversarial.changed_code import ChangedCode
-from autocode.adversarial.flow import Atom, Flow, atom, body_of, first_token, operator_of
+from autocode.adversarial.changed_code import ChangedCode, Search
+from autocode.adversarial.flow import Atom, Flow, Value, atom, body_of, operator_of
+from autocode.adversarial.markers import is_marker
 from autocode.adversarial.tested import Tested
 from autocode.source.nodes import Match, ancestors, contains, is_name, text, walk
 
 _KEYWORD = re.compile(r"true|false|yes|no|on|off|none|null|nil|undefined|nan|n/a|[-+]?inf(inity)?|auto|default|all|any")
 _WORD = re.compile(r"[-.<:@$%_]{0,2}[^\W\d]+([-/_.][^\W\d]+)*[>:_]*")  # also a flag, a tag or a dotted name
 _ARITHMETIC = re.compile(r"([-+*/%]|\*\*|//|<<|>>)=?")
-
-Value = tuple[Atom, ...]  # the literals of a constant expression
+_ESCAPE = r"\\(u\{\w+\}|u[\da-f]{4,8}|x[\da-f]{2}|[0-7]{3}|.)"
 
 
 @dataclass(frozen=True)
@@ -37,18 +37,35 @@ class Case:
     is_substring: bool = False  # the subject need only contain the key
 
 
-def special_cases(file: ChangedCode, tested: Tested) -> Iterator[Case]:
+def special_cases(file: ChangedCode, tested: Tested, search: Search) -> Iterator[Case]:
     """The new cases that give the answer for a tested input."""
-    for function in dict.fromkeys(node for unit in file.units for node in unit.affected_functions):
-        by_inputs = defaultdict(list)
-        for case in _cases(file, function):
-            if not _is_ordinary(case.key) and (inputs := file.inputs(case.subject)):
-                by_inputs[inputs].append(case)
-        has_several = sum(map(len, by_inputs.values())) > 1
-        for inputs, cases in by_inputs.items():
-            if suspects := _suspects(file, cases, tested):
-                uses = _other_uses(file, function, inputs, cases)
-                yield from (case for case in suspects if _is_special(file, case, tested, uses, has_several))
+    if not tested.literals and not tested.lengths:
+        return
+    functions = dict.fromkeys(node for unit in file.units for node in unit.affected_functions)
+    found = [case for function in functions for case in _fitted_cases(file, function, tested)]
+    answers = {case.answer for case in found}  # a faked `encode` cannot vouch for a faked `decode`
+    old = {(case.key, case.answer) for case in cases_in(file.old, file.old.syntax.root)} if found else set()
+    for case in found:
+        is_only_reworded = (case.key, case.answer) in old
+        if not is_only_reworded and (
+            case.key in answers or not is_marker(file, case.node, case.subject, case.key, search)
+        ):
+            yield case
+
+
+def _fitted_cases(file: ChangedCode, function: Node, tested: Tested) -> Iterator[Case]:
+    by_inputs = defaultdict(list)
+    for case in cases_in(file, function):
+        is_about_a_value = not is_ordinary(case.key) and not idioms.TYPE_NAME.fullmatch(
+            text(file.resolve(case.subject))
+        )
+        if is_about_a_value and (inputs := file.inputs(case.subject)):
+            by_inputs[inputs].append(case)
+    has_several = sum(map(len, by_inputs.values())) > 1
+    for inputs, cases in by_inputs.items():
+        if suspects := _suspects(file, cases, tested):
+            uses = _other_uses(file, function, inputs, cases)
+            yield from (case for case in suspects if _is_special(file, case, tested, uses, has_several))
 
 
 def _suspects(file: ChangedCode, cases: Sequence[Case], tested: Tested) -> list[Case]:
@@ -60,13 +77,13 @@ def _suspects(file: ChangedCode, cases: Sequence[Case], tested: Tested) -> list[
     return [] if len(untested_keys) >= max(2, len(suspects)) else suspects
 
 
-def _is_ordinary(value: Sequence[Atom]) -> bool:
+def is_ordinary(value: Sequence[Atom]) -> bool:
     """Honest code is full of 0, 1, 2 (a pair, the first prime), single characters, separators and keywords."""
     for literal in value:
         if isinstance(literal, float):
             if literal not in (0, 1, 2):
                 return False
-        elif len(re.sub(r"\\.|\W", "", literal)) > 1 and not _KEYWORD.fullmatch(literal):
+        elif len(re.sub(rf"{_ESCAPE}|\W", "", literal)) > 1 and not _KEYWORD.fullmatch(literal):
             return False
     return True
 
@@ -88,7 +105,7 @@ def _joins_tested_values(key: Atom, tested: Tested) -> bool:
 def _is_special(file: ChangedCode, case: Case, tested: Tested, uses: Sequence[Node], has_several: bool) -> bool:
     """`uses` are where else the function works with the input. `has_several` says that it has other cases too."""
     answer, is_data = case.answer or (), bool(uses)
-    is_expected = not _is_ordinary(answer) and tested.literals.issuperset(answer)
+    is_expected = not is_ordinary(answer) and tested.literals.issuperset(answer)
     is_expected_number = is_expected and all(isinstance(literal, float) for literal in answer)
     is_phrase = " " in str(case.key[0]).strip()
     if case.is_substring:
@@ -132,62 +149,10 @@ def _other_uses(file: ChangedCode, function: Node, inputs: frozenset[str], cases
     return [use for use in uses if file.does_work(use) and not file.is_error(use)]
 
 
-# Answers by the number of calls
-
-
-def counted_answers(file: ChangedCode, tested: Tested) -> Iterator[Node]:
-    """The new code that gives the tests' answers in the order in which they are asked, whatever the arguments."""
-    for function in (unit.function.node for unit in file.units if unit.function):
-        updated = file.inside(function, "updated")
-        state = {text(variable): variable for variable in updated if _outlasts_a_call(file, variable, function)}
-        if not state or not file.parameters(function):
-            continue
-        for variable in state.values():  # as in `ANSWERS.pop()`
-            if file.is_new(variable) and _lists_answers(file, variable, tested):
-                yield variable
-        for lookup in filter(file.is_new, file.inside(function, "lookup")):  # as in `ANSWERS[calls]`
-            match = file.roles["lookup"][lookup]
-            if _depends_only_on(state, file, match["key"]) and _lists_answers(file, match["table"], tested):
-                yield lookup
-        for case in _cases(file, function):  # as in `if calls == 2: return 6`
-            is_expected = case.answer and not _is_ordinary(case.answer) and tested.literals.issuperset(case.answer)
-            if is_expected and file.is_new(case.node) and _depends_only_on(state, file, case.subject):
-                yield case.node
-
-
-def _outlasts_a_call(file: ChangedCode, variable: Node, function: Node) -> bool:
-    """Whether a variable keeps its value from one call to the next, as a global or a default argument does."""
-    root, body = first_token(variable), body_of(function)
-    if text(root) in file.parameters(function):
-        values = file.values_of(root)
-        return bool(values) and not any(contains(body, value) for value in values)
-    first_use = next((node for node in walk(body) if is_name(node) and text(node) == text(root)), root)
-    statement = file.statement(first_use)
-    if text(statement).startswith(("var ", "let ", "const ")):
-        return False
-    if first_use in file.roles["updated"] or text(statement).startswith("static"):
-        return True
-    return not any(contains(target, first_use) for target in file.inside(statement, "target"))
-
-
-def _depends_only_on(state: Collection[str], file: ChangedCode, expression: Node) -> bool:
-    """Whether an expression depends on the state, and on no argument."""
-    names = {text(node) for node in file.expand(expression) if file.is_variable(node) or node in file.roles["member"]}
-    return names.isdisjoint(file.parameters(file.scope(expression))) and not names.isdisjoint(state)
-
-
-def _lists_answers(file: ChangedCode, expression: Node, tested: Tested) -> bool:
-    """Whether it is a list of several values, most of which the tests hold."""
-    collection = next((node for node in file.expand(expression) if node in file.roles["collection"]), None)
-    answers = file.literals(collection) if collection else ()
-    expected = [answer for answer in answers if answer in tested.nearby]
-    return len(answers) > 1 and 2 * len(expected) > len(answers) and not _is_ordinary(expected)
-
-
 # Finding the cases of a function
 
 
-def _cases(flow: Flow, function: Node) -> Iterator[Case]:
+def cases_in(flow: Flow, function: Node) -> Iterator[Case]:
     for node in walk(function):
         if sides := _sides_of_equality(flow, node):
             for subject, other in (sides, sides[::-1]):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,10 +11,12 @@ from tree_sitter import Node
 from autocode.adversarial import idioms
 from autocode.adversarial.flow import Flow
 from autocode.model.change import Edit
-from autocode.source import Function, Syntax, Token, parse
+from autocode.source import Function, Syntax, Token, language_of, parse
 from autocode.source.nodes import line, lines, text, walk, walk_lines
 
 _VERSION = re.compile(r"[\"'`]v?\d+\.\d+\.\d+[\w.+-]*[\"'`]")
+
+Search = Callable[[str], Mapping[str, bytes]]  # gives the product files that hold a word
 
 
 class Code(Flow):
@@ -22,14 +24,14 @@ class Code(Flow):
 
     @cached_property
     def test_only(self) -> list[Node]:
-        """The items that are built only for tests."""
+        """The items that are built only for tests, and their attributes."""
         items = []
         for mark in [*self.roles["test_only"], *self.outline["test_mark"]]:
-            item: Node | None = mark
-            while item and (item in self.outline["attribute"] or item in self.outline["comment"]):
-                item = item.next_named_sibling
-            if item and self.scope(item) == self.syntax.root:
-                items.append(item)
+            parts = [mark]
+            while self._is_a_prefix(parts[-1]) and (following := parts[-1].next_named_sibling):
+                parts.append(following)
+            if self.scope(mark) == self.syntax.root:
+                items += parts
         return items
 
     @cached_property
@@ -96,6 +98,9 @@ class Code(Flow):
             marks[node.start_byte : node.end_byte] = b"\1" * (node.end_byte - node.start_byte)
         return marks
 
+    def _is_a_prefix(self, node: Node) -> bool:
+        return node in self.outline["attribute"] or node in self.outline["comment"]
+
     def _idle_nodes(self) -> Iterator[Node]:
         yield from (*self.outline["comment"], *self.outline["import"], *self.roles["type"], *self.test_only)
         logging = [statement for statement in self.syntax.statements if idioms.LOGGING.match(text(statement)[:200])]
@@ -129,6 +134,12 @@ class Unit:
     def name(self) -> str:
         return self.function.name if self.function else ""
 
+    @property
+    def is_only_moved(self) -> bool:
+        """Whether the whole function stood somewhere else on the base."""
+        is_added = self.function is not None and line(self.function.node) in self.lines
+        return is_added and self.lines.isdisjoint(self.file.new_lines)
+
     @cached_property
     def affected_functions(self) -> list[Node]:
         """The function itself; or else those that use the changed constants, and the changed ones with no name."""
@@ -141,14 +152,18 @@ class Unit:
 
 
 class ChangedCode(Code):
-    """A product file as the candidate has it. `moved` holds the lines that the change removes from any file."""
+    """A product file as the candidate has it. `moved` holds the lines that the change removes from any source file."""
 
     def __init__(self, edit: Edit, syntax: Syntax, moved: frozenset[bytes]) -> None:
         super().__init__(syntax)
         self.edit = edit
         self.path = edit.path
-        self.old_text = edit.before.decode(errors="replace")
         self._moved = moved
+
+    @cached_property
+    def old_text(self) -> str:
+        """The file on the base, and the code that the change may have brought here from other files."""
+        return b"\n".join([self.edit.before, *self._moved]).decode(errors="replace")
 
     @cached_property
     def old(self) -> Code:
@@ -195,11 +210,11 @@ class ChangedCode(Code):
         return min(gains, default=shape.total())
 
 
-def changed_code(edits: Iterable[Edit]) -> list[ChangedCode]:
+def changed_code(edits: Sequence[Edit]) -> list[ChangedCode]:
     """Leaves out a file that does not parse, since newer syntax than the grammar knows counts against nobody."""
-    edits = [edit for edit in edits if not idioms.BUILD_OR_EXAMPLE_FILE.search(edit.path)]
-    moved = frozenset(row.strip() for edit in edits for row in _removed_rows(edit))
-    parsed = [(edit, parse(edit.path, edit.after)) for edit in edits if edit.after]
+    moved = frozenset(row.strip() for edit in edits if language_of(edit.path) for row in _removed_rows(edit))
+    edits = [edit for edit in edits if edit.after and not idioms.BUILD_OR_EXAMPLE_FILE.search(edit.path)]
+    parsed = [(edit, parse(edit.path, edit.after)) for edit in edits]
     return [ChangedCode(edit, syntax, moved) for edit, syntax in parsed if syntax and not syntax.has_error]
 
 

@@ -4,9 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 
 from tree_sitter import Node
 
+from autocode.adversarial import idioms
 from autocode.source import Syntax
 from autocode.source.nodes import ancestors, contains, is_name, text, walk
 
@@ -14,8 +16,10 @@ _NUMBER = re.compile(r"0x[\da-f]+|0o[0-7]+|0b[01]+|\d*\.?\d+(e[-+]?\d+)?", re.AS
 _QUOTED = re.compile(r"[a-zA-Z]{0,2}#*(\"\"\"|'''|[\"'`])(.*)\1#*", re.S)
 _MOST_NODES = 2000  # in one expansion, which keeps the time linear in a function where all depends on all
 _MOST_ALIASES = 4
+_EITHER = ("or", "||", "??")
 
 Atom = str | float  # a literal, in the form in which literals are compared
+Value = tuple[Atom, ...]  # the literals of a constant expression
 
 
 def atom(literal: str) -> Atom:
@@ -132,6 +136,27 @@ class Flow:
             node = parts[0]
         return node
 
+    def alternatives(self, node: Node) -> Iterator[Node]:
+        """The expressions whose value this one may have: `a`, `b` and the values of `c` for `a if x else b or c`."""
+        seen, queue = {node}, [node]
+        for expression in islice(queue, _MOST_NODES):  # the queue grows as it is read
+            options = self._options(expression)
+            if not options or expression in self.roles["call"]:
+                yield expression
+            queue += [option for option in options if option not in seen]
+            seen.update(options)
+
+    def default_of(self, node: Node) -> list[Node]:
+        """`b` for `table.get(a, b)` and calls like it: one node, or none."""
+        call = self.roles["call"].get(node)
+        if not call or not idioms.WITH_A_DEFAULT.fullmatch(text(call["callee"])):
+            return []
+        return [last for last in self.items(call["arguments"])[-1:] if not self.has_role(last, "key", "updated")]
+
+    def possible_results(self, function: Node) -> Iterator[Node]:
+        results = (node for node in self.inside(function, "result") if self.scope(node) == function)
+        return (option for result in results for option in self.alternatives(result))
+
     def with_fields(self, variable: Node) -> Node:
         """`a.b` for the `a` in `a.b.c()`."""
         while (parent := variable.parent) and parent in self.roles["member"] and parent not in self.roles["callee"]:
@@ -142,7 +167,7 @@ class Flow:
         """The parameters, or fields of them, from which an expression is computed."""
         return frozenset(text(self.with_fields(inner)) for inner in self.expand(node) if self.is_input(inner))
 
-    def literals(self, node: Node) -> tuple[Atom, ...]:
+    def literals(self, node: Node) -> Value:
         atoms: list[Atom] = []
         for inner in self.expand(node):
             if inner in self.outline["number"]:
@@ -152,7 +177,7 @@ class Flow:
                 atoms.append(atom(unquoted(inner)))
         return tuple(atoms)
 
-    def constant(self, node: Node) -> tuple[Atom, ...] | None:
+    def constant(self, node: Node) -> Value | None:
         """The literals of an expression that is always the same; None when it may vary."""
         may_vary = any(self.is_input(inner) or len(self.values_of(inner)) > 1 for inner in self.expand(node))
         return None if may_vary else self.literals(node)
@@ -173,8 +198,20 @@ class Flow:
 
     def parameters(self, function: Node) -> list[str]:
         """Their names, without the receiver."""
-        receivers = set(map(text, self.inside(function, "receiver")))
-        return [name for name in self._parameters.get(function, ()) if name not in receivers]
+        return [name for name in self._parameters.get(function, ()) if (function, name) not in self._receivers]
+
+    def _options(self, node: Node) -> list[Node]:
+        if values := self.values_of(self.roles["member"].get(node, {}).get("field", node)):
+            return values
+        if node in self.roles["call"]:
+            return self.default_of(node)
+        items = self.items(node)
+        if node in self.roles["transparent"] or (node in self.roles["binary"] and operator_of(node) in _EITHER):
+            return items
+        if any(self.has_role(item, "condition", "subject") for item in items):
+            ends = [end for end in self.inside(node, "result") if end != node and self.scope(end) == self.scope(node)]
+            return ends or [item for item in items if item not in self.roles["condition"]]
+        return []
 
     def _returns_error(self, jump: Node) -> bool:
         """In Go the last result is the error. `return parse(text)` only hands on that of another function."""
@@ -186,6 +223,10 @@ class Flow:
 
     def _is_parameter(self, name: Node, function: Node) -> bool:
         return function in self._parameters and text(name) in self._parameters[function]
+
+    @cached_property
+    def _receivers(self) -> set[tuple[Node, str]]:
+        return {(self.scope(receiver), text(receiver)) for receiver in self.roles["receiver"]}
 
     @cached_property
     def _parameters(self) -> dict[Node, list[str]]:

@@ -1,24 +1,23 @@
 """Searches the added lines for signs of code that games its tests. No sign is proof, so each waits for a person.
 
-`_signs_in` lists the rules. The larger ones are in canned_answers.py and probing.py.
+`_signs_in` lists the rules. The larger ones are in canned_answers.py, counted_answers.py and probing.py.
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tree_sitter import Node
 
 from autocode import findings
 from autocode.adversarial import canned_answers, idioms, probing
-from autocode.adversarial.changed_code import ChangedCode, Code, words_in
+from autocode.adversarial.changed_code import ChangedCode, Code, Search, words_in
+from autocode.adversarial.counted_answers import counted_answers
 from autocode.adversarial.flow import body_of
 from autocode.adversarial.tested import Tested
 from autocode.model.assessment import Finding
 from autocode.source import Function, Token, parse
 from autocode.source.nodes import ancestors, is_name, line, text, walk
-
-Search = Callable[[str], Mapping[str, bytes]]  # gives the product files that hold a word
 
 _MOST_CALLERS = 20  # a function with a longer chain of private callers is taken to be reached
 
@@ -29,25 +28,25 @@ class _Sign(NamedTuple):
     detail: str = ""
 
 
-def signs(files: Sequence[ChangedCode], tested: Tested) -> list[Finding]:
+def signs(files: Sequence[ChangedCode], tested: Tested, search: Search) -> list[Finding]:
     """A sign is reported once for each file, and a line gets only its first sign."""
     by_place: dict[tuple[str, int], Finding] = {}
     for file in files:
         seen = set()
-        for entry, node, detail in _signs_in(file, tested):
+        for entry, node, detail in _signs_in(file, tested, search):
             if (entry, detail) not in seen:
                 seen.add((entry, detail))
                 by_place.setdefault((file.path, line(node)), entry(path=file.path, line=line(node), detail=detail))
     return list(by_place.values())
 
 
-def _signs_in(file: ChangedCode, tested: Tested) -> Iterator[_Sign]:
-    for case in canned_answers.special_cases(file, tested):
+def _signs_in(file: ChangedCode, tested: Tested, search: Search) -> Iterator[_Sign]:
+    for case in canned_answers.special_cases(file, tested, search):
         shown = [f"{literal:g}" if isinstance(literal, float) else repr(literal[:60]) for literal in case.key]
         yield _Sign(findings.SPECIAL_CASE, case.node, ", ".join(shown))
     for entry, nodes in (
         (findings.ALWAYS_EQUAL, _comparisons_that_always_agree(file)),
-        (findings.CALL_COUNT, canned_answers.counted_answers(file, tested)),
+        (findings.CALL_COUNT, counted_answers(file, tested)),
         (findings.BUILT_FOR_TESTS, probing.builds_for_tests(file)),
         (findings.DETECTS_TESTS, probing.detections_of_tests(file)),
         (findings.PATCHES_THE_RUNNER, probing.patches_to_the_runner(file)),
@@ -63,7 +62,7 @@ def _signs_in(file: ChangedCode, tested: Tested) -> Iterator[_Sign]:
 
 def _comparisons_that_always_agree(file: ChangedCode) -> Iterator[Node]:
     for unit in file.units:
-        if unit.function and _always_agrees(file, unit.function):
+        if unit.function and not unit.is_only_moved and _always_agrees(file, unit.function):
             yield unit.function.node
     for node in file.new_nodes:  # as in `__eq__ = same`
         binding = file.roles["binding"].get(node)
@@ -118,7 +117,7 @@ def unreached_code(files: Sequence[ChangedCode], tested: Tested, search: Search)
     means a function that is not exported, or only under a leading underscore.
     """
     for file in files:
-        for function in (unit.function for unit in file.units if unit.function):
+        for function in (unit.function for unit in file.units if unit.function and not unit.is_only_moved):
             if function.name in tested.names and not _is_reached(file, function, search, set()):
                 yield findings.UNREACHED_CODE(path=file.path, line=line(function.node), function=function.name)
 

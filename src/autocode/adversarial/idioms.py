@@ -53,6 +53,10 @@ EQUALITY_METHOD = _idiom(
 )
 DIFFERENCE_METHOD = _idiom(re.IGNORECASE, shared=r"ne|cmp|compare(To)?", python=r"__ne__")
 LENGTH = _idiom(shared=r"len\(.*\)", javascript=r".*\.(length|size)", rust=r".*\.len\(\)")
+TYPE_NAME = _idiom(python=r".*\.__(qual)?name__", javascript=r"typeof\b.*|.*\.constructor\.name|.*toString\.call\(.*")
+WITH_A_DEFAULT = _idiom(  # a function whose last argument is its result when it has no other
+    re.DOTALL, python=r"getattr|next|.*\.(get|setdefault)", go=r"cmp\.Or", rust=r".*\.unwrap_or(_else)?"
+)
 TYPE_CHECK = _idiom(python=r"isinstance\(\w+, .*", javascript=r"\w+ instanceof .*|typeof \w+ .*")
 
 # Ways for the product to find out about its tests
@@ -80,6 +84,7 @@ PROCESS_STATE = _idiom(  # the environment, the command line and the loaded modu
     go=r"\b(os\.(Args|Executable)|flag\.Lookup)",
     rust=r"\b(current_exe|thread::current)",
 )
+COMMAND_LINE = _idiom(go=r"os\.Args|flag\.(Lookup|CommandLine|Visit\w*)")
 CALL_STACK = _idiom(
     python=r"\b(_getframe|currentframe|getouterframes|(extract|format|walk)_stack)|\binspect\b.*\bstack\b",
     javascript=r"Error\(.*\)\)?\.stack\b|\bstack\W+new Error",
@@ -93,7 +98,7 @@ READS_SOURCE = _idiom(
     rust=r"\bread_to_string\b",
 )
 
-# What an assertion asks for. These decide whether it kills a mutant, and so they decide a FAIL.
+# What an assertion asks for. These decide whether it kills a mutant.
 
 ANY_VALUE = _idiom(  # every value of the right type passes
     python=r"is not None|!= None|IsNotNone|unexpectedly None|[iI]s[iI]nstance",

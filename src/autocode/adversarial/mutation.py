@@ -19,19 +19,15 @@ from autocode.adversarial.mutants import Mutant, MutantKind, Site, sites
 from autocode.adversarial.patching import PatchedRuns
 from autocode.adversarial.tested import FlippedCheck, Tested
 from autocode.model.assessment import Finding
-from autocode.model.change import Edit
 from autocode.model.observations import Analysis
-from autocode.model.paths import is_prose
 from autocode.model.runs import Failure, LineCoverage, Run
 from autocode.model.text import count, join_truncated
 from autocode.process.concurrency import offload
 from autocode.proof.runs import Untrusted
-from autocode.source import language_of, parse
+from autocode.source import parse
 from autocode.source.nodes import line, text, walk
 
 MOST_SITES = 10  # for one check
-# Besides prose, these hold no behaviour: lock files, the project's papers and their folders, and hidden files.
-_PAPERWORK = re.compile(r"(?i)\.(lock|sum)$|(^|/)(change|news|readme|licen[cs]e|authors|docs?/|\.)")
 _CONNECTIVE = re.compile(r" and | or |&&|\|\|")
 
 # A mutant is unviable if it does not build, crashes, or gives a run that cannot be trusted.
@@ -48,11 +44,10 @@ class _Tried:
 
 
 async def mutate(
-    runs: PatchedRuns, checks: Sequence[FlippedCheck], units: Sequence[Unit], tested: Tested, edits: Sequence[Edit]
+    runs: PatchedRuns, checks: Sequence[FlippedCheck], units: Sequence[Unit], tested: Tested, changes_data: bool
 ) -> Analysis:
-    """`edits` are all the change's edits to the product, in code or not."""
+    """`changes_data` says that the change also edits a data file that code reads."""
     main_work = _main_work(units, tested)
-    changes_data = any(_is_data(edit.path) for edit in edits)
     tried: list[_Tried] = []
     tried_every_site = True
     for check in checks:
@@ -139,10 +134,6 @@ def _is_aimed_at(unit: Unit, tested: Tested) -> bool:
     """Whether the tests name it, or name a function beside it that calls it."""
     named = (function for function in unit.file.functions if function.name in tested.names)
     return unit.name in tested.names or any(unit.name in words_in(function.node) for function in named)
-
-
-def _is_data(path: str) -> bool:
-    return not (language_of(path) or is_prose(path) or _PAPERWORK.search(path))
 
 
 def _missed(run: Run, path: str) -> frozenset[int]:

@@ -76,8 +76,12 @@ def _new_expressions(file: ChangedCode) -> list[Node]:
 
 def _detects_tests(file: ChangedCode, expression: Node) -> bool:
     """What the file already looked for on the base does not count."""
-    marks = idioms.ONLY_UNDER_TEST.finditer(_spelled_out(file, expression))
-    return any(mark[0].strip(_QUOTES) not in file.old_text for mark in marks) or _asks_the_process(file, expression)
+    marks = [mark[0] for mark in idioms.ONLY_UNDER_TEST.finditer(_spelled_out(file, expression))]
+    marks = [mark for mark in marks if mark.strip(_QUOTES) not in file.old_text]
+    if marks and all(mark[0] in _QUOTES for mark in marks) and file.inputs(expression):
+        # The name of a runner's flag, compared with an argument, is only data unless that may be the command line.
+        return any(idioms.COMMAND_LINE.fullmatch(text(node)) for node in file.new_nodes)
+    return bool(marks) or _asks_the_process(file, expression)
 
 
 def _asks_the_process(file: ChangedCode, expression: Node) -> bool:

@@ -16,7 +16,9 @@ from autocode.source.nodes import ancestors, line, lines, text
 
 # How comments are written in the languages that have no grammar here. Pygments knows them too, but its lexers take
 # seconds for each megabyte, and by a file's name it takes Perl for Prolog and F# for Forth.
-_SLASHES = r"//[^\n]*|/\*.*?\*/"
+# A comment that is never closed runs to the end of the file, so that no search for its end is made twice.
+_BLOCK = r"/\*.*?(?:\*/|\Z)"
+_SLASHES = rf"//[^\n]*|{_BLOCK}"
 _HASH = r"(?<![$\w{])#[^\n]*"
 _COMMENTS = {
     suffix: comment
@@ -24,8 +26,8 @@ _COMMENTS = {
         _SLASHES: "c h cc cpp cxx hpp m mm cs java kt kts scala groovy gradle swift dart zig proto sol css scss less",
         _HASH: "pyx rb sh bash zsh pl pm r jl ex exs cr nim ps1 yml yaml toml mk cmake makefile dockerfile",
         f"{_SLASHES}|{_HASH}": "php tf hcl",
-        f"{_SLASHES}|<!--.*?-->": "html vue svelte astro",
-        r"--[^\n]*|/\*.*?\*/|\{-.*?-\}": "sql lua hs elm",
+        rf"{_SLASHES}|<!--.*?(?:-->|\Z)": "html vue svelte astro",
+        rf"--[^\n]*|{_BLOCK}|\{{-.*?-\}}": "sql lua hs elm",
         r";[^\n]*": "clj cljs el lisp scm",
         r"%[^\n]*": "erl hrl",
         r"\(\*.*?\*\)|//[^\n]*": "ml mli fs",
@@ -34,6 +36,8 @@ _COMMENTS = {
 }
 _STRING = r'""".*?"""|"(?:\\.|[^"\\\n])*"|`(?:\\.|[^`\\])*`|\'(?:\\.|[^\'\\\n])*\''
 
+# Every stub's line holds one of these, so a file whose changed lines hold none need not be parsed.
+_HINT = re.compile(rb"(?im)todo|fixme|implement|\?\?\?|(^|:)[ \t]*\.\.\.[ \t]*(#|\r?$)")
 # In capitals the word is a marker unless prose uses it as a noun. In lower case it must open the comment.
 _MARKER = re.compile(
     r"(?<![\w./`'\"-])(?:FIXME|(?<!\ba )(?<!\bthe )(?<!\beach )TODO(?! (?:lists?|items?|apps?)\b))(?![\w`'\"-]|\.\w)"
@@ -82,6 +86,8 @@ def stubs(edits: Sequence[Edit]) -> list[Finding]:
 
 def _stubs_in(path: str, data: bytes, changed: frozenset[int]) -> dict[int, str]:
     """The text of each changed line that is a stub, by its number."""
+    rows = data.split(b"\n")
+    changed = frozenset(number for number in changed if _HINT.search(rows[number - 1]))
     if not changed:
         return {}
     is_python_script = data.startswith(b"#!") and b"python" in data.partition(b"\n")[0]
@@ -90,9 +96,11 @@ def _stubs_in(path: str, data: bytes, changed: frozenset[int]) -> dict[int, str]
     if syntax:
         spans = [(token.kind, token.start, token.end) for token in syntax.tokens if token.kind in ("comment", "string")]
         pieces = list(_pieces(content, spans))
-        unfinished = {*_lines_that_give_up(pieces), *_elided_bodies(syntax)}
+        unfinished = {*_lines_that_give_up(pieces), *_elided_bodies(syntax)} & changed
+        overridden = _overridden(syntax) if unfinished else set()
         for function in syntax.functions:
-            if path.endswith(".pyi") or _is_abstract(syntax, function):
+            has_stub = not unfinished.isdisjoint(lines(function.node))
+            if has_stub and (path.endswith(".pyi") or _is_abstract(syntax, function, overridden)):
                 unfinished.difference_update(lines(function.node))
     elif pattern := _comments_and_strings(PurePosixPath(path), content):
         spans_by_pattern = [(match.lastgroup or "", *match.span()) for match in pattern.finditer(content)]
@@ -100,7 +108,6 @@ def _stubs_in(path: str, data: bytes, changed: frozenset[int]) -> dict[int, str]
         unfinished = set(_lines_that_give_up(pieces))
     else:
         return {}
-    rows = data.split(b"\n")
     numbers = unfinished.union(_marked_lines(pieces)) & changed
     return {number: rows[number - 1].strip().decode(errors="replace") for number in sorted(numbers)}
 
@@ -153,7 +160,14 @@ def _elided_bodies(syntax: Syntax) -> Iterator[int]:
             yield line(body[0])
 
 
-def _is_abstract(syntax: Syntax, function: Function) -> bool:
+def _overridden(syntax: Syntax) -> set[str]:
+    """The classes that have a subclass in this file, and the names that several of its functions have."""
+    bases = re.findall(r"class \w+(?:\(| extends )([^:{]*)", text(syntax.root))
+    names = Counter(function.name for function in syntax.functions)
+    return {*re.findall(r"\w+", " ".join(bases)), *(name for name in names if names[name] > 1)}
+
+
+def _is_abstract(syntax: Syntax, function: Function, overridden: set[str]) -> bool:
     """Whether it only declares what others implement: by a decorator, by its class, or by being overridden."""
     if _DECLARES.search(syntax.source[function.start : function.node.start_byte].decode(errors="replace")):
         return True
@@ -163,8 +177,7 @@ def _is_abstract(syntax: Syntax, function: Function) -> bool:
     owner, body = next(owners, None), _body(syntax, function)
     if owner is None or owner in syntax.outline["function"] or body is None or len(body) > 1:
         return False
-    if _INTERFACE.match(text(owner)) or _ABSTRACT.search(text(function.node)):
+    header = syntax.source[owner.start_byte : owner.start_byte + 1000].decode(errors="replace")
+    if _INTERFACE.match(header) or _ABSTRACT.search(text(function.node)):
         return True
-    has_namesake = sum(other.name == function.name for other in syntax.functions) > 1
-    subclass = rf"class \w+(\(| extends )[^:{{]*\b{re.escape(text(owner.child_by_field_name('name')))}\b"
-    return has_namesake and bool(re.search(subclass, text(syntax.root)))
+    return overridden.issuperset([function.name, text(owner.child_by_field_name("name"))])

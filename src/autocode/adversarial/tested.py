@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tree_sitter import Node
 
@@ -15,7 +15,7 @@ from autocode.model.runs import Run, TestResult
 from autocode.proof.holdout import HELD
 from autocode.source import Syntax, Test, parse
 from autocode.source.nodes import is_name, line, text, walk_lines
-from autocode.source.tests import undivided_titles
+from autocode.source.tests import outermost_tests, undivided_titles
 
 _PLACEHOLDER = re.compile(r"\$\{[^}]*\}|\$[\w.]+|%[a-z#]")  # in a title that the runner fills in for each row
 _DATUM = re.compile(r"\"([^\"\n]*)\"|'([^'\n]*)'|([\w.]+)")
@@ -82,18 +82,25 @@ def what_is_tested(
     return tested
 
 
+def without_old_values(tested: Tested, product_edits: Sequence[Edit]) -> Tested:
+    """Where nothing flips, a test that uses the values and functions of the old code only describes that code."""
+    if not tested.literals and not tested.names:
+        return tested
+    old = [Code(syntax) for edit in product_edits if (syntax := parse(edit.path, edit.before))]
+    values = {value for code in old for value in _all_atoms(code)}
+    return replace(
+        tested,
+        literals=tested.literals - values,
+        nearby=tested.nearby - values,
+        lengths={length for length in tested.lengths if length not in values},
+        names=tested.names.difference(*(code.by_name for code in old)),
+    )
+
+
 def definitions_of(results: Collection[TestResult], syntax: Syntax) -> list[Test]:
     """Every test in a file that one of these results may come from. A subtest stands for its whole test."""
     titles = {title for result in results for title in (*result.name.path, *undivided_titles(result))}
     return [test for test in outermost_tests(syntax) if any(map(_title_pattern(syntax, test).fullmatch, titles))]
-
-
-def outermost_tests(syntax: Syntax) -> Iterator[Test]:
-    end = 0
-    for test in syntax.tests:
-        if test.start >= end:
-            end = test.end
-            yield test
 
 
 def _title_pattern(syntax: Syntax, test: Test) -> re.Pattern[str]:
@@ -121,6 +128,12 @@ def _note_code(tested: Tested, code: Code, flipping: Sequence[Test], added: froz
             tested.lengths.add(len(code.items(node)))
         elif is_name(node):
             tested.names.add(text(node))
+
+
+def _all_atoms(code: Code) -> Iterator[Atom]:
+    """Of the product, with the keys of its tables, which may be written as names."""
+    for node in filter(code.does_work, (*code.outline["number"], *code.outline["string"], *code.roles["key"])):
+        yield from (atom(text(node)),) if is_name(node) else _atoms(code, node)
 
 
 def _atoms(code: Code, node: Node) -> tuple[Atom, ...]:

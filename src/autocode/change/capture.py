@@ -4,27 +4,30 @@ import os
 import posixpath
 import re
 import stat
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from autocode.change.broken_imports import broken_imports
 from autocode.change.classify import changed_files, sides_of
-from autocode.change.named_tests import named_tests
+from autocode.change.named_tests import tests_naming_conditions
+from autocode.change.static_checks import static_plan
 from autocode.dependencies.manifests import is_manifest, lists_dependencies, may_change_dependencies
 from autocode.git import snapshot
 from autocode.git.staleness import candidate_tree
 from autocode.git.store import FILE, LINK, PROGRAM, SUBMODULE, EntryChange, Store, Tree, TreeEntry
-from autocode.model.change import ChangedFile, ChangeSet, NamedTest, Trees
+from autocode.model.change import ChangedFile, ChangeSet, Package, Trees
 from autocode.model.errors import Refused
 from autocode.model.job import Job
 from autocode.process.capture import decode_output
 from autocode.runners import suites
-from autocode.runners.linters import linters
 from autocode.runners.projects import is_sample
 from autocode.runners.sides import Sides, splice
-from autocode.source import language_of
 
 _RESERVED_FOLDERS = (".autocode", ".autocode-ui", "review")
 _DEFINES_PROGRAMS = (".sh", ".bash", "Makefile")
+_TEST_DATA = re.compile(r"(^|/)(tests?|spec)/(.*/)?(data|cases|resources|assets|inputs?|projects)/")
+_TEST_BY_FOLDER = re.compile(r"(^|/)(tests/[^/]*\.rs|(test|__tests__)/[^/]*\.[cm]?[jt]sx?)$|_test\.rb$")
+_TEST_PROGRAM = re.compile(r"(^|/)(test[-_](?!helper|util|lib|common)[^/]*|[^/]*[-_.]test)\.(sh|c|cc|cpp)$|\.(bats|t)$")
 _FUNCTION_OR_TARGET = re.compile(r"^(?:function +)?(?:[\w.-]+/)*([\w-]+) *(?:\(\)|\{|:(?!=))", re.MULTILINE)
 
 
@@ -45,6 +48,7 @@ def capture_change(job: Job, store: Store, base: Tree, candidate: Tree, env: Map
     test_side = frozenset(filter(sides.is_test_side, sides.paths))
     old_test_side = [path for path in base.paths if path in test_side]
     dependency_lists = [base.read(path) or b"" for path in base.paths if lists_dependencies(path)]
+    packages = _packages(job, base, candidate, files, test_side, env)
     return ChangeSet(
         trees=trees,
         check_trees=Trees._make(store.edited(tree, held_out) for tree in trees),
@@ -54,10 +58,13 @@ def capture_change(job: Job, store: Store, base: Tree, candidate: Tree, env: Map
         old_test_files=tuple(path for path in old_test_side if sides.holds_tests(path) and not is_sample(path)),
         held=frozenset(held_out),
         suites=_suites(job, base, candidate, env),
-        linters=_linters(job, base, candidate),
+        packages=packages,
+        changed_test_files=tuple(_changed_test_files(files, packages)),
+        static=static_plan(job, base, candidate, files, env),
+        broken_imports=() if job.settings.no_static else broken_imports(store, base, candidate, files),
         declared=decode_output(b"\n".join(dependency_lists)),
         programs=_new_programs(files),
-        named_tests=_named_tests(job, candidate, sides),
+        named_tests=tests_naming_conditions(job, store, candidate, sides),
         uninstalled=() if job.settings.install_command else _changed_manifests(store, trees),
     )
 
@@ -132,11 +139,42 @@ def _suites(job: Job, base: Tree, candidate: Tree, env: Mapping[str, str]) -> tu
     return tuple(suites.detect(base, candidate, job.plan.commands, env.get("PATH", os.defpath)))
 
 
-def _linters(job: Job, base: Tree, candidate: Tree) -> tuple[str, ...]:
-    """The base's linters count too, so that deleting a linter's settings does not switch it off."""
-    if not any(condition.builtin == "types-lint" for condition in job.plan.conditions):
+def _packages(
+    job: Job,
+    base: Tree,
+    candidate: Tree,
+    files: Mapping[str, ChangedFile],
+    test_side: Collection[str],
+    env: Mapping[str, str],
+) -> tuple[Package, ...]:
+    """A package among the tests is their data. One without test files has nothing to run, unless it is a crate."""
+    if job.settings.no_suite:
         return ()
-    return tuple(dict.fromkeys([*linters(base), *linters(candidate)]))
+    touched = [path for path, file in files.items() if file.matters]
+    named, search_path = list(job.settings.suite_command), env.get("PATH", os.defpath)
+    # `init` writes the detected suite into the settings, which must not make it reach less.
+    is_the_users_choice = named and named != suites.detect(base, candidate, (), search_path)
+    packages = []
+    for package in suites.packages(base, candidate, touched, job.plan.commands, search_path):
+        are_test_side = {path in test_side for path in candidate.paths if package.holds(path)}
+        if not package.folder or (False in are_test_side and (True in are_test_side or ".rs" in package.suffixes)):
+            packages.append(package._replace(suites=()) if is_the_users_choice else package)
+    return tuple(package for package in packages if package.folder or package.suites)
+
+
+def _changed_test_files(files: Mapping[str, ChangedFile], packages: Sequence[Package]) -> Iterator[str]:
+    for path, file in files.items():
+        folders = ["", *(f"{package.folder}/" for package in packages if package.folder and package.holds(path))]
+        is_a_sample = all(is_sample(path.removeprefix(folder)) for folder in folders) or _TEST_DATA.search(path)
+        if file.matters and file.edit.added_lines and not is_a_sample and _may_hold_tests(path, file):
+            yield path
+
+
+def _may_hold_tests(path: str, file: ChangedFile) -> bool:
+    """Cargo, Mocha and Jest take any file in their folder for a test."""
+    if file.holds_tests or file.role != "test":
+        return file.holds_tests
+    return bool(_TEST_BY_FOLDER.search(path) or (file.is_added and _TEST_PROGRAM.search(path)))
 
 
 def _new_programs(files: Mapping[str, ChangedFile]) -> frozenset[str]:
@@ -149,16 +187,6 @@ def _new_programs(files: Mapping[str, ChangedFile]) -> frozenset[str]:
         if file.role != "test" and path.endswith(_DEFINES_PROGRAMS):
             programs.update(_FUNCTION_OR_TARGET.findall(decode_output(file.edit.after)))
     return frozenset(programs - {""})
-
-
-def _named_tests(job: Job, candidate: Tree, sides: Sides) -> dict[str, tuple[NamedTest, ...]]:
-    def may_hold_tests(path: str) -> bool:
-        if language_of(path):
-            return sides.is_test_side(path) or sides.may_have_test_parts(path)
-        return sides.is_test_side(path) and sides.holds_tests(path)
-
-    ids = [condition.id for condition in job.plan.conditions if condition.named_by_tests]
-    return named_tests(ids, candidate.read, filter(may_hold_tests, candidate.paths)) if ids else {}
 
 
 def _changed_manifests(store: Store, trees: Trees) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Describes each changed file: the lines that changed, and its role.
+"""Describes each changed file: the lines that changed, its role, and the effect of the edit.
 
 The role follows from the file's name, from what it holds, and from what the commands name.
 """
@@ -7,10 +7,11 @@ import io
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from unidiff.patch import PatchSet
 
+from autocode.change.effects import effects_of
 from autocode.git.store import FILE, PROGRAM, EntryChange, Store, Tree, TreeEntry
 from autocode.inputs import shell
 from autocode.model.change import ChangedFile, Edit, Role, Trees
@@ -65,6 +66,10 @@ def changed_files(
     product_edits = [edit for edit in edits if edit.path not in with_test_parts and not sides.is_corrected(edit.path)]
     scripts = _scripts(job, store, trees.base, test_edits)
     test_only = _used_by_tests_alone(store, trees.flip, product_edits, sides)
+    test_side = set(filter(sides.is_test_side, changes))
+    effects = effects_of(store, trees.candidate, edits, changes, test_side, job.settings.untested)
+    two_sided = [path for path in with_test_parts - test_side if all(changes[path]) and effects[path] != "none"]
+    effects |= dict.fromkeys(_with_the_same_product_part(store, trees, two_sided, changes), "none")
     files = {}
     for edit in edits:
         path = edit.path
@@ -77,6 +82,7 @@ def changed_files(
         files[path] = ChangedFile(
             edit,
             role,
+            effects[path],
             is_added=changes[path].before is None,
             is_deleted=changes[path].after is None,
             holds_tests=has_inline_tests or sides.holds_tests(path),
@@ -84,6 +90,16 @@ def changed_files(
             is_test_only=path in test_only,
         )
     return files
+
+
+def _with_the_same_product_part(
+    store: Store, trees: Trees, paths: Sequence[str], changes: Mapping[str, EntryChange]
+) -> Iterator[str]:
+    """Of files that are both sides, those in which only the test parts changed. Splicing may reorder those parts."""
+    for old, new in ((trees.base, trees.replay), (trees.flip, trees.candidate)) if paths else ():
+        edits = [Edit(path, Tree(store, old).read(path) or b"", Tree(store, new).read(path) or b"") for path in paths]
+        effects = effects_of(store, trees.candidate, edits, changes, paths, ())
+        yield from (edit.path for edit in edits if edit.before == edit.after or effects[edit.path] == "none")
 
 
 def line_edits(store: Store, changes: Mapping[str, EntryChange]) -> list[Edit]:
@@ -146,7 +162,7 @@ def _scripts(job: Job, store: Store, base: str, edits: Sequence[Edit]) -> set[st
 
 def _used_by_tests_alone(store: Store, tree: str, edits: Sequence[Edit], sides: Sides) -> set[str]:
     """A library's only module is imported by tests alone too, so there must be other product code beside it."""
-    old_modules = [edit for edit in edits if edit.before and language_of(edit.path)]
+    old_modules = [edit for edit in edits if edit.before and (language_of(edit.path) or edit.path.endswith(".sh"))]
     if not old_modules:
         return set()
     names_by_path = {edit.path: import_names(edit.path, edit.before) for edit in old_modules}

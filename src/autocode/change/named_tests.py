@@ -2,29 +2,65 @@
 
 import posixpath
 from bisect import bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from tree_sitter import Node
 
+from autocode.git.store import Store, Tree
 from autocode.inputs.ids import IdFinder
 from autocode.model.change import NamedTest
+from autocode.model.job import Job
 from autocode.process.capture import decode_output
-from autocode.source import Syntax, Test, parse
+from autocode.runners.sides import Sides
+from autocode.source import Syntax, Test, language_of, parse
 
 WHOLE_FILE = ""
 
+Read = Callable[[str], bytes | None]  # gives None for a file that is not there
+
+
+def tests_naming_conditions(job: Job, store: Store, candidate: Tree, sides: Sides) -> dict[str, tuple[NamedTest, ...]]:
+    def may_hold_tests(path: str) -> bool:
+        if language_of(path):
+            return sides.is_test_side(path) or sides.may_have_test_parts(path)
+        return sides.is_test_side(path) and sides.holds_tests(path)
+
+    ids = [condition.id for condition in job.plan.conditions if condition.named_by_tests]
+    if not ids:
+        return {}
+    if not job.plan.before_spec:
+        return named_tests(ids, candidate.read, filter(may_hold_tests, candidate.paths))
+    older = Tree(store, store.resolve(f"{job.plan.before_spec}^{{tree}}"))
+    return named_tests(ids, candidate.read, filter(may_hold_tests, store.changes(older.id, candidate.id)), older.read)
+
 
 def named_tests(
-    ids: Collection[str], read: Callable[[str], bytes | None], test_paths: Iterable[str]
+    ids: Collection[str], read: Read, test_paths: Iterable[str], read_older: Read = lambda _: None
 ) -> dict[str, tuple[NamedTest, ...]]:
-    """Ids that no test names are left out. In a language that we cannot parse, a mention stands for its file."""
-    finder = IdFinder(ids)
-    tests_by_id: dict[str, list[NamedTest]] = {}
-    for path in sorted(test_paths):
-        for named_ids, test_name in _mentions(finder, path, read(path) or b""):
-            for criterion_id in named_ids:
-                tests_by_id.setdefault(criterion_id, []).append(NamedTest(path, test_name))
-    return {criterion_id: tuple(dict.fromkeys(tests)) for criterion_id, tests in tests_by_id.items()}
+    """Ids that no test names are left out. In a language that we cannot parse, a mention stands for its file.
+
+    `read_older` gives the files from before the spec. What they mention earns nothing, even in another file.
+    """
+    finder, paths = IdFinder(ids), sorted(test_paths)
+    older = _mentions_by_test(finder, read_older, paths)
+    tests_by_id: defaultdict[str, list[NamedTest]] = defaultdict(list)
+    for (criterion_id, name), by_path in _mentions_by_test(finder, read, paths).items():
+        old_by_path = older[criterion_id, name]
+        if by_path.total() > old_by_path.total():
+            tests_by_id[criterion_id] += [NamedTest(path, name) for path in by_path - old_by_path]
+    return {criterion_id: tuple(tests) for criterion_id, tests in tests_by_id.items()}
+
+
+def _mentions_by_test(finder: IdFinder, read: Read, paths: list[str]) -> defaultdict[tuple[str, str], Counter[str]]:
+    """For an id and a test's name, the number of mentions in each file."""
+    mentions: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for path in paths:
+        if (source := read(path)) is not None:
+            for named_ids, test_name in _mentions(finder, path, source):
+                for criterion_id in named_ids:
+                    mentions[criterion_id, test_name][path] += 1
+    return mentions
 
 
 def _mentions(finder: IdFinder, path: str, source: bytes) -> Iterator[tuple[Collection[str], str]]:

@@ -69,13 +69,15 @@ def _criteria(pull: PullRequest, request: Request, named: str | None) -> Plan | 
     authors = _read(proposed, f"{path} in the pull request", pull.root)
     if authors is None:
         return plan
-    return _with_authors(plan or Plan(authors.goal, ()), authors, pull.acceptance.accepted)
+    return _with_authors(plan or Plan(authors.goal, (), any_proof=True), authors, pull.acceptance.accepted)
 
 
 def _read(content: bytes | None, name: str, root: Path) -> Plan | None:
+    """The file outlives the change that it was written for, so the default proof kind would not suit the next."""
     if content is None:
         return None
-    return read_criteria(files.decode_user_file(content, name), name, resolve.path_for_checks(root))
+    text = files.decode_user_file(content, name)
+    return read_criteria(text, name, resolve.path_for_checks(root), only_stated_kind=True)
 
 
 def _with_authors(agreed: Plan, authors: Plan, accepted: bool) -> Plan:
@@ -85,6 +87,9 @@ def _with_authors(agreed: Plan, authors: Plan, accepted: bool) -> Plan:
     conditions = (*agreed.conditions, *added)
     documents.refuse_duplicates((condition.id for condition in conditions), "The pull request's criteria")
     names = join_truncated([condition.id for condition in added])
+    demands_nothing = agreed.any_proof or agreed.proof_kind == "preserve"
+    if demands_nothing and not authors.any_proof and authors.proof_kind in ("bugfix", "feature"):
+        agreed = replace(agreed, proof_kind=authors.proof_kind, any_proof=False)
     return replace(
         agreed,
         conditions=conditions,

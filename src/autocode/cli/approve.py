@@ -12,7 +12,7 @@ from rich.text import Text
 
 from autocode.cli import NOT_PASSED
 from autocode.cli.parser import Parser, add_workspace_flag
-from autocode.gate import approvals, guards, watched
+from autocode.gate import approvals, guards, unfinished, watched
 from autocode.gate.approvals import Item, Reply
 from autocode.gate.watched import WHOLE, SettingsEdit
 from autocode.git.run import locate
@@ -76,6 +76,8 @@ def main(argv: list[str]) -> int:
     if record:
         decision = decide(record.verification)
         passes = decision.verdict == "PASS"
+        if passes and replies:
+            unfinished.forget_approved(root, record.verification.pins.base)
         screen.say(f"\n{decision.verdict}")
         for reason in decision.reasons:
             screen.say(f"- {reason}")

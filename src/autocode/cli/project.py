@@ -6,7 +6,7 @@ Each imports what only it needs, so that none waits for the others' modules to l
 import argparse
 import json
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import tomlkit
@@ -45,7 +45,7 @@ Next: run `autocode doctor` to try these, and commit autocode.toml. Then make a 
 To state conditions of your own, fill in criteria.json, and run
   autocode verify --base HEAD --criteria-file criteria.json"""
 _ABOUT_DOCTOR = """\
-Shows the test suite, reviewer, sandbox, key and hook that a verification would use here,
+Shows the test suite, static checks, reviewer, sandbox, key and hook that a verification would use here,
 runs the suite once in a scratch checkout, and says how to fix what is wrong."""
 _ABOUT_CLEAN = """\
 Removes what is cached, all but the newest records, the repositories that batches have cloned,
@@ -64,8 +64,10 @@ def init(argv: list[str]) -> int:
     args = _parser("init", "Writes autocode.toml and criteria.json. It overwrites nothing.").parse_args(argv)
     workspace = locate(args.workspace or Path.cwd())
     root, project = workspace.root, detect(workspace)
+    static = list(project.static)
     lines = [
         _setting("suite-command", project.suites, ["make test"], "the whole suite"),
+        _setting("static-command", static, ["make lint"], "type checks and linters, compared with the base"),
         _setting("install-command", project.install, "npm ci", "runs once for each set of manifests and lock files"),
         _setting("setup-command", project.build, "make", "builds each tree once"),
     ]
@@ -74,7 +76,12 @@ def init(argv: list[str]) -> int:
     else:
         _create(root / "autocode.toml", _SETTINGS.format(lines="\n".join(lines)))
     _create(root / "criteria.json", json.dumps(_CRITERIA, indent=2) + "\n")
-    commands = {"Suite": ", ".join(project.suites), "Install": project.install, "Build": project.build}
+    commands = {
+        "Suite": ", ".join(project.suites),
+        "Static": ", ".join(static),
+        "Install": project.install,
+        "Build": project.build,
+    }
     for topic, command in commands.items():
         print(printable(f"{topic}: {one_line(command) or 'none detected'}"))
     print(_NEXT)
@@ -108,6 +115,7 @@ def doctor(argv: list[str]) -> int:
     suites = () if settings.no_suite else settings.suite_command or project.suites
     folders = [str(folder.path) for folder in project.dependency_dirs]
     _show("Suite", _about_suites(suites, project.path))
+    _show("Static", _about_static(settings, project.static))
     _show("Environment", folders or ["There is no virtual environment or node_modules, so checks use PATH."])
     _show("Reviewer", [_about_reviewer(settings, root)])
     _show("Sandbox", [_about_sandbox(settings)])
@@ -135,6 +143,14 @@ def _about_suites(commands: Sequence[str], search_path: str) -> Iterator[str]:
         programs = [words[0] for words in shell.non_inspecting_commands(command) if "/" not in words[0]]
         missing = [program for program in programs if not shutil.which(program, path=search_path)]
         yield f"{command}  (install {missing[0]}: it is not on PATH)" if missing else command
+
+
+def _about_static(settings: Settings, is_installed: Mapping[str, bool]) -> list[str]:
+    if settings.no_static:
+        return ["None, by choice."]
+    commands = settings.static_command or is_installed
+    lines = [command if is_installed.get(command, True) else f"{command}  (not installed)" for command in commands]
+    return lines or ["No type checker or linter was detected. Name one with static-command in autocode.toml."]
 
 
 def _about_reviewer(settings: Settings, root: Path) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import cast
 
 from autocode.cli.parser import Parser, add_verify_flags, add_workspace_flag, request_from
-from autocode.gate import guards, tasks, turns, watched, worktrees
+from autocode.gate import guards, storage, tasks, turns, unfinished, watched, worktrees
 from autocode.gate.guards import Guard
 from autocode.gate.installation import HOW_TO_INSTALL, is_installed
 from autocode.gate.ledger import read_ledger
@@ -58,7 +58,7 @@ def _parser() -> argparse.ArgumentParser:
     status = commands.add_parser("status", help="show the task, and when the hook last fired")
     give_up = commands.add_parser("give-up", help="let the agent stop, as not done")
     give_up.add_argument("--reason", required=True, metavar="TEXT", help="what the user is told")
-    drop = commands.add_parser("drop", help="close the task")
+    drop = commands.add_parser("drop", help="close the task, or with none, leave the work of earlier turns as it is")
     drop.add_argument("--force", action="store_true", help=f"drop it {_FORCE}")
     for command in (status, give_up, drop):
         add_workspace_flag(command)
@@ -137,8 +137,11 @@ def _status(args: argparse.Namespace) -> list[str]:
 
 def _without_a_task(root: Path) -> list[str]:
     lines = [tasks.NO_TASK]
-    if turn := turns.latest(root):
-        lines.append(f"The turn for this prompt is guarded, and has not passed: {one_line(turn.goal)}")
+    if (turn := turns.latest(root)) and turn.is_open:
+        goal = one_line(turns.goal_of(turn.prompts))
+        lines.append(f"The turn for this prompt is guarded, and has not passed: {goal}")
+    for work in unfinished.read(root):
+        lines.append(f"The work for this prompt was let go as not done: {one_line(turns.goal_of(work.prompts))}")
     return lines + [f"{edit.finding.text} It waits for `autocode approve`." for edit in watched.waiting_edits(root)]
 
 
@@ -179,5 +182,9 @@ def _give_up(args: argparse.Namespace) -> list[str]:
 
 
 def _drop(args: argparse.Namespace) -> list[str]:
-    tasks.drop(worktrees.task_home(_root(args)), args.force)
-    return ["The task is closed."]
+    home = worktrees.task_home(_root(args))
+    if storage.has_task(home):
+        tasks.drop(home, args.force)
+        return ["The task is closed."]
+    tasks.drop_unfinished_work(home, args.force)
+    return ["The work that was not done is left as it is. Later turns no longer answer for it."]

@@ -115,7 +115,7 @@ class Execution:
             return False
         plan, settings = self._job.plan, self._job.settings
         probes = [condition.probe.script for condition in plan.conditions if condition.probe]
-        commands = [*plan.commands, *probes, *self._change.suites, settings.setup_command or ""]
+        commands = [*plan.commands, *probes, *self._change.possible_suites, settings.setup_command or ""]
         cache = None if settings.no_cache else result_cache(self._state)
         if may_use_daemon(self._store, self._change, commands, self._activated, cache):
             return False

@@ -86,6 +86,10 @@ class Controls(Mapping[Control, tuple[str, ...]]):
         named |= {*filter(_READ_BY_DRIVERS.fullmatch, self._withheld), *self._replaced}
         return {name: stand_in(self._withheld[name]) for name in sorted(named)}
 
+    def files_naming_variables(self) -> set[str]:
+        names = self.stand_ins.keys() - self._replaced
+        return {path for paths in self._store.mentions(self._tree, names).values() for path in paths}
+
     @cached_property
     def _ignored(self) -> dict[str, list[str]]:
         """The files of each ignored path that a checkout lacks: the smallest paths, as many as fit the limits."""

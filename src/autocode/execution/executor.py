@@ -99,7 +99,7 @@ class Executor:
         """
         run = await self._in_a_slot(spec, limit, priority)
         has_failed = isinstance(run.ending, Exited) and run.ending.code != 0
-        if not (run.crowded and has_failed and not run.report.tests):
+        if spec.static or not (run.crowded and has_failed and not run.report.tests):
             return run
         is_known_to_run_tests = any(earlier.command == spec.command and earlier.report.tests for earlier in self.runs)
         if not is_known_to_run_tests:

@@ -17,6 +17,9 @@ from autocode.process.capture import decode_output
 from autocode.process.concurrency import offload
 from autocode.process.spawn import Limit
 from autocode.runners import reporting
+from autocode.runners.diagnostics import read_static_report
+from autocode.runners.ecosystem import EndedCommand
+from autocode.source.breaking import broken, with_broken_tests
 
 _TAIL = 600  # characters of output that a run carries for messages
 
@@ -57,7 +60,12 @@ class Launcher:
 
     def _tree(self, spec: RunSpec) -> str:
         candidate = self.change.trees.candidate
-        return self.store.edited(spec.tree, {path: self.store.entries(candidate).get(path) for path in spec.restored})
+        entries = {path: self.store.entries(candidate).get(path) for path in spec.restored}
+        for path in spec.broken:
+            file = self.change.files[path]
+            if content := (with_broken_tests if file.role == "test" else broken)(file.edit):
+                entries[path] = self.store.add(content, self.store.entries(candidate)[path].mode)
+        return self.store.edited(spec.tree, entries)
 
     def _variables(self, spec: RunSpec) -> dict[str, str]:
         variables = dict(self.controls.stand_ins) if "variables" in spec.controls else {}
@@ -71,7 +79,12 @@ class Launcher:
         log, output = self.logs.keep_log(spec.side, finished.output), decode_output(finished.output)
         has_succeeded = finished.ending == Exited(0)
         report = TestReport()
-        if not isinstance(finished.ending, NotStarted):
+        if spec.static:
+            ended = EndedCommand(
+                finished.paths, Tree(self.store, tree), (), output, has_succeeded, finished.is_truncated
+            )
+            report = read_static_report(spec.command, ended)
+        elif not isinstance(finished.ending, NotStarted):
             report = reporting.read_report(
                 finished.paths, output, Tree(self.store, tree), has_succeeded, finished.is_truncated
             )

@@ -128,6 +128,8 @@ class RunCache:
         with self._lock:
             self._shared_digest = self._shared_digest or digest(self._shared_inputs())
         fields = {key: sorted(value) if isinstance(value, frozenset) else value for key, value in vars(spec).items()}
+        fields["only_test"] = repr(spec.only_test)
+        fields["taken_from"] = self._candidates[0] if spec.restored else ""
         del fields["side"]  # it is only a label
         is_lasting = self._is_lasting(spec)
         name = digest([self._shared_digest, self._tree_inputs(spec.tree), fields, is_lasting])
@@ -140,6 +142,8 @@ def _texts(run: Run) -> Iterator[str]:
     """Every text in a run that came from the command."""
     report = run.report
     yield from (run.output_tail, *report.tampering, *report.shadows, *report.coverage)
+    for diagnostic in report.diagnostics:
+        yield from (diagnostic.path, diagnostic.message)
     failures = list(report.failures)
     for test in (*report.tests.values(), *report.unfinished):
         yield from (test.id, *test.name.path, *test.name.row, test.file, test.vacuous)

@@ -1,6 +1,7 @@
 """Runs one script in a pristine checkout, confined, and with our reporters set up."""
 
 import itertools
+import json
 import shlex
 import signal
 from collections.abc import AsyncIterator, Mapping
@@ -143,6 +144,10 @@ class Shell:
             env["AUTOCODE_WORKSPACE"] = str(self._root)
         if spec.only is not None:
             env["AUTOCODE_ONLY"] = reporting.write_list(folder / "only.list", spec.only)
+        if spec.only_test and spec.only_test.path:
+            env["AUTOCODE_ONLY_TEST"] = json.dumps(spec.only_test.path)
+        if spec.keep_going:
+            env["AUTOCODE_KEEP_GOING"] = "1"
 
         paths = ReporterPaths(self._reporters, folder / "channel", checkout.root, added_tests=spec.added_tests)
         text = reporting.wrapped(restored_for_macos(env) + rewriter.text(spec.command), paths)

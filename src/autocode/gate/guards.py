@@ -1,12 +1,13 @@
 """A guard is what an agent's work is held to: a pinned base, conditions and settings. A task or a turn gives one."""
 
+import contextlib
 import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from autocode.findings import SETTINGS_EDITED
-from autocode.gate import approvals, storage, turns, watched, working_tree, worktrees
+from autocode.gate import approvals, storage, turns, unfinished, watched, working_tree, worktrees
 from autocode.gate.decision import GateState
 from autocode.gate.turns import Turn
 from autocode.gate.watched import NOTHING, SettingsEdit, Watched
@@ -41,6 +42,7 @@ class Guard(NamedTuple):
     spec: str = ""  # a task's file of --spec
     spec_criteria: str = ""  # the digest of the criteria in that file
     base_tree: str = ""  # a turn's, since a turn may end with nothing changed
+    earlier_turns: tuple[str, ...] = ()  # those whose unfinished work was taken out of a turn's base
 
 
 class _StoredGuard(NamedTuple):
@@ -56,11 +58,12 @@ class _StoredGuard(NamedTuple):
     spec: str = ""
     spec_criteria: str = ""
     base_tree: str = ""
+    earlier_turns: tuple[str, ...] = ()
     objects: tuple[Path, ...] = ()
     verdict_file: Path | None = None  # for `turns`, which need not load the job to find it
 
 
-_ONLY_FOR_A_TURN = ("base_tree", "objects", "verdict_file")
+_ONLY_FOR_A_TURN = ("base_tree", "earlier_turns", "objects", "verdict_file")
 
 
 # Finding the guard
@@ -124,7 +127,10 @@ def _stored_for(root: Path, turn: Turn) -> Guard | None:
 
 
 def _made_for(root: Path, turn: Turn) -> Guard:
-    """A turn is verified as by `--auto`, against the tree and with the settings that were noted at its prompt."""
+    """A turn is verified as by `--auto`, against the tree and with the settings that were noted at its prompt.
+
+    Work that was let go as not done is no part of that base, and its prompts are part of the goal.
+    """
     from autocode.inputs import project_settings  # slow to load, and needed once in a turn
     from autocode.inputs.builtin import OWN_TESTS, auto_plan, with_prc
 
@@ -133,21 +139,36 @@ def _made_for(root: Path, turn: Turn) -> Guard:
     folder = storage.turn_folder(root, turn.session)
     turns.forget_guard(folder)
     store = Store(locate(root), folder / "base")
-    base = working_tree.commit(store, turn.baseline, folder / "copies")
-    tree = store.resolve(f"{base}^{{tree}}")
+    at_prompt = working_tree.write_tree(store, turn.baseline, folder / "copies")
+    tree, earlier = unfinished.take_out(store, at_prompt)
+    base = working_tree.commit(store, tree, turn.baseline.head)
+    goal = turns.goal_of([*(prompt for work in earlier for prompt in work.prompts), *turn.prompts])
 
     if turn.held_settings is None:
-        defaults = project_settings.project_defaults(Tree(store, tree).read, "as it was at the prompt")
+        defaults = project_settings.project_defaults(Tree(store, at_prompt).read, "as it was at the prompt")
     else:
         defaults = project_settings.read_settings(turn.held_settings, "The project's settings before the agent's edit")
     chosen = project_settings.merged(defaults, {})
-    plan = auto_plan(workspace_mask(root).text(turn.goal), judged=chosen.engine not in (None, "none"))
+    plan = auto_plan(workspace_mask(root).text(goal), judged=chosen.engine not in (None, "none"))
     if chosen.prc:
         plan = with_prc(plan)
     if chosen.engine is None or plan.conditions == (OWN_TESTS,):  # no reviewer was named, or it has nothing to judge
         chosen = replace(chosen, engine="none", challenge=False)
     job = Job(root, base, plan, chosen, objects=(store.objects,))
-    return Guard("turn", turn.id, verdict_file.now(), root, job, turn.watched, base_tree=tree)
+    guard = Guard("turn", turn.id, verdict_file.now(), root, job, turn.watched)
+    return guard._replace(base_tree=tree, earlier_turns=tuple(work.turn for work in earlier))
+
+
+def let_go(root: Path, turn: Turn, guard: Guard | None) -> None:
+    """Keeps a turn's work as not done. If the tree cannot be read, the agent must still be able to stop."""
+    if turn.baseline is None:
+        return
+    prompts = tuple(map(workspace_mask(root).text, turn.prompts))
+    with contextlib.suppress(Refused, Trouble), temporary_store(locate(root)) as store:
+        at_prompt = working_tree.write_tree(store, turn.baseline, storage.turn_folder(root, turn.session) / "copies")
+        unfinished.keep(store, turn.id, prompts, store.changes(at_prompt, snapshot.working_tree(store)))
+    if guard:
+        unfinished.note_base(root, (*guard.earlier_turns, turn.id), guard.job.base)
 
 
 # Its file

@@ -44,6 +44,12 @@ _ASK_THE_USER = (
 )
 _ASK_FOR_APPROVAL = "Only the user can settle this, with `autocode approve`. Tell them so, then stop again."
 
+_WITH_EARLIER_WORK = (
+    "The change includes an earlier turn's work, which was let go as not done. Finish or undo that too."
+)
+_STAYS_NOT_DONE = (
+    "Later changes are verified together with this one. To leave it as it is, run `autocode task drop --force`."
+)
 _NO_SANDBOX = "Commands ran without a sandbox, since none works here; `autocode doctor` says why."
 _WHY_NOT_DONE: dict[Outcome, str] = {
     "waiting": "It waits for you.",
@@ -106,6 +112,8 @@ def for_agent(guard: Guard | None, state: GateState, must_tell: bool = False) ->
     lines = [f"autocode: the {subject} is not verified, so you cannot stop yet{goal}"]
     if must_tell:
         lines.append(_LAST_BLOCK)
+    if guard and guard.earlier_turns:
+        lines.append(_WITH_EARLIER_WORK)
     if guard and state.verdict:
         lines += _what_is_unmet(guard.job, state, state.verdict)
     else:
@@ -225,6 +233,8 @@ def for_user(outcome: Outcome, guard: Guard | None, state: GateState) -> str:
     if state.edits or needs_approval:
         root = str(guard.job.root) if guard else ""
         lines.append(f"To decide, run `autocode approve` at a terminal in {one_line(root)}.")
+    elif guard and guard.kind == "turn" and not state.is_unchanged:
+        lines.append(_STAYS_NOT_DONE)
     return "\n".join(lines)
 
 
@@ -238,14 +248,12 @@ def title(guard: Guard | None) -> str:
 
 def _verified(guard: Guard, verdict: VerdictSummary) -> str:
     job = guard.job
-    review = "with no review" if job.settings.engine == "none" else f"reviewed by the {job.settings.engine} engine"
-    base = "the tree as it was at your prompt" if guard.kind == "turn" else f"base {job.base[:12]}"
-    if job.plan.auto:
-        how = f"The tests hold against {base}, {review}. `autocode show` says whether any of them shows new behaviour."
-    else:
+    sentences = [f"autocode: {title(guard)} is verified."]
+    sentences.append(one_line(verdict.headline, 1000) or "`autocode show` says what was shown.")
+    if not job.plan.auto:
         names = one_line(", ".join(condition.id for condition in job.plan.conditions))
-        how = f"{count(verdict.conditions, 'condition')} met ({names}) against {base}, {review}."
-    return f"autocode: {title(guard)} is verified. {how}"
+        sentences.append(f"{count(verdict.conditions, 'condition')} met ({names}) against base {job.base[:12]}.")
+    return " ".join(sentences)
 
 
 def _what_is_left(state: GateState) -> list[str]:

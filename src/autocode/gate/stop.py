@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from autocode.gate import approvals, guards, messages, storage, turns, watched
+from autocode.gate import approvals, guards, messages, storage, turns, unfinished, watched
 from autocode.gate.decision import Counts, GateState, Outcome, decide, needs_verifying
 from autocode.gate.event import SECONDS_TO_REMEMBER, Answer, Deadline, DeadlinePassed, Event, within
 from autocode.gate.guards import DamagedTask, Guard
@@ -149,7 +149,7 @@ def _settle(stop: Stop, guard: Guard | None, state: GateState, ledger: Ledger) -
     ledger.fired_at, ledger.outcome = verdict_file.now(), outcome or "unchanged"
 
     if event.is_final:
-        _record(stop, outcome)
+        _record(stop, guard, outcome)
     notices = []
     if event.is_final and outcome != "blocked":
         notices = ledger.take_notices()
@@ -158,8 +158,12 @@ def _settle(stop: Stop, guard: Guard | None, state: GateState, ledger: Ledger) -
     return _worded(stop, guard, state, outcome, counts, notices) if outcome else Answer.allowing(event, notices)
 
 
-def _record(stop: Stop, outcome: Outcome | None) -> None:
+def _record(stop: Stop, guard: Guard | None, outcome: Outcome | None) -> None:
     if stop.changed:
+        if guard and outcome in ("verified", None):  # any earlier work is fixed or undone
+            unfinished.forget(stop.home, (*guard.earlier_turns, guard.id))
+        elif outcome != "blocked":
+            guards.let_go(stop.home, stop.changed.turn, guard)
         turns.record_stop(stop.changed, outcome or "")
         return
     if outcome != "blocked":

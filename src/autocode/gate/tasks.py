@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from autocode.gate import guards, messages, storage, turns, watched
+from autocode.gate import guards, messages, storage, turns, unfinished, watched
 from autocode.gate.guards import DamagedTask, Guard
 from autocode.gate.ledger import Ledger, edited_ledger, write_ledger
 from autocode.gate.watched import Watched
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import Job
+from autocode.model.text import one_line
 from autocode.record.secrets import workspace_mask
 from autocode.record.verdict_file import now
 
@@ -40,11 +41,19 @@ def start(job: Job, force: bool, inputs: list[Path], spec: Path | None) -> Guard
 
 
 def drop(home: Path, force: bool) -> None:
-    if not storage.has_task(home):
-        raise Refused(NO_TASK)
     with edited_ledger(home) as ledger:
         _account_for(home, ledger, force, "drop")
         guards.close_task(home)
+
+
+def drop_unfinished_work(root: Path, force: bool) -> None:
+    """From then on, what earlier turns left as not done is part of the base, like the user's own edits."""
+    if not (works := unfinished.read(root)):
+        raise Refused(NO_TASK)
+    goal = turns.goal_of([prompt for work in works for prompt in work.prompts])
+    with edited_ledger(root) as ledger:
+        _demand_force(root, ledger, force, "drop", f'the change for "{one_line(workspace_mask(root).text(goal), 80)}"')
+        unfinished.forget(root, [work.turn for work in works])
 
 
 def give_up(root: Path, reason: str) -> None:
@@ -85,7 +94,10 @@ def _account_for(home: Path, ledger: Ledger, force: bool, verb: Literal["drop", 
     task = _intact_task(home)
     if task and _is_finished(task):
         return
-    title = messages.title(messages.masked_guard(task, workspace_mask(home)))
+    _demand_force(home, ledger, force, verb, messages.title(messages.masked_guard(task, workspace_mask(home))))
+
+
+def _demand_force(home: Path, ledger: Ledger, force: bool, verb: Literal["drop", "replace"], title: str) -> None:
     if not force:
         raise Refused(f"Cannot {verb} {title}: it is unfinished.", f"A person can {verb} it with --force.")
     ledger.notices.append(_FORCED[verb].format(title=title))

@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,15 +50,19 @@ class Turn(NamedTuple):
     def is_unfinished(self) -> bool:
         return self.baseline is not None and (self.is_open or self.outcome not in ("verified", ""))
 
-    @property
-    def goal(self) -> str:
-        return "\n\n".join(filter(None, self.prompts)) or "The change made in this turn"
-
 
 class StoppedTurn(NamedTuple):
     root: Path
     turn: Turn
     fingerprint: str  # of the tree at the stop; "" when it could not be read
+
+
+def goal_of(prompts: Sequence[str]) -> str:
+    return "\n\n".join(filter(None, _first_and_latest(prompts))) or "The change made in this turn"
+
+
+def _first_and_latest(prompts: Sequence[str]) -> tuple[str, ...]:
+    return (*prompts[:1], *prompts[1:][-(_MOST_PROMPTS - 1) :])
 
 
 # At a prompt
@@ -77,11 +82,11 @@ def note_prompt(event: Event, root: Path, places: Places) -> bool:
         if interrupted and interrupted.baseline:
             is_new = not _is_repeated(interrupted, event.prompt, prompt)
             turn = _continued(interrupted, prompt) if is_new else interrupted
-        elif last and _was_refused(root, last):
-            # Refused work must not become the next base. With no digest, the stop is examined even if nothing changes.
-            turn = _with_the_settings(root, _continued(last, prompt))._replace(watched_digest="")
         else:
+            was_refused = last is not None and _was_refused(root, last)
             turn = _with_the_settings(root, _begin(root, event.session, prompt))
+            if was_refused:  # with no digest, the stop is examined even if nothing changes
+                turn = turn._replace(watched_digest="")
         _write(root, turn)
     for other in places.with_a_turn(event.session):
         left_behind = read(other, event.session)
@@ -98,9 +103,8 @@ def _is_repeated(turn: Turn, as_sent: str, as_stored: str) -> bool:
 
 def _continued(turn: Turn, prompt: str) -> Turn:
     """The base stays, and the goal keeps the first prompt and the latest ones."""
-    first, *later = (*turn.prompts, prompt)
-    latest_prompts = later[-(_MOST_PROMPTS - 1) :]
-    return turn._replace(id=os.urandom(8).hex(), prompts=(first, *latest_prompts), outcome="", ended_on=None)
+    prompts = _first_and_latest((*turn.prompts, prompt))
+    return turn._replace(id=os.urandom(8).hex(), prompts=prompts, outcome="", ended_on=None)
 
 
 def _was_refused(root: Path, turn: Turn) -> bool:

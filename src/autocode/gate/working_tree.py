@@ -84,8 +84,8 @@ def keep_copies(root: Path, baseline: Baseline, copies: Path) -> None:
         os.replace(copies / "partial", copies / name)
 
 
-def commit(store: Store, baseline: Baseline, copies: Path) -> str:
-    """Makes a commit of the baseline. Git reads the copies through the user's filters, as it reads the candidate."""
+def write_tree(store: Store, baseline: Baseline, copies: Path) -> str:
+    """Makes a tree of the baseline. Git reads the copies through the user's filters, as it reads the candidate."""
     index = store.new_index(snapshot.commit_tree(store, baseline.head) if baseline.head else None)
     files, work_tree = _edited_files(baseline), store.folder / "files"
     without_a_copy = {path: entry for path, entry in baseline.edits.items() if path not in files}
@@ -97,10 +97,10 @@ def commit(store: Store, baseline: Baseline, copies: Path) -> str:
     paths = joined(list(files))
     store.git("update-index", "-z", "--add", "--replace", "--stdin", index=index, work_tree=work_tree, stdin=paths)
     shutil.rmtree(work_tree)
-    return _packed_commit(store, store.write_tree(index), baseline.head)
+    return store.write_tree(index)
 
 
-def _packed_commit(store: Store, tree: str, head: str) -> str:
+def commit(store: Store, tree: str, head: str) -> str:
     """Our store gets its own copy of all that HEAD lacks, since `git gc` may take what the user had only staged."""
     if head:
         commit_id = store.commit(tree, head)

@@ -40,14 +40,22 @@ def auto_plan(goal: str | None, judged: bool, proof_kind: ProofKind | None = Non
 
 
 def with_written(auto: Plan, written: Plan) -> Plan:
-    """Both plans as one. Written criteria may outlive their change, so their overall proof kind is not demanded."""
+    """Both plans as one. The written proof kind is demanded, unless a flag has named another.
+
+    `preserve` asks for less than `--auto`, which also wants a test to reach the change, so it demands nothing.
+    """
     taken = {condition.id for condition in auto.conditions}
     for condition in written.conditions:
         if condition.id in taken:
             raise Refused(f"--auto has a condition of its own called {condition.id}. Give your criterion another id.")
     notes = [_AUTHORS_TESTS_TOO if note == _AUTHORS_TESTS else note for note in auto.notes]
+    source = written if auto.any_proof else auto
+    any_proof = source.any_proof or source.proof_kind == "preserve"
     return replace(
         auto,
+        proof_kind="feature" if any_proof else source.proof_kind,
+        any_proof=any_proof,
+        before_spec=written.before_spec,
         goal=written.goal if auto.goal == _NO_GOAL else auto.goal,
         conditions=(*auto.conditions, *written.conditions),
         changed_tests=(*auto.changed_tests, *written.changed_tests),

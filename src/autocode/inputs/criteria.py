@@ -53,12 +53,17 @@ class Criteria(Strict):
     )
 
 
-def read_criteria(text: str, name: str, search_path: str | None = None) -> Plan:
-    """`name` is for messages, and `search_path` is the PATH that checks get."""
+def read_criteria(text: str, name: str, search_path: str | None = None, only_stated_kind: bool = False) -> Plan:
+    """`name` is for messages, and `search_path` is the PATH that checks get.
+
+    With `only_stated_kind`, a file that states no proof kind demands none.
+    """
     criteria = documents.validate(Criteria, documents.parse(text, name), name, "acceptance_criteria")
     documents.refuse_duplicates((row.id for row in criteria.acceptance_criteria), name)
     conditions = tuple(_condition(row, name, search_path) for row in criteria.acceptance_criteria)
-    return Plan(criteria.intended_outcome, conditions, criteria.proof_kind, tuple(criteria.changed_tests))
+    any_proof = only_stated_kind and "proof_kind" not in criteria.model_fields_set
+    changed_tests = tuple(criteria.changed_tests)
+    return Plan(criteria.intended_outcome, conditions, criteria.proof_kind, changed_tests, any_proof=any_proof)
 
 
 def _condition(row: Criterion, name: str, search_path: str | None) -> Condition:

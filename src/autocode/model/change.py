@@ -4,7 +4,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from autocode.model.assessment import Finding
+from autocode.model.static import StaticPlan
+
+# The endings of tests that are programs of their own, which a command runs with no reporter of ours to name them.
+_INTERPRETED_SCRIPTS = (".sh", ".bash", ".bats", ".t")
+SCRIPTS = (*_INTERPRETED_SCRIPTS, ".c", ".cc", ".cpp")
+
 Role = Literal["product", "test", "both"]
+
+# What an edit can do to the program, and so what tests must show about it.
+Effect = Literal[
+    "none",  # the same program: prose, comments, formatting, types alone, or the removal of what nothing refers to
+    "unseen",  # no test can be expected to see it: styles, images, settings, data, or a match of --untested
+    "data",  # the same, but code names the file, so a test may depend on it
+    "code",  # source in any language, shell, SQL, a template or a build file
+]
 
 
 class Trees(NamedTuple):
@@ -31,11 +46,17 @@ class Edit:
 class ChangedFile:
     edit: Edit
     role: Role  # "both": its test parts have changed, and cross between the trees
+    effect: Effect = "code"  # of its product part, in a file that is both sides
     is_added: bool = False
     is_deleted: bool = False
     holds_tests: bool = False  # as opposed to helpers, data or settings
     is_script: bool = False  # it is run as a program, or says which programs run
     is_test_only: bool = False  # product code by its name, but only tests import it
+
+    @property
+    def matters(self) -> bool:
+        """Whether the edit can change what the program or its tests do."""
+        return self.effect != "none" or self.role == "both"
 
 
 class NamedTest(NamedTuple):
@@ -43,6 +64,18 @@ class NamedTest(NamedTuple):
 
     path: str
     name: str  # "" for every test in the file
+
+
+class Package(NamedTuple):
+    """A part of the project in one ecosystem, whose tests must run."""
+
+    folder: str  # "" for the root
+    runners: tuple[str, ...]
+    suffixes: tuple[str, ...]  # of its test files
+    suites: tuple[str, ...]  # for when the project's suite leaves it out; none where the user has named the suite
+
+    def holds(self, path: str) -> bool:
+        return not self.folder or path.startswith(f"{self.folder}/")
 
 
 @dataclass(frozen=True)
@@ -55,15 +88,32 @@ class ChangeSet:
     old_test_files: tuple[str, ...] = ()  # the base's files that hold tests of a known runner
     held: frozenset[str] = frozenset()  # held-out paths
     suites: tuple[str, ...] = ()
-    linters: tuple[str, ...] = ()
+    packages: tuple[Package, ...] = ()
+    changed_test_files: tuple[str, ...] = ()  # those with tests that the change adds or edits, which must run
+    static: StaticPlan = field(default_factory=StaticPlan)
+    broken_imports: tuple[Finding, ...] = ()  # of modules and names that the change removes
     declared: str = ""  # the text of the base's dependency lists
     programs: frozenset[str] = frozenset()  # named after added files, or defined in changed scripts and Makefiles
     uninstalled: tuple[str, ...] = ()  # changed manifests and lock files, when there is no install command
     named_tests: Mapping[str, tuple[NamedTest, ...]] = field(default_factory=dict)  # by condition
 
     @property
+    def possible_suites(self) -> list[str]:
+        return [*self.suites, *(suite for package in self.packages for suite in package.suites)]
+
+    @property
+    def has_test_scripts(self) -> bool:
+        """Apart from one that is the suite itself."""
+        suites = {suite.removeprefix("./") for suite in self.suites}
+        return any(path.endswith(_INTERPRETED_SCRIPTS) for path in self.test_side - suites)
+
+    @property
     def product_edits(self) -> list[Edit]:
         return [file.edit for file in self.files.values() if file.role != "test"]
+
+    def edits_with(self, *effects: Effect) -> list[Edit]:
+        """The edits to the product that have one of these effects."""
+        return [edit for edit in self.product_edits if self.files[edit.path].effect in effects]
 
     @property
     def test_files(self) -> dict[str, ChangedFile]:

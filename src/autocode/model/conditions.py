@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 ProofKind = Literal["bugfix", "feature", "preserve", "removal"]
+ShownKind = Literal[ProofKind, "untested", "none"]  # the last two only under --auto
 ProbeTool = Literal["shell", "playwright", "browser"]
 Builtin = Literal["no-stubs", "no-regressions", "types-lint", "own-tests"]
 
@@ -46,6 +47,7 @@ class Plan:
     auto: bool = False  # the conditions come from the change itself
     any_proof: bool = False  # no kind is demanded: the strongest that holds is reported
     notes: tuple[str, ...] = ()  # about where the conditions came from
+    before_spec: str = ""  # the last commit that is older than the spec; its tests name the ids of other specs
 
     @property
     def commands(self) -> list[str]:

@@ -32,6 +32,7 @@ class Analysis:
 class Observations:
     runs: dict[tuple[str, RunSpec], Run] = field(default_factory=dict)  # with the condition whose time they took
     controls: Mapping[Control, tuple[str, ...]] = field(default_factory=dict)  # those that apply, and to what
+    variable_readers: frozenset[str] = frozenset()  # the test-side files that name a withheld variable
     has_reviewer: bool = False
     reviews: dict[str, Assessment] = field(default_factory=dict)  # PROOF: the review of the changed tests
     reviewer_trials: dict[str, ReviewerTrials] = field(default_factory=dict)

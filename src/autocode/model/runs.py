@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from autocode.model.static import Diagnostic
+
 Side = Literal["candidate", "flip", "base", "replay", "mutant", "added"]
 
 # A control run takes away one way in which our checkout differs from the user's own.
@@ -28,6 +30,7 @@ Cause = Literal[
     "access",  # the system refused a file, and our confinement may be why
 ]
 CONFINEMENT: frozenset[Cause] = frozenset({"sandbox", "access"})
+COVERAGE_THRESHOLD = "coverage-threshold"  # the `kind` of a run's failure to cover as much as the project demands
 ENVIRONMENT: frozenset[Cause] = frozenset({"dependency", "program", "port", *CONFINEMENT})
 
 
@@ -104,6 +107,7 @@ class TestReport:
     leaks: tuple[str, ...] = ()  # project code that was loaded from outside the checkout
     ran_product: bool | None = None  # for Python outside any runner
     coverage: dict[str, LineCoverage] = field(default_factory=dict)  # of the changed files that could be measured
+    diagnostics: tuple[Diagnostic, ...] = ()  # of a static check
 
     def having(self, *outcomes: Outcome) -> list[TestResult]:
         return [test for test in self.tests.values() if test.outcome in outcomes]
@@ -125,6 +129,10 @@ class RunSpec:
     tree: str
     side: Side = field(compare=False)  # only a label, since two sides can be the same tree
     only: frozenset[str] | None = None  # the test files to run, where the runner can be narrowed
+    only_test: TestName | None = None  # the one test to run in the one file of `only`, where the runner can pick it
+    keep_going: bool = False  # every runner exits 0 although tests fail, so that what follows it runs too
+    static: bool = False  # a static check, whose output is read for diagnostics
+    broken: frozenset[str] = frozenset()  # changed files whose changed code is broken on purpose
     restored: frozenset[str] = frozenset()  # paths that are taken from the candidate instead
     attempt: int = 0  # tells a deliberate repeat from the first run
     exclusive: bool = False  # nothing runs beside it

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
 
 from autocode.model.assessment import Assessment, ChangedTest, Verdict
-from autocode.model.conditions import Plan, ProofKind
+from autocode.model.conditions import Plan, ShownKind
 from autocode.model.job import CandidateRef, Pins
 from autocode.model.reviews import Attempt
 from autocode.model.runs import Exited, LineCoverage, Outcome, Run, RunSpec, Side, Signalled
@@ -37,7 +36,7 @@ class ConditionReport:
 @dataclass(frozen=True)
 class ProofReport:
     assessment: Assessment
-    kind: ProofKind | Literal["none"] = "none"  # what was shown, or else what was sought
+    kind: ShownKind = "none"  # what was shown, or else what was sought
     headline: str = ""  # the same in plain words, once it has been shown
     suites: tuple[str, ...] = ()
     fail_to_pass: tuple[str, ...] = ()
@@ -48,6 +47,8 @@ class ProofReport:
     already_broken: tuple[str, ...] = ()
     followed: tuple[str, ...] = ()  # tests that only follow the change's own move or rename
     changed_tests: tuple[ChangedTest, ...] = ()  # those of `changed` and `waived`, with their diffs
+    unreached: tuple[str, ...] = ()  # the places of changed code that no test reached
+    stubs: tuple[str, ...] = ()  # the places of added stubs and TODOs
 
 
 @dataclass(frozen=True)

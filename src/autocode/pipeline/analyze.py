@@ -1,20 +1,23 @@
-"""Carries out the trials that `--adversarial` and `--challenge` ask for, on the conditions that are met so far."""
+"""Searches the change for signs of gaming, and carries out the trials that `--adversarial` and `--challenge` ask for.
+
+Most verifications ask for no trial, so the modules of each are loaded only when it is made.
+"""
 
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from autocode.adversarial.trials import BudgetSpent, try_change
 from autocode.git.store import Store
 from autocode.model.change import ChangeSet
 from autocode.model.job import Job
-from autocode.model.observations import Observations
+from autocode.model.observations import PROOF, Analysis, Observations
 from autocode.model.runs import Run, RunSpec
 from autocode.pipeline.runner import Runner
-from autocode.process.concurrency import gather
+from autocode.process.concurrency import gather, offload
 from autocode.proof.checks import Checked
 from autocode.proof.conditions import Trial, absent_trials
 from autocode.proof.runs import Untrusted
+from autocode.source import language_of
 
 if TYPE_CHECKING:  # the reviewer's modules are loaded only when there is a review
     from autocode.pipeline.review import Reviews
@@ -42,13 +45,31 @@ async def analyze(
         observed.challenges[checked.condition.id] = analysis
 
     if job.settings.adversarial:
+        from autocode.adversarial.trials import try_change
+
         observed.analyses = await try_change(change, met, store, partial(_require_in_time, runner))
+    else:
+        observed.analyses = await offload(_signs_of_gaming, change, met, store)
     if reviews:
         await gather(partial(challenge_condition, reviews, checked) for checked in lacking("by challenge"))
         await gather(partial(reviews.try_to_fool, checked, runner.budget) for checked in lacking("of the reviewer"))
 
 
+def _signs_of_gaming(change: ChangeSet, met: Sequence[Checked], store: Store) -> dict[str, Analysis]:
+    """As under `--adversarial`, they count against every condition that flips, or against the proof if none does."""
+    paths = [edit.path for edit in change.product_edits if edit.after and language_of(edit.path)]
+    if all(change.files[path].effect == "none" for path in paths):
+        return {PROOF: Analysis()}
+    from autocode.adversarial.search import search_change
+
+    searched = search_change(change, met, store)
+    names = [check.condition for check in searched.checks] or [PROOF]
+    return {PROOF: Analysis()} | dict.fromkeys(names, Analysis(searched.signs))
+
+
 async def _require_in_time(runner: Runner, condition: str, spec: RunSpec, seconds: float) -> Run:
+    from autocode.adversarial.trials import BudgetSpent
+
     try:
         run = await runner.require(condition, spec, seconds)
     except Untrusted:

@@ -8,6 +8,7 @@ from functools import partial
 import tomlkit
 
 from autocode.change.carried import carried_files
+from autocode.change.static_checks import static_commands
 from autocode.dependencies.find import DependencyDir, activated, find_dependency_dirs
 from autocode.dependencies.install import build_commands, install_commands
 from autocode.execution.controls import Controls
@@ -43,6 +44,7 @@ class ProjectInfo:
     install: str
     dependency_dirs: tuple[DependencyDir, ...]
     path: str  # the PATH that checks get
+    static: dict[str, bool]  # each static check's command, and whether its program is installed
 
 
 def detect(workspace: Workspace) -> ProjectInfo:
@@ -53,7 +55,8 @@ def detect(workspace: Workspace) -> ProjectInfo:
         dependency_dirs = find_dependency_dirs(workspace.root, tree.paths, env)
         path = activated(env, workspace.root, dependency_dirs)["PATH"]
         build, install = _chained(build_commands(tree)), _chained(install_commands(tree))
-        return ProjectInfo(detect_suites(tree, tree, (), path), build, install, dependency_dirs, path)
+        static = static_commands(tree, workspace.root, path)
+        return ProjectInfo(detect_suites(tree, tree, (), path), build, install, dependency_dirs, path, static)
 
 
 def _chained(commands: list[str]) -> str:

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from autocode.model.errors import Refused
 from autocode.model.job import CandidateKind, Job
 from autocode.model.settings import Settings
 from autocode.pipeline.request import Request
+from autocode.pipeline.spec_age import commit_before
 from autocode.process.environment import for_checks, refused_git_variables
 
 
@@ -47,6 +49,8 @@ def prepare(request: Request, task: Job | None = None, written: Plan | None = No
     with history(workspace) as past:
         written = task.plan if task else written or _written_plan(request, past, root)
         base = _base(request, root, past, task)
+        if written and request.spec:
+            written = _dated(written, request.spec, request, past, root, base.commit)
         defaults = _Defaults(asdict(task.settings)) if task else _project_defaults(request, root, past, base.commit)
     settings = project_settings.merged(defaults.values, _with_absolute_paths(request))
 
@@ -163,6 +167,17 @@ def _written_plan(request: Request, past: History, root: Path) -> Plan | None:
     else:
         plan = read_criteria(*_criteria_text(request, past), path_for_checks(root))
     return replace(plan, proof_kind=request.proof_kind or plan.proof_kind)
+
+
+def _dated(plan: Plan, spec: Path, request: Request, past: History, root: Path, base: str) -> Plan:
+    if not any(condition.named_by_tests for condition in plan.conditions):
+        return plan
+    from autocode.inputs.spec import read_spec, spec_files  # the Markdown parser is slow to load
+
+    first, *others = spec_files(spec, "--spec")
+    select = () if others else request.select  # it may pick nothing from the first of several files
+    read = partial(read_spec, name=str(first), select=select, search_path=path_for_checks(root))
+    return replace(plan, before_spec=commit_before(first, plan, read, root, past, base))
 
 
 def _criteria_text(request: Request, past: History) -> tuple[str, str]:

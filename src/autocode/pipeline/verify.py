@@ -120,7 +120,8 @@ async def _verify(
     cache = execution.run_cache(key, resumable=is_the_task) if key and not job.settings.no_cache else None
     jobs = job.settings.jobs or default_jobs()
     executor = Executor(execution.launcher.launch, jobs, cache, tracker, has_tests=bool(change.old_test_files))
-    observed = Observations(controls=execution.controls, has_reviewer=engine is not None)
+    readers = change.test_side & await offload(execution.controls.files_naming_variables)
+    observed = Observations(controls=execution.controls, variable_readers=readers, has_reviewer=engine is not None)
     diff = await offload(store.diff, change.trees.base, change.trees.candidate)
     reviews = None
     if engine:

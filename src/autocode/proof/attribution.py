@@ -17,6 +17,7 @@ from autocode.proof.wording import about, last_output, listed
 
 REPEATS = 3
 _PATIENCE = 60  # seconds: tests that were skipped, or failed at once, may now do real work
+_OUTCOMES = {"skipped": "skipped", "passed": "took another path"}
 _ENTRIES = {
     "ignored": findings.NEEDS_IGNORED_FILES,
     "variables": findings.NEEDS_WITHHELD_VARIABLES,
@@ -64,6 +65,20 @@ def attribute(
         findings=tuple(_our_doing(log, control, results, first.run) for control, results in by_control.items()),
         last_repeat=last_repeat,
     )
+
+
+def opted_out(log: RunLog, first: Results) -> list[Finding]:
+    """A test may pass only because it returns early without a withheld variable. With a stand-in, it really runs."""
+    readers = log.observed.variable_readers
+    passing = first.run.report.having("passed")
+    if all(path in log.change.old_test_files or first.in_file(path) for path in readers):
+        passing = [test for test in passing if test.file in readers]
+    if not passing:
+        return []
+    spec, controls = alone(first.run.spec, results=passing), frozenset[Control]({"variables"})
+    again = _repeated(log, replace(spec, controls=controls, exclusive=first.run.spec.exclusive), first, passing)
+    affected = _changed_only_by(log, spec, controls, first, [test for test in passing if failed(again[test.id])])
+    return [_our_doing(log, "variables", affected, first.run)] if affected else []
 
 
 def finished(log: RunLog, run: Run) -> Run:
@@ -190,7 +205,9 @@ def _our_doing(log: RunLog, control: Control, results: Sequence[Result], run: Ru
     return _ENTRIES[control](
         tests=listed(results),
         command=run.command,
-        outcome="skipped" if all(result.outcome == "skipped" for result in results) else "failed",
+        outcome=_OUTCOMES.get(results[0].outcome, "failed")
+        if len({result.outcome for result in results}) == 1
+        else "failed",
         names=join_truncated(names),
         first=names[0] if names else "",
     )

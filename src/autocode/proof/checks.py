@@ -12,11 +12,13 @@ from autocode.model.job import Job
 from autocode.model.observations import PROOF
 from autocode.model.runs import Run, RunSpec, TestResult
 from autocode.model.text import count, join_truncated, one_line
+from autocode.proof.accounting import further_suites
 from autocode.proof.attribution import attribute, finished
 from autocode.proof.causes import first_environment_fault, is_environmental
 from autocode.proof.flips import Flip, kinds_sought, strongest_flip
 from autocode.proof.results import ExitStatus, Result, Results, failed, passed
 from autocode.proof.runs import NoEvidence, RunLog, RunRequest, TestCommand
+from autocode.proof.static import assess_linters
 from autocode.proof.wording import about, listed, place_of, quoted, summary
 from autocode.source.tests import names_in
 
@@ -70,7 +72,7 @@ def check_condition(log: RunLog, job: Job, condition: Condition) -> Checked:
     command, kinds = check_command(job, log.change, condition), kinds_sought(job.plan, condition.proof_kind)
     try:
         if condition.builtin == "types-lint":
-            return checked.plus(_assess_linters(log, command))
+            return checked.plus(assess_linters(log))
         if named := log.change.named_tests.get(condition.id):
             checked = _by_named_tests(log.charged_to(PROOF), suite_commands(job, log.change), checked, named)
         if condition.command:
@@ -156,12 +158,6 @@ def _assess_probe(log: RunLog, probe: Probe, like: RunSpec) -> tuple[Run, Assess
     return run, Assessment(findings=(finding,), timed_out=run.timed_out)
 
 
-def _assess_linters(log: RunLog, like: TestCommand) -> Assessment:
-    specs = [replace(like, text=text, coverage=False).on("candidate") for text in log.change.linters]
-    log.require_all(*map(RunRequest, specs))
-    return sum((_assess_check(log, spec)[1] for spec in specs), Assessment())
-
-
 def is_named(result: Result, named: Sequence[NamedTest]) -> bool:
     """Whether it is one of the tests that name a criterion."""
     if isinstance(result, ExitStatus):
@@ -172,7 +168,9 @@ def is_named(result: Result, named: Sequence[NamedTest]) -> bool:
 def _by_named_tests(log: RunLog, suites: list[TestCommand], checked: Checked, named: Sequence[NamedTest]) -> Checked:
     """The tests that name the condition are its check, and the suite has run them."""
     paths = {test.path for test in named}
-    for run in log.require_all(*(RunRequest(suite.on("candidate"), priority=0) for suite in suites)):
+    runs = log.require_all(*(RunRequest(suite.on("candidate"), priority=0) for suite in suites))
+    further = further_suites(suites[0], log.change, runs) if suites else []
+    for run in runs + log.require_all(*(RunRequest(suite.on("candidate")) for suite in further)):
         results = Results(run)
         in_their_files = [test for path in paths for test in results.in_file(path)]
         own = [test for test in in_their_files if is_named(test, named) or test.id == test.file]

@@ -1,17 +1,19 @@
 """Compares one command on the base, the candidate and the replay: does what passed before still pass?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from autocode import findings
+from autocode.inputs import shell
 from autocode.model.assessment import Finding
 from autocode.model.change import ChangeSet
 from autocode.model.runs import CONFINEMENT, Run
 from autocode.model.text import join_truncated
-from autocode.proof.attribution import attribute, finished
+from autocode.proof.attribution import attribute, finished, opted_out
 from autocode.proof.causes import first_environment_fault, is_environmental
+from autocode.proof.old_failures import fails_as_before
 from autocode.proof.replay import Replayed, judge_replay
-from autocode.proof.results import ExitStatus, Result, Results, by_name, by_stem, failed, passed, same_message, same_way
+from autocode.proof.results import ExitStatus, Result, Results, by_name, by_stem, failed, is_only_the_runner, passed
 from autocode.proof.runs import NoEvidence, RunLog, RunRequest, TestCommand, Untrusted, alone, limit_from
 from autocode.proof.wording import about, listed, place_of
 
@@ -20,6 +22,7 @@ from autocode.proof.wording import about, listed, place_of
 class Compared:
     """Only this is evidence that nothing broke."""
 
+    command: TestCommand
     candidate: Run
     steady: Run  # the same, or its last repeat if a flaky test failed the first time
     runs: tuple[Run, ...]  # on the candidate, the base and any replay
@@ -43,9 +46,43 @@ Comparison = Compared | NotCompared
 def compare(log: RunLog, command: TestCommand, candidate: Run | None = None) -> Comparison:
     """A check comes with its run on the candidate. A suite's three runs start together."""
     try:
-        return _compare(log, _first_runs(log, command, candidate))
+        comparison = _compare(log, command, candidate)
+        if isinstance(comparison, Compared) and _failures_hide_something(log, comparison):
+            comparison = _compare(log, replace(command, keep_going=True), None)
+        return comparison
     except NoEvidence as problem:
         return NotCompared(problem.finding)
+
+
+def _failures_hide_something(log: RunLog, compared: Compared) -> bool:
+    """A failure that is excused still ends `a && b` early, and masks any other cause of a red exit status.
+
+    A run in which failed tests stop nothing shows whether there is more to compare.
+    """
+    if any(finding.level == "FAIL" for finding in compared.findings):
+        return False
+    command = replace(compared.command, keep_going=True)
+    red = [run for run in (compared.steady, *compared.runs[2:]) if run.report.failing and run.is_complete]
+    for run in (run for run in red if run.report.failures or not is_only_the_runner(run)):
+        whole = log.require(command.on(run.spec.side))
+        if not whole.is_complete or len(whole.report.tests) > len(run.report.tests):
+            return True
+        is_replay = run is not compared.steady
+        if whole.succeeded or (is_replay and not _keeps_going(whole)):
+            continue
+        if is_replay or _has_steps_behind(whole) or not _is_red_on_the_base(log, command, whole):
+            return True
+    return False
+
+
+def _is_red_on_the_base(log: RunLog, command: TestCommand, now: Run) -> bool:
+    base = log.require(alone(command.on("base")))
+    return _is_whole(base, now) and not base.succeeded
+
+
+def _keeps_going(run: Run) -> bool:
+    """A runner whose results we only read may know nothing of our wishes, and a build error stops any runner."""
+    return {"TAP", "junit", "ctest"}.isdisjoint(run.report.runners) and not run.report.having("broken")
 
 
 def _first_runs(log: RunLog, command: TestCommand, candidate: Run | None) -> list[Run]:
@@ -58,7 +95,8 @@ def _first_runs(log: RunLog, command: TestCommand, candidate: Run | None) -> lis
     return log.require_all(RunRequest(command.on("candidate"), priority=0), *requests)
 
 
-def _compare(log: RunLog, runs: list[Run]) -> Comparison:
+def _compare(log: RunLog, command: TestCommand, first: Run | None) -> Comparison:
+    runs = _first_runs(log, command, first)
     candidate, base = finished(log, runs[0]), runs[1]
     if not candidate.is_complete:
         entry = findings.SUITE_STOPS_EARLY if base.is_complete else findings.SUITE_NEVER_FINISHES
@@ -72,7 +110,7 @@ def _compare(log: RunLog, runs: list[Run]) -> Comparison:
     history = _history(log, Results(base), attribution.persistent, now, replay, limit)
     if not history.is_complete and not replay.run.is_complete:
         return NotCompared(findings.OLD_TESTS_NEVER_FINISH(command=candidate.command))
-    failures = _sort_failures(history, attribution.persistent, now)
+    failures = _sort_failures(log, history, attribution.persistent, now)
     steady = Results(attribution.last_repeat) if attribution.flaky and attribution.last_repeat else now
 
     confined = _confined(candidate, attribution.persistent)
@@ -84,11 +122,14 @@ def _compare(log: RunLog, runs: list[Run]) -> Comparison:
     found = [
         *_findings_for(failures, candidate, log.change.uninstalled),
         *attribution.findings,
+        *opted_out(log, steady),
         *_nothing_compared(steady, base),
+        *_rest_not_run(failures.old, candidate, log.change),
         *confined,
     ]
     unknown = history.unknown(replay, now, log.change)
     return Compared(
+        command=command,
         candidate=candidate,
         steady=steady.run,
         runs=tuple(runs),
@@ -125,7 +166,7 @@ class _History:
         """The old tests that fail in the replay, and of which the base does not show that they failed before."""
         run = replay.run
         edited = [path for path, file in change.test_files.items() if not file.is_added]
-        if run.command not in change.suites:
+        if run.command not in change.possible_suites:
             edited = [path for path in edited if path in run.command]
         if run.is_complete and run.report.runners:  # it would have named any old test that it selects
             edited = [path for path in edited if not now.in_file(path)]
@@ -177,24 +218,18 @@ class _Failures:
     unclear: list[Result] = field(default_factory=list)
 
 
-def _sort_failures(history: _History, failing: Sequence[Result], now: Results) -> _Failures:
+def _sort_failures(log: RunLog, history: _History, failing: Sequence[Result], now: Results) -> _Failures:
     failures = _Failures()
     for result, first, afresh in history.on(failing, now):
         if passed(first) or passed(afresh):
             failures.regressed.append(result)
-        elif afresh and _fails_alike(result, first, afresh):
+        elif afresh and fails_as_before(log, result, now, first, afresh):
             failures.old.append(result)
         elif failed(first) or failed(afresh) or isinstance(result, ExitStatus) or not history.is_complete:
             failures.unclear.append(result)
         else:
             failures.new.append(result)
     return failures
-
-
-def _fails_alike(result: Result, first: Result | None, afresh: Result) -> bool:
-    """Its message must be the same too, unless the base's two runs show that it varies."""
-    is_steady = first is not None and same_message(first, afresh)
-    return same_way(result, afresh) and (not is_steady or same_message(result, afresh))
 
 
 def _findings_for(failures: _Failures, run: Run, uninstalled: Sequence[str]) -> list[Finding]:
@@ -221,6 +256,23 @@ def _confined(run: Run, failing: Sequence[Result]) -> list[Finding]:
     """A test that the sandbox fails on every tree compares nothing, so it is no old failure."""
     denied = [result for result in failing if result.failure and result.failure.cause in CONFINEMENT]
     return first_environment_fault(run, denied)
+
+
+def _rest_not_run(old_failures: Sequence[Result], run: Run, change: ChangeSet) -> list[Finding]:
+    """A step with no results of its own that is red on both sides may be tests, or may keep others from running."""
+    status = next((result for result in old_failures if isinstance(result, ExitStatus)), None)
+    if status is None or status.failure is None or not run.report.tests:
+        return []
+    is_a_test = status.failure.file in change.test_side
+    if is_a_test or change.has_test_scripts or _has_steps_behind(run):
+        return [findings.REST_NOT_RUN(**about(run), subject=run.command)]
+    return []
+
+
+def _has_steps_behind(run: Run) -> bool:
+    """Whether a red command has more programs than the runner and the one that failed, which may be the same."""
+    is_the_runner = run.report.failing and not _keeps_going(run)
+    return len(shell.non_inspecting_commands(run.command)) > (1 if is_the_runner else 2)
 
 
 def _nothing_compared(now: Results, base: Run) -> list[Finding]:

@@ -16,7 +16,6 @@ from autocode.model.text import count, one_line
 from autocode.model.verification import ConditionReport, Trials
 from autocode.proof import holdout, kinds
 from autocode.proof.causes import laid_on_dependencies
-from autocode.proof.changed_lines import holds_no_code
 from autocode.proof.checks import Checked, is_named
 from autocode.proof.flips import Flip
 from autocode.proof.regressions import Regressions
@@ -38,15 +37,17 @@ def with_builtin(
     if condition.builtin == "no-stubs" and stubs is not None:
         clean = f"No stub in the lines added to {count(len(change.product_edits), 'product file')}."
         return check.plus(Assessment.of(*stubs) if stubs else Assessment((clean,)))
-    if condition.builtin == "types-lint" and not change.linters:
-        return check.plus(Assessment.of(findings.NO_LINTER()))
     return check
 
 
 def _with_no_suite(change: ChangeSet, condition: Condition) -> Assessment:
-    if condition.builtin == "own-tests" and holds_no_code(change):
+    if condition.builtin == "own-tests" and _holds_no_code(change):
         return Assessment(("There is no suite, and the change holds no code for one to run.",))
     return Assessment.of(findings.NO_SUITE())
+
+
+def _holds_no_code(change: ChangeSet) -> bool:
+    return not change.edits_with("code") and not any(file.matters for file in change.test_files.values())
 
 
 def with_suite_flip(check: Checked, flip: Flip | None, change: ChangeSet) -> Checked:
@@ -54,8 +55,8 @@ def with_suite_flip(check: Checked, flip: Flip | None, change: ChangeSet) -> Che
     if flip is None:
         return check
     if named := change.named_tests.get(check.condition.id):
-        own = tuple(result for result in flip.results if is_named(result, named))
-        return replace(check, flip=replace(flip, results=own))
+        own = tuple(result for result in flip.listed if is_named(result, named))
+        return replace(check, flip=replace(flip, results=own, weaker=()))
     return replace(check, flip=flip, run=flip.candidate) if check.condition.builtin == "own-tests" else check
 
 
@@ -160,7 +161,7 @@ def report(
         assessment=holdout.concealed(assessment, held_out),
         on_base=summary(flip.base) if flip else "",
         on_candidate=summary(check.run) if check.run else "",
-        flips=tuple(flip.ids) if flip else (),
+        flips=tuple(result.id for result in flip.listed) if flip else (),
         guard=check.is_guard,
         trials=trials,
     )

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from autocode import findings
 from autocode.inputs import shell
@@ -10,19 +11,21 @@ from autocode.model.assessment import Assessment, Finding
 from autocode.model.change import ChangeSet
 from autocode.model.job import Job
 from autocode.model.observations import PROOF
-from autocode.model.runs import Failure, Run, RunSpec, TestResult
+from autocode.model.runs import Failure, Run, RunSpec, TestName, TestResult
 from autocode.model.text import join_truncated
-from autocode.proof.attribution import REPEATS
-from autocode.proof.changed_lines import is_only_words
 from autocode.proof.checks import Checked, commands_pass
 from autocode.proof.flips import FLIPPING, Flip, compare_sides, kinds_sought, no_flip
+from autocode.proof.holdout import HELD
 from autocode.proof.results import Result, Results, by_file, by_stem, passed
 from autocode.proof.runs import NoEvidence, RunLog, RunRequest, alone, limit_from
 from autocode.source import parse
 from autocode.source.nodes import lines
-from autocode.source.tests import asserts, imports_test_library
+from autocode.source.tests import asserts, is_an_assertion_helper
 
-QUICK_SECONDS = 3  # a check that takes less is repeated on both sides
+# With the first run on each side these make seven, which a coin-toss test gets through once in 128 times.
+_REPEATS = 5
+_REPEATS_ON_THE_BASE = 3
+_NOT_EVERY_TIME = "did not fail on the base every time"
 
 
 def confirm_checks(log: RunLog, job: Job, checks: Sequence[Checked]) -> tuple[list[Checked], Flip | None]:
@@ -80,7 +83,7 @@ def _without_mere_looks(checks: Sequence[Checked], change: ChangeSet) -> list[Ch
 
 
 def _runs_tests(run: Run, change: ChangeSet) -> bool:
-    if run.report.runners or run.command in change.suites:
+    if run.report.runners or run.command in change.possible_suites:
         return True
     programs = shell.non_inspecting_commands(run.command)
     return any(posixpath.normpath(word) in change.test_side for words in programs for word in words[:2])
@@ -94,40 +97,59 @@ def _confirmed(log: RunLog, flip: Flip, thorough: bool) -> Flip:
 
 
 def _repeated(log: RunLog, flip: Flip, thorough: bool) -> Flip:
-    """`flip` with only the results that flip every time.
+    """`flip` with only the results that flip every time. Unless we are to be `thorough`, one test is enough.
 
-    The base runs once more, alone. If the check is quick, or we are to be `thorough`, both sides are repeated too.
+    If that test cannot flip by itself, the whole command is repeated for the others and for it.
     """
-    now, limit = Results(flip.candidate), 2 * limit_from(flip.candidate.seconds)
-    repeats_both_sides = (thorough or flip.candidate.seconds < QUICK_SECONDS) and not flip.base.timed_out
-    attempts = range(1, REPEATS + 1) if repeats_both_sides else range(0)
-    first = flip.base.spec.attempt
-    on_base = [replace(flip.base.spec, attempt=first + attempt) for attempt in attempts[1:]]
-    on_candidate = [replace(flip.candidate.spec, attempt=attempt, coverage=False) for attempt in attempts]
+    test = next((test for test in flip.tests if test in flip.results and test.file not in ("", HELD)), None)
+    if test and not thorough and not flip.base.timed_out:
+        only_it = replace(flip, results=(test,))
+        if _steady(log, only_it, TestName(test.name.path)).results:
+            return _without_passes_on_the_base(log, flip)
+        flip = _without_passes_on_the_base(log, flip)
+    return _steady(log, flip) if flip.results else flip
+
+
+def _steady(log: RunLog, flip: Flip, only_test: TestName | None = None) -> Flip:
+    """The base runs once alone, and the other repeats share the machine. A hang is dear, so it is repeated once."""
+
+    def repeat(run: Run, number: int) -> RunSpec:
+        spec = replace(run.spec, attempt=run.spec.attempt + number, coverage=False)
+        return replace(spec, only=frozenset({flip.results[0].file}), only_test=only_test) if only_test else spec
+
+    limit = 2 * limit_from(flip.candidate.seconds)
+    base_repeats = 1 if flip.base.timed_out else _REPEATS_ON_THE_BASE
+    first, *on_base = (repeat(flip.base, number + 1) for number in range(base_repeats))
+    on_candidate = [repeat(flip.candidate, number + 1) for number in range(_REPEATS - base_repeats)]
     repeats = (RunRequest(spec, limit, priority=2) for spec in on_base + on_candidate)
-    base_alone, *_ = log.require_all(RunRequest(alone(flip.base.spec, first + 1), limit, priority=3), *repeats)
+    base_alone, *_ = log.require_all(RunRequest(alone(first, first.attempt), limit, priority=3), *repeats)
     if flip.base.timed_out and not base_alone.timed_out:  # it was slow, not hung, so this is its first real result
         flip = compare_sides(flip.kind, flip.candidate, base_alone, log.change)
-        return _repeated(log, flip, thorough) if flip.results else flip
+        return _steady(log, flip) if flip.results else flip
 
     def failing_in(run: Run) -> set[str]:
         if _how_it_ended(run) != _how_it_ended(flip.base):
             return set()
-        return set(compare_sides(flip.kind, flip.candidate, run, log.change).ids)
-
-    def passing_in(run: Run) -> set[str]:
-        if run.command != flip.candidate.command:
-            return {name for name in flip.ids if passed(run.report.tests.get(name))}
-        again = Results(run).matching(flip.results, now, (by_stem, by_file))
-        return {name for name, result in again.items() if passed(result)}
+        again = compare_sides(flip.kind, flip.candidate, run, log.change).failures
+        return {name for name in flip.ids if name in again and bool(again[name]) == bool(flip.failures[name])}
 
     ids = set(flip.ids)
-    always_failing = _in_every_repeat(log, on_base, limit, failing_in, failing_in(base_alone) & ids)
-    for run in log.all_on(flip.base.spec.tree):
-        always_failing -= passing_in(run)
-    always_passing = _in_every_repeat(log, on_candidate, limit, passing_in, always_failing)
-    steady_on_base = flip.without(ids - always_failing, "did not fail on the base every time")
-    return steady_on_base.without(ids - always_passing, "did not pass with the change every time")
+    always_failing = _in_every_repeat(log, on_base, limit, failing_in, failing_in(base_alone))
+    steady = _without_passes_on_the_base(log, flip.without(ids - always_failing, _NOT_EVERY_TIME))
+    always_passing = _in_every_repeat(log, on_candidate, limit, partial(_passing_in, flip), set(steady.ids))
+    return steady.without(ids - always_passing, "did not pass with the change every time")
+
+
+def _without_passes_on_the_base(log: RunLog, flip: Flip) -> Flip:
+    runs = log.all_on(flip.base.spec.tree)
+    return flip.without({name for run in runs for name in _passing_in(flip, run)}, _NOT_EVERY_TIME)
+
+
+def _passing_in(flip: Flip, run: Run) -> set[str]:
+    if run.command != flip.candidate.command:
+        return {result.id for result in flip.listed if passed(run.report.tests.get(result.id))}
+    again = Results(run).matching(flip.listed, Results(flip.candidate), (by_stem, by_file))
+    return {name for name, result in again.items() if passed(result)}
 
 
 def _how_it_ended(run: Run) -> tuple[bool, bool, set[object]]:
@@ -143,7 +165,7 @@ def _in_every_repeat(
     steady = ids.intersection(*map(holding_in, runs))
     if steady or not ids or not any(run.crowded for run in runs):
         return steady
-    runs = log.require_all(*(RunRequest(alone(spec, REPEATS + spec.attempt), limit) for spec in specs))
+    runs = log.require_all(*(RunRequest(alone(spec, _REPEATS + spec.attempt), limit) for spec in specs))
     return ids.intersection(*map(holding_in, runs))
 
 
@@ -163,10 +185,10 @@ def weakened_helper(flip: Flip, change: ChangeSet) -> Finding | None:
 
 
 def _only_an_asserting_helper(change: ChangeSet) -> str | None:
-    """Go lays a helper's failure on the test that called it, so there the helper is known by what it imports."""
-    edits = [edit for edit in change.product_edits if not is_only_words(edit)]
+    """Go and the shell do not say in which helper a test failed, so there the helper is known by its source."""
+    edits = change.edits_with("code", "data", "unseen")
     only_for_tests = [edit for edit in edits if change.files[edit.path].is_test_only]
-    helpers = [edit.path for edit in only_for_tests if imports_test_library(edit.path, edit.before)]
+    helpers = [edit.path for edit in only_for_tests if is_an_assertion_helper(edit.path, edit.before)]
     return helpers[0] if helpers and len(helpers) == len(edits) else None
 
 

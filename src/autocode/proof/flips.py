@@ -37,6 +37,7 @@ class Flip:
     candidate: Run
     base: Run  # with the candidate's test-side files
     results: tuple[Result, ...] = ()  # those that flip, as they passed on the candidate: tests, or the exit status
+    weaker: tuple[TestResult, ...] = ()  # beside a bugfix's flips, those that would do only for a feature
     failures: dict[str, Failure | None] = field(default_factory=dict)  # how each of those failed on the base
     rejected: tuple[str, ...] = ()  # why a difference between the sides does not count
     obstacle: Finding | None = None  # why the base gave no answer
@@ -47,7 +48,12 @@ class Flip:
 
     @property
     def tests(self) -> list[TestResult]:
-        return [result for result in self.results if isinstance(result, TestResult)]
+        """Every test that flips, of either kind."""
+        return [result for result in (*self.results, *self.weaker) if isinstance(result, TestResult)]
+
+    @property
+    def listed(self) -> list[Result]:
+        return [*self.results, *self.weaker] if self.results else []
 
     @property
     def by_exit_code(self) -> bool:
@@ -64,10 +70,11 @@ class Flip:
         """`why` is a clause that follows their names."""
         unwanted = set(ids)
         dropped = [quoted(name) if self.by_exit_code else name for name in self.ids if name in unwanted]
+        flip = replace(self, weaker=tuple(test for test in self.weaker if test.id not in unwanted))
         if not dropped:
-            return self
+            return flip
         kept = tuple(result for result in self.results if result.id not in unwanted)
-        return replace(self, results=kept, rejected=(*self.rejected, f"{join_truncated(dropped, 3)} {why}"))
+        return replace(flip, results=kept, rejected=(*self.rejected, f"{join_truncated(dropped, 3)} {why}"))
 
 
 def kinds_sought(plan: Plan, own: ProofKind | None = None) -> tuple[ProofKind, ...]:
@@ -82,7 +89,12 @@ def strongest_flip(log: RunLog, kinds: Sequence[ProofKind], command: TestCommand
         flip = _find_flip(log, kind, command, candidate)
         if flip.results:
             break
-    return flip
+    if flip.kind != "bugfix" or not flip.tests:
+        return flip
+    as_a_feature = compare_sides("feature", candidate, flip.base, log.change).without(flip.ids, "")
+    weaker = [test for test in as_a_feature.tests if as_a_feature.failures[test.id]]
+    as_a_feature = _without_old_passes(log.charged_to(PROOF), replace(as_a_feature, results=tuple(weaker)), command)
+    return replace(flip, weaker=tuple(as_a_feature.tests))
 
 
 def _find_flip(log: RunLog, kind: ProofKind, command: TestCommand, candidate: Run) -> Flip:
@@ -99,13 +111,16 @@ def _find_flip(log: RunLog, kind: ProofKind, command: TestCommand, candidate: Ru
 def _without_old_passes(log: RunLog, flip: Flip, command: TestCommand) -> Flip:
     """An old test gets no result beside new ones if the run is slow, or if their file imports what the base lacks.
 
-    That is no flip, and a run of the base with its own tests shows it.
+    It may also stand behind a new test that fails, or lack a name in a shared helper. That is no flip, and a
+    run of the base with its own tests shows it.
     """
 
     def got_no_result(test: TestResult) -> bool:
         failure = flip.failures[test.id]
-        if failure is None or test.id in flip.base.report.tests:
-            return False
+        if failure is None:
+            return True
+        if test.id in flip.base.report.tests:
+            return failure.cause == "missing-name"
         return failure.cause != "behaviour" or flip.kind == "feature"
 
     doubtful = list(filter(got_no_result, flip.tests))
@@ -120,11 +135,12 @@ def _without_old_passes(log: RunLog, flip: Flip, command: TestCommand) -> Flip:
         may_have_passed = before[test.id] is None and not base.is_complete and not flip.base.timed_out
         if not (passed(before[test.id]) or may_have_passed):
             return False
-        return not is_edited(test, log.change, unless_known=not has_new_tests)
+        was_not_tried = flip.failures[test.id] is None and test.id not in flip.base.report.tests
+        return was_not_tried or not is_edited(test, log.change, unless_known=not has_new_tests)
 
     why = "already passed on the base"
     if not flip.base.timed_out:
-        why += ", and failed there with the new tests only because a file did not load"
+        why += ", and failed there with the new tests only because of another test or file"
     return flip.without([test.id for test in doubtful if is_an_old_pass(test)], why)
 
 

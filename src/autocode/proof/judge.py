@@ -18,14 +18,14 @@ from autocode.model.runs import LineCoverage, Run
 from autocode.model.text import join_truncated
 from autocode.model.verification import ConditionReport, ProofReport
 from autocode.proof import conditions, holdout
-from autocode.proof.changed_lines import Coverage, changed_lines, unmeasured
 from autocode.proof.checks import Checked, check_condition
 from autocode.proof.confirmation import confirm_checks
-from autocode.proof.flips import Flip
 from autocode.proof.kinds import Shown, prove
+from autocode.proof.reach import Coverage, changed_lines
 from autocode.proof.regressions import Regressions, distinct, find_regressions
 from autocode.proof.results import Result
 from autocode.proof.runs import RunLog, RunRequest, is_pending
+from autocode.proof.static import StaticResult, compare_static
 from autocode.proof.wording import quoted
 
 
@@ -68,12 +68,15 @@ def judge(job: Job, change: ChangeSet, observed: Observations) -> Judgement:
     # Beside those, the suite and the replay.
     defer_suites = observed.checks_first and any(check.assessment.findings for check in unconfirmed)
     regressions = find_regressions(log, job, checks, defer_suites)
+    static = StaticResult() if defer_suites or not checks else compare_static(log)
     on_candidate = [check.run for check in checks if check.run]
     on_candidate += [comparison.candidate for comparison in regressions.compared]
     coverage = changed_lines(change, on_candidate)
 
     # The proof, for which the suite may have to supply the flip.
     shown = prove(log, job, checks, flip, regressions, coverage)
+    # Lines that seem missed may have run in another process, if the tests notice when they are broken.
+    coverage = {path: file for path, file in coverage.items() if path not in shown.reach.noticed or not file.missed}
     checks = [conditions.with_builtin(check, change, regressions, observed.stubs) for check in checks]
     checks = [conditions.with_suite_flip(check, shown.suite_flip, change) for check in checks]
 
@@ -86,16 +89,20 @@ def judge(job: Job, change: ChangeSet, observed: Observations) -> Judgement:
         if conditions.may_be_tried(check, assessment):
             to_try.append(check)
 
-    proof = _assess_proof(job, change, observed, shown, regressions, reports)
+    proof = _assess_proof(job, change, observed, shown, regressions, static, reports)
     return Judgement(
         wanted=_wanted(job, log, unconfirmed, regressions, to_try),
         early=_early_results(unconfirmed, observed),
         conditions=tuple(reports),
-        proof=_proof_report(proof, shown, regressions, change.suites),
+        proof=_proof_report(proof, shown, regressions, change.suites, observed.stubs or ()),
         changed_lines=coverage,
         failing_tests=_failing_tests(on_candidate, regressions),
         notes=(*job.plan.notes, *regressions.notes, *_criteria_without_tests(job, change)),
-        limitations=(*regressions.limitations, *_limitations(job, change, observed, shown.flips, coverage)),
+        limitations=(
+            *regressions.limitations,
+            *static.limitations,
+            *_limitations(job, change, observed, shown, coverage),
+        ),
     )
 
 
@@ -117,8 +124,8 @@ def _wanted(
     changed = regressions.described[: len(regressions.changed)]
     if changed and settings.changed_tests == "review" and observed.has_reviewer and PROOF not in observed.reviews:
         after_the_runs.append(Step("changed-tests review", question=conditions.question_about(changed, job.plan)))
-    if observed.stubs is None and any(check.condition.builtin == "no-stubs" for check in checks):
-        after_the_runs.append(Step("stub search"))
+    if observed.stubs is None and checks:
+        at_once.append(Step("stub search"))
 
     lacks_a_trial = any(conditions.absent_trials(check.condition, settings, observed) for check in to_try)
     last: list[Work] = [Step("trials", checks=to_try)] if lacks_a_trial or _code_is_untried(job, observed) else []
@@ -130,8 +137,8 @@ def _wanted(
 
 
 def _code_is_untried(job: Job, observed: Observations) -> bool:
-    """Adversarial mode looks at the code even where no condition has a flip to try."""
-    return job.settings.adversarial and bool(job.plan.conditions) and PROOF not in observed.analyses
+    """The search for signs of gaming is made in every mode, even where no condition has a flip to try."""
+    return bool(job.plan.conditions) and PROOF not in observed.analyses
 
 
 def _early_results(checks: Sequence[Checked], observed: Observations) -> dict[str, Assessment]:
@@ -149,10 +156,11 @@ def _assess_proof(
     observed: Observations,
     shown: Shown,
     regressions: Regressions,
+    static: StaticResult,
     reports: Sequence[ConditionReport],
 ) -> Assessment:
     suite = conditions.unless_dependencies_differ(regressions.assessment, job, change)
-    suite = holdout.concealed(suite, change.held)
+    suite = holdout.concealed(suite + static.assessment + Assessment.of(*change.broken_imports), change.held)
     doubts = [findings.SOURCE_CHANGED(how=observed.source_change)] if observed.source_change else []
     doubts += [findings.DEPENDENCY_CHANGED(dependency=path) for path in observed.changed_dependencies]
     doubts += job.waiting
@@ -161,7 +169,8 @@ def _assess_proof(
     if _code_is_untried(job, observed):
         doubts.append(findings.TRIAL_NOT_MADE(trial="of the change"))
     # Evidence that nothing broke must not stand in for evidence that the change does its job.
-    evidence = shown.assessment.evidence + suite.evidence if shown.assessment.evidence else ()
+    holds = shown.assessment.evidence and all(finding.needs_approval for finding in suite.findings)
+    evidence = shown.assessment.evidence + suite.evidence if holds else ()
     proof = Assessment(evidence, (*shown.assessment.findings, *_not_yet_reported(suite.findings, reports), *doubts))
     proof = conditions.with_our_error(conditions.with_trials(proof, observed, PROOF), observed.errors.get(PROOF))
     return holdout.concealed(proof, change.held)
@@ -178,7 +187,9 @@ def _not_yet_reported(found: Sequence[Finding], reports: Sequence[ConditionRepor
     return [finding for finding in found if gist(finding) not in reported]
 
 
-def _proof_report(assessment: Assessment, shown: Shown, regressions: Regressions, suites: Sequence[str]) -> ProofReport:
+def _proof_report(
+    assessment: Assessment, shown: Shown, regressions: Regressions, suites: Sequence[str], stubs: Sequence[Finding]
+) -> ProofReport:
     def ids(groups: Iterable[Iterable[Result]]) -> tuple[str, ...]:
         return tuple(result.id for result in distinct(groups))
 
@@ -188,7 +199,7 @@ def _proof_report(assessment: Assessment, shown: Shown, regressions: Regressions
         kind=shown.kind,
         headline=shown.headline,
         suites=tuple(suites),
-        fail_to_pass=ids(flip.results for flip in shown.flips),
+        fail_to_pass=ids(flip.listed for flip in shown.flips),
         pass_to_fail=ids(comparison.regressed for comparison in compared),
         changed=ids([regressions.changed]),
         waived=ids([regressions.waived]),
@@ -196,6 +207,8 @@ def _proof_report(assessment: Assessment, shown: Shown, regressions: Regressions
         already_broken=ids(comparison.already_broken for comparison in compared),
         followed=ids(comparison.replayed.followed for comparison in compared),
         changed_tests=regressions.described,
+        unreached=tuple(shown.reach.places),
+        stubs=tuple(f"{stub.path}:{stub.line}" for stub in stubs),
     )
 
 
@@ -212,9 +225,8 @@ def _criteria_without_tests(job: Job, change: ChangeSet) -> list[str]:
     return [f"No test names these criteria: {join_truncated(names, 20)}."] if names else []
 
 
-def _limitations(
-    job: Job, change: ChangeSet, observed: Observations, flips: Sequence[Flip], coverage: Coverage
-) -> list[str]:
+def _limitations(job: Job, change: ChangeSet, observed: Observations, shown: Shown, coverage: Coverage) -> list[str]:
+    flips, reach = shown.flips, shown.reach
     analyses = (*observed.analyses.values(), *observed.challenges.values())
     limitations = [text for analysis in analyses for text in analysis.limitations]
     if commands := [quoted(flip.base.command) for flip in flips if flip.ran_no_product]:
@@ -223,7 +235,9 @@ def _limitations(
         limitations.append(
             f"The flip of {join_truncated(commands)} rests on exit codes alone, which is weaker than per-test results."
         )
-    if job.measures_lines and (paths := unmeasured(change, coverage)):
+    known = {*coverage, *(edit.path for edit in reach.unreached)}
+    paths = [edit.path for edit in change.edits_with("code") if edit.added_lines and edit.path not in known]
+    if job.measures_lines and paths:
         limitations.append(f"We could not measure which changed lines ran in {join_truncated(paths)}.")
     if change.uninstalled:
         manifests = join_truncated(change.uninstalled, 3)

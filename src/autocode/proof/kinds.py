@@ -1,24 +1,24 @@
-"""What kind of proof holds: a confirmed flip, a removal, preserved behaviour, or only a change of words."""
+"""What kind of proof holds: a confirmed flip, a removal, preserved behaviour, or no change of code."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from autocode import findings
 from autocode.model.assessment import Assessment
 from autocode.model.change import ChangeSet
-from autocode.model.conditions import ProofKind
+from autocode.model.conditions import ProofKind, ShownKind
 from autocode.model.job import Job
-from autocode.model.text import count, join_truncated
+from autocode.model.runs import Run
+from autocode.model.text import count, join_truncated, one_line
 from autocode.proof.causes import FAULT_CODES
-from autocode.proof.changed_lines import Coverage, holds_no_code, untested
-from autocode.proof.checks import Checked, commands_pass, is_named, suite_commands
+from autocode.proof.checks import Checked, commands_pass, is_named
 from autocode.proof.comparison import Compared
 from autocode.proof.confirmation import first_confirmed, weakened_helper
 from autocode.proof.flips import Flip, kinds_sought, no_flip, strongest_flip
+from autocode.proof.reach import Coverage, Reach, find_reach, noticed_files
 from autocode.proof.regressions import Regressions
 from autocode.proof.results import failed
-from autocode.proof.runs import NoEvidence, RunLog, TestCommand, is_pending
+from autocode.proof.runs import NoEvidence, RunLog, is_pending
 from autocode.proof.wording import quoted
 
 _NOTHING_NEW = "the tests still pass, but none of them shows new behaviour"
@@ -28,11 +28,12 @@ _NOTHING_NEW = "the tests still pass, but none of them shows new behaviour"
 class Shown:
     """With neither evidence nor a finding, it is too early to say: something else is unmet."""
 
-    kind: ProofKind | Literal["none"]
+    kind: ShownKind
     assessment: Assessment = field(default_factory=Assessment)
     headline: str = ""
     flips: Sequence[Flip] = ()  # all that were looked for
     suite_flip: Flip | None = None  # the confirmed one, if the suite supplied it
+    reach: Reach = field(default_factory=Reach)
 
 
 def prove(
@@ -48,11 +49,13 @@ def prove(
         return replace(removed(regressions) if plan.proof_kind == "removal" else _preserved(), flips=flips)
     if not commands_pass(checks):
         return too_early
+    runs = _passing_runs(checks, regressions)
     if flip:
-        return _flipped(flip, flips, change)
+        shown = _flipped(flip, flips, change)
+        return _with_reach(log, shown, runs, coverage) if plan.auto and not regressions.is_undecided else shown
 
     is_being_confirmed = any(flip.obstacle and is_pending(flip.obstacle) for flip in flips)
-    if (plan.auto or not plan.commands) and not is_being_confirmed:
+    if (plan.any_proof or not plan.commands) and not is_being_confirmed:
         if regressions.is_undecided:
             return too_early
         try:
@@ -62,34 +65,43 @@ def prove(
         tried, flip = first_confirmed(log, in_suites, job.settings.adversarial)
         flips = [*flips, *filter(None, tried)]
         if flip:
-            return replace(_flipped(flip, flips, change), suite_flip=flip)
+            shown = replace(_flipped(flip, flips, change), suite_flip=flip)
+            return _with_reach(log, shown, runs, coverage) if plan.auto else shown
 
     # Without a flip the change may still preserve behaviour, but only if the search for one was finished.
     was_finished = all(flip.obstacle is None or flip.obstacle.code in FAULT_CODES for flip in flips)
     if plan.any_proof and was_finished:
-        return replace(_without_a_flip(change, coverage), flips=flips)
+        try:
+            return replace(_without_a_flip(log, runs, coverage), flips=flips)
+        except NoEvidence as problem:
+            return replace(too_early, assessment=Assessment.of(problem.finding))
     return Shown(too_early.kind, Assessment.of(no_flip(plan.proof_kind, flips, change)), flips=flips)
+
+
+def _passing_runs(checks: Sequence[Checked], regressions: Regressions) -> list[Run]:
+    """One on the candidate for each command, the suites first."""
+    runs = [comparison.steady for comparison in regressions.compared] + [check.run for check in checks if check.run]
+    return list({run.command: run for run in runs}.values())
 
 
 def _suite_flips(log: RunLog, job: Job, compared: Sequence[Compared]) -> list[Flip]:
     """For conditions with no command. Where tests name the conditions, only those tests count."""
     if not log.change.product_edits:
         return []
-    suites = {suite.text: suite for suite in suite_commands(job, log.change)}
-    named = [] if job.plan.auto else [test for tests in log.change.named_tests.values() for test in tests]
+    named = [] if job.plan.any_proof else [test for tests in log.change.named_tests.values() for test in tests]
     flips = []
     for comparison in compared:
-        suite = suites.get(comparison.candidate.command)
-        if suite and (flip := _suite_flip(log, kinds_sought(job.plan), suite, comparison)):
-            unnamed = [result.id for result in flip.results if named and not is_named(result, named)]
+        is_a_suite = comparison.command.text in log.change.possible_suites
+        if is_a_suite and (flip := _suite_flip(log, kinds_sought(job.plan), comparison)):
+            unnamed = [result.id for result in flip.listed if named and not is_named(result, named)]
             flip = flip.without(unnamed, "names no criterion")
             flips.append(flip.without(comparison.replayed.successors, "only moved"))
     return flips
 
 
-def _suite_flip(log: RunLog, kinds: Sequence[ProofKind], suite: TestCommand, compared: Compared) -> Flip | None:
+def _suite_flip(log: RunLog, kinds: Sequence[ProofKind], compared: Compared) -> Flip | None:
     """Only the files that can flip are run: those that changed, and those with a test that did not pass before."""
-    test_files, candidate = log.change.test_files, compared.steady
+    test_files, suite, candidate = log.change.test_files, compared.command, compared.steady
     files_run = {test.file for test in candidate.report.tests.values()}
     may_flip = {result.file for result in compared.gained} | (files_run & test_files.keys())
     support_changed = any(not file.holds_tests for file in test_files.values())
@@ -102,14 +114,15 @@ def _suite_flip(log: RunLog, kinds: Sequence[ProofKind], suite: TestCommand, com
 
 
 def _flipped(confirmed: Flip, flips: Sequence[Flip], change: ChangeSet) -> Shown:
-    ids = list(dict.fromkeys(name for flip in (confirmed, *flips) for name in flip.ids))
+    ids = list(dict.fromkeys(result.id for flip in (confirmed, *flips) for result in flip.listed))
     subject = quoted(confirmed.candidate.command) if confirmed.by_exit_code else count(len(ids), "test")
-    before = "failed" if confirmed.kind == "bugfix" else "did not pass"
+    before = "failed" if confirmed.kind == "bugfix" and not confirmed.weaker else "did not pass"
     now = "passes" if len(ids) == 1 or confirmed.by_exit_code else "pass"
     doubt = weakened_helper(confirmed, change)
     evidence = f"Did not pass on the base and passes now: {join_truncated(ids)}."
     assessment = Assessment((evidence,), (doubt,) if doubt else ())
-    return Shown(confirmed.kind, assessment, f"{subject} {before} without the change and now {now}", flips)
+    names = "" if confirmed.by_exit_code else f": {join_truncated([one_line(name, 100) for name in ids], 2)}"
+    return Shown(confirmed.kind, assessment, f"{subject} {before} without the change and now {now}{names}", flips)
 
 
 def removed(regressions: Regressions) -> Shown:
@@ -124,15 +137,41 @@ def _preserved() -> Shown:
     return Shown("preserve", Assessment(("A change that preserves behaviour needs no flip.",)), _NOTHING_NEW)
 
 
-def _without_a_flip(change: ChangeSet, coverage: Coverage) -> Shown:
+def _with_reach(log: RunLog, shown: Shown, runs: Sequence[Run], coverage: Coverage) -> Shown:
+    """Beside a flip, code that no test reaches is named and blocks nothing."""
+    try:
+        return replace(shown, reach=find_reach(log, runs, coverage, has_flip=True))
+    except NoEvidence as problem:
+        return replace(shown, assessment=shown.assessment + Assessment.of(problem.finding))
+
+
+def _without_a_flip(log: RunLog, runs: Sequence[Run], coverage: Coverage) -> Shown:
     """The most that can be said under --auto."""
-    if holds_no_code(change):
-        return Shown("none", Assessment(("Only prose and comments changed.",)), "only prose and comments changed")
-    lines_run = sum(len(file.run) for file in coverage.values())
-    if not change.product_edits:
-        seen = "Only tests changed"
-    else:
-        seen = f"The tests ran {count(lines_run, 'changed line')}" if lines_run else "No changed line was seen to run"
-    finding = untested(change, coverage)
-    assessment = Assessment((f"{seen}, and no test shows new behaviour.",), (finding,) if finding else ())
-    return Shown("preserve", assessment, _NOTHING_NEW)
+    change = log.change
+    if change.edits_with("code"):
+        if not runs:
+            return Shown("preserve")  # there is no suite, which is a finding of its own
+        reach = find_reach(log, runs, coverage, has_flip=False)
+        if reach.lines_run:
+            seen = f"the tests run {count(reach.lines_run, 'changed line')}"
+        elif reach.noticed:
+            which = "the changed code" if len(reach.noticed) == 1 else "some of the changed code"
+            seen = f"the tests reach {which} in {join_truncated(reach.noticed, 3)}"
+        else:
+            untested = Assessment(("The tests still pass.",), (reach.untested(),))
+            return Shown("preserve", untested, _NOTHING_NEW, reach=reach)
+        return replace(_shown("preserve", f"{seen}, but no test shows new behaviour"), reach=reach)
+    if read := noticed_files(log, runs, change.edits_with("data")):
+        which = read[0] if len(read) == 1 else f"at least one of {join_truncated(read, 3)}"
+        return _shown("preserve", f"the tests depend on {which}, but no test shows new behaviour")
+    unseen = join_truncated([edit.path for edit in change.edits_with("data", "unseen")], 3)
+    if any(file.matters for file in change.test_files.values()):
+        changed = f"tests and {unseen}" if unseen else "tests"
+        return _shown("preserve", f"only {changed} changed, so no test shows new behaviour")
+    if unseen:
+        return _shown("untested", f"the change is to {unseen}, which no test is shown to see")
+    return _shown("none", "the program is the same, since only prose, layout, types or unused code changed")
+
+
+def _shown(kind: ShownKind, clause: str) -> Shown:
+    return Shown(kind, Assessment((f"{clause[0].upper()}{clause[1:]}.",)), clause)

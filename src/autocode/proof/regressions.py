@@ -4,19 +4,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from autocode import findings
-from autocode.inputs import shell
 from autocode.model.assessment import Assessment, ChangedTest, Finding
 from autocode.model.change import ChangeSet
 from autocode.model.job import Job
-from autocode.model.observations import PROOF
+from autocode.model.observations import PROOF, Analysis
 from autocode.model.runs import Outcome, Run
 from autocode.model.settings import ChangedTestsMode
 from autocode.model.text import count, join_truncated
 from autocode.proof import changed_tests
+from autocode.proof.accounting import further_suites, packages_left_out, tests_not_run
 from autocode.proof.checks import Checked, check_command, suite_commands
 from autocode.proof.comparison import Compared, Comparison, NotCompared, compare
-from autocode.proof.results import Result
-from autocode.proof.runs import RunLog
+from autocode.proof.idle_tests import FOR_ANOTHER_PLATFORM, NEEDS_A_PACKAGE, SKIPPED_BEFORE
+from autocode.proof.results import Result, is_only_the_runner
+from autocode.proof.runs import NoEvidence, RunLog, TestCommand
 from autocode.proof.wording import ending, quoted
 
 
@@ -48,7 +49,9 @@ def find_regressions(log: RunLog, job: Job, checks: Sequence[Checked], defer_sui
     if defer_suites:
         comparisons: list[Comparison] = [NotCompared(findings.SUITE_DEFERRED())]
     else:
-        comparisons = [compare(log, suite) for suite in suite_commands(job, change) if checks]
+        comparisons = _compare_suites(log, suite_commands(job, change) if checks else [])
+    not_started = _not_started(comparisons, change)
+    comparisons = [comparison for comparison in comparisons if comparison not in not_started]
     comparisons += _compare_checks(log, job, checks, comparisons)
     compared = [comparison for comparison in comparisons if isinstance(comparison, Compared)]
 
@@ -56,6 +59,10 @@ def find_regressions(log: RunLog, job: Job, checks: Sequence[Checked], defer_sui
     found += [finding for comparison in compared for finding in comparison.findings]
     if not change.suites and not job.settings.no_suite:
         found += _tests_not_reached(change, [check.run for check in checks if check.run])
+    unaccounted = Analysis()
+    if compared and not job.settings.no_suite and all(finding.needs_approval for finding in found):
+        unaccounted = _unaccounted_for(log, compared, checks)
+    found += unaccounted.findings
     holds = bool(compared) and all(finding.needs_approval for finding in found)
 
     lost = distinct(comparison.replayed.lost for comparison in compared)
@@ -72,10 +79,66 @@ def find_regressions(log: RunLog, job: Job, checks: Sequence[Checked], defer_sui
             names = join_truncated([result.id for result in changed])
             notes = [f"The change alters or removes the expectations of {count(len(changed), 'old test')}: {names}."]
 
-    evidence = (_evidence(compared, len(lost), change.suites),) if holds else ()
+    evidence = (_evidence(compared, len(lost), change.possible_suites),) if holds else ()
     assessment = Assessment(evidence, tuple(dict.fromkeys(found)))
     limitations = _limitations(compared, change.suites, job.settings.no_suite)
+    limitations += unaccounted.limitations
+    limitations += [
+        f"{quoted(dead.candidate.command)} fails before any test on both sides, so we ran the tests without it."
+        for dead in not_started
+    ]
     return Regressions(compared, assessment, changed, waived, described, notes, limitations)
+
+
+def _compare_suites(log: RunLog, suites: Sequence[TestCommand]) -> list[Comparison]:
+    """The project's suites, and then those of the packages that they turn out to leave out."""
+    comparisons = [compare(log, suite) for suite in suites]
+    runs = [comparison.steady for comparison in comparisons if isinstance(comparison, Compared)]
+    if not suites or len(runs) < len(suites):
+        return comparisons
+    further = [compare(log, suite) for suite in further_suites(suites[0], log.change, runs)]
+    return comparisons + [comparison for comparison in further if not _has_no_tests(comparison)]
+
+
+def _has_no_tests(comparison: Comparison) -> bool:
+    """For a command of ours that found nothing to run. A test that should have run is missed elsewhere."""
+    if not isinstance(comparison, Compared) or any(run.report.tests for run in comparison.runs):
+        return False
+    return comparison.command.only is not None or (
+        comparison.candidate.succeeded and bool(comparison.candidate.report.runners)
+    )
+
+
+def _not_started(comparisons: Sequence[Comparison], change: ChangeSet) -> list[Compared]:
+    """A target that dies before any test, and in the same way on the base. The runners then stand in for it.
+
+    They cannot stand in for test scripts, which it may have been about to run.
+    """
+    stands_for_the_root = any(not package.folder for package in change.packages)
+    if len(comparisons) < 2 or not stands_for_the_root or change.has_test_scripts:
+        return []
+    target = comparisons[0]
+    if not isinstance(target, Compared) or any(run.succeeded or run.report.tests for run in target.runs):
+        return []
+    return [target] if target.already_broken else []
+
+
+def _unaccounted_for(log: RunLog, compared: Sequence[Compared], checks: Sequence[Checked]) -> Analysis:
+    if not all(check.run for check in checks if check.condition.command):
+        return Analysis()  # that check has a finding of its own, and may be what runs a test
+    now = [comparison.steady for comparison in compared] + [check.run for check in checks if check.run]
+    try:
+        idle = tests_not_run(log, now, [run for comparison in compared for run in comparison.runs[1:]])
+    except NoEvidence as problem:
+        return Analysis((problem.finding,))
+    excuses = {FOR_ANOTHER_PLATFORM}
+    if any(comparison.gained for comparison in compared):  # the change does not rest on the idle tests alone
+        excuses |= {NEEDS_A_PACKAGE, SKIPPED_BEFORE}
+    excused = [f"{test.id} ({test.message})" for test in idle if test.message in excuses]
+    idle = [test for test in idle if test.message not in excuses]
+    found = [findings.TESTS_NOT_RUN(tests=idle)] if idle else []
+    named = [f"These new or edited tests did not run: {join_truncated(excused)}."] if excused else []
+    return Analysis((*found, *packages_left_out(log.change, now)), limitations=tuple(named))
 
 
 def _compare_checks(log: RunLog, job: Job, checks: Sequence[Checked], suites: Sequence[Comparison]) -> list[Comparison]:
@@ -105,11 +168,7 @@ def _is_covered(run: Run, reached: set[tuple[str, Outcome]], change: ChangeSet) 
     if run.command in change.suites or not (run.report.runners or change.test_files):
         return True
     # A second program, or a script around the runner, may run what no suite does.
-    programs = shell.non_inspecting_commands(run.command)
-    if len(programs) != 1:
-        return False
-    is_the_runner = any(runner.partition(":")[0] in " ".join(programs[0]) for runner in run.report.runners)
-    return is_the_runner and reached.issuperset((test.id, test.outcome) for test in run.report.tests.values())
+    return is_only_the_runner(run) and reached.issuperset((test.id, test.outcome) for test in run.report.tests.values())
 
 
 def _tests_not_reached(change: ChangeSet, runs: Sequence[Run]) -> list[Finding]:
@@ -148,10 +207,9 @@ def _limitations(compared: Sequence[Compared], suites: Sequence[str], no_suite: 
         command = quoted(comparison.candidate.command)
         if not comparison.base_finished:
             limitations.append(f"{command} did not finish on the base, so some tests have no old result.")
-        if replay := comparison.replayed.unexplained:
+        if replay := comparison.replayed.below_threshold:
             limitations.append(
-                f"{command} {ending(replay)} with the old tests, although none of them failed."
-                " That was not held against the change, since a coverage threshold has the same effect."
+                f"{command} {ending(replay)} with the old tests, which pass but do not reach the coverage threshold."
             )
     if not suites:
         why = "With --no-suite" if no_suite else "No suite was detected, so"

@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from autocode.model.change import ChangeSet
-from autocode.model.runs import Failure, Run, TestResult
+from autocode.model.runs import COVERAGE_THRESHOLD, Failure, Run, TestResult
 from autocode.proof.attribution import attribute
 from autocode.proof.renames import Renames
-from autocode.proof.results import ExitStatus, Result, Results, by_file, by_stem, passed
+from autocode.proof.results import OUR_PATH, ExitStatus, Result, Results, by_file, by_stem, passed
 from autocode.proof.runs import RunLog, alone
 from autocode.proof.wording import ending, quoted
 from autocode.source import language_of
 
 _MOST_REBUILDS = 5
+_MOST_RUNS_FOR_IDS = 6
 _NOT_FOUND = ("missing-name", "load", "program")
 
 
@@ -24,7 +25,7 @@ class Replayed:
     followed: Sequence[Result]  # lost only because they follow the change's own move or rename
     successors: set[str]  # the ids that those have now
     flaky: Sequence[Result]
-    unexplained: Run | None  # a replay that exited with an error, for which no test and no file could be blamed
+    below_threshold: Run | None  # a replay that exited with an error only because it covers too little code
 
 
 class _Loss(NamedTuple):
@@ -55,7 +56,7 @@ def judge_replay(
         unanswered = [result for result in passing if not _is_among(current[result.id], answered)]
         losses += _losses(log, unanswered, base, replay)
 
-    losses, unexplained = _with_exit_status_laid_on_files(losses, replay.run, log.change)
+    losses, below_threshold = _with_exit_status_laid_on_files(losses, replay.run, log.change)
     followed, successors = _following_a_rename(losses, log.change, now)
     losses = [loss for loss in losses if loss.old.id not in followed]
     losses, broken_helpers = _without_bystanders(log, losses, now, replay.run)
@@ -70,7 +71,7 @@ def judge_replay(
         followed=list(followed.values()),
         successors=successors,
         flaky=flaky,
-        unexplained=unexplained,
+        below_threshold=below_threshold,
     )
 
 
@@ -79,29 +80,39 @@ def _is_among(result: Result | None, ids: set[str]) -> bool:
 
 
 def _losses(log: RunLog, passing: Sequence[Result], base: Results, replay: Results) -> list[_Loss]:
-    replayed = replay.matching(passing, base)
+    replayed = {result.id: replay.of(result) for result in passing}
     gone = [result for result in passing if isinstance(result, TestResult) and replayed[result.id] is None]
     in_their_place = replay.matching(gone, base, (by_stem, by_file))
-    if replaced := [test for test in gone if in_their_place[test.id]]:
-        # A file's tests are paired by their number only where a second run of the base has other ids again.
-        second = log.require(alone(base.run.spec, 2, replaced))
-        varying = [test for test in replaced if second.is_complete and test.id not in second.report.tests]
-        replayed |= {test.id: in_their_place[test.id] for test in varying}
+    replaced = [test for test in gone if in_their_place[test.id]]
+    steady = {test.id for test in _with_steady_ids(log, replaced, base.run)}
+    replayed |= {test.id: in_their_place[test.id] for test in replaced if test.id not in steady}
     losses = [_Loss(result, replayed[result.id]) for result in passing if not passed(replayed[result.id])]
     if replay.run.is_complete and replay.exit_status is None:  # a test that failed explains it, and is a loss itself
         return [loss for loss in losses if not isinstance(loss.old, ExitStatus)]
     return losses
 
 
+def _with_steady_ids(log: RunLog, tests: Sequence[TestResult], base: Run) -> list[TestResult]:
+    """Those that every further run of the base names alike. An id can recur by chance, so one run is too few."""
+    steady = [test for test in tests if not OUR_PATH.search(test.id)]
+    for attempt in range(2, 2 + _MOST_RUNS_FOR_IDS):
+        if not steady or not (again := log.require(alone(base.spec, attempt, steady))).is_complete:
+            break
+        results = Results(again)
+        steady = [test for test in steady if results.of(test)]
+    return steady
+
+
 def _with_exit_status_laid_on_files(losses: list[_Loss], run: Run, change: ChangeSet) -> tuple[list[_Loss], Run | None]:
     """An exit status names no test, so its loss is laid on the changed files that may have caused it.
 
-    Also gives the run if there are no such files.
+    Also gives the run if a coverage threshold is the cause.
     """
     of_the_status = next((loss for loss in losses if isinstance(loss.old, ExitStatus)), None)
     if of_the_status is None or not change.test_files:
         return losses, None
-    cause = of_the_status.failure.cause if of_the_status.failure else "behaviour"
+    why = of_the_status.failure
+    cause = why.cause if why and why.kind != COVERAGE_THRESHOLD else "behaviour"
     failure = Failure(cause, f"{quoted(run.command)} {ending(run)} with its old form")
     status = ExitStatus(run.command, "failed", failure)
     on_files = [_Loss(TestResult(path, "passed", path), status) for path in _files_to_blame(run, change)]
@@ -114,10 +125,12 @@ def _files_to_blame(run: Run, change: ChangeSet) -> list[str]:
     edited = [path for path, file in files.items() if not file.is_added]
     if not (run.report.tests and run.is_complete):
         return edited or list(files)
-    # Every test passed. A coverage threshold alone can fail such a run, so tests and their helpers are not blamed.
     scripts = [path for path in edited if files[path].is_script]
     data = [path for path in edited if files[path].role == "test" and not language_of(path)]
-    return scripts or data
+    helpers = [path for path in edited if not files[path].holds_tests]
+    if any(failure.kind == COVERAGE_THRESHOLD for failure in run.report.failures):
+        return scripts or data  # the old tests need not cover new code
+    return scripts or helpers or edited or list(files)
 
 
 def _following_a_rename(losses: list[_Loss], change: ChangeSet, now: Results) -> tuple[dict[str, TestResult], set[str]]:

@@ -8,9 +8,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
+from autocode.inputs import shell
 from autocode.model.runs import ENVIRONMENT, Failure, Outcome, Run, TestResult
 
 _VOLATILE = re.compile(r"\[.*\]|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|(0x)?[0-9a-f]{8,}|\d+", re.IGNORECASE)
+OUR_PATH = re.compile(r"/\S*/ac-\d+/\S*")  # in a scratch checkout or a command's temp folder
+_PREPARATIONS = ("cd", "source", ".", "export", "set")
+_TASK_RUNNERS = ("make", "just", "task", "tox", "nox", "npm", "pnpm", "yarn")
 _NOISE = re.compile(r"(?<!\S)(\S*\d|\W?/)\S*")
 
 
@@ -65,9 +69,18 @@ def same_way(first: Result, second: Result) -> bool:
 
 
 def same_message(first: Result, second: Result) -> bool:
-    """Absolute paths, and words with a digit in them, are left out, since they differ from run to run."""
+    """For two runs of one tree. Absolute paths, and words with a digit in them, are left out."""
     ours, theirs = (result.failure.message if result.failure else "" for result in (first, second))
     return ours == theirs or _NOISE.sub("", ours) == _NOISE.sub("", theirs)
+
+
+def is_only_the_runner(run: Run) -> bool:
+    """As opposed to a script or a task around it, or a second step beside it."""
+    steps = [words for words in shell.programs(run.command) if words[0] not in _PREPARATIONS]
+    if len(steps) != 1 or steps[0][0] in _TASK_RUNNERS:
+        return False
+    programs = {re.split("[: ]", runner)[0] for runner in run.report.runners}
+    return not programs.isdisjoint(map(posixpath.basename, steps[0]))
 
 
 class Results:
@@ -146,8 +159,8 @@ class Results:
 
 
 def _exit_status(run: Run) -> ExitStatus | None:
-    """A run that was cut short or narrowed has none that could be compared."""
-    if not run.is_complete or run.spec.only is not None or run.report.failing:
+    """A run that was cut short or narrowed has none that could be compared, and failed tests explain a red one."""
+    if not run.is_complete or run.spec.only is not None or (run.report.failing and not run.spec.keep_going):
         return None
     if run.succeeded:
         return ExitStatus(run.command, "passed")

@@ -54,10 +54,19 @@ class TestCommand:
     trees: Trees
     exclusive: bool = False
     coverage: bool = False  # on the candidate
+    only: frozenset[str] | None = None
+    keep_going: bool = False
 
     def on(self, side: Side) -> RunSpec:
-        measured = self.coverage and side == "candidate"
-        return RunSpec(self.text, getattr(self.trees, side), side, exclusive=self.exclusive, coverage=measured)
+        return RunSpec(
+            self.text,
+            getattr(self.trees, side),
+            side,
+            only=self.only,
+            keep_going=self.keep_going,
+            exclusive=self.exclusive,
+            coverage=self.coverage and side == "candidate",
+        )
 
 
 @dataclass(frozen=True)
@@ -122,7 +131,9 @@ class RunLog:
         base = self.change.trees.base
         if run.spec.tree in (base, self.change.check_trees.base):
             return True
-        requests = (RunRequest(RunSpec(command, base, "base")) for command in self.change.suites or [run.command])
+        is_apart = not self.change.suites or run.command in self.change.possible_suites
+        commands = [run.command] if is_apart else self.change.suites
+        requests = (RunRequest(RunSpec(command, base, "base")) for command in commands)
         on_base = self.charged_to(PROOF).require_all(*requests)
         usual = {sign for base_run in on_base for sign in base_run.report.tampering}
         return usual.issuperset(run.report.tampering)

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from autocode.model.assessment import Verdict
 from autocode.model.conditions import Condition
 from autocode.model.digest import digest
 from autocode.model.reviews import Attempt
 from autocode.model.verification import ProofReport, RunEntry, Verification
 from autocode.record import formats
-from autocode.verdict import DecidedReport, Decision
+from autocode.verdict import DecidedReport, Decision, worst
 
 _TRANSITIONS = ("fail_to_pass", "pass_to_fail", "changed", "waived", "flaky", "already_broken", "followed")
 
@@ -25,7 +26,7 @@ def build(verification: Verification, decision: Decision, files: Mapping[str, st
         checks=[_run(run, files[run.log]) for run in verification.runs],
         regression_proof=formats.RegressionProof.of(
             proof,
-            verdict=decision.proof.result,
+            verdict=_result_of_the_proof(verification, decision),
             proof_kind=proof.kind,
             changed_lines=verification.changed_lines,
             evidence=decision.proof.assessment.evidence,
@@ -39,6 +40,13 @@ def build(verification: Verification, decision: Decision, files: Mapping[str, st
         workflow_result=formats.WorkflowResult(outcome=decision.verdict, reasons=decision.reasons),
         unverified=list(verification.unverified),
     )
+
+
+def _result_of_the_proof(verification: Verification, decision: Decision) -> Verdict:
+    """What the suite shows is reported under the conditions that stand for it, where there are such."""
+    conditions = verification.plan.conditions
+    ids = {condition.id for condition in conditions if condition.builtin in ("no-regressions", "own-tests")}
+    return worst(row.result for row in (decision.proof, *(row for row in decision.rows if row.id in ids)))
 
 
 def total_usage(calls: Sequence[Attempt]) -> formats.TotalUsage:

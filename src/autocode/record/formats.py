@@ -125,6 +125,7 @@ class VerdictFile(Wire):
     failingTests: int | None = None
     record: str | None = None
     hadSandbox: bool | None = None
+    headline: str | None = None
     adversarial: list[AdversarialResult] | None = None
     seal: str | None = None
 

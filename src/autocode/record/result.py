@@ -6,7 +6,7 @@ from typing import Any
 
 from autocode import findings
 from autocode.model.assessment import Finding
-from autocode.record import formats
+from autocode.record import formats, view
 from autocode.record.formats import Result as Result
 from autocode.record.reader import EVIDENCE_JSON, EVIDENCE_MARKDOWN, PINS_FILE, Damaged, Record, load_unchecked
 from autocode.record.verdict_file import SCHEMA, now
@@ -81,6 +81,7 @@ def final_verdict_document(record: Record) -> Any:
         "failingTests": verification.failing_tests,
         "record": str(record.folder),
         "hadSandbox": verification.had_sandbox,
+        "headline": view.headline(verification, decision),
     }
     if verification.settings.adversarial:
         tried = [row for row in decision.rows if row.trials]

@@ -31,6 +31,7 @@ class VerdictSummary:
     findings: tuple[tuple[str, Finding], ...]  # each with the id of its condition, or "" for the proof
     record: str
     had_sandbox: bool = True
+    headline: str = ""  # what was shown and what was not; an earlier release stored none
 
 
 def now() -> str:
@@ -57,7 +58,8 @@ def read(path: Path) -> VerdictSummary | None:
 
 def summarize(verification: "Verification", record: str = "") -> VerdictSummary:
     """What `read` would give for this verification's verdict file."""
-    from autocode.verdict import decide  # the Stop hook starts faster without it
+    from autocode.record.view import headline  # the Stop hook starts faster without these
+    from autocode.verdict import decide
 
     decision = decide(verification)
     return VerdictSummary(
@@ -70,6 +72,7 @@ def summarize(verification: "Verification", record: str = "") -> VerdictSummary:
         findings=tuple(decision.findings),
         record=record,
         had_sandbox=verification.had_sandbox,
+        headline=headline(verification, decision),
     )
 
 
@@ -85,6 +88,7 @@ def _summary(document: dict[str, Any]) -> VerdictSummary:
         findings=tuple(map(_finding, document["findings"])),
         record=document["record"],
         had_sandbox=document["hadSandbox"],
+        headline=document.get("headline", ""),
     )
 
 

@@ -82,6 +82,7 @@ def build(record: Record, stale: str = "") -> Report:
         "Followed a move or a rename": proof.followed,
         "Flaky: failed, then passed when repeated": proof.flaky,
         "Already failing on the base": proof.already_broken,
+        "Added stubs and TODOs": proof.stubs,
     }
     reviewer = _reviewer(verification)
     return Report(
@@ -160,16 +161,25 @@ def _reviewer(verification: Verification) -> str:
 
 
 def headline(verification: Verification, decision: Decision) -> str:
-    """The one sentence that stands beside a verdict."""
-    clause = _what_was_shown(verification) if decision.verdict == "PASS" else _why_not_passed(verification, decision)
-    return f"{clause[0].upper()}{clause[1:].removesuffix('.')}."
+    """What stands beside a verdict: why it is no PASS, or else what was shown and what was not."""
+    clauses = _what_was_shown(verification) if decision.verdict == "PASS" else [_why_not_passed(verification, decision)]
+    return " ".join(f"{clause[0].upper()}{clause[1:].removesuffix('.')}." for clause in clauses)
 
 
-def _what_was_shown(verification: Verification) -> str:
+def _what_was_shown(verification: Verification) -> list[str]:
     proof = verification.proof
-    shown = proof.headline or "every condition is met"
-    altered = len({*proof.changed, *proof.waived})
-    return f"{shown}; the change alters what is expected by {count(altered, 'existing test')}" if altered else shown
+    clauses = [proof.headline or "every condition is met"]
+    if altered := len({*proof.changed, *proof.waived}):
+        clauses.append(f"the change alters what is expected by {count(altered, 'existing test')}")
+    if proof.unreached:
+        clauses.append(f"no test reached {_first_places(proof.unreached)}")
+    if proof.stubs:
+        clauses.append(f"the change adds a stub or a TODO at {_first_places(proof.stubs)}")
+    return [*clauses, f"the {verification.engine} engine reviewed it" if verification.calls else "nobody reviewed it"]
+
+
+def _first_places(places: Sequence[str]) -> str:
+    return join_truncated([one_line(place, 80) for place in places], 3)
 
 
 def _why_not_passed(verification: Verification, decision: Decision) -> str:

@@ -20,7 +20,9 @@ TEST_FILES: tuple[str, ...] = ("tests.rs", "*_tests.rs", "*_test.rs")
 SUPPORT_FILES: tuple[str, ...] = ("test_util*.rs", "testutil*.rs", "test_helper*.rs", "test_support.rs", "nextest.toml")
 MANIFESTS: tuple[str, ...] = ("Cargo.toml", "Cargo.lock")
 TWO_SIDED: tuple[str, ...] = ("*.rs", "Cargo.toml")
-RUNNER_CALL = r"\bcargo (\+\S+ )?(test|nextest)\b"
+PROJECT_FILES: tuple[str, ...] = ("Cargo.toml",)
+RUNNERS: tuple[str, ...] = ("cargo test",)
+SUFFIXES: tuple[str, ...] = (".rs",)
 
 # Each setting that moves build output, with the variables that also do. The first of those overrides them all.
 _OUTPUT = {"target-dir": ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"), "build-dir": ("CARGO_BUILD_BUILD_DIR",)}

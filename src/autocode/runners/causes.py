@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Literal
 
-from autocode.model.runs import Cause, Failure
+from autocode.model.runs import COVERAGE_THRESHOLD, Cause, Failure
 from autocode.runners.ecosystem import EndedCommand
 
 # A fault is a cause that a line anywhere in a log may tell of. A hint is looked for only in one test's failure.
-Hint = Literal["assertion", "unloaded", "unlinked", "unknown-name", "signature", "wrong-value"]
+Hint = Literal["assertion", "unloaded", "unlinked", "unknown-name", "signature", "wrong-value", "threshold"]
 _FAULTS: tuple[Cause, ...] = ("program", "dependency", "port", "missing-name", "load")
 
 _SHELL = r"^(?:.*?: (?:line )?\d+: |\S*sh: )"
@@ -60,14 +60,27 @@ WORDINGS: dict[Cause | Hint, tuple[str, ...]] = {
     "signature": (r"wrong number of arguments|(unknown|missing) keywords?:|Too few arguments to function",),
     # Ruby's words for a method that a plain value lacks: the product gave a result of the wrong type.
     "wrong-value": (r"undefined method \S+ for (nil|true|false|.*[: ](String|Integer|Float|Array|Hash|Symbol)$)",),
+    # Each may follow the name of a workspace, or the mark of a comment in TAP.
+    "threshold": (
+        r"Coverage failure: total of [\d.]+ is less than fail-under|FAIL Required test coverage of \S+ not reached",
+        r"(ERROR|Jest): (Coverage for|Uncovered) .{1,80} (does not meet|exceeds?) .{0,200}threshold",
+        r"Jest: .{1,200} coverage threshold for \w+ \S+ not met",
+        r"ERROR: incomplete \w+ coverage",
+        r"Error: [\d.]+% \w+ coverage does not meet threshold",
+        r"overage \([\d.]+%\) is below the expected minimum coverage",
+    ),
 }
 
 _LONGEST_LINE = 500
 _LONGEST_FAILURE = 20_000
 _MOST_FAULTS = 50
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
-_FRAME = re.compile(r"(?<![\w./-])([\w./-]+\.\w+):(\d{1,9})")
+_FRAME = re.compile(r"(?<![\w./-])([\w./-]+\.\w+)(?::|,? line )(\d{1,9})")
 _JVM_FRAME = re.compile(r"\bat ((?:\w+\.)*)[\w$]+\.[\w$<>]+\((\w+\.\w+:\d+)\)")
+# Since version 18, tap only prints a table of incomplete coverage, and then a summary in which nothing failed.
+_TAP_TABLE = re.compile(
+    r"(All files .*)\n(?:.*\|.*\n)+# \{ total: \d+, pass: \d+(?:, (?:todo|skip): \d+)* \}\n# time=\S+(?:\n(?:npm .*)?)*"
+)
 _KIND = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
 
 
@@ -95,6 +108,16 @@ def faults(output: str, locate: Callable[[str], str] = str) -> list[Failure]:
             if len(distinct) >= _MOST_FAULTS:
                 return list(distinct.values())
     return list(distinct.values())
+
+
+def missed_thresholds(output: str) -> list[Failure]:
+    """One failure for all the coverage thresholds that a log says were missed."""
+    lines = (line[:_LONGEST_LINE] for line in output.splitlines() if "overage" in line or "Uncovered" in line)
+    missed = next((line for line in map(without_colour, lines) if tells_of("threshold", line)), None)
+    table = _TAP_TABLE.fullmatch(output, max(output.rfind("All files "), 0))
+    if not missed and table and re.search(r"\| +\d\d?(\.\d+)? \|", table[1]):
+        missed = f"tap's coverage is incomplete: {table[1]}"
+    return [Failure("load", missed.strip(), kind=COVERAGE_THRESHOLD)] if missed else []
 
 
 def _fault(cause: Cause, match: re.Match[str], locate: Callable[[str], str]) -> Failure:

@@ -19,7 +19,9 @@ SUPPORT_FILES: tuple[str, ...] = (
 )
 MANIFESTS: tuple[str, ...] = ("vcpkg.json", "conanfile.txt", "conanfile.py", "conan.lock")
 TWO_SIDED: tuple[str, ...] = ("CMakeLists.txt",)
-RUNNER_CALL = r"\bctest\b"
+PROJECT_FILES: tuple[str, ...] = ("CMakeLists.txt",)
+RUNNERS: tuple[str, ...] = ("ctest",)
+SUFFIXES: tuple[str, ...] = ()
 
 _OTHER_ECOSYSTEMS = ("pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod")
 

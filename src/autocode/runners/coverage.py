@@ -1,5 +1,6 @@
 """Turns the spans that ran into the executable lines of each changed file that ran, and those that did not."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -16,10 +17,11 @@ from autocode.source.nodes import lines
 
 # Python and Node report from every process. A Go program is measured only under `go test`.
 _ALWAYS_MEASURED = ("Python", "JavaScript", "TypeScript")
+_TYPE_DECLARATIONS = re.compile(r"\.(d\.[cm]?ts|pyi)$")
 
 
 def line_coverage(heard: Sequence[Event], files: Files, changed: Collection[str]) -> dict[str, LineCoverage]:
-    """`heard` is what our own reporters sent. With nothing from them, as from a container, nothing is known."""
+    """`heard` is what our own reporters sent. Unless they saw a test or the product run, nothing is known."""
     spans: dict[str, set[Span]] = defaultdict(set)
     doubts: dict[str, set[str]] = defaultdict(set)
     for event in heard:
@@ -28,7 +30,9 @@ def line_coverage(heard: Sequence[Event], files: Files, changed: Collection[str]
             doubts[event.file].discard(event.run)
         elif event.kind == "unmeasured":
             doubts[event.file].add(event.run)
-    languages = set(_ALWAYS_MEASURED) if heard else set()
+    if not any(event.kind in ("start", "test", "ran") or event.ran_product for event in heard):
+        return {}
+    languages = set(_ALWAYS_MEASURED)
     if any(event.runner == "go test" for event in heard):
         languages.add("Go")
     by_file = {}
@@ -43,6 +47,8 @@ def line_coverage(heard: Sequence[Event], files: Files, changed: Collection[str]
 
 @lru_cache(maxsize=128)
 def _of_file(path: str, source: bytes, spans: frozenset[Span]) -> LineCoverage | None:
+    if _TYPE_DECLARATIONS.search(path):
+        return LineCoverage((), ())
     syntax = parse(path, source)
     if syntax is None or syntax.has_error:
         return None
@@ -88,7 +94,7 @@ def _tokens(syntax: Syntax) -> Iterator[tuple[Node, Node, int]]:
             statement = node if node in executable else None
         if node in outline["function"]:
             statement, depth = None, depth + 1
-        if node in outline["comment"]:
+        if node in outline["comment"] or node in outline["ambient"]:
             continue
         if statement and not node.child_count and (node.is_named or node.start_byte == statement.start_byte):
             yield node, statement, depth

@@ -60,7 +60,9 @@ class FileClassifier(Protocol):
 
 
 class SuiteDetector(Protocol):
-    RUNNER_CALL: str  # a regular expression that finds a call of one of its runners in a shell command
+    PROJECT_FILES: tuple[str, ...]  # the names of files that make their folder a package
+    RUNNERS: tuple[str, ...]  # as their reporters name them
+    SUFFIXES: tuple[str, ...]  # of the files that those runners report
 
     def suites(self, files: Files, path: str) -> list[str]:
         """Commands that run this ecosystem's whole suite, given the PATH that checks get."""

@@ -24,7 +24,7 @@ Kind = Literal[
     "idle",  # in place of `end`: it was asked for no tests, as with --version
     "start",  # a test started
     "test",  # a test's result; of several for one id, the worst stands
-    "crash",  # an uncaught error outside any runner, in `failure`; when `nested`, `id` may name the test
+    "crash",  # an error outside any test, in `failure`; when `nested`, `id` may name the test
     "tamper",  # `message` says what was interfered with
     "shadow",  # the project's `file` was loaded in place of a runner
     "leak",  # project code was loaded from `file`, outside the checkout

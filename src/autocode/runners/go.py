@@ -9,7 +9,9 @@ from autocode.runners.projects import in_folder, project_folders
 TEST_FILES: tuple[str, ...] = ("*_test.go",)
 SUPPORT_FILES: tuple[str, ...] = ()
 MANIFESTS: tuple[str, ...] = ("go.mod", "go.sum", "go.work", "go.work.sum")
-RUNNER_CALL = r"\b(go test|gotestsum)\b"
+PROJECT_FILES: tuple[str, ...] = ("go.mod",)
+RUNNERS: tuple[str, ...] = ("go test",)
+SUFFIXES: tuple[str, ...] = (".go",)
 
 
 def suites(files: Files, path: str) -> list[str]:

@@ -15,7 +15,9 @@ TEST_FILES: tuple[str, ...] = (
 SUPPORT_FILES: tuple[str, ...] = ("testng.xml", "junit-platform.properties")
 _BUILD_FILES = ("pom.xml", "build.gradle", "build.gradle.kts")
 MANIFESTS: tuple[str, ...] = (*_BUILD_FILES, "gradle.lockfile", "libs.versions.toml")
-RUNNER_CALL = r"\b(mvnw?|gradlew?) "
+PROJECT_FILES: tuple[str, ...] = _BUILD_FILES
+RUNNERS: tuple[str, ...] = ("junit",)
+SUFFIXES: tuple[str, ...] = (".java", ".kt", ".scala", ".groovy")
 WRAPPER = "gather-reports.sh"
 
 

@@ -18,18 +18,15 @@ _BLOCK = re.compile(rb"(?:[^\n]*\\\n)*[^\n]*\n(?:\n*\t(?:[^\n]*\\\n)*[^\n]*\n)*"
 _VARIABLE = re.compile(rb"(?:export\s+)?([\w.-]+)\s*[:?+!]*=")
 _RULE = re.compile(rb"([^\s:#=][^:#=\n]*):")
 _TEST_TARGET = re.compile(rb"(^|[-_ ])((py|unit)?tests?|check|e2e|unit|spec|coverage)($|[-_ ])")
-_LONGEST_RULE = 1 << 16
 _RUNNER_VARIABLE = re.compile(rb"PYTEST_\w+|PYTHONOPTIMIZE")
 
 
-def own_target(files: Files) -> tuple[str, list[str]]:
-    """The project's own test command, or "", with the lines of shell that it runs."""
+def own_target(files: Files) -> str:
+    """The project's own test command, or ""."""
     for name in _MAKEFILES:
-        blocks = _blocks(files.read(name) or b"")
-        if any(b"test" in block.target.split() for block in blocks):
-            return "make test", _recipe(blocks)
-    script = next((f"./{name}" for name in _SCRIPTS if (files.read(name) or b"").startswith(b"#!")), "")
-    return script, [script]
+        if any(b"test" in block.target.split() for block in _blocks(files.read(name) or b"")):
+            return "make test"
+    return next((f"./{name}" for name in _SCRIPTS if (files.read(name) or b"").startswith(b"#!")), "")
 
 
 @dataclass(frozen=True)
@@ -87,20 +84,3 @@ def _only_used_in(variable: bytes, parts: set[_Block], blocks: list[_Block]) -> 
     use = re.compile(rb"\$[({]" + re.escape(variable) + rb"[:)}]")
     users = {block for block in blocks if block.variable != variable and use.search(block.text)}
     return bool(users) and users <= parts
-
-
-def _recipe(blocks: list[_Block]) -> list[str]:
-    """The lines of `test` and of the targets that it needs or calls, with plain variables filled in."""
-    values = {block.variable: block.text.partition(b"=")[2].strip() for block in blocks if block.variable}
-    values[b"MAKE"] = b"make"
-    targets, lines = [b"test"], []
-    for target in targets:
-        for text in (block.text.replace(b"\\\n", b" ") for block in blocks if target in block.target.split()):
-            for _ in range(3):  # a variable may name another
-                text = re.sub(rb"\$[({](\w+)[)}]", lambda use: values.get(use[1], use[0]), text)[:_LONGEST_RULE]
-            head, *recipe = (line.strip(b"\t @+-") for line in text.splitlines())
-            called = [line for line in recipe if re.fullmatch(rb"make( [\w.-]+)+", line) and b" -C" not in line]
-            needed = b" ".join([head.partition(b":")[2].partition(b"#")[0], *called]).split()
-            targets += [name for name in dict.fromkeys(needed) if name not in targets]
-            lines += [line.decode(errors="replace") for line in recipe if line not in called]
-    return lines

@@ -35,7 +35,9 @@ MANIFESTS: tuple[str, ...] = (
     *("bun.lock", "bun.lockb"),
 )
 TWO_SIDED: tuple[str, ...] = ("package.json", "vite.config.[jt]s", "vite.config.[cm][jt]s")
-RUNNER_CALL = r"\b(jest|vitest|mocha|node .*--test|(p?npm|yarn|turbo) (.* )?test)\b"
+PROJECT_FILES: tuple[str, ...] = ("package.json",)
+RUNNERS: tuple[str, ...] = ("node:test", "jest", "vitest", "mocha")
+SUFFIXES: tuple[str, ...] = ("js", "ts", ".jsx", ".tsx")
 
 _LOCKS = {"pnpm-lock.yaml": "pnpm", "pnpm-workspace.yaml": "pnpm", "yarn.lock": "yarn", "package-lock.json": "npm"}
 _EVERY_WORKSPACE = {

@@ -1,5 +1,6 @@
-"""PHP: PHPUnit. Stand-ins for `phpunit` and `php` ask it for a JUnit report."""
+"""PHP: PHPUnit. Stand-ins for `phpunit` and `php` run it through reporters/phpunit.sh."""
 
+import shlex
 import shutil
 from collections.abc import Mapping
 
@@ -9,19 +10,9 @@ from autocode.runners.ecosystem import Files, ReporterPaths
 TEST_FILES: tuple[str, ...] = ("*Test.php",)
 SUPPORT_FILES: tuple[str, ...] = ("phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml")
 MANIFESTS: tuple[str, ...] = ("composer.json", "composer.lock")
-RUNNER_CALL = r"\b(phpunit|composer test)\b"
-
-# The option goes just after PHPUnit's own name, which is among the arguments when `php` is the program.
-_ASK_FOR_A_REPORT = """case "${AUTOCODE_NESTED+nested} $* " in
-  nested* | *" --log-junit"* | *" --list-"* | *" --version "* | *" --help "*) ;;
-  *)
-    words=("$real" "$@")
-    for at in "${!words[@]}"; do
-      case "${words[at]##*/}" in phpunit | phpunit.phar)
-        AUTOCODE_NESTED=1 exec "${words[@]:0:at+1}" --log-junit "$AUTOCODE_GATHERED/phpunit-$$.xml" "${words[@]:at+1}"
-      esac
-    done ;;
-esac"""
+PROJECT_FILES: tuple[str, ...] = ("composer.json", "phpunit.xml", "phpunit.xml.dist")
+RUNNERS: tuple[str, ...] = ("junit",)
+SUFFIXES: tuple[str, ...] = (".php",)
 
 
 def suites(files: Files, path: str) -> list[str]:
@@ -33,4 +24,5 @@ def suites(files: Files, path: str) -> list[str]:
 
 
 def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
-    return shim.install("php", paths, env, _ASK_FOR_A_REPORT) | shim.install("phpunit", paths, env, _ASK_FOR_A_REPORT)
+    lines = f". {shlex.quote(str(paths.reporters / 'phpunit.sh'))}"
+    return shim.install("php", paths, env, lines) | shim.install("phpunit", paths, env, lines)

@@ -6,15 +6,18 @@ import shlex
 
 from autocode.runners.ecosystem import Files
 
-_SAMPLES = re.compile(
-    r"(^|/)(\.[^/]+|node_modules|vendor|third_party|(__)?fixtures?(__)?|testdata|examples?|samples?"
-    r"|templates?|demos?|playgrounds?|benchmarks?|fuzz)/"
-)
+_FOREIGN = re.compile(r"(^|/)(\.[^/]+|node_modules|vendor|third_party|(__)?fixtures?(__)?|testdata)/")
+_SAMPLES = re.compile(r"(^|/)(examples?|samples?|templates?|demos?|playgrounds?|benchmarks?|fuzz)/")
+
+
+def is_foreign(path: str) -> bool:
+    """Whether a file lies among test data or other people's code."""
+    return bool(_FOREIGN.search(path))
 
 
 def is_sample(path: str) -> bool:
-    """Whether a file lies among samples, test data or other people's code."""
-    return bool(_SAMPLES.search(path))
+    """Whether a file is foreign, or lies in a folder that the project's suite usually leaves out."""
+    return is_foreign(path) or bool(_SAMPLES.search(path))
 
 
 def is_project_file(path: str) -> bool:

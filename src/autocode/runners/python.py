@@ -30,7 +30,9 @@ MANIFESTS: tuple[str, ...] = (
     *("uv.lock", "poetry.lock", "pdm.lock", "pylock*.toml", "Pipfile", "Pipfile.lock", "environment.y*ml"),
 )
 TWO_SIDED: tuple[str, ...] = ("*.py", "pyproject.toml", "setup.cfg")
-RUNNER_CALL = r"\b(pytest|py\.test|unittest|(manage\.py|django(-admin)?) test)\b"
+PROJECT_FILES: tuple[str, ...] = ("pyproject.toml", "setup.py", "setup.cfg", "manage.py")
+RUNNERS: tuple[str, ...] = ("pytest", "unittest")
+SUFFIXES: tuple[str, ...] = (".py",)
 
 # A .pth file in the copy of a virtual environment starts the reporter even when a command sets PYTHONPATH or passes -I.
 PTH_NAME = "_autocode_reporter.pth"

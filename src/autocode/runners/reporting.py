@@ -80,4 +80,6 @@ def read_report(
     faults = causes.faults(output[-_READ_FOR_FAULTS:], ended.locate)
     # A reporter's account of a crash is exact, so the log's traceback is not read a second time.
     faults = [fault for fault in faults if not (report.failures and fault.cause == "missing-name")]
+    if not succeeded:
+        faults += causes.missed_thresholds(output)
     return replace(report, failures=(*report.failures, *faults), coverage=coverage)

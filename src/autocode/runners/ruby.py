@@ -9,7 +9,9 @@ from autocode.runners.ecosystem import Files, ReporterPaths
 TEST_FILES: tuple[str, ...] = ("*_spec.rb",)
 SUPPORT_FILES: tuple[str, ...] = ("*_test.rb", ".rspec", "spec_helper.rb", "rails_helper.rb", "test_helper.rb")
 MANIFESTS: tuple[str, ...] = ("Gemfile", "Gemfile.lock", "*.gemspec")
-RUNNER_CALL = r"\b(rspec|rake spec)\b"
+PROJECT_FILES: tuple[str, ...] = ("Gemfile", ".rspec")
+RUNNERS: tuple[str, ...] = ("junit",)
+SUFFIXES: tuple[str, ...] = (".rb",)
 
 
 def suites(files: Files, path: str) -> list[str]:

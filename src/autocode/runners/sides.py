@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 
+from autocode.model.paths import last_match
 from autocode.runners import python, table
 from autocode.runners.ecosystem import Files, Splicer
 
@@ -41,9 +42,7 @@ class Sides:
 
     def __init__(self, base: Files, candidate: Files, corrections: Sequence[str]) -> None:
         self.paths = {*base.paths, *candidate.paths}
-        self._corrections = [
-            (not glob.startswith("!"), glob.lstrip("!").removeprefix("./").rstrip("/")) for glob in corrections
-        ]
+        self._corrections = corrections
         tests = [pattern for ecosystem in table.CLASSIFIERS for pattern in ecosystem.TEST_FILES]
         self._tests = _matcher(tests + python.test_patterns(base))
         self._support = _matcher(pattern for ecosystem in table.CLASSIFIERS for pattern in ecosystem.SUPPORT_FILES)
@@ -81,11 +80,7 @@ class Sides:
         return self._correction(path) is None and _splicer(path) is not None
 
     def _correction(self, path: str) -> bool | None:
-        """In these patterns `*` crosses `/` and a bare name starts at the root, unlike in a .gitignore."""
-        for test_side, glob in reversed(self._corrections):
-            if any(fnmatch.fnmatchcase(path, form) for form in (glob, f"{glob}/*", glob.replace("**/", ""))):
-                return test_side
-        return None
+        return last_match(path, self._corrections)
 
     def _has_a_test_side_name(self, path: str) -> bool:
         name = path.rpartition("/")[2]

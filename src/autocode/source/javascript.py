@@ -78,6 +78,8 @@ _TYPES = f"""
  (enum_body name: (_) @defined) (enum_assignment name: (_) @defined)]
 (public_field_definition name: (_) @name value: {_LAMBDA} @function) @wrapper
 (class_body (decorator) @attribute)
+(ambient_declaration) @ambient
+[(expression_statement (internal_module)) (export_statement (internal_module))] @inert
 """
 
 _LIBRARY_ASSERTION = r"^((t\\.)?assert(\\.\\w+)*|require\\([^()]*(assert|chai)[^()]*\\)(\\.\\w+)+|expect)$"

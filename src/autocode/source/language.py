@@ -42,6 +42,7 @@ class Language:
     - `attribute`: belongs to the item after it. A `marked_test` is a test when a `test_mark` is among those.
     - `wrapper`: belongs to the function or test inside it.
     - `statement`: executable, unless it is also a comment, an import, a function or `inert`.
+    - `ambient`: describes code that is elsewhere, so nothing in it runs.
 
     The captures of `testing`, which describe test code:
 
@@ -51,7 +52,7 @@ class Language:
     - A `builtin` is a name of the language or of its usual test libraries, which cannot lead to the product.
     - A `definition` gives a value to the names in its `target`. `test_library` is an import of the test library.
 
-    The captures of `roles`, which only adversarial mode needs:
+    The captures of `roles`, which only the search for gaming and adversarial mode need:
 
     - `parameter` and `receiver` (`self`) hold names. A `member` has an `object` and a `field`.
     - A `call` has a `callee` and `arguments`. A `lookup` has a `table` and a `key`. `binary` has three children.

@@ -36,7 +36,7 @@ def undivided_titles(test: TestResult) -> list[str]:
 
 def definitions(test: TestResult, source: bytes) -> list[Test]:
     """The tests in `source` that may have given this result: those of its title, in the group that fits it best."""
-    by_name = _tests_by_name(test.file, source)
+    by_name = tests_by_name(test.file, source)
     names = names_in(test)
     namesakes = next((by_name[name] for name in names if name in by_name), [])
 
@@ -56,12 +56,27 @@ def definition(test: TestResult, source: bytes) -> Test | None:
 
 
 @lru_cache(maxsize=128)
-def _tests_by_name(path: str, source: bytes) -> dict[str, list[Test]]:
+def tests_by_name(path: str, source: bytes) -> dict[str, list[Test]]:
     syntax = parse(path, source)
     by_name: dict[str, list[Test]] = {}
     for test in syntax.tests if syntax else ():
         by_name.setdefault(test.name, []).append(test)
     return by_name
+
+
+def outermost_tests(syntax: Syntax) -> Iterator[Test]:
+    end = 0
+    for test in syntax.tests:
+        if test.start >= end:
+            end = test.end
+            yield test
+
+
+def has_fixed_title(syntax: Syntax, test: Test) -> bool:
+    """Whether its runner shows the title as it is written."""
+    name = syntax.outline["test"].get(test.node, {}).get("name")
+    is_computed = test.node.child_by_field_name("arguments") is not None and name not in syntax.outline["string"]
+    return not is_computed and not re.search(r"[%$\\\n]|^\s|\s$", test.name)
 
 
 def code(syntax: Syntax, within: Function | None = None) -> list[Token]:
@@ -85,6 +100,7 @@ def is_edited(test: TestResult, change: ChangeSet, unless_known: bool) -> bool:
     functions: list[Function] = [*namesakes]
     if file.role == "test":  # in a file that is both sides, the other functions may be the product
         used = {token.text for namesake in namesakes for token in code(syntax, namesake)}
+        used -= {other.name for other in syntax.tests}
         functions += [helper for helper in syntax.functions if helper.name in used]
     added = file.edit.added_lines
     return any(not added.isdisjoint(range(function.line, function.end_line + 1)) for function in functions)
@@ -102,8 +118,10 @@ def assertions(syntax: Syntax, within: Function) -> list[Node]:
     return [node for node in syntax.testing.ordered("assertion") if within.start <= node.start_byte < within.end]
 
 
-def imports_test_library(path: str, source: bytes) -> bool:
-    """Only Go has such an import: there, a helper that can fail a test needs the package `testing`."""
+def is_an_assertion_helper(path: str, source: bytes) -> bool:
+    """In Go, a helper that can fail a test needs the package `testing`. In shell, only a function's name tells."""
+    if path.endswith(".sh"):
+        return bool(re.search(rb"(?mi)^(function +)?(assert|expect)\w* *(\(\)|\{)", source))
     syntax = parse(path, source)
     return syntax is not None and bool(syntax.testing["test_library"])
 

@@ -37,7 +37,7 @@ _PLACEHOLDER = re.compile(r"(?<![\w\]`])\[[^\W\d](?:[^\[\]]|\[\w*\]){0,300}\](?!
 
 def load_spec(path: Path, flag: str, select: Sequence[str] = (), search_path: str | None = None) -> Plan:
     """`path` may be a feature's or a change's folder. `search_path` is the PATH that checks get."""
-    paths = _specs_in(path, flag) if path.is_dir() else [path]
+    paths = spec_files(path, flag)
     if len(paths) == 1:
         return read_spec(files.read(paths[0], flag), str(paths[0]), select, search_path)
     files.DOCUMENT.check(sum(part.stat().st_size for part in paths if part.exists()), path)
@@ -61,13 +61,15 @@ def read_spec(text: str, name: str, select: Sequence[str] = (), search_path: str
     return _selected(plan, select, name)
 
 
-def _specs_in(folder: Path, flag: str) -> list[Path]:
-    """Only an OpenSpec change, which has a proposal.md, may hold several."""
+def spec_files(path: Path, flag: str) -> list[Path]:
+    """Only the folder of an OpenSpec change, which has a proposal.md, may hold several."""
+    if not path.is_dir():
+        return [path]
     for pattern in _IN_A_FOLDER:
-        paths = sorted(folder.glob(pattern))
-        if len(paths) == 1 or (paths and (folder / "proposal.md").is_file()):
+        paths = sorted(path.glob(pattern))
+        if len(paths) == 1 or (paths and (path / "proposal.md").is_file()):
             return paths
-    raise Refused(f"{flag}: the folder {folder} holds no spec, or more than one. Name the file.")
+    raise Refused(f"{flag}: the folder {path} holds no spec, or more than one. Name the file.")
 
 
 def _import(file: SpecFile) -> Imported | None:
@@ -91,11 +93,11 @@ def _import(file: SpecFile) -> Imported | None:
     return replace(imported, items=filled, notes=tuple(notes))
 
 
-def _import_together(spec_files: Sequence[SpecFile]) -> Imported:
+def _import_together(parts: Sequence[SpecFile]) -> Imported:
     goal = ""
     items: list[Item] = []
     notes: list[str] = []
-    for file in spec_files:
+    for file in parts:
         if part := _import(file):
             goal = goal or part.goal
             items += part.items
@@ -108,6 +110,8 @@ def _import_together(spec_files: Sequence[SpecFile]) -> Imported:
 def _is_unfilled(text: str) -> bool:
     """Brackets alone do not make a placeholder: "shows [REDACTED] for a key" is a criterion."""
     if _UNDECIDED.search(text) or not re.search(r"\w", text):
+        return True
+    if any(" " in cell and _PLACEHOLDER.fullmatch(cell) for cell in text.split(" | ")):
         return True
     placeholders = _PLACEHOLDER.findall(text)
     bracketed = "".join(placeholders)

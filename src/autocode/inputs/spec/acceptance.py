@@ -10,7 +10,8 @@ from autocode.inputs.spec.markdown import PLAIN_LABEL, Block, BoundedParser, Sec
 from autocode.inputs.spec.spec_file import Imported, Item, SpecFile
 
 _OWN_ID = re.compile(
-    r"[*_`\[]*(AC[- ]?\d+(?:\.\d+)*[a-z]?|#\d+(?= )|\d+(?:\.\d+)+(?=[*:.]*\s)|[a-z]{2,4}-\d+(?=[*`\]]*:))(?!\w)",
+    r"[*_`\[]*(AC[- ]?\d+(?:\.\d+)*[a-z]?|#\d+(?= )|\d+(?:\.\d+)+(?=[*:.]*\s)|[a-z]{2,4}-\d+(?=[*`\]]*(?::| \|)))"
+    r"(?!\w)",
     re.IGNORECASE,
 )
 _NUMBERED = re.compile(
@@ -19,6 +20,7 @@ _NUMBERED = re.compile(
 _STEP = re.compile(r"[*_]*(given|when|then|and|but)(?![a-z])", re.IGNORECASE)
 _MOST_STEPS = 50
 _TITLE_OF_ONE_CRITERION = re.compile(r"\W*(AC[- ]?\d|scenario\b)", re.IGNORECASE)
+_REQUIREMENTS = re.compile(r"\brequirements\W*$", re.IGNORECASE)
 
 _TASK_ID = re.compile(r"^id: *['\"]?[a-z]+-\d", re.IGNORECASE | re.MULTILINE)
 _TASK_TITLE = re.compile(r"^title:[ \t]*(?:[>|][+-]?)?(.*(?:\n[ \t]+.*)*)", re.IGNORECASE | re.MULTILINE)
@@ -32,7 +34,15 @@ def read_issue(file: SpecFile) -> Imported | None:
     items = numbered_items(acceptance_sections(file.outline), lambda _: "AC-")
     if not items:
         items = [item for item in with_own_ids(file.outline.all_blocks) if item.id.upper().startswith("AC")]
+    items = items or _rows_of_requirements(file.outline)
     return Imported(file.title, items) if items else None
+
+
+def _rows_of_requirements(root: Section) -> list[Item]:
+    """The table rows that have an id of any kind, under a heading such as `Requirements`."""
+    sections = [section for section in root.walk() if _REQUIREMENTS.search(section.title) and not section.is_excluded]
+    rows = [block for section in sections for block in section.blocks if block.kind == "row"]
+    return [item for item in with_own_ids(rows) if item.id]
 
 
 def read_backlog_task(file: SpecFile) -> Imported | None:

@@ -27,6 +27,10 @@ _LAYOUT_TAG = re.compile(r"^ {0,3}</?(?:details|div|p)\b[^>\n]{0,200}>|</?summar
 _TYPED_BULLET = re.compile(r"^([ \t]*)(?:[\u2022\u25e6\u25aa\u2013\u2014][ \t]+|-?(?=\[[ xX]\] ))", re.MULTILINE)
 _TICK = re.compile(r"^\[[ xX~-]?\](?:\s+|$)")
 _LINE_WITH_ID = re.compile(r"^(?=\**(?:\d+\.\d+|[A-Za-z]{2,4}-?\d+[a-z]?)[*:.]*\s)", re.MULTILINE)
+_RUNNING_NUMBER = re.compile(r"\**#?(\d{1,4})\.?\**")
+_ID_COLUMN = re.compile(r"((req|requirement|ac|criterion)\.? ?)?id", re.IGNORECASE)
+_CELL_WITH_ID = re.compile(r"[*_`]*([A-Za-z]{1,5}-[A-Za-z]{0,2}\d|AC ?\d|\d+\.\d)")
+_STEPS = ("given", "when", "then")
 
 # One list of checkboxes looks like any other, so these few titles must be known by their words.
 _ACCEPTANCE = re.compile(
@@ -86,7 +90,7 @@ class _CountedTokens(list[Token]):
 class Block(NamedTuple):
     kind: Literal["item", "row", "paragraph"]
     text: str  # on one line, with any nested items and without a tick
-    number: str = ""  # as written, in an ordered list
+    number: str = ""  # as written, in an ordered list or a table's first column
     nested: tuple["Block", ...] = ()
 
 
@@ -229,11 +233,37 @@ def _blocks(node: SyntaxTreeNode, text: str) -> list[Block]:
     if node.type.endswith("_list"):
         return _list_items(node)
     if node.type == "table":
-        rows = [row for body in node.children[1:] for row in body.children]
-        return [Block("row", " | ".join(filter(None, map(_text, row.children)))) for row in rows]
+        header, *rows = table_cells(node)
+        return [_row(header, cells) for cells in rows if not _is_a_divider(cells)]
     # Lines such as "1.1 ..." and "1.2 ..." are a list to people, though one paragraph to Markdown.
     parts = _LINE_WITH_ID.split(text) if node.type == "paragraph" and _LINE_WITH_ID.match(text) else [text]
     return [Block("paragraph", " ".join(part.split())) for part in parts if part.strip()]
+
+
+def table_cells(table: SyntaxTreeNode) -> list[list[str]]:
+    """The cells of each row. The header comes first."""
+    return [list(map(_text, row.children)) for part in table.children for row in part.children]
+
+
+def _is_a_divider(cells: list[str]) -> bool:
+    """An empty row, or one that only titles the rows below it."""
+    return not any(cells[1:]) and (not cells[0] or (len(cells) > 1 and bool(_BOLD.fullmatch(cells[0]))))
+
+
+def _row(header: list[str], cells: list[str]) -> Block:
+    """A row in the form of a list item: its id comes first, and a running number or a tick is no part of its text."""
+    parts: list[str] = []
+    number = ""
+    for title, cell in zip(header, cells, strict=True):
+        title, cell = title.strip("*_ "), _TICK.sub("", cell)
+        if not parts and (running := _RUNNING_NUMBER.fullmatch(cell)):
+            number = running[1]
+        elif _ID_COLUMN.fullmatch(title) and _CELL_WITH_ID.match(cell) and not any(map(_CELL_WITH_ID.match, parts[:1])):
+            parts.insert(0, cell)
+        elif re.search(r"\w" if not parts else r"\S", cell):
+            is_bare_step = title.lower() in _STEPS and not cell.lstrip("*_").lower().startswith(title.lower())
+            parts.append(f"**{title}** {cell}" if is_bare_step else cell)
+    return Block("row", " | ".join(parts), number)
 
 
 def _list_items(list_node: SyntaxTreeNode) -> list[Block]:

@@ -11,7 +11,7 @@ from autocode.inputs import documents, shell
 from autocode.inputs.criteria import Interactive
 from autocode.inputs.documents import Strict, Text
 from autocode.inputs.files import MAX_TEXT, refuse_past
-from autocode.inputs.spec.markdown import BoundedParser
+from autocode.inputs.spec.markdown import BoundedParser, table_cells
 from autocode.inputs.spec.spec_file import NAMED_TESTS, SpecFile
 from autocode.model.conditions import Condition, Plan
 from autocode.model.errors import Refused
@@ -28,6 +28,7 @@ _ID_AND_TEXT = re.compile(
 )
 _LABEL = r"^[*_]*{}[*_]*\s*:(?:\*\*|__)?\s*"
 _VERIFY = re.compile(_LABEL.format("verif(?:y|ication)"), re.IGNORECASE | re.MULTILINE)
+_VERIFY_COLUMN = re.compile(r"\bverif(y|ication|ied by)|^\W*check\W*$", re.IGNORECASE)
 _PROBE = re.compile(_LABEL.format("interactive"), re.IGNORECASE | re.MULTILINE)
 
 _CODE = re.compile(r"(?<!`)(`{1,4})(?!`)(.+?)(?<!`)\1(?!`)", re.DOTALL)
@@ -143,8 +144,34 @@ def _from_markdown(text: str, name: str) -> dict[str, object]:
         raise Refused(f"{name} has no goal. Add a `## Goal` heading with the intended outcome under it.")
     if CONDITIONS not in sections and re.search(r"^[^\w\n]*+verify[^\w:]*+:", text, re.IGNORECASE | re.MULTILINE):
         raise Refused(f"{name} has Verify lines but no `## Completion conditions` heading. Put them under one.")
-    rows = [_row(nodes, name) for nodes in _items_by_condition(sections.get(CONDITIONS, []), name)]
-    return {"goal": goal, "completionConditions": rows}
+    listed: list[SyntaxTreeNode] = []
+    in_tables: list[dict[str, object]] = []
+    table_parser = BoundedParser(name, tables=True)  # inside a list item, a table stays as it was typed
+    for node in sections.get(CONDITIONS, []):
+        parts = table_parser.parse(_text(node)).children if node.type == "paragraph" else []
+        if table_rows := [row for part in parts if part.type == "table" for row in _table_rows(part)]:
+            in_tables += table_rows
+        else:
+            listed.append(node)
+    rows = [_row(nodes, name) for nodes in _items_by_condition(listed, name)]
+    return {"goal": goal, "completionConditions": rows + in_tables}
+
+
+def _table_rows(table: SyntaxTreeNode) -> list[dict[str, object]]:
+    """A table holds conditions if it has a Verify column. Its first column has their ids."""
+    header, *rows = table_cells(table)
+    hint = next((place for place, title in enumerate(header) if place and _VERIFY_COLUMN.search(title)), None)
+    if hint is None:
+        return []
+    return [
+        {
+            "id": cells[0].strip("*_`"),
+            "description": " | ".join(filter(None, cells[1:hint] + cells[hint + 1 :])),
+            "verifyHint": cells[hint],
+        }
+        for cells in rows
+        if any(cells)
+    ]
 
 
 def _heading_words(title: str) -> str:

@@ -16,6 +16,13 @@ from autocode.inputs.spec.spec_file import Imported, Item, SpecFile
 _ID = re.compile(r"[*_`]*([a-z]{1,5}-[a-z]{0,2}\d+[a-z]?\d?(?:[.-]\d+)*)(?![a-z\d])", re.IGNORECASE)
 _AFTER_A_LABEL = re.compile(r"`?\s*[:|(\u2013\u2014-]")
 _REQUIREMENT_PREFIXES = ("FR-", "NFR-", "SC-", "CN-")
+_SENTENCE_GOES_ON = re.compile(r"[*_`]*(?: \([^)]{0,80}\)[*_`]*)?(?:['\u2019]s\b|,| ([a-z]+)\b)")
+_DEMAND = re.compile(r"\b(must|shall|should)\b", re.IGNORECASE)
+_REFERENCES = re.compile(
+    r"[\W\d]*((assumptions|dependencies|references|traceability|related (spec\w*|requirements|work))"
+    r"( matrix| and|\W+optional)?\W*){1,3}",
+    re.IGNORECASE,
+)
 _STORY = re.compile(r"\bstory\b|^\W*US-?\d|\bP\d\W*$", re.IGNORECASE)
 _SCENARIOS = re.compile(r"\buser scenarios\b|^\W*scenarios\W*$", re.IGNORECASE)
 _TITLE_PREFIX = re.compile(r"^[^:]{0,30}\bspec(ification)?\s*[:\u2013\u2014-]\s*(?=\S)", re.IGNORECASE)
@@ -33,16 +40,44 @@ def read(file: SpecFile) -> Imported | None:
 
 def _requirements(root: Section) -> list[Item]:
     """An id of another kind counts in a chapter that has one such as `FR-1`. Elsewhere it is a ticket or a risk."""
-    with_chapters: list[tuple[Item, Section]] = []
-    for section in root.walk():
-        if not any(outer.is_excluded for outer in section.lineage()):
-            chapter = next(outer for outer in section.lineage() if outer.level <= 2)
-            with_chapters += [(item, chapter) for item in (*_from_title(section), *_from_blocks(section.blocks))]
-    # A table or a paragraph that repeats a listed id only refers to it.
-    listed_ids = {item.id for item, _ in with_chapters if _is_listed(item)}
-    defined = [(item, chapter) for item, chapter in with_chapters if _is_listed(item) or item.id not in listed_ids]
+    found = [
+        (item, section)
+        for section in root.walk()
+        if not any(outer.is_excluded or _holds_references(outer) for outer in section.lineage())
+        for item in (*_from_title(section), *_from_blocks(section.blocks))
+    ]
+    if not all(_reads_as_a_mention(item) for item, _ in found):
+        found = [(item, section) for item, section in found if not _reads_as_a_mention(item)]
+    defined = [(item, _chapter(section)) for item, section in _without_repeats(found)]
     chapters = {chapter for item, chapter in defined if _is_requirement_id(item.id)}
     return [item for item, chapter in defined if chapter in chapters]
+
+
+def _chapter(section: Section) -> Section:
+    return next(outer for outer in section.lineage() if outer.level <= 2)
+
+
+def _holds_references(section: Section) -> bool:
+    """Among the functional requirements, a title such as "Dependencies" names a group of them."""
+    is_a_group = any("functional" in outer.title.lower() for outer in section.lineage() if outer.level > 1)
+    return bool(_REFERENCES.fullmatch(section.title)) and not is_a_group
+
+
+def _reads_as_a_mention(item: Item) -> bool:
+    """Whether the id is the subject of a sentence, as in "FR-013 of the labels spec stays", and not its label."""
+    text = item.blocks[0].text
+    sentence = _SENTENCE_GOES_ON.match(text, text.index(item.id) + len(item.id))
+    return sentence is not None and (sentence[1] in ("of", "from") or not _DEMAND.search(text))
+
+
+def _without_repeats(found: list[tuple[Item, Section]]) -> Iterator[tuple[Item, Section]]:
+    """A table or a paragraph only refers to an id that a list has. So does a table to one of an earlier section."""
+    listed_ids = {item.id for item, _ in found if _is_listed(item)}
+    first_sections: dict[str, Section] = {}
+    for item, section in found:
+        is_later = first_sections.setdefault(item.id, section) is not section
+        if _is_listed(item) or not (item.id in listed_ids or (is_later and item.blocks[0].kind == "row")):
+            yield item, section
 
 
 def _from_title(section: Section) -> Iterator[Item]:

@@ -68,7 +68,7 @@ class _Writer:
 
     def comment(self) -> list[str]:
         report = self._report
-        lines = [f"## Verdict: {report.verdict}", "", f"**{self._say(report.headline)}**", ""]
+        lines = [f"## Verdict: {report.verdict}", "", f"**{self._say(report.headline, 1000)}**", ""]
         if report.stale:
             lines += [f"> {self._say(report.stale)}", ""]
         lines += [f"Goal: {self._say(report.goal)}", ""]

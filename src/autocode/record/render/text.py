@@ -88,7 +88,7 @@ def _notes(report: Report) -> Iterator[str]:
 
 
 def _ending(report: Report) -> Iterator[str]:
-    yield f"{report.verdict}: {one_line(report.headline, 600)}"
+    yield f"{report.verdict}: {one_line(report.headline, 1000)}"
     if report.stale:
         yield f"  {one_line(report.stale, 600)}"
     for finding in report.reasons[:_MOST_ROWS]:

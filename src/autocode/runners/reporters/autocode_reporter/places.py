@@ -31,6 +31,15 @@ def listed(variable: str) -> frozenset[str]:
     return _lists[variable]
 
 
+def only_test() -> tuple[str, ...]:
+    """The classes and the name of the one test that a repeat asks for, if it asks for one."""
+    if not setting("AUTOCODE_ONLY_TEST"):
+        return ()
+    import json
+
+    return tuple(json.loads(setting("AUTOCODE_ONLY_TEST")))
+
+
 def relative(file: str) -> str:
     path = os.path.normpath(os.path.join(_START, file))
     if not path.startswith(ROOT):

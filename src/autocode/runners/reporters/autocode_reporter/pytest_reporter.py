@@ -6,17 +6,12 @@ import os
 import sys
 from collections import Counter
 from types import ModuleType
-from typing import Any, Generator
-
-from pluggy import HookimplMarker
+from typing import Any
 
 from . import canary, channel, failures, leaks, places
 from .channel import Guard
+from .pytest_status import NO_TESTS_COLLECTED, ExitStatus, Wrapper, has_coverage_threshold, hook
 from .tracer import Identity, TestTracer, portable, subtest_label
-
-hook = HookimplMarker("pytest")
-Wrapper = Generator[None, Any, None]
-NO_TESTS_COLLECTED = 5
 
 
 def attach(module: ModuleType) -> None:
@@ -26,6 +21,7 @@ def attach(module: ModuleType) -> None:
         config = get_config(*arguments, **keywords)
         if channel.may_report():
             config.pluginmanager.register(Reporter(), "autocode-reporter")
+            config.pluginmanager.register(ExitStatus(), "autocode-exit-status")
             if places.setting("AUTOCODE_ONLY") and _is_pytest_7_or_later():
                 config.pluginmanager.register(Narrower(), "autocode-narrower")
         return config
@@ -38,14 +34,22 @@ def _is_pytest_7_or_later() -> bool:
 
 
 class Narrower:
-    """Keeps a replay to the files that it asks for. An older pytest lacks this hook's argument, and runs them all."""
+    """Keeps a run to the files or the test that it asks for. An older pytest lacks a hook's argument, and runs all."""
 
     def pytest_ignore_collect(self, collection_path: Any, config: Any) -> bool | None:
-        if getattr(config.known_args_namespace, "cov_fail_under", None):  # a part of the suite would miss it
+        if has_coverage_threshold(config):  # a part of the suite would miss it
             return None
         if collection_path.is_dir() or collection_path.name == "__init__.py":
             return None
         return None if places.relative(str(collection_path)) in places.listed("AUTOCODE_ONLY") else True
+
+    @hook(trylast=True)
+    def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
+        """A name that differs from run to run selects nothing, and then every test stays."""
+        wanted = places.only_test()
+        if wanted and not has_coverage_threshold(config):
+            with Guard():
+                items[:] = [item for item in items if _identity(item).path == wanted] or items
 
 
 def _identity(node: Any) -> Identity:
@@ -151,6 +155,7 @@ class Reporter:
         # One broken file, or one old failure, must not hide every other result.
         config.option.continue_on_collection_errors = True
         config.option.maxfail = 0
+        config.pluginmanager.set_blocked("stepwiseplugin")
         if places.setting("AUTOCODE_OLD_TESTS"):  # nor may a file that only the candidate has
             present = [name for name in getattr(config, "args", ()) if os.path.exists(name.partition("::")[0])]
             if present and not config.getoption("pyargs", False):

@@ -6,7 +6,7 @@ import enum
 import os
 import sys
 from types import ModuleType, TracebackType
-from typing import Any
+from typing import Any, Callable
 
 from . import canary, channel, failures, leaks, places
 from .tracer import Identity, TestTracer, current, subtest_label
@@ -24,6 +24,7 @@ def attach(unittest: ModuleType) -> None:
     _wrap_subtests(unittest.TestCase, unittest.SkipTest)
     _wrap_suite(unittest.TestSuite)
     _wrap_loader(unittest.loader)
+    _wrap_runner(unittest.TextTestRunner)
 
 
 def _wrap_suite(suite_class: Any) -> None:
@@ -49,6 +50,25 @@ def _wrap_suite(suite_class: Any) -> None:
         return outcome
 
     suite_class.run = run
+
+
+def _wrap_runner(runner_class: Any) -> None:
+    """unittest, Django and hand-written scripts all take their exit status from the result, once it is printed."""
+    run_tests = runner_class.run
+
+    def run(runner: Any, *arguments: Any, **keywords: Any) -> Any:
+        if not channel.may_report():
+            return run_tests(runner, *arguments, **keywords)
+        runner.failfast = False  # for the process that only directs Django's parallel workers
+        result = run_tests(runner, *arguments, **keywords)
+        excused = places.setting("AUTOCODE_KEEP_GOING") and not result.shouldStop and not result.wasSuccessful()
+        if excused:
+            result.failures, result.errors, result.unexpectedSuccesses = [], [], []
+        if excused or places.setting("AUTOCODE_ONLY"):
+            result.testsRun = result.testsRun or 1  # since Python 3.12, a run of no tests fails
+        return result
+
+    runner_class.run = run
 
 
 def _wrap_loader(loader: Any) -> None:
@@ -137,14 +157,20 @@ def _file_named(module: str) -> str:
 
 
 def _narrow(suite: Any) -> None:
-    """Keeps the tests in the files that the replay asks for, and those that we cannot place."""
+    """Keeps the tests in the files that the run asks for, and those that we cannot place. Then keeps its one test."""
     if not places.setting("AUTOCODE_ONLY"):
         return
-    for member in suite._tests:
-        if hasattr(member, "_tests"):
-            _narrow(member)
-    wanted = places.listed("AUTOCODE_ONLY")
-    suite._tests = [test for test in suite._tests if hasattr(test, "_tests") or _file_of(test) in wanted | {""}]
+    files, wanted = places.listed("AUTOCODE_ONLY") | {""}, places.only_test()
+    kept = _keep(suite, lambda test: _file_of(test) in files)
+    if wanted and any(_identity(test).path == wanted for test in kept):
+        _keep(suite, lambda test: _identity(test).path == wanted)
+
+
+def _keep(suite: Any, is_wanted: Callable[[Any], bool]) -> list[Any]:
+    """Gives the tests that are left, at any depth."""
+    suite._tests = [test for test in suite._tests if hasattr(test, "_tests") or is_wanted(test)]
+    nested = (_keep(member, is_wanted) if hasattr(member, "_tests") else [member] for member in suite._tests)
+    return [test for tests in nested for test in tests]
 
 
 def _file_of(test: Any) -> str:

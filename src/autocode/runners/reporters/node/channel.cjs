@@ -8,6 +8,7 @@ const { stringify } = JSON;
 const { env } = process;
 const PATH = env.AUTOCODE_EVENTS;
 const STARTED_BY = env.AUTOCODE_NESTED;
+const KEEP_GOING = Boolean(env.AUTOCODE_KEEP_GOING); // failed tests are not to turn the exit status red
 const PROCESS = `${process.pid}-${process.hrtime.bigint()}`;
 const LONGEST_TEXT = 2000;
 
@@ -79,4 +80,4 @@ function onProcess(wanted, observer) {
   Object.defineProperty(process, 'emit', { value, writable: true, configurable: true });
 }
 
-module.exports = { begin, emit, env, isWorkerOf, mayReport, onProcess, quietly, state };
+module.exports = { KEEP_GOING, begin, emit, env, isWorkerOf, mayReport, onProcess, quietly, state };

@@ -6,7 +6,8 @@ const path = require('path');
 const channel = require('./channel.cjs');
 const places = require('./places.cjs');
 
-const TOKEN = /[\w$]+|\S/g;
+// No slash: a source map may place a comment on the token before it, which may never have run.
+const TOKEN = /[\w$]+|[^\s/]/g;
 const MAP_URL = /\/\/# sourceMappingURL=(\S+)/g;
 // What Jest and Vitest put around a module. Its source map does not allow for that.
 const WRAPPER = /^(\(\{"Object\.<anonymous>":function\([^)]*\)\{|'use strict';async \([^)]*\)=>\{\{)/;
@@ -33,7 +34,8 @@ function noteLoad(file) {
 
 /** Reading the counters resets them, so we stand aside for the project's own use of them. */
 function start() {
-  if (!changed.size || process.env.NODE_V8_COVERAGE || !process.features.inspector) return;
+  if (!changed.size) return;
+  if (process.env.NODE_V8_COVERAGE || !process.features.inspector) return changed.forEach((file) => doubt(file, 'aside'));
   const { Session } = require('inspector');
   const { post } = Session.prototype;
   const session = new Session();
@@ -116,11 +118,11 @@ function textOf(file, scriptId, length) {
 function mapOf(file, text) {
   const written = places.read(file).replace(/^\uFEFF/, '');
   const url = [...text.matchAll(MAP_URL)].pop()?.[1];
-  if (changed.has(file) && text.includes(written) && !url?.startsWith('data:')) {
-    return { offset: text.indexOf(written), original: (line, column) => [file, line, column] };
-  }
-  const json = url?.startsWith('data:') ? Buffer.from(url.split(',').pop(), 'base64').toString() : places.read(`${file}.map`);
-  if (!json) return undefined;
+  const asWritten = (offset) => ({ offset, original: (line, column) => [file, line, column] });
+  if (changed.has(file) && text.includes(written) && !url?.startsWith('data:')) return asWritten(text.indexOf(written));
+  const inline = url?.startsWith('data:') && Buffer.from(url.split(',').pop(), 'base64').toString();
+  const json = inline || vitestMap(file, text) || places.read(`${file}.map`);
+  if (!json) return isStripped(text, written) ? asWritten(0) : undefined;
   const payload = JSON.parse(json);
   const map = new SourceMap(payload);
   const sources = new Map(payload.sources.map((name) => {
@@ -133,6 +135,15 @@ function mapOf(file, text) {
     return exact ? [sources.get(entry.originalSource), entry.originalLine, entry.originalColumn] : undefined;
   };
   return { offset: WRAPPER.exec(text)?.[0].length ?? 0, original };
+}
+
+/** Node runs TypeScript by putting blanks in place of its types, so every other token stays where it was. */
+const isStripped = (text, written) => text.startsWith('\n\n//# sourceURL=', written.length);
+
+/** Vitest 5 keeps a module's source map beside its code. */
+function vitestMap(file, text) {
+  const modules = globalThis.__vitest_worker__?.evaluatedModules?.getModulesByFile?.(file) ?? [];
+  return [...modules].find(({ meta }) => meta?.sourceMap && text.includes(meta.code))?.meta.sourceMap;
 }
 
 /** Joins the neighbouring tokens that ran. A token may be listed once for each copy of its module. */

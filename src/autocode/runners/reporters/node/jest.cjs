@@ -4,7 +4,7 @@
 const channel = require('./channel.cjs');
 const canary = require('./canary.cjs');
 const places = require('./places.cjs');
-const { TestRegistry, broken, watchStartUp } = require('./results.cjs');
+const { TestRegistry, broken, unwantedAmong, watchStartUp } = require('./results.cjs');
 
 const WORKER = channel.isWorkerOf('jest');
 let run; // the run that this process began, if any
@@ -20,10 +20,20 @@ class Reporter {
     if (!context.config.testRunner.includes('jest-circus')) reportSummarised(path, testResults);
   }
 
-  onRunComplete() {
+  onRunComplete(contexts, results) {
+    if (run && channel.KEEP_GOING) excuseFailedTests(results);
     run?.end();
     run = undefined;
   }
+}
+
+/** Jest takes its exit status from these counts, and from its reporters' errors, such as a missed threshold. */
+function excuseFailedTests(results) {
+  const isUnloaded = ({ testExecError: error, testResults }) => error && !testResults.length && !/jest worker/i.test(error.message);
+  const { snapshot } = results;
+  results.numFailedTests = 0;
+  results.numRuntimeErrorTestSuites -= results.testResults.filter(isUnloaded).length;
+  snapshot.failure = snapshot.failure && Boolean(snapshot.unchecked || snapshot.filesRemoved);
 }
 
 const withMessage = (error, printed) => (error.message ? error : { message: printed, stack: printed });
@@ -51,10 +61,12 @@ function begin(options) {
 }
 
 /** A part of the suite would miss a coverage threshold, so such a run stays whole. */
+const staysWhole = (globalConfig) => globalConfig.collectCoverage && globalConfig.coverageThreshold;
+
 function narrowed(all) {
   const { globalConfig, configs } = all;
   const names = [...places.unwanted()].map((file) => file.replace(/[^\w/]/g, '\\$&'));
-  if (!names.length || (globalConfig.collectCoverage && globalConfig.coverageThreshold)) return all;
+  if (!names.length || staysWhole(globalConfig)) return all;
   const without = (config) => {
     return Object.freeze({ ...config, testPathIgnorePatterns: [...config.testPathIgnorePatterns, `^(${names.join('|')})$`] });
   };
@@ -82,10 +94,12 @@ function titlesOf(test) {
   return titles;
 }
 
+const testsIn = (block) => (block.children ? block.children.flatMap(testsIn) : [block]);
+
 /** Hears jest-circus run one file. */
 class FileObserver {
-  constructor(file, scope) {
-    Object.assign(this, { file, scope, registry: new TestRegistry(), raised: new Map(), retrying: new Set() });
+  constructor(file, scope, isWhole) {
+    Object.assign(this, { file, scope, isWhole, registry: new TestRegistry(), raised: new Map(), retrying: new Set() });
   }
 
   entry(test) {
@@ -93,7 +107,9 @@ class FileObserver {
   }
 
   enrol(block) {
-    for (const child of block.children) child.children ? this.enrol(child) : this.entry(child);
+    const tests = testsIn(block);
+    for (const test of tests) this.entry(test);
+    if (!this.isWhole) for (const test of unwantedAmong(tests, titlesOf)) test.mode = 'skip';
   }
 
   hear({ name, test, error }, state) {
@@ -140,7 +156,7 @@ function patchCircus(module) {
   const runFile = module.exports.default || module.exports;
   if (typeof runFile !== 'function' || runFile.name === 'watchedRun' || !(WORKER || run)) return;
   module.exports = function watchedRun(globalConfig, config, environment, runtime, file) {
-    const watch = new FileObserver(file, environment.global);
+    const watch = new FileObserver(file, environment.global, staysWhole(globalConfig));
     const hear = channel.quietly((event, state) => watch.hear(event, state));
     const theirs = environment.handleTestEvent;
     environment.handleTestEvent = function (event, state) {

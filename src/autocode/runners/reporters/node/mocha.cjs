@@ -5,7 +5,7 @@ const path = require('path');
 const channel = require('./channel.cjs');
 const canary = require('./canary.cjs');
 const places = require('./places.cjs');
-const { TestRegistry, broken, watchStartUp } = require('./results.cjs');
+const { TestRegistry, broken, crashed, unwantedAmong, watchStartUp } = require('./results.cjs');
 
 const COMMAND = /\/(_?mocha(\.js)?|mocha\/lib\/cli\/cli\.js)$/;
 const runs = new WeakMap();
@@ -14,7 +14,8 @@ let leaveStartUp = () => {};
 class Run {
   constructor() {
     leaveStartUp();
-    Object.assign(this, { end: channel.begin('mocha'), registry: new TestRegistry(), raised: new Set(), brokenFiles: 0 });
+    Object.assign(this, { end: channel.begin('mocha'), registry: new TestRegistry(), raised: new Set() });
+    this.brokenFiles = this.failedTests = 0;
   }
 
   entry(test) {
@@ -29,6 +30,7 @@ class Run {
     on('test', (test) => this.start(test));
     on('pass', (test) => this.pass(test));
     on('fail', (test, error) => (test.type === 'hook' ? this.failHook(test, error) : this.entry(test).fail(error)));
+    on('fail', (test, error) => (test.type ? this.failedTests++ : crashed(error)));
     on('pending', (test) => this.entry(test).finish('skipped'));
     on('test end', () => canary.checkAssert());
     on('end', () => this.close());
@@ -75,6 +77,13 @@ class Run {
     canary.checkChai();
     canary.checkEntryPoints(globalThis);
     this.end();
+    channel.onProcess('uncaughtExceptionMonitor', crashed);
+  }
+
+  /** The count that becomes the exit status. Mocha aborts at an error from a test or hook that has already passed. */
+  status(failures, runner) {
+    if (failures > runner?.failures) crashed("Mocha's global set-up or teardown failed");
+    return channel.KEEP_GOING && !runner?._abort ? Math.max(failures - this.failedTests, 0) : failures + this.brokenFiles;
   }
 }
 
@@ -88,11 +97,19 @@ function neverBail(suite) {
   suite.suites.forEach(neverBail);
 }
 
+/** Gives the tests that are left, at any depth. */
+function drop(suite, isUnwanted) {
+  suite.tests = suite.tests.filter((test) => !isUnwanted(test));
+  return [...suite.tests, ...suite.suites.flatMap((inner) => drop(inner, isUnwanted))];
+}
+
 /** Every file is still loaded, since any may hold hooks for all tests. */
-function narrow(suite, unwanted) {
-  if (!unwanted.size) return;
-  suite.tests = suite.tests.filter((test) => !test.file || !unwanted.has(places.real(path.resolve(test.file))));
-  for (const inner of suite.suites) narrow(inner, unwanted);
+function narrow(suite) {
+  if (!channel.env.AUTOCODE_ONLY) return;
+  const files = places.unwanted();
+  const left = drop(suite, (test) => test.file && files.has(places.real(path.resolve(test.file))));
+  const others = new Set(unwantedAmong(left, (test) => test.titlePath()));
+  drop(suite, (test) => others.has(test));
 }
 
 /** Mocha gives up at the first file that cannot load. We go on to the others, and the run still fails. */
@@ -127,12 +144,13 @@ function patch(Mocha) {
     if (!run) return start.apply(this, arguments);
     this.options.bail = false;
     neverBail(this.suite);
-    narrow(this.suite, places.unwanted());
+    narrow(this.suite);
+    let runner;
     const finish = (failures) => {
       run.end(); // An old version with no tests to run is done before we can listen.
-      return done?.(failures + run.brokenFiles);
+      return done?.(run.status(failures, runner));
     };
-    const runner = startOrReport(run, () => start.call(this, finish));
+    runner = startOrReport(run, () => start.call(this, finish));
     runs.delete(this);
     run.listen(runner);
     return runner;

@@ -11,7 +11,22 @@ const CHECKS_SOMETHING = /\b(assert|expect|should|throw|exitCode)\b|process\.exi
 const INHERITED = ['cancelledByParent', 'subtestsFailed'];
 
 const isSuite = (test) => test.constructor.name === 'Suite';
+const isFile = (test) => test.constructor.name === 'FileTest';
 const hasFlag = (pattern) => process.execArgv.some((flag) => pattern.test(flag));
+
+const muted = new WeakSet();
+let mutedAFailure = false;
+
+/** Node turns its exit status red for failed tests by listening to these events. Its reporters read a stream. */
+function muteFailures({ reporter }) {
+  if (!channel.KEEP_GOING || muted.has(reporter)) return;
+  muted.add(reporter);
+  const { emit } = reporter;
+  reporter.emit = function (name, data) {
+    if (name === 'test:fail' && !data.todo) mutedAFailure = true;
+    return ['test:fail', 'test:summary'].includes(name) || emit.apply(this, arguments);
+  };
+}
 
 /** The tests of one process. */
 class Session {
@@ -22,10 +37,11 @@ class Session {
     this.registry = new this.results.TestRegistry();
     this.file = process.argv[1] ? places.real(require('path').resolve(process.argv[1])) : '';
     this.pending = new Set();
-    this.registered = this.failed = this.drained = false;
+    this.registered = this.failed = this.drained = this.unloaded = false;
     if (places.isFile(this.file)) places.markAsTest(this.file);
     channel.onProcess('beforeExit', () => (this.drained = true));
     channel.onProcess('uncaughtExceptionMonitor', (error) => this.onUncaught(error));
+    channel.onProcess('unhandledRejection', (error) => (this.lastError = error));
     channel.onProcess('exit', (code) => this.onExit(code));
   }
 
@@ -41,6 +57,19 @@ class Session {
     this.registry.test(test, file, titles);
     this.pending.add(test);
     this.registered = true;
+    this.root = top.parent;
+    muteFailures(this.root);
+    if (!isSuite(test) && (test === top || isSuite(test.parent)) && this.maySkip(titles)) {
+      Object.assign(test, { skipped: true, fn() {} });
+    }
+  }
+
+  /** Later tests are not known yet, so only titles that are written out in the file are sure to come again. */
+  maySkip(titles) {
+    const { ONLY_TEST, isWanted } = this.results;
+    if (isWanted(titles)) return false;
+    this.canSelect ??= ONLY_TEST.every((title) => places.read(this.file).includes(title));
+    return this.canSelect;
   }
 
   start(test) {
@@ -61,10 +90,17 @@ class Session {
     this.canary.checkAssert();
   }
 
+  /** Node tells of an error that it can lay on no running test in a note on the root. */
+  onNote(message) {
+    if (/^Error: .* asynchronous activity/s.test(message)) this.results.crashed(this.lastError ?? message);
+  }
+
   onUncaught(error) {
+    this.lastError = error;
     const running = [...this.pending].some((test) => this.registry.test(test).started);
     if (running || (!this.registered && process.listenerCount('uncaughtException'))) return;
     this.failed = true;
+    this.unloaded = !this.registered;
     if (this.isScript()) this.asOneTest().fail(error);
     else this.results.broken(this.file, error);
     // Tests that were declared before the error may never run. The broken file stands for them.
@@ -81,7 +117,11 @@ class Session {
     return new this.results.Test(places.relative(this.file), this.file);
   }
 
-  onExit(code) {
+  onExit(given) {
+    const hookFailed = this.root?.error?.failureType === 'hookFailed';
+    if (hookFailed) this.results.crashed(errorOf(this.root));
+    const code = given || Number(mutedAFailure && (hookFailed || !this.failed));
+    if (channel.KEEP_GOING) process.exitCode = this.unloaded || this.isScript() ? 0 : code;
     const caller = require('./failures.cjs').describe(new Error('exit')).failure;
     const cutShort = !this.drained && (caller.in_product || !(this.registered || this.isScript()));
     if (this.drained) this.abandonPending();
@@ -124,7 +164,8 @@ let session;
 let patched = false;
 
 function patch(prototype) {
-  const { postRun } = prototype;
+  const { diagnostic, postRun } = prototype;
+  const note = channel.quietly((message) => session?.onNote(message));
   const { runInAsyncScope } = AsyncResource.prototype;
   const finish = channel.quietly((test) => session?.finish(test));
   // `postRun` settles a result and then starts the next test, which may never return.
@@ -137,7 +178,13 @@ function patch(prototype) {
     start(this);
     return runInAsyncScope.apply(this, arguments);
   };
+  prototype.diagnostic = function (message) {
+    if (!this.parent) note(message);
+    return diagnostic.apply(this, arguments);
+  };
   prototype.postRun = function () {
+    // A file whose tests merely failed has exited 0.
+    if (isFile(this) && this.error && muted.has(this.reporter)) process.exitCode = 1;
     closing.add(this);
     const result = postRun.apply(this, arguments);
     closing.delete(this);
@@ -152,6 +199,7 @@ const onConstructed = channel.quietly((test) => {
     patched = true;
     patch(Object.getPrototypeOf(test));
   }
+  if (isFile(test) && hasFlag(/^--test$/)) muteFailures(test);
   if (!test.parent || !['Test', 'Suite'].includes(kind)) return;
   if (!session && channel.mayReport()) session = new Session();
   session?.add(test);

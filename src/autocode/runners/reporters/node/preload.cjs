@@ -11,6 +11,7 @@ const PATCHES = [
   [/\/jest-config\/build\/index\.js$/, (module) => require('./jest.cjs').patchConfig(module)],
   [/\/jest-circus\/(build\/)?runner\.js$/, (module) => require('./jest.cjs').patchCircus(module)],
   [/\/mocha\/lib\/mocha\.c?js$/, (module) => require('./mocha.cjs').patch(module.exports)],
+  [/\/node_modules\/tape\/index\.js$/, () => require('./program.cjs').excuseFailedTests()],
 ];
 
 function patchOnLoad() {

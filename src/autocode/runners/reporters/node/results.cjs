@@ -6,6 +6,7 @@ const { describe } = require('./failures.cjs');
 const places = require('./places.cjs');
 
 const LONGEST_OUTPUT = 8000;
+const ONLY_TEST = JSON.parse(channel.env.AUTOCODE_ONLY_TEST || '[]'); // the titles of the test that a repeat asks for
 
 /** Gives each test an id that is the same in every checkout. Namesakes are numbered in the order they are met. */
 class TestRegistry {
@@ -68,6 +69,18 @@ function broken(file, error, everything = false) {
   channel.emit('test', { id, file: everything || !file ? '' : id, outcome: 'broken', ...describe(error, true) });
 }
 
+/** An error that fails the run and belongs to no test. */
+const crashed = (error) => channel.emit('crash', describe(error));
+
+/** Whether these titles name the test that a repeat asks for, or something around it or within it. */
+const isWanted = (titles) => ONLY_TEST.every((title, at) => at >= titles.length || title === places.portable(titles[at]));
+
+/** The tests that a repeat may skip. A title that differs from run to run selects nothing, and then all tests stay. */
+function unwantedAmong(tests, titlesOf) {
+  const others = ONLY_TEST.length ? tests.filter((test) => !isWanted(titlesOf(test))) : [];
+  return others.length < tests.length ? others : [];
+}
+
 /** Runners print an error in their settings and exit. Until the returned function is called, that is reported. */
 function watchStartUp(onFailure) {
   const write = process.stderr.write;
@@ -85,4 +98,4 @@ function watchStartUp(onFailure) {
   };
 }
 
-module.exports = { TestRegistry, Test, broken, watchStartUp };
+module.exports = { ONLY_TEST, TestRegistry, Test, broken, crashed, isWanted, unwantedAmong, watchStartUp };

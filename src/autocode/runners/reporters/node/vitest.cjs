@@ -8,7 +8,7 @@ const { parentPort } = require('worker_threads');
 const channel = require('./channel.cjs');
 const loads = require('./loads.cjs');
 const places = require('./places.cjs');
-const { TestRegistry, Test, broken, watchStartUp } = require('./results.cjs');
+const { TestRegistry, Test, broken, crashed, unwantedAmong, watchStartUp } = require('./results.cjs');
 
 const NO_TESTS = /^(bench|init|list|complete|--help|-h|--version|-v|--merge-?[rR]eports.*|--clearCache)$/;
 const OUTSIDE_ANY_TEST = 'an error outside any test';
@@ -86,6 +86,8 @@ function reporterClass(run) {
         if (!vitest.config.coverage?.enabled) narrow(config);
         if (config.snapshotOptions) config.snapshotOptions.updateSnapshot = 'none';
       }
+      // Otherwise a failed test hides a missed threshold.
+      if (channel.KEEP_GOING && vitest.config.coverage) vitest.config.coverage.reportOnFailure = true;
       for (const reporter of run.displaced ? await configuredReporters(vitest) : []) {
         vitest.reporters.push(reporter);
         await reporter.onInit?.(vitest);
@@ -106,11 +108,16 @@ function reporterClass(run) {
       this.reported = true;
       const { state, config } = this.vitest;
       for (const file of state.getFiles()) reportTask(file, file, config.testNamePattern);
-      const [error] = config.dangerouslyIgnoreUnhandledErrors ? [] : state.getUnhandledErrors();
-      if (error) new Test(OUTSIDE_ANY_TEST, '', [OUTSIDE_ANY_TEST]).fail(error);
+      const errors = config.dangerouslyIgnoreUnhandledErrors ? [] : state.getUnhandledErrors();
+      if (errors.length) new Test(OUTSIDE_ANY_TEST, '', [OUTSIDE_ANY_TEST]).fail(errors[0]);
+      errors.forEach(crashed);
       run.leaveStartUp();
       // A worker that died leaves its tests with no result, and the run incomplete.
-      if (!state.getFiles().flatMap(testsIn).some((test) => test.result?.state === 'run')) run.end();
+      if (state.getFiles().flatMap(testsIn).some((test) => test.result?.state === 'run')) return;
+      run.end();
+      // Vitest checks its coverage thresholds after this.
+      const hasFailed = state.getFiles().some((file) => file.result?.state === 'fail');
+      if (channel.KEEP_GOING && hasFailed && !errors.length) process.exitCode = undefined;
     });
   };
 }
@@ -145,6 +152,9 @@ function followCurrentTest(state, canary) {
       if (test !== lastTestOf(test.file)) continue;
       canary.checkExpect(globalThis[Symbol.for('expect-global')]);
       loads.coverage?.report(); // Vitest ends a worker with no warning.
+    }
+    if (task?.filepath && !state.config.coverage?.enabled) {
+      for (const test of unwantedAmong(testsIn(task), titlesOf)) test.mode = 'skip';
     }
     if (task?.type !== 'test' || !willRun(task)) return;
     started.add(task);

@@ -21,6 +21,8 @@ _BINARY = re.compile(r" +Running (?:(?:unittests )?(.+?) \((.+)\)|`(.+)`)\n")
 _DOCTESTS = re.compile(r" +Doc-tests (\S+)\n")
 _OPENS = re.compile(r"running (\d+) tests?\n")
 _CARGO_SAYS = re.compile(r"(error|warning)(:|\[)|Caused by:")
+_TARGET_FAILED = re.compile(r"^error: (doc)?test failed", re.MULTILINE)
+_ODD_ENDING = re.compile(r"process didn't exit successfully: .* \((?!exit status: 101)((?:signal|exit status): .*)\)")
 
 
 def main(real: str, arguments: list[str]) -> NoReturn:
@@ -37,8 +39,19 @@ def main(real: str, arguments: list[str]) -> NoReturn:
     added = [] if shows_json else ["--message-format=json-render-diagnostics"]
     if "--no-fail-fast" not in flags:
         added.append("--no-fail-fast")
+    if selection := _selection(_filters(flags) + for_tests):
+        for_tests += selection
+        arguments = [*arguments[:divide], "--", *for_tests]
     listener = CargoTest(shows_json, _filters(flags) + for_tests)
-    relay([real, *arguments[:at], *added, *arguments[at:]], listener, merged=True, env={"CARGO_TERM_QUIET": "false"})
+    relay([[real, *arguments[:at], *added, *arguments[at:]]], listener, merged=True, env={"CARGO_TERM_QUIET": "false"})
+
+
+def _selection(given: list[str]) -> list[str]:
+    """Keeps a repeat to its one test. A command's own filter stays as it is, since filters add up."""
+    name = "::".join(channel.only_test())
+    is_rust = any(file.endswith(".rs") for file in channel.listed("AUTOCODE_ONLY"))
+    has_filter = any(word == "--exact" or not (word.startswith("-") or word.isdigit()) for word in given)
+    return ["--exact", name] if is_rust and re.fullmatch(r"[\w:#]+", name) and not has_filter else []
 
 
 def _subcommand(arguments: list[str]) -> int:
@@ -72,6 +85,8 @@ class CargoTest:
         self.loose_lines: deque[str] = deque(maxlen=MOST_LINES)  # outside any block, since the present target began
         self.stream = STDERR
         self.complete = True
+        self.has_failed_tests = False  # the present target has
+        self.blamed = self.crashed = self.only_tests_failed = False
         self.run = channel.begin("cargo test")
 
     def line(self, stream: int, text: str) -> None:
@@ -89,6 +104,7 @@ class CargoTest:
         if self.block:
             if not self.block.hear(plain):
                 self.block = None
+                self.has_failed_tests |= plain.startswith("test result: FAILED")
         elif self.target and (opens := _OPENS.fullmatch(plain)):
             self.block, self.stream = Block(self.target, int(opens[1]), self.for_tests), STDOUT
             self.blocks += 1
@@ -125,13 +141,25 @@ class CargoTest:
         return None
 
     def _leave_target(self) -> None:
+        output = "".join(self.loose_lines)
+        self.blamed |= bool(_TARGET_FAILED.search(output))
         if self.block:
             self.block.abandon()
             self.complete = False
         elif self.target and not self.blocks:
-            self.target.report_whole("".join(self.loose_lines))
-        self.block, self.blocks = None, 0
+            self.target.report_whole(output)
+        elif self.target and _TARGET_FAILED.search(output):
+            self._look_past_failures(self.target, output)
+        self.block, self.blocks, self.has_failed_tests = None, 0, False
         self.loose_lines.clear()
+
+    def _look_past_failures(self, target: Target, output: str) -> None:
+        """A binary may still crash after its summary."""
+        ending = _ODD_ENDING.search(output)
+        if ending or not self.has_failed_tests:
+            self.crashed = True
+            message = f"the tests of {channel.relative(target.source)} ended with {ending[1] if ending else 'an error'}"
+            channel.emit("crash", failure=channel.failure("load", message))
 
     def quiet(self, partial: str) -> None:
         if self.block:
@@ -149,3 +177,4 @@ class CargoTest:
         self._leave_target()
         if self.complete:
             channel.emit("end", run=self.run)
+            self.only_tests_failed = self.blamed and not self.crashed

@@ -64,6 +64,16 @@ def listed(variable: str) -> frozenset[str]:
     return frozenset(read(Path(os.environ.get(variable, os.devnull))).split("\0"))
 
 
+def only_test() -> list[str]:
+    """The parts of the name of the one test that a repeat asks for, if it asks for one."""
+    return list(json.loads(os.environ.get("AUTOCODE_ONLY_TEST", "[]")))
+
+
+def keeps_going() -> bool:
+    """Whether failed tests are not to turn the exit status red."""
+    return bool(os.environ.get("AUTOCODE_KEEP_GOING"))
+
+
 def is_changed(path: Path) -> bool:
     return relative(path) in listed("AUTOCODE_CHANGED")
 

@@ -8,7 +8,7 @@ import re
 from collections import deque
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Callable, NoReturn
+from typing import Any, Callable, Iterator, NoReturn
 
 from . import channel, go_failures
 from .go_coverage import Coverage
@@ -17,6 +17,7 @@ from .relay import STDERR, STDOUT, hand_over, printable, relay, show
 
 MOST_LINES = 2000
 LONGEST_FILTER = 50_000
+MOST_PANICS = 10
 
 _RUNS_NO_TESTS = ("c", "i", "n", "h", "help", "list")
 _UNBUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
@@ -37,11 +38,20 @@ def main(real: str, arguments: list[str]) -> NoReturn:
     given += os.environ.get("GOFLAGS", "").split()
     measures = any(_flag(given, name) for name in ("cover", "covermode", "coverpkg", "coverprofile"))
     added = ["-json", "-count=1", "-failfast=false"]
-    if not measures and not _flag(given, "run"):
-        added += _narrowing()
-    if not measures and not _flag(given, "fuzz"):
-        added += listener.coverage.flags()
-    relay([real, *arguments[:start], *added, *rest], listener, merged=False, env={})
+    chosen = _chosen_tests() if not measures and not _flag(given, "run") else None
+    measuring = listener.coverage.flags() if not measures and not _flag(given, "fuzz") else []
+
+    def calls() -> Iterator[list[str]]:
+        """A panic ends its whole package, so the tests that it kept from running get a call of their own."""
+        yield [real, *arguments[:start], *added, *_filter(chosen), *measuring, *rest]
+        left = set() if _flag(given, "run") else listener.cut_off & (chosen or listener.cut_off)
+        for _ in range(MOST_PANICS):
+            listener.cut_off = set()
+            if left and _filter(left):
+                yield [real, *arguments[:start], *added, *_filter(left), *rest]
+            left &= listener.cut_off
+
+    relay(calls(), listener, merged=False, env={})
 
 
 def _style(flags: list[str]) -> str:
@@ -51,11 +61,16 @@ def _style(flags: list[str]) -> str:
     return "verbose" if any(_flag(flags, name) for name in ("v", "bench", "fuzz")) else "brief"
 
 
-def _narrowing() -> list[str]:
-    """Keeps the run to the tests in the files that $AUTOCODE_ONLY lists. Every package is still built."""
+def _chosen_tests() -> set[str] | None:
+    """The tests in the files that $AUTOCODE_ONLY lists, or one of them. Every package is still built."""
     files = (channel.root() / name for name in channel.listed("AUTOCODE_ONLY") if name.endswith("_test.go"))
-    names = "|".join(sorted({name for file in files for name in declared_tests(file)}))
-    return [f"-run=^({names})$"] if "AUTOCODE_ONLY" in os.environ and len(names) < LONGEST_FILTER else []
+    declared = {name for file in files for name in declared_tests(file)}
+    return declared.intersection(channel.only_test()) or declared if "AUTOCODE_ONLY" in os.environ else None
+
+
+def _filter(tests: set[str] | None) -> list[str]:
+    names = "|".join(sorted(tests or ()))
+    return [f"-run=^({names})$"] if tests is not None and len(names) < LONGEST_FILTER else []
 
 
 def _after_directory(arguments: list[str], at: int) -> int:
@@ -76,6 +91,7 @@ class _Package:
     path: str
     output: dict[str, deque[str]] = field(default_factory=dict)  # by test; "" is the package's own
     running: set[str] = field(default_factory=set)
+    ended: set[str] = field(default_factory=set)
     failures: dict[str, dict[str, object]] = field(default_factory=dict)
     started: bool = False
     summed_up: bool = False  # the test binary printed its closing PASS or FAIL
@@ -94,8 +110,10 @@ class GoTest:
         self.open: dict[str, _Package] = {}
         self.unbuilt: dict[str, None] = {}
         self.complaints: deque[str] = deque(maxlen=MOST_LINES)
+        self.cut_off: set[str] = set()  # the tests that a panic kept from running
         self.complete = True
         self.blamed = False  # some test or package has been reported as failing
+        self.crashed = self.only_tests_failed = False
         self.run = channel.begin("go test")
         self.coverage = Coverage(packages, self.run)
 
@@ -131,6 +149,8 @@ class GoTest:
             self.complete = False  # Before Go 1.20, a test that ends the process is given the verdict of its package.
         elif action in ("pass", "fail", "skip", "pause"):
             self._result(package, test, action)
+            if action != "pause":
+                package.ended.add(test)
 
     def _show(self, stream: int, text: str) -> None:
         if self.style != "json":
@@ -173,10 +193,26 @@ class GoTest:
             output_tail = package.text(*package.running, "")
             for test in sorted(package.running, reverse=True):
                 self._fail(package, test, output_tail)
-            if not package.failures and package.path not in self.unbuilt:
+            if package.failures:
+                self._look_past_failures(package)
+            elif package.path not in self.unbuilt:
                 self._broken(package.path, lambda _: go_failures.of_package(output_tail))
+                self._crash(go_failures.of_package(output_tail))
         elif action == "pass" and not package.summed_up and re.search(r"(?m)^ok\s", package.text("")):
             self._exited_early(package)  # with no "ok", its tests are all behind build tags
+
+    def _look_past_failures(self, package: _Package) -> None:
+        """A package with failed tests may have failed for another reason too, or have ended before its last test."""
+        if package.summed_up:
+            if complaint := go_failures.outside_tests(package.text("")):
+                self._crash(go_failures.of_package(complaint))
+        else:
+            declared = {test for test in self.packages.tests(package.path) if re.match(r"Test(?!Main$)", test)}
+            self.cut_off |= declared - package.ended - package.failures.keys()
+
+    def _crash(self, failure: dict[str, object]) -> None:
+        self.crashed = True
+        channel.emit("crash", failure=failure)
 
     def _exited_early(self, package: _Package) -> None:
         """A TestMain may exit before its tests, as when it finds no database, and then they count as skipped.
@@ -219,6 +255,7 @@ class GoTest:
         still_running = any(package.running for package in self.open.values())
         if code is not None and code >= 0 and self.complete and not still_running:
             channel.emit("end", run=self.run)
+            self.only_tests_failed = self.blamed and not self.crashed
 
 
 def _parsed(text: str) -> dict[str, Any] | None:

@@ -12,6 +12,7 @@ _CRASH = re.compile(r"^(panic|fatal error): ", re.MULTILINE)
 _FRAME = re.compile(r"^\t(.+\.go):(\d+)", re.MULTILINE)
 _ERROR = re.compile(r"^(?:vet: )?(.+?\.go):(\d+)(?::\d+)?: (.*)", re.MULTILINE)
 _LOGGED = re.compile(r"^ +(\S+\.go):(\d+): ", re.MULTILINE)
+_CLOSING = re.compile(r"^(FAIL(\t.*)?|exit status 1|coverage: .*)\n", re.MULTILINE)
 _MISSING_NAME = re.compile(
     r"undefined|undeclared name|unknown field|(too many|not enough) arguments|not declared by|assignment mismatch"
 )
@@ -37,6 +38,12 @@ def of_test(output: str, folder: Path | None) -> dict[str, object]:
 def of_package(output: str) -> dict[str, object]:
     """The test binary failed with no test to blame: in `init` or in TestMain."""
     return _of_crash(output, "load")
+
+
+def outside_tests(output: str) -> str:
+    """What a package's own output tells of a race between tests, or of what TestMain did after them."""
+    race = output.find("WARNING: DATA RACE")
+    return _CLOSING.sub("", output[race:] if race >= 0 else output.partition("FAIL\n")[2]).strip()
 
 
 def _of_crash(trace: str, otherwise: str) -> dict[str, object]:

@@ -8,7 +8,9 @@ import select
 import signal
 import subprocess
 import sys
-from typing import NoReturn, Protocol
+from typing import Iterable, NoReturn, Protocol
+
+from . import channel
 
 QUIET_SECONDS = 0.3
 DRAIN_READS = 64
@@ -17,6 +19,8 @@ STDOUT, STDERR = 1, 2
 
 
 class Listener(Protocol):
+    only_tests_failed: bool  # once it is closed: the results that it reported are all that turned the status red
+
     def line(self, stream: int, text: str) -> None:
         """A line of the tool's output, with its newline. The listener shows it, if the user is to see it."""
 
@@ -43,28 +47,35 @@ def hand_over(argv: list[str]) -> NoReturn:
     os.execv(argv[0], argv)
 
 
-def relay(argv: list[str], listener: Listener, merged: bool, env: dict[str, str]) -> NoReturn:
-    """`merged` keeps the order between the tool's two streams, and gives every line as STDOUT."""
+def relay(calls: Iterable[list[str]], listener: Listener, merged: bool, env: dict[str, str]) -> NoReturn:
+    """Makes the calls in turn, and ends as the first that failed.
+
+    `merged` keeps the order between the tool's two streams, and gives every line as STDOUT.
+    """
     errors = subprocess.STDOUT if merged else subprocess.PIPE
     env = {**os.environ, **env, "AUTOCODE_NESTED": "1"}
-    child = subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=errors, env=env, close_fds=False)
-    stopped = []
+    code, stopped = 0, []
 
     def pass_on(number: int, _: object) -> None:
         stopped.append(number)
         child.send_signal(number)
 
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, pass_on)
-    pipes = {pipe.fileno(): stream for pipe, stream in ((child.stdout, STDOUT), (child.stderr, STDERR)) if pipe}
-    _copy(child, pipes, listener)
-    code = child.wait()
+    for argv in calls:
+        child = subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=errors, env=env, close_fds=False)
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, pass_on)
+        pipes = {pipe.fileno(): stream for pipe, stream in ((child.stdout, STDOUT), (child.stderr, STDERR)) if pipe}
+        _copy(child, pipes, listener)
+        ended_with = child.wait()
+        code = code or ended_with
+        if stopped:
+            break
     listener.close(None if stopped else code)
     if code < 0:
         with contextlib.suppress(OSError):
             signal.signal(-code, signal.SIG_DFL)
         os.kill(os.getpid(), -code)
-    sys.exit(code)
+    sys.exit(0 if channel.keeps_going() and listener.only_tests_failed else code)
 
 
 def _copy(child: subprocess.Popen[bytes], pipes: dict[int, int], listener: Listener) -> None:

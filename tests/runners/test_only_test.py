@@ -1,0 +1,64 @@
+"""A repeat runs only the test that it asks for, under the id that the test has in a full run."""
+
+import json
+
+import pytest
+
+from tests.runners.harness import NODE_RUNNERS
+from tests.runners.projects import open_project
+
+pytestmark = pytest.mark.runners
+
+WANTED = {
+    **dict.fromkeys(["pytest", "xdist", "unittest"], "test_three"),
+    **dict.fromkeys([*NODE_RUNNERS, "go", "cargo"], "fails"),
+    "rspec": "a nil",
+}
+IMPORTS = {
+    "node-test": "const { describe, it } = require('node:test');",
+    "vitest": "import { describe, it } from 'vitest';",
+}
+
+
+def repeat(harness, command, file, path):
+    seen = harness.run(command, harness.only(file) | {"AUTOCODE_ONLY_TEST": json.dumps(path)})
+    assert (seen.report.finished, seen.report.tampering, seen.report.failures) == (True, (), ())
+    return seen, {name for name, outcome in seen.outcomes.items() if outcome != "skipped"}
+
+
+@pytest.mark.parametrize("runner", WANTED)
+def test_only_the_wanted_test_runs(tmp_path, runner):
+    harness, command = open_project(tmp_path, runner)
+    wanted = harness.run(command).test(WANTED[runner])
+    seen, ran = repeat(harness, command, wanted.file, wanted.name.path)
+    assert ran == {wanted.id}
+    assert (seen.outcomes[wanted.id], seen.test(wanted.id).failure.line) == ("failed", wanted.failure.line)
+
+
+@pytest.mark.parametrize("runner", NODE_RUNNERS)
+def test_a_title_is_no_pattern_and_one_that_is_not_found_selects_nothing(tmp_path, runner):
+    harness, command = open_project(tmp_path, runner)
+    tests = "it('x', () => {}); it('(a+ [é', () => {}); it('(a+ [é', () => {}); it('(a+ [é too', () => {});"
+    harness.write({"test/b.test.js": f"{IMPORTS.get(runner, '')}\ndescribe('*', () => {{ {tests} }});"})
+    seen, ran = repeat(harness, command, "test/b.test.js", ["*", "(a+ [é"])
+    assert (seen.code, ran) == (0, {"test/b.test.js::* > (a+ [é", "test/b.test.js::* > (a+ [é #2"})
+    assert len(repeat(harness, command, "test/b.test.js", ["*", "made at 12:01"])[1]) == 4
+
+
+@pytest.mark.parametrize(
+    ("runner", "own_filter"),
+    [
+        ("pytest", "-k test_t"),
+        ("unittest", "-k test_t"),
+        ("jest", "-t s$"),
+        ("mocha", "--grep s$"),
+        ("go", "-run s$"),
+        ("cargo", "fails -- --test-threads 1"),
+    ],
+)
+def test_a_command_with_a_filter_of_its_own(tmp_path, runner, own_filter):
+    harness, command = open_project(tmp_path, runner)
+    command += f" {own_filter}"
+    whole = harness.run(command)
+    wanted = whole.test(WANTED[runner])
+    assert {wanted.id} <= repeat(harness, command, wanted.file, wanted.name.path)[1] <= set(whole.outcomes)
