@@ -11,6 +11,7 @@ from autocode.record import reader
 from tests.support.project import BASE, FIX, PYTEST, Project
 from tests.support.sandboxes import CONFINED, EVERY_KIND, on_machine
 from tests.support.shell import CHECK, fixed, wanted
+from tests.support.tools import program
 
 confined = pytest.mark.parametrize("kind", CONFINED)
 everywhere = pytest.mark.parametrize("kind", EVERY_KIND)
@@ -239,3 +240,35 @@ def test_a_store_is_the_users_until_a_tool_must_add_to_it(project, kind):
     adds = "mkdir -p $CARGO_HOME/registry/new && grep -q mine $CARGO_HOME/config.toml"
     project.verify(wanted(f"{adds} && {CHECK}")).expect("PASS")
     assert os.listdir(project.scratch / "home/.cargo/registry") == ["old"]
+
+
+@confined
+def test_one_command_fills_our_store_before_others_use_it(project, kind):
+    on_machine(fixed(project), kind).write({"../home/.local/share/pnpm/store/old": ""})
+    downloads = "mkdir -p $PNPM_HOME/stage && sleep 1 && mv $PNPM_HOME/stage $PNPM_HOME/tool"
+    note_a_clash = "test ! -d $PNPM_HOME/stage || touch $PNPM_HOME/clash"
+    checks = [f"({note_a_clash}; test -d $PNPM_HOME/tool || ({downloads})) && {CHECK} # {n}" for n in range(3)]
+    project.verify(wanted(*checks)).expect("PASS")
+    (store,) = project.scratch.rglob("PNPM_HOME")
+    assert os.listdir(store) == ["tool"]
+
+
+def node_mkdir(path, recursive):
+    return f"""{program("node")} -e 'fs.mkdirSync(process.argv[1], {{recursive: {recursive}}})' {path}"""
+
+
+@confined
+def test_a_denial_is_known_when_node_reports_it_as_a_missing_folder(project, kind):
+    (outside := project.scratch / "outside").mkdir()
+    on_machine(fixed(project), kind).write({"../home/.local/share/pnpm/store/old": ""})
+    project.verify(wanted(f"{node_mkdir('$PNPM_HOME/.tools/pnpm', 'true')} && {CHECK}")).expect("PASS")
+    assert os.listdir(project.scratch / "home/.local/share/pnpm") == ["store"]
+    elsewhere = wanted(f"{node_mkdir(outside / 'a/b', 'true')} && {CHECK}")
+    project.verify(elsewhere).expect("UNVERIFIED", f"--allow-write {outside}")
+
+
+@confined
+@pytest.mark.parametrize("folder", ["$PWD", "$HOME", "$TMPDIR", "/tmp"])
+def test_a_parent_that_is_really_missing_is_not_blamed_on_the_sandbox(project, kind, folder):
+    makes = node_mkdir(f"{folder}/no-such-parent/child", "false")
+    on_machine(fixed(project), kind).verify(wanted(f"{makes} && {CHECK}")).expect("FAIL", "ENOENT")

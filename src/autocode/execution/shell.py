@@ -83,6 +83,8 @@ class Shell:
         self._confinement = confinement
         self._tracker = tracker
         self._numbers = itertools.count()
+        self._filling = anyio.Lock()
+        self._stores_filled = 0
 
     @asynccontextmanager
     async def run(self, script: Script, limit: Limit) -> AsyncIterator[Finished]:
@@ -109,12 +111,14 @@ class Shell:
     @asynccontextmanager
     async def _attempt(self, script: Script, limit: Limit) -> AsyncIterator[Finished]:
         folder, resources = self._scratch / f"r{next(self._numbers)}", ExitStack()
+        stores_replaced = self._confinement.stores_replaced
         try:
             checkout, paths, command = await offload(self._prepare, script, folder, resources)
             if script.use == "build":
                 self._tracker.queue()
-            with self._tracker.running(script.spec, paths.channel):
-                ended = await spawn.spawn(command, limit)
+            async with self._turn(stores_replaced):
+                with self._tracker.running(script.spec, paths.channel):
+                    ended = await spawn.spawn(command, limit)
             output = command.log.read_bytes()
             ending = _ending(ended, limit) if (folder / "began").exists() else _not_started(output)
             seconds, is_truncated = round(ended.seconds, 3), len(output) > command.cap
@@ -122,6 +126,19 @@ class Shell:
         finally:
             with anyio.CancelScope(shield=True):
                 await offload(resources.close)
+
+    @asynccontextmanager
+    async def _turn(self, stores_replaced: int) -> AsyncIterator[None]:
+        """The first command that gets a store of ours in place of the user's fills it, while later ones wait.
+
+        pnpm names its downloads by its process id, which is the same in every sandbox, so two at once would ruin them.
+        """
+        async with self._filling:
+            if stores_replaced > self._stores_filled:
+                yield
+                self._stores_filled = stores_replaced
+                return
+        yield
 
     def _prepare(self, script: Script, folder: Path, resources: ExitStack) -> tuple[Checkout, ReporterPaths, Command]:
         spec, tree, log = script.spec, script.contents.tree, folder.with_suffix(".log")

@@ -15,7 +15,7 @@ _VOLATILE = re.compile(r"\[.*\]|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|(0
 OUR_PATH = re.compile(r"/\S*/ac-\d+/\S*")  # in a scratch checkout or a command's temp folder
 _PREPARATIONS = ("cd", "source", ".", "export", "set")
 _TASK_RUNNERS = ("make", "just", "task", "tox", "nox", "npm", "pnpm", "yarn")
-_NOISE = re.compile(r"(?<!\S)(\S*\d|\W?/)\S*")
+_NOISE = re.compile(r"(?<!\S)(\S*\d|\W?(\.git/tmp)?/)\S*")  # in an overlay, `.git/tmp` is the temp folder
 
 
 @dataclass(frozen=True)

@@ -115,6 +115,7 @@ class Confinement:
         self._private: dict[str, Path] = {}  # for each tree, the folder that holds its home and its temp folders
         self._commands_own: set[Path] = set()
         self.made_writable: list[Path] = []  # paths that were denied to a command, in the order we dealt with them
+        self.stores_replaced = 0
         self._rules_at_start = self._rules()
         self._lock = threading.Lock()
 
@@ -197,7 +198,10 @@ class Confinement:
         return rules | {self._caches.folder: "write"}
 
     def _make_writable(self, path: Path) -> Path | None:
-        if place := self._caches.replace_store(path) or self.homes.make_writable(path):
+        if store := self._caches.replace_store(path):
+            self.stores_replaced += 1
+            return store
+        if place := self.homes.make_writable(path):
             return place
         for temp in self._shared_temp:
             if temp.open_for(path):
@@ -206,23 +210,29 @@ class Confinement:
 
     def _denied(self, error: denials.Error) -> list[Path]:
         """Those of the error's paths that the user may write and a command may not, by the user's own names."""
-        if error.kind != "denied" or self.means is None:
+        if error.kind not in ("denied", "mkdir") or self.means is None:
             return []
         policy, denied = Policy(self._rules_at_start), []
-        for path in map(self.homes.original, error.paths):
+        named = [path for path in error.paths if error.kind == "denied" or self._may_be_mounted_read_only(path)]
+        for path in map(self.homes.original, named):
             real = Path(os.path.realpath(path))
             is_open = policy.access(real) == "write" or not self._commands_own.isdisjoint((real, *real.parents))
             if not is_open and os.access(_nearest_existing(path), os.W_OK):
                 denied.append(path)
         return denied
 
+    def _may_be_mounted_read_only(self, path: Path) -> bool:
+        """False in a checkout, a private home or a temp folder, where a parent that is reported missing really is."""
+        parent = _nearest_existing(path).resolve()
+        is_private = any(parent.is_relative_to(top.resolve()) for top in (*self._paths.guarded, self._paths.scratch))
+        return self.can_mount and not is_private and parent not in (_SHARED_MEMORY, *temp_folders())
+
     def _our_doing(self, error: denials.Error) -> Failure | None:
         """Its subject is the folder that --allow-write would have to open, where that would help."""
         if error.kind == "cross-device":
             return Failure("access", error.line) if self.means and error.paths else None
-        if error.kind == "missing":
-            lacking = next(filter(None, map(self.homes.lacks, error.paths)), None)
-            return Failure("sandbox", error.line, str(lacking)) if lacking else None
+        if error.kind != "denied" and (lacking := next(filter(None, map(self.homes.lacks, error.paths)), None)):
+            return Failure("sandbox", error.line, str(lacking))
         for path in self._denied(error):
             nearest = _nearest_existing(path)
             folder = nearest if nearest.is_dir() else nearest.parent

@@ -15,7 +15,7 @@ from typing import Literal
 from autocode.model.runs import Failure, TestReport, TestResult
 from autocode.runners.causes import without_colour
 
-Kind = Literal["denied", "missing", "cross-device"]
+Kind = Literal["denied", "mkdir", "missing", "cross-device"]
 
 _MOST_ERRORS = 200
 _LONGEST_LINE = 1000
@@ -23,7 +23,11 @@ _WARNING = re.compile(r"(?<![/\w])warn(ing)?[]:\s]|Warning:", re.IGNORECASE)
 _PATH = re.compile(r"""['"`‘](/[^'"`’\n]+)['"`’]|(?<![\w./:~-])(/[^\s'"`’:,;()\[\]]+)""")  # noqa: RUF001
 _SQLITE = r"readonly database|unable to open database file"
 _MAVEN = r"\.(part|lock)\b.*no such file"  # when it could not make the folder for a download
-_OTHER_KINDS: dict[Kind, str] = {"missing": r"no such file|ENOENT", "cross-device": r"cross-device link|EXDEV"}
+_OTHER_KINDS: dict[Kind, str] = {
+    "mkdir": r"ENOENT: no such file or directory, mkdir",  # Node says this of a read-only file system too
+    "missing": r"no such file|ENOENT",
+    "cross-device": r"cross-device link|EXDEV",
+}
 # With no path to check, the first can only be our doing, and the second may be.
 _READ_ONLY = re.compile(r"read-?only ?(file ?system|database)|EROFS", re.IGNORECASE)
 _FROM_THE_SYSTEM = re.compile(rf"errno \d|os error|\bOs \{{|EACCES|EPERM|{_SQLITE}", re.IGNORECASE)
