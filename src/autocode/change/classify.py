@@ -22,6 +22,7 @@ from autocode.source import language_of, parse
 _CHECK_SCRIPT = re.compile(r"(run[-_])?(tests?|checks?|verify|smoke|repro|ci)([-_]\w+)?(\.\w+)?")
 _SCRIPT_ENDINGS = (".sh", ".bats", ".mk", "akefile", "package.json")
 _DOCTEST_SUFFIXES = (".md", ".rst", ".txt")
+_TEST_FOLDER = re.compile(r"(^|/)tests?/")
 _DIFF = ("diff-tree", "-U0", "--patience", "--ignore-cr-at-eol", "--text", "--no-renames", "--no-textconv")
 
 
@@ -39,7 +40,8 @@ def sides_of(job: Job, base: Tree, candidate: Tree, changes: Mapping[str, EntryC
     in_a_command = {path for path in modules if _names_the_module(words, path)}
     named_like_tests = [path for path in modules if sides.holds_tests(path) and path not in in_a_command]
     sides.disown(path for path in named_like_tests if is_plainly_no_test(path, first_version(path)))
-    sides.adopt(path for path in in_a_command if is_plainly_a_test(path, first_version(path)))
+    in_a_test_folder = {path for path in modules if _TEST_FOLDER.search(path)}
+    sides.adopt(path for path in in_a_command | in_a_test_folder if is_plainly_a_test(path, first_version(path)))
 
     if "doctest" in " ".join(commands):
         documents = [path for path in changes if path.endswith(_DOCTEST_SUFFIXES)]
