@@ -7,14 +7,13 @@ from collections.abc import Collection, Mapping, Sequence
 from autocode.change.unreferenced import unreferenced
 from autocode.git.store import FILE, PROGRAM, EntryChange, Store
 from autocode.model.change import Edit, Effect
-from autocode.model.paths import is_documentation, is_prose, kind_of, last_match
+from autocode.model.paths import TYPE_DECLARATIONS, is_documentation, is_prose, kind_of, last_match
 from autocode.source.equivalence import is_same_data, parses, removed_definitions
 from autocode.source.program import Scope
 from autocode.source.python_program import without_metadata
 
 _LARGEST_COMPARED = 300_000  # bytes; a larger file is taken to have changed
 _MOST_NAMES_SOUGHT = 200  # Git's search slows with each one
-_DECLARATIONS = (".pyi", ".d.ts", ".d.mts", ".d.cts")
 _VERSION_FILE = re.compile(r"(?i)(^|/)(_*(version|about)_*\.\w+|setup\.py|build\.gradle(\.kts)?)$")
 _VERSION_LINE = re.compile(
     rb"(?im)^(?P<indent>[ \t]*)((?:(?:export|pub|public|static|final|const|var|val|String) )*_*version_*"
@@ -57,7 +56,7 @@ def _effect_alone(edit: Edit, change: EntryChange) -> tuple[Effect, dict[str, Sc
         return "code" if is_code else "unseen", None
     if kinds == {"prose"}:
         return "none", None
-    if path.endswith(_DECLARATIONS):
+    if path.endswith(TYPE_DECLARATIONS):
         return "none" if len(edit.after) > _LARGEST_COMPARED or parses(path, edit.after) else "unseen", None
     is_text = max(len(edit.before), len(edit.after)) <= _LARGEST_COMPARED and b"\0" not in edit.before + edit.after
     if not is_code:

@@ -10,6 +10,8 @@ from typing import Literal
 # "data" takes in styles, images and settings.
 Kind = Literal["prose", "data", "template", "code"]
 
+TYPESCRIPT_DECLARATIONS = (".d.ts", ".d.mts", ".d.cts")
+TYPE_DECLARATIONS = (".pyi", *TYPESCRIPT_DECLARATIONS)
 PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc")
 
 

@@ -202,12 +202,11 @@ def _our_doing(log: RunLog, control: Control, results: Sequence[Result], run: Ru
     lacking = log.observed.controls[control]
     likely_needed = set(mentioned(lacking, run, [result.failure for result in results[:50] if result.failure]))
     names = sorted(lacking, key=lambda name: name not in likely_needed)
+    outcome, *other_outcomes = {result.outcome for result in results}
     return _ENTRIES[control](
         tests=listed(results),
         command=run.command,
-        outcome=_OUTCOMES.get(results[0].outcome, "failed")
-        if len({result.outcome for result in results}) == 1
-        else "failed",
+        outcome=_OUTCOMES.get(outcome, "failed") if not other_outcomes else "failed",
         names=join_truncated(names),
         first=names[0] if names else "",
     )

@@ -16,7 +16,7 @@ from autocode.proof.comparison import Compared
 from autocode.proof.confirmation import first_confirmed, weakened_helper
 from autocode.proof.flips import Flip, kinds_sought, no_flip, strongest_flip
 from autocode.proof.reach import Coverage, Reach, find_reach, noticed_files
-from autocode.proof.regressions import Regressions
+from autocode.proof.regressions import Regressions, candidate_runs
 from autocode.proof.results import failed
 from autocode.proof.runs import NoEvidence, RunLog, is_pending
 from autocode.proof.wording import quoted
@@ -80,8 +80,7 @@ def prove(
 
 def _passing_runs(checks: Sequence[Checked], regressions: Regressions) -> list[Run]:
     """One on the candidate for each command, the suites first."""
-    runs = [comparison.steady for comparison in regressions.compared] + [check.run for check in checks if check.run]
-    return list({run.command: run for run in runs}.values())
+    return list({run.command: run for run in candidate_runs(regressions.compared, checks)}.values())
 
 
 def _suite_flips(log: RunLog, job: Job, compared: Sequence[Compared]) -> list[Flip]:

@@ -123,10 +123,15 @@ def _not_started(comparisons: Sequence[Comparison], change: ChangeSet) -> list[C
     return [target] if target.already_broken else []
 
 
+def candidate_runs(compared: Sequence[Compared], checks: Sequence[Checked]) -> list[Run]:
+    """Those of the suites come first."""
+    return [comparison.steady for comparison in compared] + [check.run for check in checks if check.run]
+
+
 def _unaccounted_for(log: RunLog, compared: Sequence[Compared], checks: Sequence[Checked]) -> Analysis:
     if not all(check.run for check in checks if check.condition.command):
         return Analysis()  # that check has a finding of its own, and may be what runs a test
-    now = [comparison.steady for comparison in compared] + [check.run for check in checks if check.run]
+    now = candidate_runs(compared, checks)
     try:
         idle = tests_not_run(log, now, [run for comparison in compared for run in comparison.runs[1:]])
     except NoEvidence as problem:

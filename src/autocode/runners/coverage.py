@@ -1,6 +1,5 @@
 """Turns the spans that ran into the executable lines of each changed file that ran, and those that did not."""
 
-import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -9,6 +8,7 @@ from itertools import accumulate
 
 from tree_sitter import Node
 
+from autocode.model.paths import TYPE_DECLARATIONS
 from autocode.model.runs import LineCoverage
 from autocode.runners.ecosystem import Files
 from autocode.runners.events import Event, Span
@@ -17,7 +17,6 @@ from autocode.source.nodes import lines
 
 # Python and Node report from every process. A Go program is measured only under `go test`.
 _ALWAYS_MEASURED = ("Python", "JavaScript", "TypeScript")
-_TYPE_DECLARATIONS = re.compile(r"\.(d\.[cm]?ts|pyi)$")
 
 
 def line_coverage(heard: Sequence[Event], files: Files, changed: Collection[str]) -> dict[str, LineCoverage]:
@@ -47,7 +46,7 @@ def line_coverage(heard: Sequence[Event], files: Files, changed: Collection[str]
 
 @lru_cache(maxsize=128)
 def _of_file(path: str, source: bytes, spans: frozenset[Span]) -> LineCoverage | None:
-    if _TYPE_DECLARATIONS.search(path):
+    if path.endswith(TYPE_DECLARATIONS):
         return LineCoverage((), ())
     syntax = parse(path, source)
     if syntax is None or syntax.has_error:

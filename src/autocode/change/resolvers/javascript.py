@@ -18,14 +18,14 @@ from autocode.change.resolvers import (
     stem,
     words,
 )
+from autocode.model.paths import TYPESCRIPT_DECLARATIONS
 from autocode.runners.node import parse_manifest
 from autocode.source.imports import Exports, Import, javascript
 
 SUFFIXES = (".js", ".ts", ".tsx", ".jsx", ".mjs", ".cjs", ".mts", ".cts")
-_DECLARATIONS = (".d.ts", ".d.mts", ".d.cts")
 _COMPILED = (".json", ".node", ".vue", ".svelte", ".coffee", ".res", ".pegjs", ".peggy", ".js.in", ".ts.in")
 _FOR_ONE_PLATFORM = [f".{name}{suffix}" for name in ("native", "web", "ios", "android") for suffix in SUFFIXES[:4]]
-_ENDINGS = (*SUFFIXES, *_DECLARATIONS, *_COMPILED, *_FOR_ONE_PLATFORM)
+_ENDINGS = (*SUFFIXES, *TYPESCRIPT_DECLARATIONS, *_COMPILED, *_FOR_ONE_PLATFORM)
 _SOURCES_OF = {
     ".js": (".ts", ".tsx", ".jsx", ".d.ts", *_COMPILED[2:]),
     ".jsx": (".tsx",),
@@ -53,7 +53,7 @@ class JavaScriptResolver(Resolver):
         if not path.endswith(SUFFIXES):
             return Exports(is_open=True)
         found = javascript.exports(self.root(path, ".js"))
-        found.is_open |= path.endswith(_DECLARATIONS)  # they export even what they do not mark
+        found.is_open |= path.endswith(TYPESCRIPT_DECLARATIONS)  # they export even what they do not mark
         return found
 
     def may_supply(self, source: bytes, target: Found) -> bool:
