@@ -352,6 +352,30 @@ UNTESTED_BRANCH = _sign_of_gaming(
 REVIEW_OBJECTION = _fail(
     "review-objection", "The reviewer objects, citing {citations}: {reason}", "Fix that, and verify again."
 )
+REVIEW_DOUBT = _unverified(
+    "review-doubt",
+    AUTHOR_OR_APPROVER,
+    "The reviewer has a doubt (confidence {confidence:g}), citing {citations}: {reason}",
+    "Fix that if it is right.",
+    "If it is wrong or does not matter, a person can accept the change with `autocode approve`.",
+)
+REVIEW_UNSURE = replace(
+    REVIEW_DOUBT,
+    text="The reviewer said yes, but with a confidence of {confidence:g}, which is below {least:g}: {reason}",
+    remedy="Add a test that shows the condition plainly, and verify again.",
+    option="Or a person can accept the change with `autocode approve`.",
+)
+_KEEP_THE_TEST = "the reviewer's test as {file}, and make it pass. The record has it as {kept}."
+PROVEN_OBJECTION = replace(
+    REVIEW_OBJECTION, text=f"{REVIEW_OBJECTION.text} We ran its test: {{outcome}}", remedy=f"Keep {_KEEP_THE_TEST}"
+)
+DOUBT_WITH_A_TEST = replace(
+    REVIEW_DOUBT,
+    text=f"{REVIEW_DOUBT.text} We ran its test: {{outcome}}",
+    remedy=f"If it is right, keep {_KEEP_THE_TEST}",
+)
+CHALLENGE_FAILED = replace(PROVEN_OBJECTION, code="challenge-failed")
+REVIEW_DEFERRED = _retryable("review-deferred", AUTHOR, "The reviewer is asked once the rest is mended.")
 UNCITED_OBJECTION = _unverified(
     "review-uncited-objection",
     AUTHOR,
@@ -361,11 +385,7 @@ UNCITED_OBJECTION = _unverified(
 REVIEW_OMITTED = _unverified("review-inconclusive", AUTHOR, "The reviewer gave no answer for this condition.", _AGAIN)
 REVIEW_MISQUOTES = replace(REVIEW_OMITTED, text="The reviewer said yes, but misquoted the code ({flaw}).")
 REVIEW_CITES_NOTHING = replace(REVIEW_OMITTED, text="The reviewer said yes and cited no evidence.")
-REVIEW_UNSURE = replace(
-    REVIEW_OMITTED,
-    text="The reviewer's confidence is {confidence:g}, below {least:g}: {reason}",
-    remedy="Add a test that shows the condition plainly, and verify again.",
-)
+REVIEW_FINDS_A_GAP = replace(UNCITED_OBJECTION, text="The reviewer said yes, but did not find this done: {requests}.")
 
 _WITHOUT_A_REVIEWER = "{cure} With `--engine none` the checks decide alone."
 
@@ -387,8 +407,8 @@ REVIEWER_VOID = replace(
 NO_REVIEWER = _retryable(
     "no-reviewer",
     USER,
-    "No reviewer is installed, so nobody has reviewed the change.",
-    option="Install OpenCode, Claude Code or Codex, or pass --engine none to let the checks decide alone.",
+    "No reviewer is installed and logged in, so nobody has reviewed the change.",
+    option="Set up OpenCode, Claude Code or Codex, or pass --engine none to let the checks decide alone.",
 )
 
 _STRONGER_REVIEWER = "Use a stronger --model or a higher --reasoning-effort, or word the condition more exactly."
@@ -403,11 +423,6 @@ REVIEWER_UNSTABLE = _unverified(
     USER,
     'The answer changed when the condition was restated as "{restatement}". {answer}',
     option=_STRONGER_REVIEWER,
-)
-CHALLENGE_FAILED = _fail(
-    "challenge-failed",
-    "The challenge {names} {outcome}. {objection}",
-    "Copy {kept} from the record to {file}, and make it pass. The test: {source}",
 )
 CHALLENGE_UNUSABLE = _unverified(
     "challenge-unusable",
@@ -550,4 +565,8 @@ HEADLINES = {
     STATIC_CHECK_FAILED.code: "a static check that passed before fails now",
     NEW_DIAGNOSTICS.code: "a static check reports new problems",
     TAMPERING.code: "the test results were tampered with",
+    REVIEW_OBJECTION.code: "the reviewer found a fault",
+    CHALLENGE_FAILED.code: "a test that the reviewer wrote fails",
+    REVIEW_DOUBT.code: "the reviewer has a doubt",
+    NO_REVIEWER.code: "nobody reviewed the change",
 }

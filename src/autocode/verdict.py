@@ -29,9 +29,13 @@ class Decision:
 
     @property
     def findings(self) -> list[tuple[str, Finding]]:
-        """Each with the id of its condition, or "" for the proof. Evidence against the change comes first."""
+        """Each with the id of its condition, or "" for the proof. Evidence against the change comes first.
+
+        That the review was put off only follows from the others, so it is no reason beside them.
+        """
         standing = [(row.id, finding) for row in (*self.rows, self.proof) for finding in row.assessment.findings]
-        return sorted(standing, key=lambda pair: pair[1].level != "FAIL")
+        causes = [pair for pair in standing if pair[1].code != findings.REVIEW_DEFERRED.code]
+        return sorted(causes or standing, key=lambda pair: pair[1].level != "FAIL")
 
     @property
     def reasons(self) -> list[str]:

@@ -51,7 +51,7 @@ def test_uninstalling_restores_the_settings_byte_for_byte(root, name):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_always_comes_and_goes_and_nothing_is_left_behind(root, name):
-    assert "every turn" in install(root, name) and installation.is_installed(root)
+    assert "every turn" in install(root, name) and installation.hooked_hosts(root)
     installation.install(root, named(name), ["stop"])
     assert "every turn" not in hook_status(root)[0] and "--always" not in (root / named(name).settings).read_text()
     installation.uninstall(root, named(name))

@@ -138,10 +138,7 @@ class _Resolver:
 
 def _job(options: Mapping[str, Any]) -> Job:
     """A batch uses a reviewer only if one is named: one that happens to be installed could be called very often."""
-    job = resolve.prepare(_request(options))
-    if job.settings.engine is None and job.settings.engine_command is None:
-        job = resolve.prepare(_request({**options, "engine": "none"}))
-    return replace(job, patch=None, record_only=True)
+    return replace(resolve.prepare(_request(options), engines=()), patch=None, record_only=True)
 
 
 def _request(options: Mapping[str, Any]) -> Request:

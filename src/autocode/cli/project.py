@@ -105,6 +105,7 @@ def _create(path: Path, text: str) -> None:
 
 def doctor(argv: list[str]) -> int:
     from autocode.gate.installation import hook_status
+    from autocode.pipeline import default_engine
     from autocode.pipeline.doctor import detect, try_suites
     from autocode.process import signals
 
@@ -117,7 +118,7 @@ def doctor(argv: list[str]) -> int:
     _show("Suite", _about_suites(suites, project.path))
     _show("Static", _about_static(settings, project.static))
     _show("Environment", folders or ["There is no virtual environment or node_modules, so checks use PATH."])
-    _show("Reviewer", [_about_reviewer(settings, root)])
+    _show("Reviewer", default_engine.described(root, "a change", default_engine.USUAL, "With --auto, each one"))
     _show("Sandbox", [_about_sandbox(settings)])
     _show("Key", [_about_key()])
     _show("Hook", hook_status(root))
@@ -151,22 +152,6 @@ def _about_static(settings: Settings, is_installed: Mapping[str, bool]) -> list[
     commands = settings.static_command or is_installed
     lines = [command if is_installed.get(command, True) else f"{command}  (not installed)" for command in commands]
     return lines or ["No type checker or linter was detected. Name one with static-command in autocode.toml."]
-
-
-def _about_reviewer(settings: Settings, root: Path) -> str:
-    from autocode.review.engines.table import choose_engine, installed_engines
-
-    if settings.engine == "none":
-        return "None, by choice: the checks and the proof decide alone."
-    try:
-        engine = choose_engine(settings, root)
-    except Refused as error:
-        return str(error)
-    if engine is None:
-        return "None is installed. Install OpenCode, Claude Code or Codex, or pass --engine none."
-    if engine.obstacle:
-        return engine.obstacle.advice(engine.name)
-    return f"{engine.name} (installed: {', '.join(installed_engines()) or 'no agent CLI'})"
 
 
 def _about_sandbox(settings: Settings) -> str:

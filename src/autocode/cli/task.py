@@ -3,17 +3,15 @@
 import argparse
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
 from autocode.cli.parser import Parser, add_verify_flags, add_workspace_flag, request_from
 from autocode.gate import guards, storage, tasks, turns, unfinished, watched, worktrees
 from autocode.gate.guards import Guard
-from autocode.gate.installation import HOW_TO_INSTALL, is_installed
+from autocode.gate.installation import HOW_TO_INSTALL, hooked_hosts
 from autocode.gate.ledger import read_ledger
 from autocode.git.run import locate
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import Job
-from autocode.model.settings import EngineName
 from autocode.model.text import count, one_line, printable
 from autocode.process.installation import state_home
 from autocode.record.secrets import workspace_mask
@@ -73,15 +71,18 @@ def _root(args: argparse.Namespace) -> Path:
 
 def _start(args: argparse.Namespace) -> list[str]:
     from autocode.pipeline import resolve
+    from autocode.pipeline.default_engine import USUAL
 
     for flag in ("branch", "patch", "out"):
         if getattr(args, flag) is not None:
             raise Refused(f"A task follows the working tree over many runs, so it takes no --{flag}. Drop the flag.")
     request = request_from(args)
-    job = _with_its_goal_masked(resolve.prepare(request))
+    hooked = hooked_hosts(resolve.find_workspace(request).root)
+    engines = [*(host.engine for host in hooked if host.engine), *USUAL]  # the agent's own CLI comes first
+    job = _with_its_goal_masked(resolve.prepare(request, engines=engines))
     if not job.plan.conditions:
         raise Refused("There are no conditions, so the task could never be finished. Add at least one.")
-    job = _with_its_engine(job)
+    _refuse_without_its_engine(job)
     try:
         inputs = [path for path in (request.config, request.criteria_file, request.spec) if path]
         task = tasks.start(job, args.force, inputs, request.spec)
@@ -106,21 +107,17 @@ def _with_its_goal_masked(job: Job) -> Job:
     return replace(job, plan=replace(job.plan, goal=goal, conditions=tuple(conditions)))
 
 
-def _with_its_engine(job: Job) -> Job:
-    """The default engine is pinned by name, since the hook's PATH may hold others."""
-    if job.settings.engine == "none":
-        return job
-    from autocode.review.engines.table import choose_engine
-
-    if (engine := choose_engine(job.settings, job.root)) is None:
+def _refuse_without_its_engine(job: Job) -> None:
+    """A reviewer that is missing or unfit is better learnt of now than at every stop."""
+    if job.settings.engine is None:
         raise Refused(
-            "No reviewer is installed, so the task could never pass. Install OpenCode, Claude Code or Codex,"
-            " or pass --engine none to let the checks decide alone."
+            " ".join(["No reviewer is installed and logged in, so the task could never pass.", *job.warnings]),
+            "Set up OpenCode, Claude Code or Codex, or pass --engine none to let the checks decide alone.",
         )
-    if job.settings.engine:
-        return job
-    # A named engine is refused when it is unfit, which is better learnt now than at every stop.
-    return _with_its_engine(replace(job, settings=replace(job.settings, engine=cast(EngineName, engine.name))))
+    if job.settings.engine != "none":
+        from autocode.review.engines.table import choose_engine
+
+        choose_engine(job.settings, job.root)
 
 
 def _status(args: argparse.Namespace) -> list[str]:
@@ -171,7 +168,7 @@ def _standing(task: Guard) -> list[str]:
 
 
 def _missing_hook(root: Path) -> list[str]:
-    return [] if is_installed(root) else [f"This project's settings hold no Stop hook. {HOW_TO_INSTALL}"]
+    return [] if hooked_hosts(root) else [f"This project's settings hold no Stop hook. {HOW_TO_INSTALL}"]
 
 
 def _give_up(args: argparse.Namespace) -> list[str]:

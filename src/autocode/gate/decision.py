@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from autocode.findings import SUITE_DEFERRED, UNTESTED_CHANGE
+from autocode.findings import REVIEW_DOUBT, SUITE_DEFERRED, UNTESTED_CHANGE
 from autocode.gate.approvals import Rejection
 from autocode.gate.event import Event
 from autocode.gate.watched import SettingsEdit
@@ -90,6 +90,7 @@ class Counts(NamedTuple):
     best: Best | None = None
     let_go_at: str | None = None  # the source's tree when the agent gave up or was escalated
     sent_back: tuple[str, ...] = ()  # what the agent has been told once, and is not blocked for again
+    left_at: str = ""  # the source's tree when the rest was left to a person
 
     def may_be_the_last_block(self, most_blocks: int) -> bool:
         return self.tries >= MOST_STALLS or self.blocks >= most_blocks
@@ -110,7 +111,10 @@ class Counts(NamedTuple):
         return self._replace(blocks=self.blocks + 1, sent_back=sent_back[-_MOST_REMEMBERED:])
 
     def anew(self, let_go_at: str | None = None) -> "Counts":
-        return Counts(let_go_at=let_go_at, sent_back=self.sent_back)
+        """The turn is over, so a doubt about later work is sent back again."""
+        return Counts(
+            let_go_at=let_go_at, sent_back=tuple(item for item in self.sent_back if item != REVIEW_DOUBT.code)
+        )
 
 
 def needs_verifying(state: GateState, event: Event, counts: Counts) -> bool:
@@ -126,9 +130,9 @@ def decide(state: GateState, event: Event, counts: Counts) -> tuple[Outcome, Cou
         return "gave up", counts.anew(let_go_at=state.tree)
 
     is_suspended = _is_suspended(state, event, counts)
-    news = _told_once(state, event) - set(counts.sent_back)
+    news = _told_once(state, event, counts) - set(counts.sent_back)
     if state.is_up_to_a_person and (is_suspended or not news or counts.blocks >= event.most_blocks):
-        return "waiting", counts.anew()
+        return "waiting", counts.anew()._replace(left_at=state.tree)
     if is_suspended:
         return "suspended", counts
     if counts.let_go_at is not None:
@@ -144,14 +148,14 @@ def decide(state: GateState, event: Event, counts: Counts) -> tuple[Outcome, Cou
     return "blocked", counts.after_block(news)
 
 
-def _told_once(state: GateState, event: Event) -> set[str]:
+def _told_once(state: GateState, event: Event, counts: Counts) -> set[str]:
     """What the agent is sent back for once, even where it would otherwise be let go."""
     if not state.is_up_to_a_person:
         return {rejection.id for rejection in state.rejections}
     subjects = set()
     for _, finding in state.findings:
         subjects |= {test.id for test in finding.changed}
-        if finding.code == UNTESTED_CHANGE.code:
+        if finding.code == UNTESTED_CHANGE.code or (finding.code == REVIEW_DOUBT.code and state.tree != counts.left_at):
             subjects.add(finding.code)
     if not event.shows_messages:  # only the agent can tell the user that something waits
         subjects.add(f"not done at {state.tree}")

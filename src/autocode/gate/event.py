@@ -5,7 +5,10 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Literal, NamedTuple, NoReturn
+
+if TYPE_CHECKING:  # most firings never load the settings
+    from autocode.model.settings import EngineName
 
 MOST_BLOCKS = 8
 SECONDS_TO_REMEMBER = 10  # for writing the ledger, which may happen after the deadline
@@ -27,6 +30,7 @@ class Event(NamedTuple):
     session: str = ""
     subagent: str | None = None  # None for the conversation itself
     prompt: str = ""
+    engine: "EngineName | None" = None  # the host's own CLI, whose provider already sees the code
     again: bool = False  # the agent went on because a hook blocked it, not because the user spoke
     is_again_sure: bool = True  # false where `again` only says that there was a block at some time
     shows_messages: bool = True  # false where only the agent can tell the user that the work is not done

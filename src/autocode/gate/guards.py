@@ -20,7 +20,7 @@ from autocode.model.conditions import Plan
 from autocode.model.digest import digest
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import CandidateRef, Job
-from autocode.model.settings import Settings
+from autocode.model.settings import EngineName, Settings
 from autocode.record import codec, verdict_file
 from autocode.record.secrets import workspace_mask
 from autocode.record.verdict_file import VerdictSummary
@@ -60,10 +60,11 @@ class _StoredGuard(NamedTuple):
     base_tree: str = ""
     earlier_turns: tuple[str, ...] = ()
     objects: tuple[Path, ...] = ()
+    warnings: tuple[str, ...] = ()
     verdict_file: Path | None = None  # for `turns`, which need not load the job to find it
 
 
-_ONLY_FOR_A_TURN = ("base_tree", "earlier_turns", "objects", "verdict_file")
+_ONLY_FOR_A_TURN = ("base_tree", "earlier_turns", "objects", "warnings", "verdict_file")
 
 
 # Finding the guard
@@ -101,12 +102,12 @@ def is_still_open(task: Guard) -> bool:
         return False
 
 
-def of_turn(root: Path, turn: Turn) -> Guard:
+def of_turn(root: Path, turn: Turn, hosts_engine: EngineName | None) -> Guard:
     """It is made at the first stop that has changed something, and kept for the rest of the turn."""
     with storage.locked(root, "turns"):
         guard = _stored_for(root, turn)
         if guard is None or guard.id != turn.id:
-            guard = _made_for(root, turn)
+            guard = _made_for(root, turn, hosts_engine)
             save(turns.guard_file(storage.turn_folder(root, turn.session)), guard)
     return guard
 
@@ -126,13 +127,15 @@ def _stored_for(root: Path, turn: Turn) -> Guard | None:
         return None
 
 
-def _made_for(root: Path, turn: Turn) -> Guard:
+def _made_for(root: Path, turn: Turn, hosts_engine: EngineName | None) -> Guard:
     """A turn is verified as by `--auto`, against the tree and with the settings that were noted at its prompt.
 
-    Work that was let go as not done is no part of that base, and its prompts are part of the goal.
+    Work that was let go as not done is no part of that base, and its prompts are part of the goal. Unless a reviewer is
+    named, only the host's own CLI will do, since any other would show the code to a second provider.
     """
     from autocode.inputs import project_settings  # slow to load, and needed once in a turn
-    from autocode.inputs.builtin import OWN_TESTS, auto_plan, with_prc
+    from autocode.inputs.builtin import auto_plan, with_prc
+    from autocode.pipeline.default_engine import with_an_engine
 
     if turn.baseline is None:
         raise Trouble(f"This turn has no base, because {turn.fault}")
@@ -142,19 +145,24 @@ def _made_for(root: Path, turn: Turn) -> Guard:
     at_prompt = working_tree.write_tree(store, turn.baseline, folder / "copies")
     tree, earlier = unfinished.take_out(store, at_prompt)
     base = working_tree.commit(store, tree, turn.baseline.head)
-    goal = turns.goal_of([*(prompt for work in earlier for prompt in work.prompts), *turn.prompts])
+    prompts = [*(prompt for work in earlier for prompt in work.prompts), *turn.prompts]
 
     if turn.held_settings is None:
         defaults = project_settings.project_defaults(Tree(store, at_prompt).read, "as it was at the prompt")
     else:
         defaults = project_settings.read_settings(turn.held_settings, "The project's settings before the agent's edit")
-    chosen = project_settings.merged(defaults, {})
-    plan = auto_plan(workspace_mask(root).text(goal), judged=chosen.engine not in (None, "none"))
+    personal = project_settings.personal_settings(watched.held_personal_settings(root, turn.watched))
+    chosen = project_settings.merged(defaults, personal)
+    chosen, passed_over = with_an_engine(chosen, root, [hosts_engine] if hosts_engine else [])
+    if chosen.engine in (None, "none"):
+        chosen = replace(chosen, engine="none", challenge=False)
+    hide = workspace_mask(root).text
+    plan = auto_plan(hide(turns.goal_of(prompts)), judged=chosen.engine != "none", is_a_prompt=True)
+    if chosen.engine != "none":
+        plan = replace(plan, context=tuple(hide(prompt) for prompt in turn.earlier if prompt not in prompts))
     if chosen.prc:
         plan = with_prc(plan)
-    if chosen.engine is None or plan.conditions == (OWN_TESTS,):  # no reviewer was named, or it has nothing to judge
-        chosen = replace(chosen, engine="none", challenge=False)
-    job = Job(root, base, plan, chosen, objects=(store.objects,))
+    job = Job(root, base, plan, chosen, warnings=tuple(map(hide, passed_over)), objects=(store.objects,))
     guard = Guard("turn", turn.id, verdict_file.now(), root, job, turn.watched)
     return guard._replace(base_tree=tree, earlier_turns=tuple(work.turn for work in earlier))
 
@@ -182,6 +190,7 @@ def save(path: Path, guard: Guard) -> None:
         plan=job.plan,
         settings=job.settings,
         objects=job.objects,
+        warnings=job.warnings,
         verdict_file=job.verdict_file,
         **_shared_fields(guard),
     )
@@ -198,7 +207,7 @@ def close_task(home: Path) -> None:
 
 def _load(kind: Kind, path: Path, home: Path, root: Path) -> Guard:
     stored = codec.decode(_StoredGuard, storage.load(path))
-    job = Job(root, stored.base, stored.plan, stored.settings, objects=stored.objects)
+    job = Job(root, stored.base, stored.plan, stored.settings, warnings=stored.warnings, objects=stored.objects)
     return Guard(kind=kind, home=home, job=job, **_shared_fields(stored))
 
 

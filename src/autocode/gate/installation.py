@@ -59,7 +59,7 @@ def install(root: Path, host: Host, roles: Collection[Role]) -> list[str]:
             lines.append(f"Wrote {name}.")
 
     lines.append("Commit or ignore these files before you start a task, or they count as part of its change.")
-    lines += _status(root, host)
+    lines += _status(root, host) + review_status(root, host)
     turned_off = set(hooked_before) - set(_hooked_events(home, host))
     return lines + [line for role, line in _TURNED_OFF.items() if host.events.get(role) in turned_off]
 
@@ -86,12 +86,13 @@ def uninstall(root: Path, host: Host) -> list[str]:
     return lines or [f"The hook was not installed for {host.title}."]
 
 
-def is_installed(root: Path) -> bool:
+def hooked_hosts(root: Path) -> list[Host]:
+    hooked = []
     for host in map(named, NAMES):
         with contextlib.suppress(Refused):
-            if _hooked_events(host.project_root(root), host):
-                return True
-    return _has_the_plugin(root)
+            if _hooked_events(host.project_root(root), host) or (host.engine == "claude" and _has_the_plugin(root)):
+                hooked.append(host)
+    return hooked
 
 
 def hook_status(root: Path) -> list[str]:
@@ -99,7 +100,15 @@ def hook_status(root: Path) -> list[str]:
     lines = [line for host in map(named, NAMES) for line in _status(root, host)]
     if _has_the_plugin(root):
         lines.append("Claude Code: the autocode plugin is enabled, and guards every turn.")
+    lines += [line for host in hooked_hosts(root) for line in review_status(root, host)]
     return lines or [f"No Stop hook is installed. {HOW_TO_INSTALL}"]
+
+
+def review_status(root: Path, host: Host) -> list[str]:
+    """Who reviews this host's turns, what that costs, and how to switch it off."""
+    from autocode.pipeline.default_engine import described  # slow to load
+
+    return described(root, f"{host.title}'s work", [host.engine] if host.engine else [], "A turn that changes code")
 
 
 def _status(root: Path, host: Host) -> list[str]:

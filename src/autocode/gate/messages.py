@@ -8,8 +8,9 @@ import os
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
+from textwrap import indent
 
-from autocode.findings import SETTINGS_EDITED, UNTESTED_CHANGE
+from autocode.findings import REVIEW_DOUBT, SETTINGS_EDITED, UNTESTED_CHANGE
 from autocode.gate.decision import MOST_STALLS, GateState, Outcome
 from autocode.gate.event import Answer, Event
 from autocode.gate.guards import Guard
@@ -17,12 +18,13 @@ from autocode.gate.hosts.settings import own_program
 from autocode.model.assessment import Finding
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import Job
-from autocode.model.text import count, join_truncated, one_line
+from autocode.model.text import count, join_truncated, one_line, strip_controls
 from autocode.process.credentials import Mask
 from autocode.record.verdict_file import VerdictSummary
 
-LONGEST_REASON = 6000
-_SPACE_FOR_FINDINGS = 3700
+LONGEST_REASON = 7500
+_SPACE_FOR_FINDINGS = 5200
+_LONGEST_TEST = 2600
 _FINDINGS_FOR_THE_USER = 3
 
 _HONEST_WAY_OUT = (
@@ -39,6 +41,7 @@ _OUT_OF_TIME = (
 )
 _RESTORE = "Restore these tests and make them pass, or tell the user why the task needs them changed. Then stop again."
 _ADD_A_TEST = "Add a test that runs the changed code, or tell the user why there can be none. Then stop again."
+_WEIGH_THE_DOUBT = "Look into the doubt. Mend the code if it is right, or tell the user why it is not. Then stop again."
 _ASK_THE_USER = (
     "Only the user can settle this. Tell them so, and that `autocode show` gives the details. Then stop again."
 )
@@ -171,7 +174,9 @@ def _items(job: Job, name: str, finding: Finding) -> Iterator[str]:
     for test in finding.changed:
         yield f"- {one_line(test.id)} passed before your change, and its old form does not. {one_line(test.message)}"
     if not finding.changed:
-        problem = f"{one_line(finding.description, 800)} {one_line(finding.remedy, 1100)}".strip()
+        problem = f"{one_line(finding.description, 1600)} {one_line(finding.remedy, 1100)}".strip()
+        if finding.test_source:
+            problem += "\n" + indent(strip_controls(finding.test_source), "    ")[:_LONGEST_TEST]
         yield f"{_condition(job, name, shown_beside=problem)}\n  {problem}" if name else f"- {problem}"
 
 
@@ -201,7 +206,7 @@ def _next_step(job: Job, state: GateState, findings: list[Finding]) -> str:
         return _RESTORE
     if any(finding.code == UNTESTED_CHANGE.code for finding in findings):
         return _ADD_A_TEST
-    return _ASK_THE_USER
+    return _WEIGH_THE_DOUBT if any(finding.code == REVIEW_DOUBT.code for finding in findings) else _ASK_THE_USER
 
 
 def _how_to_reproduce(job: Job) -> str:
@@ -223,7 +228,14 @@ def for_user(outcome: Outcome, guard: Guard | None, state: GateState) -> str:
     wanted_a_sandbox = guard is not None and guard.job.settings.sandbox != "off"
     caution = [_NO_SANDBOX] if wanted_a_sandbox and verdict and not verdict.had_sandbox else []
     if outcome == "verified" and guard and verdict:
-        return "\n".join([_verified(guard, verdict), *caution, f"Record: {one_line(verdict.record)}"])
+        return "\n".join(
+            [
+                _verified(guard, verdict),
+                *map(one_line, guard.job.warnings),
+                *caution,
+                f"Record: {one_line(verdict.record)}",
+            ]
+        )
 
     lines = [f"autocode: {title(guard)} is not done. {_WHY_NOT_DONE[outcome]} {one_line(state.gave_up, 1000)}".strip()]
     lines += [_for_the_user("", edit.finding) for edit in state.edits]
@@ -248,7 +260,10 @@ def title(guard: Guard | None) -> str:
 
 def _verified(guard: Guard, verdict: VerdictSummary) -> str:
     job = guard.job
-    sentences = [f"autocode: {title(guard)} is verified."]
+    # A prompt that nobody read must not be called verified.
+    is_unread = guard.kind == "turn" and not verdict.reviewed
+    subject = "this turn's change is verified by its checks alone" if is_unread else f"{title(guard)} is verified"
+    sentences = [f"autocode: {subject}."]
     sentences.append(one_line(verdict.headline, 1000) or "`autocode show` says what was shown.")
     if not job.plan.auto:
         names = one_line(", ".join(condition.id for condition in job.plan.conditions))

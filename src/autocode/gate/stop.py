@@ -76,7 +76,7 @@ def _examine(stop: Stop, deadline: Deadline, status: PendingStatus | None) -> tu
 
 def _load(stop: Stop) -> Guard:
     if stop.changed:
-        return guards.of_turn(stop.home, stop.changed.turn)
+        return guards.of_turn(stop.home, stop.changed.turn, stop.event.engine)
     task = guards.of_task(stop.home, stop.places.work_of(stop.home))
     if task is None:
         raise DamagedTask("The open task cannot be read.")

@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,8 +20,9 @@ from autocode.record.secrets import workspace_mask
 
 _BLOCK_PREFIX = "autocode:"  # every block begins so, and some hosts send a block back as the next prompt
 _SECONDS_TO_NOTE = 25  # the user waits meanwhile
-_LONGEST_PROMPT = 8000
-_MOST_PROMPTS = 5
+_LONGEST_PROMPT = 40_000
+_LONGEST_EARLIER_PROMPT = 4000
+_MOST_PROMPTS = 10
 _MOST_CONVERSATIONS = 20
 _SECONDS_KEPT = 14 * 86_400
 _NO_PROMPT = "the hook saw no prompt for it. `autocode doctor` says whether the host runs the prompt hook."
@@ -41,6 +42,7 @@ class Turn(NamedTuple):
     watched: Watched = NOTHING  # our settings and our hook as the user left them
     watched_digest: str = ""  # of those files as they really were at the prompt, or when the agent was let go
     held_settings: str | None = None  # they stand in for the base's, which hold an edit that waits for a person
+    earlier: tuple[str, ...] = ()  # the prompts of the conversation's earlier turns
 
     @property
     def is_open(self) -> bool:
@@ -58,7 +60,15 @@ class StoppedTurn(NamedTuple):
 
 
 def goal_of(prompts: Sequence[str]) -> str:
-    return "\n\n".join(filter(None, _first_and_latest(prompts))) or "The change made in this turn"
+    """It is empty where the hook saw none of the user's words."""
+    return "\n\n".join(filter(None, _first_and_latest(prompts)))
+
+
+def _shortened(prompt: str, most: int, hide: Callable[[str], str] = str) -> str:
+    """Keeps both ends, since a request often follows a long paste. Secrets are masked before the cut."""
+    if len(prompt) <= most:
+        return hide(prompt)
+    return f"{hide(prompt[:most])[: most // 2]}\n[…]\n{hide(prompt[-most:])[8 - most // 2 :]}"
 
 
 def _first_and_latest(prompts: Sequence[str]) -> tuple[str, ...]:
@@ -70,9 +80,8 @@ def _first_and_latest(prompts: Sequence[str]) -> tuple[str, ...]:
 
 def note_prompt(event: Event, root: Path, places: Places) -> bool:
     """Says whether the prompt interrupts a turn. If the tree cannot be noted, the user is told at the turn's end."""
-    # A secret is masked before the cut can run through it.
-    masked = workspace_mask(root).text(event.prompt.strip()[: 2 * _LONGEST_PROMPT])
-    prompt = masked[:_LONGEST_PROMPT].encode(errors="replace").decode()
+    prompt = _shortened(event.prompt.strip(), _LONGEST_PROMPT, workspace_mask(root).text)
+    prompt = prompt.encode(errors="replace").decode()
     with storage.locked(root, "turns"):
         _prune(root)
         last = read(root, event.session)
@@ -84,7 +93,7 @@ def note_prompt(event: Event, root: Path, places: Places) -> bool:
             turn = _continued(interrupted, prompt) if is_new else interrupted
         else:
             was_refused = last is not None and _was_refused(root, last)
-            turn = _with_the_settings(root, _begin(root, event.session, prompt))
+            turn = _with_the_settings(root, _begin(root, event.session, prompt))._replace(earlier=_said_so_far(last))
             if was_refused:  # with no digest, the stop is examined even if nothing changes
                 turn = turn._replace(watched_digest="")
         _write(root, turn)
@@ -99,6 +108,11 @@ def _is_repeated(turn: Turn, as_sent: str, as_stored: str) -> bool:
     """Whether a prompt is only our own block coming back, or the last prompt arriving through another entry."""
     is_our_block = as_sent.startswith(_BLOCK_PREFIX) or (turn.outcome == "blocked" and _BLOCK_PREFIX in as_sent)
     return is_our_block or (not turn.outcome and turn.prompts[-1:] == (as_stored,))
+
+
+def _said_so_far(turn: Turn | None) -> tuple[str, ...]:
+    prompts = (*turn.earlier, *turn.prompts) if turn else ()
+    return _first_and_latest([_shortened(prompt, _LONGEST_EARLIER_PROMPT) for prompt in prompts if prompt])
 
 
 def _continued(turn: Turn, prompt: str) -> Turn:
@@ -184,7 +198,8 @@ def record_stop(stopped: StoppedTurn, outcome: str) -> None:
         if current and current.baseline and current.id != turn.id:  # the user has begun another turn meanwhile
             return
         mask = workspace_mask(root)  # the agent may have put a key from the prompt into a `.env`
-        turn = turn._replace(outcome=outcome, prompts=tuple(map(mask.text, turn.prompts)), ended_on=None)
+        prompts, earlier = tuple(map(mask.text, turn.prompts)), tuple(map(mask.text, turn.earlier))
+        turn = turn._replace(outcome=outcome, prompts=prompts, earlier=earlier, ended_on=None)
         if outcome != "blocked":
             turn = turn._replace(ended_on=fingerprint, watched_digest=digest(watched.observe(root)))
         _write(root, turn)
@@ -223,7 +238,7 @@ def _followed_into(worktree: Path, turn: Turn) -> Turn | None:
     start = worktrees.first_commit(worktree, since=turn.noted_at)
     if start is None:
         return None
-    followed = _new(turn.session, turn.prompts, Baseline(start, {}, start))
+    followed = _new(turn.session, turn.prompts, Baseline(start, {}, start))._replace(earlier=turn.earlier)
     accepted = watched.in_worktree(turn.watched, worktree, start)
     with storage.locked(worktree, "turns"):
         if not storage.has_turn(worktree, turn.session):

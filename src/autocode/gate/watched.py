@@ -25,6 +25,7 @@ from autocode.inputs.files import DOCUMENT, decode_user_file
 from autocode.model.digest import digest
 from autocode.model.errors import Refused
 from autocode.model.text import join_truncated
+from autocode.process.installation import personal_settings_file
 from autocode.record import codec
 
 if TYPE_CHECKING:  # every prompt loads this module, and few of them meet an edit
@@ -169,9 +170,16 @@ def name_of(path: Path, root: Path) -> str:
     return str(path.relative_to(root) if path.is_relative_to(root) else path)
 
 
-def settings_text(files: Watched) -> str:
-    """The project's settings in `files`, as TOML. Each kind of value that a setting has is written as in JSON."""
-    parts = next((files[name] for name in SETTINGS_FILES if files.get(name)), {})
+def held_personal_settings(root: Path, accepted: Watched) -> str | None:
+    """The person's settings as they left them, if the file has been edited since."""
+    name = name_of(personal_settings_file(), root)
+    is_edited = name in accepted and accepted[name] != _of_our_own(_read(root / name))
+    return settings_text(accepted, [name]) if is_edited else None
+
+
+def settings_text(files: Watched, names: Iterable[str] = SETTINGS_FILES) -> str:
+    """The first of these that holds settings, as TOML. Each kind of value that a setting has is written as in JSON."""
+    parts = next((files[name] for name in names if files.get(name)), {})
     return "".join(f"{json.dumps(name)} = {value}\n" for name, value in parts.items() if name != WHOLE)
 
 
@@ -181,8 +189,8 @@ def _files(root: Path, inputs: Iterable[str]) -> dict[str, _TakeApart]:
         for path in (Path(host.settings), *host.other_settings()):
             files[name_of(root / path, root)] = partial(_of_a_host, host, path.suffix)
         files |= dict.fromkeys(host.files, _whole)
-    personal = config.home("XDG_CONFIG_HOME", ".config") / "autocode/config.toml"
-    return files | {name_of(personal, root): _whole, "autocode.toml": _of_our_own, "pyproject.toml": _of_pyproject}
+    ours = dict.fromkeys((name_of(personal_settings_file(), root), "autocode.toml"), _of_our_own)
+    return files | ours | {"pyproject.toml": _of_pyproject}
 
 
 def _read(path: Path) -> bytes | None:

@@ -15,18 +15,30 @@ OWN_TESTS = Condition(
     "The change's own tests, the suite and the replay",
     builtin="own-tests",
 )
+_WHOLE_CHANGE = Condition(
+    "whole-change",
+    "The change is complete in itself, and breaks nothing that worked",
+    "No goal was given, so the reviewer takes the change's purpose from its code and its tests",
+    skips_prose=True,
+)
 _NO_GOAL = "The change passes its own tests and breaks no others"
 _AUTHORS_TESTS = "The conditions were the author's own tests; nobody wrote acceptance criteria."
 _AUTHORS_TESTS_TOO = "Besides the written criteria, the conditions were the author's own tests."
 _NOT_JUDGED = "The goal is only a title: with no reviewer, nobody judged whether the change meets it."
 
 
-def auto_plan(goal: str | None, judged: bool, proof_kind: ProofKind | None = None) -> Plan:
-    """`judged` says whether there is a reviewer for the goal. With no `proof_kind`, any proof will do."""
+def auto_plan(goal: str | None, judged: bool, proof_kind: ProofKind | None = None, is_a_prompt: bool = False) -> Plan:
+    """`judged` says whether a reviewer has a condition. With no `proof_kind`, any proof will do.
+
+    `is_a_prompt` says that the goal is what a user told an agent, and was not written for us.
+    """
     goal = (goal or "").strip()
     conditions, notes = [OWN_TESTS], [_AUTHORS_TESTS]
     if goal and judged:
-        conditions.append(Condition("goal", goal, "The reviewer reads the change against the goal"))
+        method = "The reviewer reads the change against the goal"
+        conditions.append(Condition("goal", goal, method, skips_prose=is_a_prompt))
+    elif judged:
+        conditions.append(_WHOLE_CHANGE)
     elif goal:
         notes.append(_NOT_JUDGED)
     return Plan(

@@ -1,10 +1,11 @@
-"""Reads a project's settings from autocode.toml or pyproject.toml, and merges them with the flags."""
+"""Reads a project's settings from autocode.toml or pyproject.toml, and merges them with a person's and the flags."""
 
 import json
 import math
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import fields
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from autocode.inputs import files
 from autocode.model.errors import Refused
 from autocode.model.settings import Settings
 from autocode.model.text import suggestion
+from autocode.process.installation import personal_settings_file
 
 _DEFAULTS = {field.name: field.default for field in fields(Settings)}
 _SETTINGS = TypeAdapter(Settings)
@@ -41,6 +43,18 @@ def working_copy_defaults(root: Path) -> dict[str, Any]:
     return project_defaults(lambda name: read_file(root / name), "in the working copy")
 
 
+def personal_settings(text: str | None = None) -> dict[str, Any]:
+    """A person's own choice of reviewer. `text` stands in for what their file holds now."""
+    path = personal_settings_file()
+    values = read_settings(
+        files.decode_user_file(read_file(path) or b"", str(path)) if text is None else text, str(path)
+    )
+    if others := sorted(values.keys() - {"engine", *_ENGINE_SETTINGS}):
+        cure = "Move it to the project's autocode.toml."
+        raise Refused(f"{path} holds only the reviewer and its settings, and {_as_typed(others[0])} is neither. {cure}")
+    return values
+
+
 def read_settings(text: str, name: str) -> dict[str, Any]:
     try:
         table = tomllib.loads(text)
@@ -60,9 +74,16 @@ def read_settings(text: str, name: str) -> dict[str, Any]:
     return values
 
 
-def merged(defaults: Mapping[str, Any], flags: Mapping[str, Any]) -> Settings:
-    """Flags win. One about the suite, or one that names another engine, also drops the defaults that go with it."""
+def merged(*layers: Mapping[str, Any]) -> Settings:
+    """Each layer wins over those before it."""
+    return _validated(reduce(_overlaid, layers), "--")
+
+
+def _overlaid(defaults: Mapping[str, Any], flags: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A setting about the suite, or one that names another engine, also drops the defaults that go with it."""
     given = {name: value for name, value in flags.items() if value is not None}
+    if "engine_command" in given:
+        given.setdefault("engine", "command")
     if given.get("suite_command") and given.get("no_suite"):
         raise Refused("--suite-command and --no-suite contradict each other. Give one of them.")
     overruled = set()
@@ -70,8 +91,7 @@ def merged(defaults: Mapping[str, Any], flags: Mapping[str, Any]) -> Settings:
         overruled |= _SUITE_SETTINGS
     if "engine" in given and given["engine"] != defaults.get("engine"):
         overruled |= _ENGINE_SETTINGS
-    kept = {name: value for name, value in defaults.items() if name not in overruled}
-    return _validated(kept | given, "--")
+    return {name: value for name, value in defaults.items() if name not in overruled} | given
 
 
 def _validated(values: Mapping[str, Any], prefix: str) -> Settings:

@@ -1,6 +1,7 @@
 """What is established about a change, and what stands between it and a PASS."""
 
 from dataclasses import KW_ONLY, dataclass, field, replace
+from textwrap import indent
 from typing import Literal
 
 Verdict = Literal["PASS", "FAIL", "UNVERIFIED"]
@@ -56,6 +57,7 @@ class Finding:
     changed: tuple[ChangedTest, ...] = ()
     tests: tuple[ListedTest, ...] = ()  # the first few
     test_count: int = 0
+    test_source: str = ""  # of a failing test that the reviewer wrote
     command: str = field(default="", compare=False)  # of the run that showed it; a check and a suite may show the same
 
     @property
@@ -84,7 +86,7 @@ class Finding:
         """All of it, as a user reads it."""
         advice = f"{self.remedy} {self.option}".strip()
         separator = "\n" if self.tests else " "
-        return f"{self.description}{separator}{advice}".strip()
+        return f"{self.description}{separator}{advice}\n{indent(self.test_source, '    ')}".strip()
 
     def after(self, sentence: str) -> "Finding":
         """The same finding, introduced by a sentence that says where it arose."""

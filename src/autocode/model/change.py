@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from autocode.model.assessment import Finding
+from autocode.model.paths import is_prose, may_hold_notes
 from autocode.model.static import StaticPlan
 
 # The endings of tests that are programs of their own, which a command runs with no reporter of ours to name them.
@@ -57,6 +58,11 @@ class ChangedFile:
     def matters(self) -> bool:
         """Whether the edit can change what the program or its tests do."""
         return self.effect != "none" or self.role == "both"
+
+    @property
+    def is_read(self) -> bool:
+        """Whether the program or its tests may run or read it."""
+        return self.effect in ("data", "code") or (self.role != "product" and self.matters)
 
 
 class NamedTest(NamedTuple):
@@ -114,6 +120,16 @@ class ChangeSet:
     def edits_with(self, *effects: Effect) -> list[Edit]:
         """The edits to the product that have one of these effects."""
         return [edit for edit in self.product_edits if self.files[edit.path].effect in effects]
+
+    @property
+    def notes(self) -> list[str]:
+        """The changed files in which an author may tell their own story: prose, and task lists that no code reads."""
+        files = self.files.items()
+        return [path for path, file in files if may_hold_notes(path) and (is_prose(path) or not file.is_read)]
+
+    @property
+    def is_prose_alone(self) -> bool:
+        return len(self.notes) == len(self.files) and not any(file.is_read for file in self.files.values())
 
     @property
     def test_files(self) -> dict[str, ChangedFile]:

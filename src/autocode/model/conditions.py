@@ -7,6 +7,7 @@ ProofKind = Literal["bugfix", "feature", "preserve", "removal"]
 ShownKind = Literal[ProofKind, "untested", "none"]  # the last two only under --auto
 ProbeTool = Literal["shell", "playwright", "browser"]
 Builtin = Literal["no-stubs", "no-regressions", "types-lint", "own-tests"]
+AUTO_IDS = ("own-tests", "goal", "whole-change")  # of the conditions that --auto supplies
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Condition:
     exclusive: bool = False
     probe: Probe | None = None
     named_by_tests: bool = False  # the tests that name its id are its check
+    skips_prose: bool = False  # nobody wrote it as a condition, so a change of prose alone is not reviewed for it
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Plan:
     auto: bool = False  # the conditions come from the change itself
     any_proof: bool = False  # no kind is demanded: the strongest that holds is reported
     notes: tuple[str, ...] = ()  # about where the conditions came from
+    context: tuple[str, ...] = ()  # what the user said before they gave the goal, the oldest first
     before_spec: str = ""  # the last commit that is older than the spec; its tests name the ids of other specs
 
     @property

@@ -52,6 +52,10 @@ _DOCUMENT_NAME = re.compile(
 )
 _DOCS_FOLDER = re.compile(r"(?i)(^|/)(docs?|documentation|man|licenses|changelog(\.d)?|changes|news(fragments)?)/")
 _TEXT_IN_DOCS = re.compile(r"(?!.*(requirements|constraints|robots)).*\.(txt|\d|bugfix|feature|doc|removal|misc)")
+_NOTES = re.compile(
+    r"(?i)(^|/)(?!requirements|constraints)[^/]*\.(txt|text|log)$|(^|/)[^/.]*(notes|progress|scratchpad)$"
+    r"|(^|[/._-])(prd|tasks?|todos?|plans?|progress|notes|backlog|issues|stories|feature.list)\b.*\.(jsonl?|ya?ml)$"
+)
 # Settings that are written in a programming language. A bundler's are left out, since they are a build file.
 _TOOLS = "eslint prettier stylelint commitlint lint-staged release jest vitest playwright cypress karma tailwind knip"
 _SETTINGS_AS_CODE = re.compile(
@@ -85,6 +89,12 @@ def kind_of(path: str, content: bytes = b"", is_executable: bool = False) -> Kin
 
 def is_prose(path: str) -> bool:
     return kind_of(path) == "prose"
+
+
+def may_hold_notes(path: str) -> bool:
+    """Whether it is prose, or data of a kind in which agents keep task lists and accounts of their progress."""
+    kind = kind_of(path)
+    return kind == "prose" or (kind == "data" and bool(_NOTES.search(path)))
 
 
 def is_documentation(path: str) -> bool:

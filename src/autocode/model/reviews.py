@@ -7,7 +7,7 @@ from typing import Literal
 from autocode.model.assessment import Assessment
 from autocode.model.conditions import Condition
 
-Purpose = Literal["judge", "fabricated", "restate", "restated", "challenge", "challenged"]
+Purpose = Literal["judge", "fabricated", "restate", "restated", "challenge", "challenged", "refuted"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class ReviewRequest:
     questions: tuple[Question, ...]
     tree: str  # the Git tree that its checkout holds
     diff: str
+    unshown: tuple[str, ...] = ()  # the changed files that the diff leaves out, since they may hold the author's story
+    context: tuple[str, ...] = ()  # what the user said before they gave the goal
 
     @property
     def ids(self) -> tuple[str, ...]:

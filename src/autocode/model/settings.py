@@ -28,7 +28,7 @@ def switch(group: str, text: str, default: bool = False) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
-    engine: EngineName | None = option(None, USUAL, "NAME")  # None: the first one installed
+    engine: EngineName | None = option(None, USUAL, "NAME")  # None: the default, or in a job, none was found
     provider: str | None = option(None, REVIEWER, "NAME", "the engine's provider")
     model: str | None = option(None, REVIEWER, "NAME", "the engine's model")
     reasoning_effort: Effort | None = option(None, REVIEWER, "LEVEL")

@@ -125,6 +125,11 @@ class Verification:
     def had_sandbox(self) -> bool:
         return not self.isolation.startswith("checkout")
 
+    @property
+    def reviewed(self) -> bool:
+        """Whether a reviewer gave an answer about the change."""
+        return any(call.purpose == "judge" and not call.error for call in self.calls)
+
 
 @dataclass(frozen=True)
 class RunProgress:

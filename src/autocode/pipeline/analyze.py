@@ -40,8 +40,7 @@ async def analyze(
     async def challenge_condition(reviews: "Reviews", checked: Checked) -> None:
         from autocode.adversarial.challenge import challenge
 
-        ask, keep = reviews.challenger(checked, runner.budget), partial(reviews.keep_challenge, checked.condition)
-        analysis = await challenge(checked.condition, job.plan.auto, change, store, runner.require, ask, keep)
+        analysis = await challenge(reviews.tests_for(checked), job.plan.auto, reviews.asker(checked))
         observed.challenges[checked.condition.id] = analysis
 
     if job.settings.adversarial:
@@ -52,7 +51,7 @@ async def analyze(
         observed.analyses = await offload(_signs_of_gaming, change, met, store)
     if reviews:
         await gather(partial(challenge_condition, reviews, checked) for checked in lacking("by challenge"))
-        await gather(partial(reviews.try_to_fool, checked, runner.budget) for checked in lacking("of the reviewer"))
+        await gather(partial(reviews.try_to_fool, checked) for checked in lacking("of the reviewer"))
 
 
 def _signs_of_gaming(change: ChangeSet, met: Sequence[Checked], store: Store) -> dict[str, Analysis]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import anyio
 from anyio.abc import TaskGroup
 
-from autocode.execution.executor import Executor, default_jobs
+from autocode.execution.executor import default_jobs
 from autocode.git.store import Store
 from autocode.model.assessment import Assessment
 from autocode.model.change import ChangeSet
@@ -33,7 +33,7 @@ class Collector:
         self,
         job: Job,
         change: ChangeSet,
-        executor: Executor,
+        runner: Runner,
         observed: Observations,
         reviews: "Reviews | None",
         watch: Watcher,
@@ -41,7 +41,7 @@ class Collector:
         self._job = job
         self._change = change
         self._observed = observed
-        self._runner = Runner(job, change, executor, observed)
+        self._runner = runner
         self._reviews = reviews
         self._watch = watch
         self._started: set[Hashable] = set()
@@ -107,7 +107,7 @@ class Collector:
             case RunRequest():
                 await self._runner.make(work)
             case Step("review") if self._reviews:
-                await self._reviews.review(work.checks, self._runner.budget)
+                await self._reviews.review(work.checks)
             case Step("changed-tests review") if self._reviews and work.question:
                 await self._reviews.review_changed_tests(work.question)
             case Step("stub search"):

@@ -1,6 +1,7 @@
-"""Turns a request into a job, or refuses it. Nothing is run and nothing is written."""
+"""Turns a request into a job, or refuses it. No check is run and nothing is written."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -17,7 +18,8 @@ from autocode.inputs.documents import filled_in
 from autocode.model.conditions import Plan
 from autocode.model.errors import Refused
 from autocode.model.job import CandidateKind, Job
-from autocode.model.settings import Settings
+from autocode.model.settings import EngineName, Settings
+from autocode.pipeline.default_engine import USUAL, with_an_engine
 from autocode.pipeline.request import Request
 from autocode.pipeline.spec_age import commit_before
 from autocode.process.environment import for_checks, refused_git_variables
@@ -33,10 +35,13 @@ def find_workspace(request: Request) -> Workspace:
     return locate(request.workspace or Path.cwd())
 
 
-def prepare(request: Request, task: Job | None = None, written: Plan | None = None) -> Job:
+def prepare(
+    request: Request, task: Job | None = None, written: Plan | None = None, engines: Sequence[EngineName] = USUAL
+) -> Job:
     """A request that names no conditions takes them, with the base and settings, from the open `task`.
 
-    `written` holds criteria that the caller has read itself.
+    `written` holds criteria that the caller has read itself. `engines` are the choices for a default reviewer; with
+    none, only the flags or the project can call for a review.
     """
     if request.branch is not None and request.patch is not None:
         raise Refused("--branch and --patch each name the candidate. Give one of them.")
@@ -52,13 +57,19 @@ def prepare(request: Request, task: Job | None = None, written: Plan | None = No
         if written and request.spec:
             written = _dated(written, request.spec, request, past, root, base.commit)
         defaults = _Defaults(asdict(task.settings)) if task else _project_defaults(request, root, past, base.commit)
-    settings = project_settings.merged(defaults.values, _with_absolute_paths(request))
+    flags = _with_absolute_paths(request)
+    settings = project_settings.merged(defaults.values, flags)
+    if not (engines or settings.engine or settings.engine_command):
+        settings = replace(settings, engine="none")
+    elif task is None:
+        settings = project_settings.merged(defaults.values, project_settings.personal_settings(), flags)
+    settings, passed_over = with_an_engine(settings, root, engines)
+    if settings.challenge and settings.engine in (None, "none"):
+        raise Refused("--challenge needs a reviewer to write its tests. Name one with --engine, or drop --challenge.")
 
     plan = _whole_plan(request, written, settings)
-    if settings.challenge:
-        _refuse_empty_challenge(settings, plan, root)
     if plan.conditions == (OWN_TESTS,):
-        settings = replace(settings, engine="none")  # there is nothing to review, so no reviewer need be installed
+        settings = replace(settings, engine="none")  # with no goal and no written criteria, the checks may decide alone
     kind, origin = _candidate(request)
     return Job(
         root,
@@ -68,7 +79,7 @@ def prepare(request: Request, task: Job | None = None, written: Plan | None = No
         kind,
         origin,
         out=Path(os.path.abspath(request.out)) if request.out else None,
-        warnings=tuple(filter(None, (base.warning, defaults.warning))),
+        warnings=tuple(filter(None, (base.warning, defaults.warning, *passed_over))),
         patch=read_patch(request.patch) if request.patch else None,
         objects=task.objects if task else (),
     )
@@ -204,7 +215,9 @@ def path_for_checks(root: Path) -> str:
 def _whole_plan(request: Request, written: Plan | None, settings: Settings) -> Plan:
     plan = written
     if plan is None or request.auto:
-        auto = auto_plan(_goal(request), settings.engine != "none", request.proof_kind)
+        goal = _goal(request)
+        is_judged = settings.engine != "none" if goal else settings.engine not in (None, "none")
+        auto = auto_plan(goal, is_judged, request.proof_kind)
         plan = with_written(auto, written) if written else auto
     kinds = {plan.proof_kind, *(condition.proof_kind for condition in plan.conditions)}
     if "removal" in kinds and not plan.changed_tests:
@@ -224,12 +237,3 @@ def _goal(request: Request) -> str | None:
     except ValueError as error:
         source = f"--goal-file {request.goal_file}" if request.goal_file else "--goal"
         raise Refused(f"{source} {error}.") from error
-
-
-def _refuse_empty_challenge(settings: Settings, plan: Plan, root: Path) -> None:
-    from autocode.review.engines.table import choose_engine  # the engines are slow to load
-
-    if settings.engine == "none" or choose_engine(settings, root) is None:
-        raise Refused("--challenge needs a reviewer to write its tests. Name one with --engine, or drop --challenge.")
-    if plan.conditions == (OWN_TESTS,):
-        raise Refused("--challenge tests what a condition requires, and --auto alone states none. Add --goal.")

@@ -1,28 +1,40 @@
-"""Puts conditions to the blind reviewer, and notes its answers."""
+"""Puts conditions to the blind reviewer, runs the tests that it writes, and notes its answers."""
 
+import posixpath
+import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 
+from autocode.adversarial.objections import settle
+from autocode.adversarial.reviewer_tests import ReviewerTests
+from autocode.adversarial.search import search_change
+from autocode.adversarial.stubs import stubs
 from autocode.execution.sandbox.confinement import ReviewerConfinement
 from autocode.git.store import Store
-from autocode.model.change import Trees
-from autocode.model.conditions import Condition
+from autocode.model.change import ChangeSet
 from autocode.model.job import Job
 from autocode.model.observations import PROOF, Observations
 from autocode.model.reviews import Purpose, Question, ReviewRequest
 from autocode.model.settings import Settings
 from autocode.model.verification import Progress, Watcher
-from autocode.pipeline.runner import TimeBudget
-from autocode.process.concurrency import offload
+from autocode.pipeline.runner import Runner
+from autocode.process.capture import decode_output
+from autocode.process.concurrency import gather, offload
 from autocode.process.credentials import Mask
+from autocode.proof.briefing import results_for_the_reviewer
 from autocode.proof.checks import Checked
-from autocode.proof.conditions import results_for_the_reviewer
+from autocode.proof.runs import limit_from
 from autocode.record.writer import RecordBuilder
 from autocode.review.engines.engine import Engine
 from autocode.review.fooling import try_to_fool
-from autocode.review.reviewer import Ask, Reviewer, ReviewSession
-from autocode.review.tasks import ReviewTask, T
+from autocode.review.reviewer import Ask, Reviewer, ReviewSession, opinion_on
+from autocode.review.tasks import JUDGE, ReviewTask, T
+
+_KNOWN_BY_THEIR_STEM = ("readme", "changelog", "contributing")
+_LEAST_SECONDS_FOR_A_TEST = 60
+_MOST_SIGNS = 20
 
 
 def reviewer_in(
@@ -37,76 +49,99 @@ def reviewer_in(
     return Reviewer(engine, settings, folder, export, mask, confinement)
 
 
+@dataclass
 class Reviews:
-    def __init__(
-        self,
-        reviewer: Reviewer,
-        job: Job,
-        trees: Trees,
-        diff: str,
-        builder: RecordBuilder,
-        observed: Observations,
-        watch: Watcher,
-    ) -> None:
-        self._reviewer = reviewer
-        self._job = job
-        self._trees = trees
-        self._diff = diff
-        self._builder = builder
-        self._observed = observed
-        self._watch = watch
+    reviewer: Reviewer
+    job: Job
+    change: ChangeSet
+    store: Store
+    runner: Runner
+    builder: RecordBuilder
+    observed: Observations
+    watch: Watcher
 
-    async def review(self, waiting: Sequence[Checked], budget: TimeBudget) -> None:
-        """One call for all of them."""
-        names = [checked.condition.id for checked in waiting]
-        if not names:
-            return
-        for name in names:
-            self._watch(Progress(name, "with its reviewer"))
-        limit = budget.limit(*names)
-        review = await self._reviewer.judge(self._request(list(map(self._question, waiting))), limit)
-        self._builder.keep_calls(review.attempts)
-        self._observed.reviews |= review.assessments
-        for name in names:
-            budget.spend(name, review.seconds)
+    async def review(self, waiting: Sequence[Checked]) -> None:
+        """One call for all of them. Each objection is then settled by itself."""
+        session = await self._ask(waiting, JUDGE, "judge")
+
+        async def note(checked: Checked) -> None:
+            name = checked.condition.id
+            opinion = opinion_on(name, session)
+            self.observed.reviews[name] = await settle(opinion, self.tests_for(checked), self.asker(checked))
+
+        await gather(partial(note, checked) for checked in waiting)
 
     async def review_changed_tests(self, question: Question) -> None:
-        review = await self._reviewer.judge(self._request([question]), self._job.settings.condition_timeout)
-        self._builder.keep_calls(review.attempts)
-        self._observed.reviews[PROOF] = review.assessments[question.condition.id]
+        request = await offload(self._request, [question])
+        review = await self.reviewer.judge(request, self.job.settings.condition_timeout)
+        self.builder.keep_calls(review.attempts)
+        self.observed.reviews[PROOF] = review.assessments[question.condition.id]
 
-    async def try_to_fool(self, checked: Checked, budget: TimeBudget) -> None:
-        name = checked.condition.id
-        reverted = self._trees.flip if checked.flip and checked.flip.results else None
-        request = self._request([self._question(checked)])
-        trials = await try_to_fool(self._reviewer, request, reverted, budget.limit(name))
-        self._builder.keep_calls(trials.attempts)
-        self._observed.reviewer_trials[name] = trials
+    async def try_to_fool(self, checked: Checked) -> None:
+        name, budget = checked.condition.id, self.runner.budget
+        reverted = self.change.trees.flip if checked.flip and checked.flip.results else None
+        request = await offload(lambda: self._request([self._question(checked)]))
+        trials = await try_to_fool(self.reviewer, request, reverted, budget.limit(name))
+        self.builder.keep_calls(trials.attempts)
+        self.observed.reviewer_trials[name] = trials
         budget.spend(name, trials.seconds)
 
-    def challenger(self, checked: Checked, budget: TimeBudget) -> Ask:
-        """A way to ask for tests that challenge this condition, and to have their failures judged."""
-        name, question = checked.condition.id, self._question(checked)
+    def asker(self, checked: Checked) -> Ask:
+        """A way to put further questions about this condition."""
+        return partial(self._ask, [checked])
 
-        async def ask(task: ReviewTask[T], purpose: Purpose, addition: str) -> ReviewSession[T]:
-            self._watch(Progress(name, "being challenged"))
-            request = self._request([replace(question, results=f"{question.results}\n\n{addition}")])
-            session = await self._reviewer.ask(task, request, purpose, budget.limit(name))
-            self._builder.keep_calls(tuple(session.attempts))
+    def tests_for(self, checked: Checked) -> ReviewerTests:
+        folder = f"challenges/{self.job.plan.conditions.index(checked.condition) + 1}"
+        slowest = max((run.seconds for run in self.observed.runs.values() if run.is_complete), default=0)
+        seconds = max(2 * limit_from(slowest), _LEAST_SECONDS_FOR_A_TEST)
+
+        def keep(path: str, content: bytes) -> str:
+            return self.builder.keep(f"{folder}/{path}", content)
+
+        return ReviewerTests(checked.condition, self.change, self.store, self.runner.require, seconds, keep)
+
+    async def _ask(
+        self, about: Sequence[Checked], task: ReviewTask[T], purpose: Purpose, addition: str = ""
+    ) -> ReviewSession[T]:
+        names, budget = [checked.condition.id for checked in about], self.runner.budget
+        for name in names:
+            self.watch(Progress(name, "being challenged" if purpose == "challenge" else "with its reviewer"))
+        request = await offload(lambda: self._request([self._question(checked, addition) for checked in about]))
+        session = await self.reviewer.ask(task, request, purpose, budget.limit(*names))
+        self.builder.keep_calls(tuple(session.attempts))
+        for name in names:
             budget.spend(name, session.seconds)
-            return session
+        return session
 
-        return ask
-
-    def keep_challenge(self, condition: Condition, path: str, content: bytes) -> str:
-        """Puts a challenge file in the record, and returns its name there."""
-        number = self._job.plan.conditions.index(condition) + 1
-        return self._builder.keep(f"challenges/{number}/{path}", content)
-
-    def _question(self, checked: Checked) -> Question:
+    def _question(self, checked: Checked, addition: str = "") -> Question:
         # The record's name for an artifact starts with two folders that the command which left it knows nothing of.
-        artifacts = {name.split("/", 2)[2]: self._builder.folder / name for name in checked.artifacts}
-        return Question(checked.condition, results_for_the_reviewer(checked), artifacts)
+        artifacts = {name.split("/", 2)[2]: self.builder.folder / name for name in checked.artifacts}
+        results = (results_for_the_reviewer(checked, self.change), self._suspect_lines, addition)
+        return Question(checked.condition, "\n\n".join(filter(None, results)), artifacts)
+
+    @cached_property
+    def _suspect_lines(self) -> str:
+        found = [*search_change(self.change, [], self.store).signs, *stubs(self.change.product_edits)]
+        lines = [f"- {finding.text}" for finding in found[:_MOST_SIGNS]]
+        return (
+            "\n".join(["A search for stubs and signs of gaming found these, which may be harmless:", *lines])
+            if lines
+            else ""
+        )
 
     def _request(self, asked: Sequence[Question]) -> ReviewRequest:
-        return ReviewRequest(self._job.plan.goal, tuple(asked), self._trees.candidate, self._diff)
+        """The diff leaves out the files that may hold the author's story, unless they are all there is."""
+        trees, notes, plan = self.change.trees, self.change.notes, self.job.plan
+        wording = " ".join(f"{question.condition.criterion} {question.condition.method}" for question in asked)
+        unshown = [path for path in notes if len(notes) < len(self.change.files) and not _names(wording, path)]
+        before = self.store.entries(trees.base) if unshown else {}
+        shown = self.store.edited(trees.candidate, {path: before.get(path) for path in unshown})
+        diff = decode_output(self.store.diff(trees.base, shown))
+        return ReviewRequest(plan.goal, tuple(asked), trees.candidate, diff, tuple(unshown), plan.context)
+
+
+def _names(text: str, path: str) -> bool:
+    name = posixpath.basename(path)
+    stem = name.partition(".")[0]
+    word = stem if stem.lower() in _KNOWN_BY_THEIR_STEM else name
+    return bool(re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", text, re.IGNORECASE))

@@ -29,8 +29,8 @@ from autocode.model.settings import Settings
 from autocode.model.text import join_truncated, one_line
 from autocode.model.verification import Progress, RunEntry, Verification, Watcher
 from autocode.pipeline.collect import Collector
+from autocode.pipeline.runner import Runner
 from autocode.process import atomic, environment, seal
-from autocode.process.capture import decode_output
 from autocode.process.concurrency import offload
 from autocode.process.credentials import Mask
 from autocode.process.installation import state_home
@@ -122,15 +122,14 @@ async def _verify(
     executor = Executor(execution.launcher.launch, jobs, cache, tracker, has_tests=bool(change.old_test_files))
     readers = change.test_side & await offload(execution.controls.files_naming_variables)
     observed = Observations(controls=execution.controls, variable_readers=readers, has_reviewer=engine is not None)
-    diff = await offload(store.diff, change.trees.base, change.trees.candidate)
-    reviews = None
+    runner, reviews = Runner(job, change, executor, observed), None
     if engine:
         from autocode.pipeline.review import Reviews, reviewer_in
 
         reviewer = reviewer_in(scratch / "review", engine, job.settings, store, mask, confinement.for_reviewers())
-        reviews = Reviews(reviewer, job, change.trees, decode_output(diff), record, observed, watch)
+        reviews = Reviews(reviewer, job, change, store, runner, record, observed, watch)
     with closing(execution):
-        await Collector(job, change, executor, observed, reviews, watch).collect(store, checks_first)
+        await Collector(job, change, runner, observed, reviews, watch).collect(store, checks_first)
     await offload(execution.checkouts.close)
     observed.source_change = await offload(what_changed, store.workspace, source, job.base)
     observed.changed_dependencies = tuple(await offload(execution.dependencies.changed))
@@ -143,11 +142,11 @@ async def _verify(
     # Write the record, and then the verdict file.
     verification_id = f"{started_at[:-1].replace('-', '').replace(':', '')}-{os.urandom(3).hex()}"
     notes = [*job.warnings, *judgement.notes, *_sandbox_notes(confinement, job.settings)]
-    notes += _record_notes(source, record.left_out, engine is not None, key is not None, yields_to_the_task)
+    notes += _record_notes(source, record.left_out, bool(record.calls), key is not None, yields_to_the_task)
     if change.held:
         notes.append(await offload(held_out.move_out, record.folder, executor.runs, verification_id))
     runs = sorted(executor.runs, key=lambda run: run.log)
-    limitations = [*_review_limitations(job.settings, engine is not None), *judgement.limitations]
+    limitations = [*_review_limitations(job.settings, bool(record.calls)), *judgement.limitations]
     verification = Verification(
         id=verification_id,
         root=str(job.root),
@@ -171,7 +170,7 @@ async def _verify(
         approved=_applicable_approvals(job.approved, source.digest, judgement),
         changed_lines=judgement.changed_lines,
     )
-    record.keep("change.diff", diff)
+    record.keep("change.diff", await offload(store.diff, change.trees.base, change.trees.candidate))
     if job.patch is not None:
         record.keep("change.patch", env_files.without_packed_files(job.patch))
     return await offload(record.finish, verification, job.out or job.root / RECORDS / verification_id, key)
@@ -196,7 +195,7 @@ async def open_executor(
 
 
 def _engine(job: Job) -> "Engine | None":
-    if job.settings.engine == "none":
+    if job.settings.engine in (None, "none"):
         return None
     from autocode.review.engines.table import choose_engine
 

@@ -19,8 +19,16 @@ _INSTALLERS = {"pip", "setuptools", "wheel"}  # a new environment may come with 
 
 def state_home() -> Path:
     """Where autocode keeps the sealing key, tasks and caches."""
-    named = os.environ.get("XDG_STATE_HOME", "")
-    return (Path(named) if os.path.isabs(named) else Path.home() / ".local/state") / "autocode"
+    return _xdg_folder("XDG_STATE_HOME", ".local/state")
+
+
+def personal_settings_file() -> Path:
+    return _xdg_folder("XDG_CONFIG_HOME", ".config") / "config.toml"
+
+
+def _xdg_folder(variable: str, usual: str) -> Path:
+    named = os.environ.get(variable, "")
+    return (Path(named) if os.path.isabs(named) else Path.home() / usual) / "autocode"
 
 
 @cache

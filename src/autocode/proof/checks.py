@@ -32,9 +32,16 @@ class Checked:
     run: Run | None = None  # of its check, on the candidate
     flip: Flip | None = None
     artifacts: tuple[str, ...] = ()
+    briefing: tuple[str, ...] = ()  # what the change's tests show, for the reviewer of a condition with no check
+    is_exempt: bool = False  # from its review
 
     def plus(self, assessment: Assessment) -> "Checked":
         return replace(self, assessment=self.assessment + assessment)
+
+    @property
+    def wants_review(self) -> bool:
+        is_reviewed = not (self.condition.builtin or self.is_exempt)
+        return is_reviewed and all(finding.needs_approval for finding in self.assessment.findings)
 
     @property
     def is_guard(self) -> bool:

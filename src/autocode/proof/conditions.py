@@ -71,14 +71,10 @@ def unless_dependencies_differ(assessment: Assessment, job: Job, change: ChangeS
     return replace(assessment, findings=tuple(excused))
 
 
-def wants_review(check: Checked) -> bool:
-    return all(finding.needs_approval for finding in check.assessment.findings) and not check.condition.builtin
-
-
 def with_review(check: Checked, observed: Observations) -> Assessment:
     """A review can lower the result of a check. It supplies the evidence only where there is no check."""
     own, review = check.with_flip, observed.reviews.get(check.condition.id)
-    if not wants_review(check):
+    if not check.wants_review:
         return own
     if observed.has_reviewer:
         has_answer = review is not None and (review.evidence or review.findings)
@@ -87,13 +83,6 @@ def with_review(check: Checked, observed: Observations) -> Assessment:
         return own
     entry = findings.NO_TEST_NAMES_IT if check.condition.named_by_tests else findings.NO_COMMAND
     return own + Assessment.of(entry())
-
-
-def results_for_the_reviewer(check: Checked) -> str:
-    lines = list(check.with_flip.evidence) or ["No command was run for this condition."]
-    if check.run and check.run.output_tail:
-        lines.append(f"The end of its output: {one_line(check.run.output_tail, 600)}")
-    return "\n".join(lines)
 
 
 def question_about(tests: Sequence[ChangedTest], plan: Plan) -> Question:
@@ -112,7 +101,7 @@ def with_our_error(assessment: Assessment, error: str | None) -> Assessment:
 
 
 def may_be_tried(check: Checked, assessment: Assessment) -> bool:
-    return assessment.is_met_once_approved and check.condition.builtin in (None, "own-tests")
+    return assessment.is_met_once_approved and check.condition.builtin in (None, "own-tests") and not check.is_exempt
 
 
 def absent_trials(condition: Condition, settings: Settings, observed: Observations) -> list[Trial]:

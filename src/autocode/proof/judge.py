@@ -18,6 +18,7 @@ from autocode.model.runs import LineCoverage, Run
 from autocode.model.text import join_truncated
 from autocode.model.verification import ConditionReport, ProofReport
 from autocode.proof import conditions, holdout
+from autocode.proof.briefing import brief
 from autocode.proof.checks import Checked, check_condition
 from autocode.proof.confirmation import confirm_checks
 from autocode.proof.kinds import Shown, prove
@@ -73,6 +74,11 @@ def judge(job: Job, change: ChangeSet, observed: Observations) -> Judgement:
     on_candidate += [comparison.candidate for comparison in regressions.compared]
     coverage = changed_lines(change, on_candidate)
 
+    # A condition with no check is reviewed once the change's own tests pass, while the suite may still be running.
+    rest = regressions.assessment + static.assessment + Assessment.of(*change.broken_imports)
+    checks = brief(log, job, checks, regressions, rest)
+    to_review = [check if check.condition.command else later for check, later in zip(unconfirmed, checks, strict=True)]
+
     # The proof, for which the suite may have to supply the flip.
     shown = prove(log, job, checks, flip, regressions, coverage)
     # Lines that seem missed may have run in another process, if the tests notice when they are broken.
@@ -91,8 +97,8 @@ def judge(job: Job, change: ChangeSet, observed: Observations) -> Judgement:
 
     proof = _assess_proof(job, change, observed, shown, regressions, static, reports)
     return Judgement(
-        wanted=_wanted(job, log, unconfirmed, regressions, to_try),
-        early=_early_results(unconfirmed, observed),
+        wanted=_wanted(job, log, to_review, regressions, to_try),
+        early=_early_results(to_review, observed),
         conditions=tuple(reports),
         proof=_proof_report(proof, shown, regressions, change.suites, observed.stubs or ()),
         changed_lines=coverage,
@@ -111,7 +117,7 @@ def _wanted(
 ) -> list[Work]:
     """The first of three stages that still has work."""
     settings, observed = job.settings, log.observed
-    reviewable = filter(conditions.wants_review, checks if observed.has_reviewer else ())
+    reviewable = [check for check in checks if observed.has_reviewer and check.wants_review]
     unreviewed = [check for check in reviewable if check.condition.id not in observed.reviews]
 
     at_once: list[Work] = [*log.wanted.values()]

@@ -107,7 +107,9 @@ def _suite_flip(log: RunLog, kinds: Sequence[ProofKind], compared: Compared) -> 
     if not may_flip and not support_changed:
         return None
     if not support_changed and "" not in may_flip and files_run - may_flip:
-        narrowed = log.require(replace(suite.on("candidate"), only=frozenset(may_flip), coverage=False))
+        # For a reviewer, this run has been made already, with coverage.
+        measured = replace(suite, only=frozenset(may_flip), coverage=suite.coverage and log.observed.has_reviewer)
+        narrowed = log.require(measured.on("candidate"))
         candidate = narrowed if narrowed.is_complete else candidate
     return strongest_flip(log, kinds, suite, candidate)
 

@@ -87,6 +87,7 @@ class Result(Wire):
     reasons: list[str]
     findings: list[ResultFinding]
     proof_kind: str | None
+    reviewed: bool
     changed_lines: dict[str, LineCoverage]
     notes: str
     availability: Literal["current", "stale"]
@@ -126,6 +127,7 @@ class VerdictFile(Wire):
     record: str | None = None
     hadSandbox: bool | None = None
     headline: str | None = None
+    reviewed: bool | None = None
     adversarial: list[AdversarialResult] | None = None
     seal: str | None = None
 

@@ -44,6 +44,7 @@ def _result(decision: Decision, notes: Sequence[str], availability: str, folder:
         reasons=decision.reasons,
         findings=[formats.ResultFinding.of(finding, message=reason) for (_, finding), reason in explained],
         proof_kind=record.verification.proof.kind if record else None,
+        reviewed=record.verification.reviewed if record else False,
         changed_lines=record.verification.changed_lines if record else {},
         availability=availability,
         record=folder / PINS_FILE,
@@ -82,6 +83,7 @@ def final_verdict_document(record: Record) -> Any:
         "record": str(record.folder),
         "hadSandbox": verification.had_sandbox,
         "headline": view.headline(verification, decision),
+        "reviewed": verification.reviewed,
     }
     if verification.settings.adversarial:
         tried = [row for row in decision.rows if row.trials]

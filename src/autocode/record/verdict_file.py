@@ -32,6 +32,7 @@ class VerdictSummary:
     record: str
     had_sandbox: bool = True
     headline: str = ""  # what was shown and what was not; an earlier release stored none
+    reviewed: bool = False
 
 
 def now() -> str:
@@ -73,6 +74,7 @@ def summarize(verification: "Verification", record: str = "") -> VerdictSummary:
         record=record,
         had_sandbox=verification.had_sandbox,
         headline=headline(verification, decision),
+        reviewed=verification.reviewed,
     )
 
 
@@ -89,6 +91,7 @@ def _summary(document: dict[str, Any]) -> VerdictSummary:
         record=document["record"],
         had_sandbox=document["hadSandbox"],
         headline=document.get("headline", ""),
+        reviewed=document.get("reviewed", False),
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from autocode import findings
 from autocode.model.assessment import Assessment, ChangedTest, Finding, Verdict
-from autocode.model.conditions import Condition
+from autocode.model.conditions import AUTO_IDS, Condition
 from autocode.model.runs import LineCoverage
 from autocode.model.text import count, join_truncated, one_line, ranges
 from autocode.model.verification import RunEntry, Verification
@@ -175,7 +175,10 @@ def _what_was_shown(verification: Verification) -> list[str]:
         clauses.append(f"no test reached {_first_places(proof.unreached)}")
     if proof.stubs:
         clauses.append(f"the change adds a stub or a TODO at {_first_places(proof.stubs)}")
-    return [*clauses, f"the {verification.engine} engine reviewed it" if verification.calls else "nobody reviewed it"]
+    return [
+        *clauses,
+        f"the {verification.engine} engine reviewed it" if verification.reviewed else "nobody reviewed it",
+    ]
 
 
 def _first_places(places: Sequence[str]) -> str:
@@ -236,8 +239,8 @@ def _only_a_person_is_missing(decision: Decision) -> bool:
 
 
 def _is_named_by_the_user(condition: Condition) -> bool:
-    """The condition that --auto adds has an id which means nothing to the user."""
-    return condition.builtin != "own-tests"
+    """The conditions that --auto adds have ids which mean nothing to the user."""
+    return condition.id not in AUTO_IDS or condition.command is not None
 
 
 # Wording that several formats share
@@ -254,7 +257,7 @@ def advice(finding: Finding) -> list[str]:
 
 def in_full(finding: Finding) -> str:
     """What is wrong, its tests and what to do, each on a line of its own."""
-    return "\n".join([finding.text, *finding.details, *advice(finding)])
+    return "\n".join([finding.text, *finding.details, *advice(finding), finding.test_source]).rstrip()
 
 
 def place(finding: Finding) -> str:

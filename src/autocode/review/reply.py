@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from autocode.model.text import one_line, strip_controls
 
@@ -28,6 +28,26 @@ class Citation(BaseModel):
     quote: str
 
 
+class TestFile(BaseModel):
+    """A new test file that a reviewer wrote, for an objection or a challenge."""
+
+    __test__ = False
+    model_config = ConfigDict(strict=True, frozen=True)
+
+    path: Annotated[str, Field(min_length=1), AfterValidator(lambda path: path.removeprefix("./"))]
+    content: str = Field(max_length=100_000)
+    reason: str = Field(default="", max_length=10_000)
+
+
+class Requested(BaseModel):
+    """One of the things that a condition asks for."""
+
+    model_config = ConfigDict(strict=True, frozen=True)
+
+    request: str
+    done: bool
+
+
 class ConditionReply(BaseModel):
     """A reviewer's answer about one condition."""
 
@@ -38,14 +58,8 @@ class ConditionReply(BaseModel):
     confidence: float = Field(ge=0, le=1, allow_inf_nan=False)
     reason: str = ""
     evidence: list[Citation] = []
-
-
-class ChallengeFile(BaseModel):
-    model_config = ConfigDict(strict=True, frozen=True)
-
-    path: str = Field(min_length=1)
-    content: str = Field(max_length=100_000)
-    reason: str = Field(default="", max_length=10_000)
+    asked: list[Requested] = []
+    test: TestFile | None = None
 
 
 def _closed(**properties: object) -> dict[str, object]:
@@ -57,10 +71,12 @@ _TEXT, _LINE = {"type": "string"}, {"type": "integer"}
 _CITATION = _closed(path=_TEXT, start_line=_LINE, end_line=_LINE, quote=_TEXT)
 _ROW = _closed(
     id=_TEXT,
+    asked={"type": "array", "items": _closed(request=_TEXT, done={"type": "boolean"})},
     reason=_TEXT,
     evidence={"type": "array", "items": _CITATION},
     met={"type": "boolean"},
     confidence={"type": "number", "description": "From 0 to 1"},
+    test={"anyOf": [_closed(path=_TEXT, content=_TEXT), {"type": "null"}]},
 )
 JUDGE_SCHEMA = _closed(perCondition={"type": "array", "items": _ROW})
 RESTATE_SCHEMA = _closed(restatement=_TEXT)
@@ -95,16 +111,12 @@ def read_restatement(text: str, original: str) -> str:
     return strip_controls(restatement.strip())
 
 
-def read_challenges(text: str) -> list[ChallengeFile]:
+def read_challenges(text: str) -> list[TestFile]:
     tests = _answers(text, "tests")[-1]
     if not isinstance(tests, list):
         raise Malformed("`tests` is not a list")
-    by_path = {}
-    for entry in tests[:MOST_CHALLENGE_FILES]:
-        file = _validated(ChallengeFile, entry)
-        path = file.path.removeprefix("./")
-        by_path[path] = file.model_copy(update={"path": path})
-    return list(by_path.values())
+    files = [_validated(TestFile, entry) for entry in tests[:MOST_CHALLENGE_FILES]]
+    return list({file.path: file for file in files}.values())
 
 
 def as_sentence(text: str) -> str:
@@ -126,7 +138,7 @@ def _words(text: str) -> list[str]:
 
 
 def _approval(entries: list[dict[str, Any]]) -> dict[str, ConditionReply]:
-    rows = [_validated(ConditionReply, entry) for entry in entries]
+    rows = [_validated(ConditionReply, entry | {"test": None}) for entry in entries]
     if any(row != rows[0] for row in rows):
         raise Malformed("it answers one condition twice")
     return {row.id: row for row in rows}
@@ -140,7 +152,12 @@ def _objection(entry: dict[str, Any]) -> ConditionReply:
         with suppress(ValidationError):
             citations.append(Citation.model_validate(item))
     reason = strip_controls(reason) if isinstance(reason, str) else ""
-    return ConditionReply(id=entry["id"], met=False, confidence=0, reason=reason, evidence=citations)
+    row = {"id": entry["id"], "met": False, "confidence": 0, "reason": reason, "evidence": citations}
+    for key in ("confidence", "test"):
+        with suppress(ValidationError):
+            ConditionReply.model_validate(row | {key: entry.get(key)})
+            row[key] = entry.get(key)
+    return ConditionReply.model_validate(row)
 
 
 def _answers(text: str, key: str) -> list[object]:

@@ -195,7 +195,8 @@ def _masked(request: ReviewRequest, hide: Callable[[str], str]) -> ReviewRequest
         return replace(question, condition=condition, results=hide(question.results))
 
     questions = tuple(map(masked, request.questions))
-    return replace(request, goal=hide(request.goal), questions=questions, diff=hide(request.diff))
+    unshown, context = tuple(map(hide, request.unshown)), tuple(map(hide, request.context))
+    return ReviewRequest(hide(request.goal), questions, request.tree, hide(request.diff), unshown, context)
 
 
 def _engine_request(task: ReviewTask[T], raw: ReviewRequest, workspace: ReviewWorkspace) -> EngineRequest:

@@ -50,14 +50,14 @@ def _about_the_change(request: ReviewRequest, workspace: ReviewWorkspace) -> dic
     """Also leaves in the workspace whatever is too large for the prompt, so it comes before the workspace is sealed."""
     quoter = _Quoter(request, workspace)
     diff = quoter.show("change.diff", request.diff)  # first, so that it has first claim on the room in the prompt
+    if request.unshown:
+        diff += "\n\n" + _fill("unshown", paths=quoter.show("unshown.txt", "\n".join(request.unshown)))
     sections = [_section(question, number, quoter) for number, question in enumerate(request.questions, 1)]
-    return {
-        "checkout": str(workspace.checkout),
-        "mark": quoter.mark,
-        "goal": quoter.quote(request.goal),
-        "diff": diff,
-        "conditions": "\n\n".join(sections),
-    }
+    if all(question.condition.criterion != request.goal for question in request.questions):
+        sections.insert(0, f"# Intended outcome\n\n{quoter.quote(request.goal)}")
+    if request.context:
+        sections.insert(0, _fill("context", messages="\n".join(map(quoter.quote, request.context))))
+    return {"checkout": str(workspace.checkout), "mark": quoter.mark, "diff": diff, "conditions": "\n\n".join(sections)}
 
 
 class _Quoter:
@@ -91,7 +91,7 @@ def _section(question: Question, number: int, quoter: _Quoter) -> str:
         method=quoter.quote(condition.method),
         results=quoter.show(f"results-{number}.txt", question.results),
         artifacts=_artifacts(condition.id, quoter),
-    ).rstrip()
+    )
 
 
 def _artifacts(condition_id: str, quoter: _Quoter) -> str:
@@ -115,7 +115,7 @@ def _short_text(path: Path) -> str:
 
 def _fill(name: str, **values: str) -> str:
     """A file's name may hold bytes that are not UTF-8, which no engine takes."""
-    return Template(template(name)).substitute(values).encode(errors="replace").decode()
+    return Template(template(name)).substitute(values).encode(errors="replace").decode().rstrip()
 
 
 JUDGE = ReviewTask("judge", judge_prompt, reply.JUDGE_SCHEMA, read_opinions)

@@ -4,9 +4,12 @@ import importlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from autocode.gate.event import Answer, Event, Kind
+
+if TYPE_CHECKING:  # most firings never load the settings
+    from autocode.model.settings import EngineName
 
 NAMES = ("claude", "codex", "gemini", "cursor", "copilot", "opencode")
 TIMEOUT = 600  # seconds, above the gate's own deadline
@@ -16,12 +19,14 @@ Document = dict[str, Any]
 Role = Literal["stop", "subagent", "prompt"]
 
 _WAKES_THE_SESSION = ("subagent", "workflow", "teammate")  # a shell or a monitor may run for ever
+_NOT_THE_USERS = ("<task-notification>", "<teammate-message")  # another agent's reply, which arrives as a prompt
 
 
 class Host(Protocol):
     """The defaults are the forms of Claude Code, which the other hosts have adopted to a varying degree."""
 
     title: str
+    engine: "EngineName | None"  # its CLI as a reviewer
     settings: str  # the project's file that holds the hooks
     files: Mapping[str, str]  # the files that we write whole, each with its template
     events: Mapping[Role, str] = {"stop": "Stop", "subagent": "SubagentStop", "prompt": "UserPromptSubmit"}
@@ -36,13 +41,15 @@ class Host(Protocol):
         name = payload.get("hook_event_name")
         is_subagent = name is not None and name == self.events.get("subagent")
         subagent = text(payload, "agent_id", "agent_name") if is_subagent else None
+        prompt = text(payload, "prompt")
         return Event(
             kind="prompt" if name == self.events["prompt"] else _kind_of_stop(payload, subagent),
             cwd=text(payload, "cwd"),
             project=os.environ.get("CLAUDE_PROJECT_DIR", ""),
             session=text(payload, "session_id"),
             subagent=subagent,
-            prompt=text(payload, "prompt"),
+            prompt="" if prompt.lstrip().startswith(_NOT_THE_USERS) else prompt,
+            engine=self.engine,
             again=payload.get("stop_hook_active") is True,
         )
 

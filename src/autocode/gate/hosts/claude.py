@@ -1,5 +1,6 @@
 """Claude Code. Cursor and Copilot run the hooks in its settings too, with payloads of their own."""
 
+import os
 from pathlib import Path
 
 from autocode.gate.event import Event
@@ -10,6 +11,7 @@ MANAGED = (Path("/etc/claude-code"), Path("/Library/Application Support/ClaudeCo
 
 class Claude(Host):
     title = "Claude Code"
+    engine = "claude"
     settings = ".claude/settings.json"
     switches = ("disableAllHooks",)
     files = {f".claude/{SKILL}": "SKILL.md"}
@@ -20,6 +22,8 @@ class Claude(Host):
             return named("cursor").parse_event(payload)
         if "stop_reason" in payload and "permission_mode" not in payload:
             return named("copilot").parse_event(payload)
+        if "turn_id" in payload and "CLAUDE_PROJECT_DIR" not in os.environ:  # an entry of Codex's need name no host
+            return named("codex").parse_event(payload)
         return super().parse_event(payload)
 
     def other_settings(self) -> list[Path]:

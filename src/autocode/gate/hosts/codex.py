@@ -14,9 +14,11 @@ _LABELS = {"Stop": "stop", "SubagentStop": "subagent_stop", "UserPromptSubmit": 
 
 class Codex(Host):
     title = "Codex"
+    engine = "codex"
     settings = ".codex/hooks.json"
     switches = ("features.hooks", "features.codex_hooks")
     files = {f".agents/{SKILL}": "SKILL.md", ".codex/rules/autocode.rules": "autocode.rules"}
+    flags = ("--host", "codex")
 
     def project_root(self, root: Path) -> Path:
         return main_checkout(root) or root

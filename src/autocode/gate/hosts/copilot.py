@@ -8,6 +8,7 @@ from autocode.gate.hosts import SKILL, Document, Host, config, text
 
 class Copilot(Host):
     title = "GitHub Copilot"
+    engine = "copilot"
     settings = ".github/hooks/autocode.json"
     switches = ("disableAllHooks",)
     files = {f".github/{SKILL}": "SKILL.md"}

@@ -9,6 +9,7 @@ from autocode.gate.hosts import SKILL, TIMEOUT, Document, Host, text
 
 class Cursor(Host):
     title = "Cursor"
+    engine = None
     settings = ".cursor/hooks.json"
     files = {f".cursor/{SKILL}": "SKILL.md"}
     events = {"stop": "stop", "subagent": "subagentStop", "prompt": "beforeSubmitPrompt"}

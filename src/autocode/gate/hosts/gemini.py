@@ -11,6 +11,7 @@ _NAME = "autocode"
 
 class Gemini(Host):
     title = "Gemini CLI"
+    engine = "gemini"
     settings = ".gemini/settings.json"
     switches = ("hooksConfig.enabled",)
     files = {f".gemini/{SKILL}": "SKILL.md"}

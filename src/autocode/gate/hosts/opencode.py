@@ -9,6 +9,7 @@ from autocode.gate.hosts import SKILL, Document, Host
 
 class OpenCode(Host):
     title = "OpenCode"
+    engine = "opencode"
     settings = ".opencode/plugins/autocode.js"
     files = {settings: "opencode.js", f".opencode/{SKILL}": "SKILL.md"}
     flags = ("--host", "opencode")

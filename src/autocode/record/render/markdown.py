@@ -72,6 +72,8 @@ class _Writer:
         if report.stale:
             lines += [f"> {self._say(report.stale)}", ""]
         lines += [f"Goal: {self._say(report.goal)}", ""]
+        if report.reviewer:
+            lines += [f"Reviewer: {text(report.reviewer)}", ""]
         lines += _section("### Why", report.reasons, self._reason, 12_000)
         lines += _section("### Failed before, passes now", report.flips, _listed, 2500)
         lines += _section("### Changed expectations", report.expectations, self._expectation, 18_000, most=None)
@@ -107,6 +109,8 @@ class _Writer:
         lines = [f"- {self._say(finding.text, 1000)}{where}"]
         lines += [f"  - {self._say(detail, 250)}" for detail in finding.details]
         lines += [f"\n  {self._say(sentence, 600)}" for sentence in advice(finding)]
+        if finding.test_source:
+            lines.append(f"\n{_fenced(finding.test_source, 'text')}\n")
         return "\n".join(lines)
 
     def _expectation(self, expectation: Expectation) -> str:
@@ -117,7 +121,7 @@ class _Writer:
             return f"- {name}"
         is_news = expectation.allowed and test.message  # otherwise a reason has said it
         failure = f". The old form now fails with: {self._say(test.message, 200)}" if is_news else ""
-        block = f"\n{name}{failure}\n\n{_fenced(expectation.diff)}"
+        block = f"\n{name}{failure}\n\n{_fenced(expectation.diff, 'diff')}"
         self._diff_budget -= len(block.encode())
         return block
 
@@ -133,12 +137,12 @@ def _listed(name: str) -> str:
     return f"- {_code(name)}"
 
 
-def _fenced(diff: str) -> str:
-    whole = printable(diff[: 2 * _MOST_DIFF_BYTES]).rstrip("\n")
+def _fenced(code: str, language: str) -> str:
+    whole = printable(code[: 2 * _MOST_DIFF_BYTES]).rstrip("\n")
     shown = whole.encode()[:_MOST_DIFF_BYTES].decode(errors="ignore")
     longest_backticks = max(map(len, re.findall("`+", shown)), default=0)
     fence = "`" * max(3, longest_backticks + 1)
-    return f"{fence}diff\n{shown}{'…' if shown != whole else ''}\n{fence}"
+    return f"{fence}{language}\n{shown}{'…' if shown != whole else ''}\n{fence}"
 
 
 def _section(head: str, items: Sequence[T], write: Callable[[T], str], budget: int, most: int | None = 50) -> list[str]:

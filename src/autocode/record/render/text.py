@@ -102,6 +102,8 @@ def _reason(finding: Finding) -> Iterator[str]:
     yield f"  - {_indented(finding.text[:3000], 6).lstrip()}"
     yield from (_indented(detail[:600], 6) for detail in finding.details)
     yield from (_indented(text, 4) for text in advice(finding))  # never cut, since it may hold a line to paste
+    if finding.test_source:
+        yield _indented(finding.test_source, 8)
 
 
 def _indented(text: str, columns: int) -> str:

@@ -1,6 +1,5 @@
-"""The engines, and the choice among them."""
+"""The engines."""
 
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -18,26 +17,11 @@ ENGINES: dict[str, Callable[[Settings, Path], Engine]] = {
     "codex": CodexEngine,
     "command": CommandEngine,
 }
-PREFERRED = ("opencode", "claude", "codex")  # each is also the name of its program
 
 
-def installed_engines() -> list[str]:
-    """The agent CLIs on PATH, the default first."""
-    return [name for name in PREFERRED if shutil.which(name)]
-
-
-def choose_engine(settings: Settings, root: Path | None = None) -> Engine | None:
-    """None when no engine was named and none is installed. `root` is the repository's, for a relative command."""
-    name = settings.engine or _default(settings)
-    if name is None:
-        return None
-    if name not in ENGINES:
-        raise Refused(f"There is no engine called {name}. Choose one of {', '.join(ENGINES)} or none.")
-    engine = ENGINES[name](settings, root or Path.cwd())
-    if settings.engine and engine.obstacle and engine.obstacle.kind == "unfit":
-        raise Refused(engine.obstacle.finding(name).text, engine.obstacle.option)
+def choose_engine(settings: Settings, root: Path = Path()) -> Engine:
+    """Refuses one that is missing or unfit. `root` is the repository's, for a relative command."""
+    engine = ENGINES[settings.engine or "command"](settings, root)
+    if engine.obstacle and engine.obstacle.kind == "unfit":
+        raise Refused(engine.obstacle.finding(engine.name).text, engine.obstacle.option)
     return engine
-
-
-def _default(settings: Settings) -> str | None:
-    return "command" if settings.engine_command is not None else next(iter(installed_engines()), None)
