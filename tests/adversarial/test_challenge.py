@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from autocode.adversarial.challenge import path_problem
+from autocode.adversarial.reviewer_tests import path_problem
 from autocode.model.change import ChangeSet, Trees
 from autocode.review.reply import Malformed, read_challenges
 from tests.review.harness import Harness
@@ -36,8 +36,8 @@ def test_a_required_test_that_fails_is_kept_and_quoted(project):
     assert [finding["code"] for finding in done.json["findings"]] == ["challenge-failed"]
     assert [path.read_text() for path in done.record.rglob("test_refund.py")] == [REFUND]
     assert [request["task"] for request in requests] == ["judge", "challenge", "judge"]
-    assert "after the change it failed (assert 0 == 3" in requests[2]["prompt"].replace("AssertionError: ", "")
-    assert "before, it failed (assert -2 == 3" in requests[2]["prompt"].replace("AssertionError: ", "")
+    assert "test_refund failed (assert 0 == 3" in requests[2]["prompt"].replace("AssertionError: ", "")
+    assert "before the change it failed (assert -2 == 3" in requests[2]["prompt"].replace("AssertionError: ", "")
     assert not (project.root / "tests/test_refund.py").exists()
 
 

@@ -11,6 +11,7 @@ from autocode.model.conditions import Condition
 from autocode.model.observations import PROOF, Analysis, Observations
 from autocode.model.runs import TestReport, TimedOut
 from autocode.pipeline.collect import Collector
+from autocode.pipeline.runner import Runner
 from tests.support.world import CHECK, NEW, OTHER, SUITE, World, unless_alone
 
 
@@ -29,7 +30,8 @@ def collect(world, seconds=lambda spec: 1, jobs=2, checks_first=False):
         return run
 
     async def main():
-        collector = Collector(world.job, world.change, Executor(launch, jobs), observed, None, lambda _: None)
+        runner = Runner(world.job, world.change, Executor(launch, jobs), observed)
+        collector = Collector(world.job, world.change, runner, observed, None, lambda _: None)
         await collector.collect(None, checks_first)
 
     observed = Observations(analyses={PROOF: Analysis()})  # the search for gaming would need a repository

@@ -1,18 +1,20 @@
 """Choosing an engine. PATH holds only stand-ins that answer the questions asked before any work."""
 
 import tomllib
+from pathlib import Path
 
 import pytest
 
 from autocode.model.errors import Refused
 from autocode.model.settings import Settings
+from autocode.pipeline.default_engine import with_an_engine
 from autocode.review.engines.codex import as_flags, user_config
-from autocode.review.engines.table import choose_engine, installed_engines
-from tests.review.harness import finding, lay_out, review_request
+from autocode.review.engines.table import ENGINES, choose_engine
+from tests.review.harness import lay_out
 
-pytestmark = pytest.mark.anyio
 OLD = "#!/bin/sh\necho 1.0.0 --help --version\n"
 CODEX_FLAGS = "--sandbox --ephemeral --ignore-user-config --ignore-rules"
+LOGGED_OUT_CODEX = f'#!/bin/sh\n[ "$1" != login ] || {{ echo Not logged in; exit 1; }}\necho {CODEX_FLAGS}\n'
 OPENCODE_2 = "#!/bin/sh\necho opencode v2.0.0 --standalone\n"
 
 
@@ -25,17 +27,20 @@ def install(tmp_path, monkeypatch):
     return lambda **programs: lay_out(programs, tmp_path / "bin")
 
 
-def test_the_default_is_the_first_installed(install):
-    assert (installed_engines(), choose_engine(Settings())) == ([], None)
-    for name in ("codex", "claude", "opencode"):
-        install(**{name: OLD})
-        assert choose_engine(Settings()).name == name
-    assert installed_engines() == ["opencode", "claude", "codex"]
+def test_the_default_is_the_first_that_is_fit_and_logged_in(install, tmp_path, monkeypatch):
+    assert with_an_engine(Settings(), tmp_path) == (Settings(), ())
+    install(claude=OLD, codex=LOGGED_OUT_CODEX)
+    monkeypatch.delenv("CODEX_API_KEY", raising=False)
+    settings, (too_old, logged_out) = with_an_engine(Settings(), tmp_path)
+    assert settings.engine is None and "has no --safe-mode" in too_old and "codex login" in logged_out
+    monkeypatch.setenv("CODEX_API_KEY", "made-up")
+    assert with_an_engine(Settings(), tmp_path) == (Settings(engine="codex"), (too_old,))
+    assert with_an_engine(Settings(), tmp_path, ["claude"]).settings.engine is None
 
 
 def test_a_command_alone_implies_its_engine(install):
     install(claude=OLD, judge=OLD)
-    assert choose_engine(Settings(engine_command="judge")).name == "command"
+    assert with_an_engine(Settings(engine_command="judge"), Path()).settings.engine == "command"
 
 
 @pytest.mark.parametrize("name", ["opencode", "claude", "codex"])
@@ -47,12 +52,9 @@ def test_a_named_engine_that_is_missing_or_too_old_is_refused(install, name):
         choose_engine(Settings(engine=name))
 
 
-async def test_a_default_engine_that_is_too_old_is_never_called(install, harness):
+def test_an_engine_that_is_too_old_is_unfit(install):
     install(claude=OLD)
-    review = await harness.reviewer().judge(review_request(), 60)
-    assert finding(review).code == "reviewer-unfit"
-    assert "has no --safe-mode" in finding(review).text
-    assert not review.attempts
+    assert ENGINES["claude"](Settings(), Path()).obstacle.finding("claude").code == "reviewer-unfit"
 
 
 def test_an_unknown_major_version_of_opencode_is_refused(install):
@@ -69,7 +71,7 @@ def test_codex_is_refused_where_its_sandbox_does_not_start(install):
 
 @pytest.mark.parametrize("variable, code", [("CODEX_API_KEY", None), ("OPENAI_API_KEY", "reviewer-login")])
 def test_only_a_key_that_codex_sends_counts_as_a_login(install, monkeypatch, variable, code):
-    install(codex=f'#!/bin/sh\n[ "$1" != login ] || {{ echo Not logged in; exit 1; }}\necho {CODEX_FLAGS}\n')
+    install(codex=LOGGED_OUT_CODEX)
     for name in ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv(variable, "made-up")

@@ -126,4 +126,4 @@ def test_only_true_is_a_yes(value):
 def test_a_row_survives_the_trip(reason, quote, confidence, before, indent):
     row = {**YES, "reason": reason, "confidence": confidence, "evidence": [{**CITATION, "quote": quote}]}
     text = f"{before}\n```json\n{json.dumps({'perCondition': [row]}, indent=indent, ensure_ascii=False)}\n```"
-    assert read_rows(text, ["C1"])["C1"].model_dump() == row
+    assert read_rows(text, ["C1"])["C1"].model_dump(include=set(row)) == row

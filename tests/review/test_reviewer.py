@@ -48,10 +48,17 @@ async def test_an_objection_fails_and_is_not_retried(harness):
     assert len(harness.requests) == 1
 
 
+@pytest.mark.parametrize("row", ["confidence=0.79", "met=False, confidence=0.79", "met=False, confidence='high'"])
+async def test_an_unsure_answer_is_a_doubt_that_a_person_can_approve(harness, row):
+    assessment = (await harness.scripted(f"rows[0].update({row})").judge(review_request(), 60)).assessments["C1"]
+    assert [(doubt.code, doubt.level) for doubt in assessment.findings] == [("review-doubt", "UNVERIFIED")]
+    assert assessment.is_met_once_approved and not assessment.is_met
+
+
 @pytest.mark.parametrize(
     "script, code, words",
     [
-        ("rows[0]['confidence'] = 0.79", "review-inconclusive", "confidence is 0.79"),
+        ("rows[0]['asked'] = [{'request': 'Refunds', 'done': False}]", "review-uncited-objection", "done: Refunds"),
         ("rows[0]['evidence'] = []", "review-inconclusive", "cited no evidence"),
         (
             "rows[0]['evidence'].append({**rows[0]['evidence'][0], 'quote': 'fsum'})",

@@ -21,7 +21,7 @@ async def settle(opinion: Opinion, tests: ReviewerTests, ask: Ask | None) -> Ass
         return opinion.assessment
     tried = await tests.run(objection.test)
     if isinstance(tried, Unusable):
-        return _remarked(opinion.assessment, f"Its test {one_line(tried.file.path, 100)} {tried.problem}.")
+        return _remarked(opinion.assessment, one_line(f"Its test {tried.file.path} {tried.problem}.", 300))
     if tried.failed:
         return assessed(with_failing_test(objection, tried, findings.PROVEN_OBJECTION))
     if tried.has_errors:

@@ -95,7 +95,8 @@ class ReviewerTests:
     async def _on_the_base(self, spec: RunSpec, contents: dict[str, bytes]) -> list[TestResult]:
         base = await offload(with_files, self.store, self.change.trees.flip, contents)
         try:
-            return results_in(await self._run(replace(spec, tree=base)), contents)
+            run = await self.require(self.condition.id, replace(spec, tree=base), self.seconds)
+            return results_in(run, [*contents, ""])
         except Untrusted:
             return []
 
@@ -103,12 +104,27 @@ class ReviewerTests:
         """Of a run that cannot be trusted only the failures count, or else tampering could hide them."""
         spec = replace(spec, exclusive=spec.exclusive or self.condition.exclusive)
         try:
-            return await self.require(self.condition.id, spec, self.seconds)
+            run = await self.require(self.condition.id, spec, self.seconds)
         except Untrusted as untrusted:
-            run = untrusted.run
-            if run is None or run.spec != spec or not (failed := run.report.having("failed")):
+            made = untrusted.run
+            if made is None or made.spec != spec or not (failed := made.report.having("failed")):
                 raise
-            return replace(run, report=replace(run.report, tests={test.id: test for test in failed}))
+            run = replace(made, report=replace(made.report, tests={test.id: test for test in failed}))
+        return await self._with_its_file_named(run)
+
+    async def _with_its_file_named(self, run: Run) -> Run:
+        """TAP and some reports name no files. The added file's results are then those that a run without it lacks."""
+        (path,), tests = run.spec.added_tests, run.report.tests
+        if results_in(run, [path]) or all(test.file for test in tests.values()):
+            return run
+        spec = RunSpec(run.command, self.change.trees.candidate, "candidate", exclusive=self.condition.exclusive)
+        others = (await self.require(self.condition.id, spec, self.seconds)).report.tests
+        named = {
+            name: replace(test, file=path)
+            for name, test in tests.items()
+            if not test.file and (name not in others or others[name].outcome != test.outcome)
+        }
+        return replace(run, report=replace(run.report, tests=tests | named))
 
 
 def path_problem(path: str, change: ChangeSet) -> str:

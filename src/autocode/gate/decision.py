@@ -90,7 +90,6 @@ class Counts(NamedTuple):
     best: Best | None = None
     let_go_at: str | None = None  # the source's tree when the agent gave up or was escalated
     sent_back: tuple[str, ...] = ()  # what the agent has been told once, and is not blocked for again
-    left_at: str = ""  # the source's tree when the rest was left to a person
 
     def may_be_the_last_block(self, most_blocks: int) -> bool:
         return self.tries >= MOST_STALLS or self.blocks >= most_blocks
@@ -132,7 +131,7 @@ def decide(state: GateState, event: Event, counts: Counts) -> tuple[Outcome, Cou
     is_suspended = _is_suspended(state, event, counts)
     news = _told_once(state, event, counts) - set(counts.sent_back)
     if state.is_up_to_a_person and (is_suspended or not news or counts.blocks >= event.most_blocks):
-        return "waiting", counts.anew()._replace(left_at=state.tree)
+        return "waiting", counts.anew()
     if is_suspended:
         return "suspended", counts
     if counts.let_go_at is not None:
@@ -155,8 +154,11 @@ def _told_once(state: GateState, event: Event, counts: Counts) -> set[str]:
     subjects = set()
     for _, finding in state.findings:
         subjects |= {test.id for test in finding.changed}
-        if finding.code == UNTESTED_CHANGE.code or (finding.code == REVIEW_DOUBT.code and state.tree != counts.left_at):
+        if finding.code == UNTESTED_CHANGE.code:
             subjects.add(finding.code)
+        doubt = {finding.code, f"doubt at {state.tree}"}  # once in a turn, and once for a source
+        if finding.code == REVIEW_DOUBT.code and doubt.isdisjoint(counts.sent_back):
+            subjects |= doubt
     if not event.shows_messages:  # only the agent can tell the user that something waits
         subjects.add(f"not done at {state.tree}")
         subjects |= {edit.id for edit in state.edits}
