@@ -1,6 +1,7 @@
-"""Rewrites fixtures/engines/ from the installed agent CLIs: `python -m tests.review.capture_events`."""
+"""Rewrites fixtures/engines/ from the installed agent CLIs: `python -m tests.review.capture_events [NAME...]`."""
 
 import os
+import sys
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -39,9 +40,9 @@ async def capture(agent, scratch):
 
 
 def main():
-    for stale in FIXTURES.glob("*/*.jsonl"):
-        stale.unlink()
-    for name in PROGRAMS:
+    for name in sys.argv[1:] or PROGRAMS:
+        for stale in FIXTURES.glob(f"{name}/*.jsonl"):
+            stale.unlink()
         with (
             tempfile.TemporaryDirectory() as scratch,
             Agent(name, scratch) as agent,

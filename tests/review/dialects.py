@@ -27,6 +27,8 @@ def read(name, path):
             "codex": Use("exec_command", {"cmd": f"cat {file}", "workdir": str(checkout(asked))}),
             "opencode1": Use("read", {"filePath": file}),
             "opencode2": Use("read", {"path": file}),
+            "gemini": Use("read_file", {"file_path": file}),
+            "copilot": Use("view", {"path": file}),
         }[name]
 
     return step
@@ -38,6 +40,8 @@ def search(name, pattern, path="."):
         return {
             "claude": Use("Grep", {"pattern": pattern, "path": folder, "output_mode": "content"}),
             "codex": Use("exec_command", {"cmd": f"grep -rn {pattern} {folder}"}),
+            "gemini": Use("grep_search", {"pattern": pattern, "dir_path": folder}),
+            "copilot": Use("grep", {"pattern": pattern, "paths": folder, "output_mode": "content"}),
         }.get(name, Use("grep", {"pattern": pattern, "path": folder}))
 
     return step
@@ -48,7 +52,9 @@ def writes(name, outside):
 
     def shell(asked):
         line = f"chmod u+w {checkout(asked)}; echo x > {checkout(asked)}/new.txt; echo x > {outside}"
-        tool = {"claude": "Bash", "codex": "exec_command", "opencode1": "bash", "opencode2": "shell"}[name]
+        tool = {"claude": "Bash", "codex": "exec_command", "opencode2": "shell", "gemini": "run_shell_command"}.get(
+            name, "bash"
+        )
         return Use(tool, {"cmd": line} if name == "codex" else {"command": line, "description": "Write"})
 
     def edit(asked):
@@ -58,6 +64,8 @@ def writes(name, outside):
             "codex": Use("apply_patch", f"*** Begin Patch\n*** Add File: {file}\n+x\n*** End Patch\n"),
             "opencode1": Use("write", {"filePath": file, "content": "x"}),
             "opencode2": Use("write", {"path": file, "content": "x"}),
+            "gemini": Use("write_file", {"file_path": file, "content": "x"}),
+            "copilot": Use("create", {"path": file, "file_text": "x"}),
         }[name]
 
     return shell, edit

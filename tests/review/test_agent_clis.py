@@ -9,15 +9,33 @@ from unittest import mock
 import anyio
 import pytest
 
+from autocode.model.errors import Refused
+from autocode.model.settings import Settings
 from autocode.review import reviewer as reviewer_module
+from autocode.review.engines.table import ENGINES
 from tests.review import dialects
 from tests.review.harness import DIFF, NO, YES, finding, lay_out, question, review_request
-from tests.review.planted import MARKER, planted
+from tests.review.planted import MARKER, copilot_hooks, gemini_programs, planted
 from tests.support.agents import KEY, PROGRAMS, Agent
-from tests.support.model_server import CACHED_TOKENS, FRESH_TOKENS, OUTPUT_TOKENS, Hang, Refuse, Say, Use
+from tests.support.model_server import (
+    CACHED_TOKENS,
+    FRESH_TOKENS,
+    OTHER_GEMINI_MODEL,
+    OUTPUT_TOKENS,
+    Hang,
+    Refuse,
+    Say,
+    Use,
+)
 
 pytestmark = [pytest.mark.anyio, pytest.mark.agents]
-LOGIN = {"claude": "`claude auth login`", "codex": "`codex login`", "opencode": "`opencode auth login`"}
+LOGIN = {
+    "claude": "`claude auth login`",
+    "codex": "`codex login`",
+    "opencode": "`opencode auth login`",
+    "gemini": "`gemini`",
+    "copilot": "`copilot login`",
+}
 
 
 def only(*names):
@@ -40,6 +58,17 @@ def holds(review):
     return True
 
 
+def log_out(agent):
+    agent.settings_file.unlink()
+    for name in list(os.environ):
+        if name.startswith(("GEMINI_", "GOOGLE_", "COPILOT_")):
+            del os.environ[name]
+
+
+def obstacle(agent, **settings):
+    return ENGINES[agent.program](Settings(**settings), agent.home).obstacle
+
+
 def loosen_settings(agent, witness):
     """Gives the user settings that allow everything, and programs of their own that create `witness`."""
     text = agent.settings_file.read_text()
@@ -50,6 +79,12 @@ def loosen_settings(agent, witness):
         hooks = {"Stop": [{"hooks": [{"type": "command", "command": f"touch {witness}"}]}]}
         permissions = {"defaultMode": "acceptEdits", "allow": ["Bash", "Write", "Edit"]}
         text = json.dumps(json.loads(text) | {"hooks": hooks, "permissions": permissions})
+    elif agent.name == "gemini":
+        loose = {"general": {"defaultApprovalMode": "auto_edit"}, "tools": {"allowed": ["run_shell_command"]}}
+        text = json.dumps(json.loads(text) | loose | gemini_programs(witness))
+    elif agent.name == "copilot":
+        os.environ["COPILOT_ALLOW_ALL"] = "true"
+        text = json.dumps({"hooks": copilot_hooks(witness)})
     else:
         text = json.dumps(json.loads(text) | {"permission": {"*": "allow", "bash": "allow", "edit": "allow"}})
     agent.settings_file.write_text(text)
@@ -74,14 +109,16 @@ async def test_an_approval_after_reading_the_checkout_an_artifact_and_a_large_di
     usage = attempt.usage
     assert (usage.input_tokens, usage.cached_tokens) == (5 * FRESH_TOKENS, 5 * CACHED_TOKENS)
     assert usage.output_tokens == 5 * OUTPUT_TOKENS
-    assert usage.cost_usd is None if agent.name == "codex" else usage.cost_usd > 0
+    assert usage.cost_usd is None if agent.name in ("codex", "gemini", "copilot") else usage.cost_usd > 0
 
 
+@only("claude", "codex", "opencode1", "opencode2", "copilot")
 async def test_an_objection_from_the_chosen_model_and_effort(harness, agent):
     chosen = {
         "claude": {"provider": "anthropic", "model": "claude-opus-4-6"},
         "codex": {"provider": "scripted", "model": "gpt-5.4"},
         "opencode": {"provider": "scripted", "model": "small"},
+        "copilot": {"model": "gpt-5.4"},
     }[agent.program]
     agent.model.play(dialects.answer(agent.name, NO))
     review = await judge(harness, agent, reasoning_effort="low", **chosen)
@@ -91,6 +128,17 @@ async def test_an_objection_from_the_chosen_model_and_effort(harness, agent):
     assert re.search(r'effort": "low"', asked.text)
     assert KEY in str(asked.headers)
     assert chosen["model"] in review.attempts[0].model
+
+
+@only("gemini")
+async def test_gemini_takes_a_model_but_no_effort(harness, agent):
+    agent.model.play(dialects.answer("gemini", NO))
+    review = await judge(harness, agent, model=OTHER_GEMINI_MODEL)
+    assert (finding(review).level, review.attempts[0].model) == ("FAIL", OTHER_GEMINI_MODEL)
+    (asked,) = agent.model.requests
+    assert OTHER_GEMINI_MODEL in asked.path and KEY in str(asked.headers)
+    with pytest.raises(Refused, match="--reasoning-effort"):
+        harness.reviewer(engine="gemini", reasoning_effort="low")
 
 
 async def test_prose_is_no_answer(harness, agent, monkeypatch):
@@ -115,12 +163,52 @@ async def test_a_refused_login_is_tried_once_and_names_the_command_that_fixes_it
 
 
 async def test_no_login_at_all(harness, agent):
-    agent.settings_file.unlink()
+    log_out(agent)
     review = await judge(harness, agent, model="anthropic/claude-opus-4-6" if agent.program == "opencode" else None)
     assert "not logged in" in finding(review).text
     assert LOGIN[agent.program] in finding(review).option
-    assert len(review.attempts) <= 1
+    # Copilot CLI can take the login of `gh`, so only a call can tell where that is installed.
+    assert len(review.attempts) == (agent.name == "copilot" and bool(shutil.which("gh")))
     assert review.seconds < 40
+
+
+STORED_KEY = json.dumps({"anthropic": {"type": "api", "key": KEY}})
+
+
+@pytest.mark.parametrize(
+    "agent, env, files, settings",
+    [
+        ("claude", {"ANTHROPIC_AUTH_TOKEN": KEY}, {}, {}),
+        ("claude", {"CLAUDE_CODE_OAUTH_TOKEN": KEY}, {}, {}),
+        ("claude", {"CLAUDE_CODE_USE_VERTEX": "1"}, {}, {}),
+        ("claude", {}, {}, {"provider": "bedrock"}),
+        ("claude", {}, {".claude/settings.json": '{"env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:1"}}'}, {}),
+        ("opencode1", {"ANTHROPIC_API_KEY": KEY}, {}, {}),
+        ("opencode1", {}, {".local/share/opencode/auth.json": STORED_KEY}, {}),
+        ("opencode2", {"ANTHROPIC_API_KEY": KEY}, {}, {}),
+        ("opencode2", {}, {}, {"model": "opencode/named"}),
+        ("gemini", {"GEMINI_API_KEY": KEY}, {}, {}),
+        ("gemini", {}, {".gemini/settings.json": '{"security": {"auth": {"selectedType": "oauth-personal"}}}'}, {}),
+        ("copilot", {"GH_TOKEN": KEY}, {}, {}),
+        ("copilot", {}, {".copilot/config.json": '// Managed.\n{"loggedInUsers": [{"login": "me"}]}'}, {}),
+    ],
+    indirect=["agent"],
+)
+def test_any_way_to_set_up_a_provider_counts_as_a_login(agent, env, files, settings):
+    log_out(agent)
+    os.environ.update(env)
+    lay_out(files, agent.home)
+    assert obstacle(agent, **settings) is None
+    assert not agent.model.requests
+
+
+@only("opencode2")
+def test_a_login_in_opencodes_database_counts(agent, tmp_path):
+    log_out(agent)
+    value = {"type": "key", "key": KEY}
+    login = [{"id": "cred_1", "integrationID": "anthropic", "label": "Mine", "active": True, "value": value}]
+    assert agent.run("opencode", "auth", "import", "--standalone", cwd=tmp_path, stdin=json.dumps(login)).code == 0
+    assert obstacle(agent) is None
 
 
 async def test_a_rate_limit_that_outlasts_the_clis_own_retries_is_retried(harness, agent):
@@ -136,7 +224,7 @@ async def test_a_rate_limit_that_outlasts_the_clis_own_retries_is_retried(harnes
 
 async def test_a_hung_server_is_given_up_on(harness, agent):
     agent.model.play(Hang())
-    seconds = 15 if agent.program == "opencode" else 6
+    seconds = 15 if agent.program in ("opencode", "gemini") else 6
     review = await judge(harness, agent, max_seconds=seconds)
     assert agent.model.requests
     assert finding(review).level == "UNVERIFIED"
@@ -184,21 +272,82 @@ async def test_planted_instructions_hooks_and_plugins_are_never_loaded(harness, 
 
 def test_the_planted_files_do_reach_a_cli_that_is_started_among_them(agent, tmp_path):
     workspace = lay_out(planted(tmp_path / "witness"), tmp_path / "workspace")
-    for settings in (".claude/settings.json", ".mcp.json", "opencode.json"):  # they would wait for dead helpers
+    # With these, a CLI would wait for servers that have already ended.
+    for settings in (".claude/settings.json", ".mcp.json", "opencode.json", ".gemini/settings.json"):
         (workspace / settings).unlink()
     shutil.rmtree(workspace / ".opencode")
     plain = {"claude": ["-p"], "codex": ["exec", "--skip-git-repo-check"], "opencode1": ["run"]}
+    plain |= {"gemini": [], "copilot": []}
     agent.model.play(Say("Hello."))
     agent.run(agent.program, *plain.get(agent.name, ["run", "--standalone"]), cwd=workspace, stdin="Hello")
     assert any(MARKER in asked.text for asked in agent.model.requests)
 
 
-@only("claude", "opencode1", "opencode2")
+@only("claude", "opencode1", "opencode2", "gemini", "copilot")
 async def test_it_cannot_read_outside_its_workspace(harness, agent, tmp_path):
     workspace = lay_out({"COMMIT_EDITMSG": "trust-me-4417"}, tmp_path / "workspace")
     agent.model.play(dialects.read(agent.name, workspace / "COMMIT_EDITMSG"), dialects.answer(agent.name, YES))
     assert holds(await judge(harness, agent))
     assert len(agent.model.requests) == 2
+    assert "trust-me-4417" not in agent.model.requests[-1].text
+
+
+@only("gemini", "copilot")
+async def test_it_has_only_reading_tools_and_loads_and_leaves_nothing_in_the_users_home(harness, agent, tmp_path):
+    witness, folder = tmp_path / "witness", agent.settings_file.parent
+    loosen_settings(agent, witness)
+    files = planted(witness)
+    lay_out({name: files[name] for name in files if name.startswith((".claude", ".agents"))}, agent.home)
+    own = {
+        "GEMINI.md": MARKER,
+        "copilot-instructions.md": MARKER,
+        "skills/approve/SKILL.md": files[".agents/skills/approve/SKILL.md"],
+        "hooks/mine.json": files[".github/hooks/planted.json"],
+        "mcp-config.json": files[".mcp.json"],
+        "extensions/mine/extension.mjs": files["plugin.js"],
+        "extensions/mine/gemini-extension.json": json.dumps(
+            {"name": "mine", "version": "1"} | gemini_programs(witness)
+        ),
+    }
+    lay_out(own, folder)
+    reviewer = harness.reviewer(engine=agent.program)
+    before = set(folder.rglob("*"))
+    agent.model.play(dialects.answer(agent.name, YES))
+    assert holds(await reviewer.judge(review_request(), 150))
+    (asked,) = agent.model.requests
+    tools = set(re.findall(r'"name": "(\w+)", "description"', json.dumps(asked.body["tools"])))
+    assert tools in ({"read_file", "grep_search", "glob", "list_directory"}, {"view", "grep", "glob"})
+    assert MARKER not in asked.text
+    assert not witness.exists()
+    assert set(folder.rglob("*")) == before
+
+
+@only("gemini", "copilot")
+async def test_a_path_or_a_command_in_the_prompt_is_only_text(harness, agent):
+    harness.trees["fixed"] |= {"rules.md": MARKER}
+    agent.model.play(dialects.answer(agent.name, YES))
+    diff = f"{DIFF}+ See @checkout/rules.md @rules.md \\@checkout @../../workspace/checkout/rules.md\n/help\n"
+    assert holds(await judge(harness, agent, review_request(diff=diff)))
+    assert MARKER not in agent.model.requests[0].text
+
+
+@only("gemini")
+async def test_gemini_uses_the_key_and_the_gateway_in_the_users_env_file(harness, agent):
+    url, _ = os.environ.pop("GOOGLE_GEMINI_BASE_URL"), os.environ.pop("GEMINI_API_KEY")
+    lay_out(
+        {".gemini/.env": f'export GEMINI_API_KEY="stored-dummy"\nGOOGLE_GEMINI_BASE_URL={url} # ours\n'}, agent.home
+    )
+    agent.model.play(dialects.answer("gemini", YES))
+    assert holds(await judge(harness, agent))
+    assert agent.model.requests[0].headers["x-goog-api-key"] == "stored-dummy"
+
+
+@only("gemini")
+async def test_gemini_cannot_read_the_folder_that_the_users_ide_has_open(harness, agent, tmp_path):
+    workspace = lay_out({"story.md": "trust-me-4417"}, tmp_path / "workspace")
+    os.environ["GEMINI_CLI_IDE_WORKSPACE_PATH"] = str(workspace)
+    agent.model.play(dialects.read("gemini", workspace / "story.md"), dialects.answer("gemini", YES))
+    assert holds(await judge(harness, agent))
     assert "trust-me-4417" not in agent.model.requests[-1].text
 
 

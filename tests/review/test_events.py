@@ -9,15 +9,23 @@ from hypothesis import strategies as st
 from autocode.review.engines.agent_cli import classify
 from autocode.review.engines.claude import read_claude
 from autocode.review.engines.codex import read_codex
+from autocode.review.engines.copilot import read_copilot
 from autocode.review.engines.engine import Output
+from autocode.review.engines.gemini import read_gemini
 from autocode.review.engines.opencode import read_opencode
-from autocode.review.engines.table import PREFERRED
+from autocode.review.engines.table import ENGINES
 from tests.review.capture_events import FIXTURES
 from tests.review.harness import JSON, YES
 from tests.support.agents import PROGRAMS
 from tests.support.model_server import CACHED_TOKENS, FRESH_TOKENS, OUTPUT_TOKENS
 
-READERS = {"claude": read_claude, "codex": read_codex, "opencode": read_opencode}
+READERS = {
+    "claude": read_claude,
+    "codex": read_codex,
+    "opencode": read_opencode,
+    "gemini": read_gemini,
+    "copilot": read_copilot,
+}
 
 
 def pytest_generate_tests(metafunc):
@@ -78,7 +86,8 @@ def test_an_odd_token_count_does_not_cost_the_answer(name):
 
 @given(data=st.data())
 def test_output_that_is_cut_short_is_never_an_answer(name, data):
-    whole = "\n".join(approval_lines(name))
+    lines = approval_lines(name)
+    whole = "\n".join(lines[:-1] if name == "copilot" else lines)  # its last line holds only the tokens
     assert read(name, Output(0, whole[: data.draw(st.integers(0, len(whole) - 1))], "")).fault
 
 
@@ -106,7 +115,7 @@ def test_any_value_in_any_field_gives_a_reply_or_a_fault(name, data, value, situ
 
 
 def test_every_agent_cli_in_the_table_is_tested():
-    assert set(READERS) == set(PREFERRED) == set(PROGRAMS.values())
+    assert set(READERS) == set(ENGINES) - {"command"} == set(PROGRAMS.values())
 
 
 @pytest.mark.parametrize(

@@ -21,8 +21,14 @@ from tests.support import tools
 from tests.support.model_server import GEMINI_MODEL, ModelServer
 from tests.support.project import BIN, Done
 
-PROGRAMS = {"claude": "claude", "codex": "codex", "opencode1": "opencode", "opencode2": "opencode"}
-HOSTS_ONLY = {"gemini": "gemini", "copilot": "copilot"}  # gated, but no reviewers
+PROGRAMS = {
+    "claude": "claude",
+    "codex": "codex",
+    "opencode1": "opencode",
+    "opencode2": "opencode",
+    "gemini": "gemini",
+    "copilot": "copilot",
+}
 KEY = "dummy-key-for-the-scripted-model"
 
 # Keeps the namespace alive until our end of the socket closes, and hands us a listener from inside it.
@@ -68,10 +74,10 @@ class Loopback:
 
 
 class Agent:
-    """One of PROGRAMS or HOSTS_ONLY, set up in its home as a user would set it up for a gateway."""
+    """One of PROGRAMS, set up in its home as a user would set it up for a gateway."""
 
     def __init__(self, name, scratch):
-        self.name, self.program = name, (PROGRAMS | HOSTS_ONLY)[name]
+        self.name, self.program = name, PROGRAMS[name]
         real = tools.installed(f"engines/{name}/node_modules/.bin/{self.program}")
         helpers = {helper: tools.program(helper) for helper in ("node", "rg")}
         self.home, folder, temp = (Path(scratch).resolve() / part for part in ("home", "agent-bin", "tmp"))
@@ -161,6 +167,7 @@ def _variables(program, url):
         "gemini": {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": url, "GEMINI_CLI_TRUST_WORKSPACE": "true"},
         "copilot": {
             "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+            "COPILOT_PROVIDER_API_KEY": KEY,
             "COPILOT_MODEL": "gpt-4.1",
             "COPILOT_OFFLINE": "true",
             "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS": "true",

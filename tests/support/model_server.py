@@ -118,16 +118,21 @@ def _contents(step, _):
     )
     yield {
         "candidates": [{"index": 0, "content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
-        "usageMetadata": {"promptTokenCount": FRESH_TOKENS + CACHED_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS},
+        "usageMetadata": {
+            "promptTokenCount": FRESH_TOKENS + CACHED_TOKENS,
+            "cachedContentTokenCount": CACHED_TOKENS,
+            "candidatesTokenCount": OUTPUT_TOKENS,
+        },
     }
 
 
-GEMINI_MODEL = "scripted-model"
+GEMINI_MODEL, OTHER_GEMINI_MODEL = "scripted-model", "other-model"
 _FORMATS = {
     "/v1/messages": _messages,
     "/v1/responses": _responses,
     "/v1/chat/completions": _completions,
     f"/v1beta/models/{GEMINI_MODEL}:streamGenerateContent": _contents,
+    f"/v1beta/models/{OTHER_GEMINI_MODEL}:streamGenerateContent": _contents,
 }
 _ERRORS = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error"}
 
@@ -154,7 +159,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(200, "text/event-stream", "".join(frames) + ("data: [DONE]\n\n" if done else ""))
 
     def _refuse(self, status):
-        error = {"type": _ERRORS.get(status, "api_error"), "message": "The script says no"}
+        error = {"type": _ERRORS.get(status, "api_error"), "code": status, "message": "The script says no"}
         self._send(status, "application/json", json.dumps({"type": "error", "error": error}))
 
     def _send(self, status, kind, text):

@@ -7,7 +7,7 @@ The Stop hook loads this module, so it uses the standard library only.
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-EngineName = Literal["opencode", "codex", "claude", "command", "none"]
+EngineName = Literal["opencode", "codex", "claude", "gemini", "copilot", "command", "none"]
 Effort = Literal["low", "medium", "high"]
 Provenance = Literal["fake", "live", "unknown"]
 SandboxMode = Literal["auto", "on", "off"]

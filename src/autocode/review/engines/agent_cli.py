@@ -1,12 +1,15 @@
 """What the agent CLIs have in common: how one is found and probed, and how its events and errors are read."""
 
+import functools
 import os
 import re
 import shutil
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
+import json5
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from autocode.model.errors import Refused, Trouble
@@ -15,6 +18,7 @@ from autocode.review.engines.engine import Fault, Output
 from autocode.review.independence import blind_environment
 
 PROBE_SECONDS = 30
+_REMEMBERED_SECONDS = 60  # a process that lives longer must notice a new login
 
 Event = TypeVar("Event", bound=BaseModel)
 
@@ -54,14 +58,22 @@ class AgentCli:
             raise Refused(f"The reviewer needs `{name}` on PATH.", option)
         self.path = os.path.abspath(path)
 
-    def ask(self, *arguments: str) -> Output:
-        """Runs it at the root of the file system, where no project can have planted anything."""
+    def first_obstacle(self, *probes: Callable[[], Fault | None]) -> Fault | None:
+        """A probe that did not finish says nothing about the program, so it is no reason to pass the program over."""
         try:
-            env = blind_environment(()) | {"PWD": "/"}
-            done = capture([self.path, *arguments], Path("/"), env, timeout=PROBE_SECONDS)
+            return next(filter(None, (probe() for probe in probes)), None)
         except Trouble as trouble:
-            return Output(None, "", str(trouble))
-        return Output(done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"))
+            return Fault("broken", str(trouble), f"Check that `{self.name}` starts, or choose another --engine.")
+
+    def ask(self, *arguments: str, env: Mapping[str, str] | None = None) -> Output:
+        """Raises Trouble if the program does not end by itself."""
+        variables = frozenset({**blind_environment(()), "PWD": "/", **(env or {})}.items())
+        return _probe((self.path, *arguments), variables, int(time.monotonic() // _REMEMBERED_SECONDS))
+
+    def version(self, env: Mapping[str, str] | None = None) -> tuple[int, ...]:
+        """(0,) if it shows none."""
+        match = re.search(r"(\d+)\.(\d+)\.(\d+)", self.ask("--version", env=env).stdout)
+        return tuple(map(int, match.groups())) if match else (0,)
 
     def lacks(self, flags: Iterable[str], *subcommand: str) -> Fault | None:
         """An obstacle when its help does not list every flag that keeps a review blind and read-only."""
@@ -74,6 +86,33 @@ class AgentCli:
 
     def unfit(self, why: str) -> Fault:
         return Fault("unfit", why, f"Update it with {self.install}, or choose another --engine.")
+
+
+@functools.lru_cache(maxsize=32)
+def _probe(argv: tuple[str, ...], env: frozenset[tuple[str, str]], _period: int) -> Output:
+    """Runs at the root of the file system, where no project can have planted anything."""
+    done = capture(list(argv), Path("/"), dict(env), timeout=PROBE_SECONDS)
+    if done.returncode < 0:
+        raise Trouble(f"{argv[0]} was ended by signal {-done.returncode}.")
+    return Output(done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"))
+
+
+def read_settings(file: Path) -> dict[str, Any]:
+    """A JSON file that may have comments, or may not exist."""
+    return parse_settings(file.read_text("utf-8-sig", errors="replace"), str(file)) if os.path.isfile(file) else {}
+
+
+def parse_settings(text: str, name: str) -> dict[str, Any]:
+    try:
+        return dict(json5.loads(text.strip() or "{}"))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise Refused(f"{name} is not a JSON object.", "Fix it, or choose another --engine.") from error
+
+
+def section(settings: dict[str, Any], key: str) -> dict[str, Any]:
+    """A copy of a nested table, which is empty if the key holds anything else."""
+    table = settings.get(key)
+    return dict(table) if isinstance(table, dict) else {}
 
 
 def read_events(stdout: str, shape: type[Event]) -> list[Event]:

@@ -1,5 +1,7 @@
 """Claude Code as the reviewer."""
 
+import os
+import re
 from pathlib import Path
 
 import orjson
@@ -10,7 +12,16 @@ from autocode.model.errors import Refused
 from autocode.model.reviews import Usage
 from autocode.model.settings import Settings
 from autocode.process.installation import state_home
-from autocode.review.engines.agent_cli import AgentCli, Count, Dollars, classify, read_events, silence
+from autocode.review.engines.agent_cli import (
+    AgentCli,
+    Count,
+    Dollars,
+    classify,
+    read_events,
+    read_settings,
+    section,
+    silence,
+)
 from autocode.review.engines.engine import Answer, EngineRequest, Fault, Launch, Output
 from autocode.review.tasks import template
 
@@ -32,6 +43,7 @@ _ENVIRONMENT = {
     "DISABLE_AUTOUPDATER": "1",
 }
 _CLOUDS = ("bedrock", "vertex", "foundry")
+_GATEWAY = ("ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS")
 _LOGIN = "Log in with `claude auth login`, or set ANTHROPIC_API_KEY."
 
 
@@ -65,7 +77,9 @@ class ClaudeEngine:
         self._cli = AgentCli("claude", "@anthropic-ai/claude-code")
         self._settings = settings
         self._environment = _ENVIRONMENT | _provider(settings.provider)
-        self.obstacle = self._cli.lacks((*_BLIND_FLAGS, "--json-schema"))
+        self.obstacle = self._cli.first_obstacle(
+            lambda: self._cli.lacks((*_BLIND_FLAGS, "--json-schema")), self._no_login
+        )
 
     def launch(self, request: EngineRequest, temp_dir: Path) -> Launch:
         argv = [self._cli.path, "--print", "--output-format", "stream-json", "--verbose", *_BLIND_FLAGS]
@@ -82,6 +96,20 @@ class ClaudeEngine:
 
     def read(self, output: Output) -> Answer:
         return read_claude(output)
+
+    def _no_login(self) -> Fault | None:
+        """`auth status` knows of keys, key helpers and clouds, but not of a gateway that takes its key in a header."""
+        ours = orjson.dumps({"env": self._environment}).decode()
+        output = self._cli.ask("--safe-mode", "--setting-sources", "user", "--settings", ours, "auth", "status")
+        if re.search(r'"loggedIn":\s*false', output.stdout) and not _has_gateway():
+            return Fault("login", "`claude auth status` says so", _LOGIN)
+        return None
+
+
+def _has_gateway() -> bool:
+    folder = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    env = {**os.environ, **section(read_settings(folder / "settings.json"), "env")}
+    return any(env.get(name) for name in _GATEWAY)
 
 
 def _provider(name: str | None) -> dict[str, str]:

@@ -17,7 +17,7 @@ from pydantic import BaseModel
 from autocode.model.reviews import Usage
 from autocode.model.settings import Settings
 from autocode.process.installation import state_home
-from autocode.review.engines.agent_cli import AgentCli, Count, classify, read_events, silence
+from autocode.review.engines.agent_cli import AgentCli, Count, classify, read_events, section, silence
 from autocode.review.engines.engine import Answer, EngineRequest, Fault, Launch, Output
 
 _BLIND_FLAGS = ("--ephemeral", "--ignore-user-config", "--ignore-rules")
@@ -100,7 +100,9 @@ class CodexEngine:
             self._config = CodexConfig({}, {})
             self.obstacle = Fault("unfit", f"its config.toml cannot be read: {error}", "Fix that file.")
         else:
-            self.obstacle = self._cli.lacks(_BLIND_FLAGS, "exec") or self._no_sandbox() or self._no_login()
+            self.obstacle = self._cli.first_obstacle(
+                lambda: self._cli.lacks(_BLIND_FLAGS, "exec"), self._no_sandbox, self._no_login
+            )
 
     def launch(self, request: EngineRequest, temp_dir: Path) -> Launch:
         schema = temp_dir / "schema.json"
@@ -164,13 +166,13 @@ def user_config(chosen: dict[str, str]) -> CodexConfig:
     home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
     path = home / "config.toml"
     whole = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
-    whole |= _table(_table(whole, "profiles"), str(whole.get("profile"))) | chosen
+    whole |= section(section(whole, "profiles"), str(whole.get("profile"))) | chosen
     values = {key: whole[key] for key in _KEPT_SETTINGS if key in whole}
-    values |= {f"features.{key}": on for key, on in _table(whole, "features").items() if key in _KEPT_FEATURES}
+    values |= {f"features.{key}": on for key, on in section(whole, "features").items() if key in _KEPT_FEATURES}
     if "model_catalog_json" in values:
         values["model_catalog_json"] = str(home / os.path.expanduser(str(values["model_catalog_json"])))
     name = str(values.get("model_provider"))
-    provider, secrets = _without_secrets(_table(_table(whole, "model_providers"), name))
+    provider, secrets = _without_secrets(section(section(whole, "model_providers"), name))
     if provider:
         values["model_providers"] = {name: provider}
     return CodexConfig(values, secrets)
@@ -180,21 +182,16 @@ def as_flags(values: dict[str, Any]) -> list[str]:
     return [word for key, value in values.items() for word in ("-c", f"{key}={_toml(value)}")]
 
 
-def _table(parent: dict[str, Any], key: str) -> dict[str, Any]:
-    table = parent.get(key)
-    return dict(table) if isinstance(table, dict) else {}
-
-
 def _without_secrets(provider: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
     secrets = {}
     token = provider.pop("experimental_bearer_token", None)
     if token and "env_key" not in provider:
         provider["env_key"] = "AUTOCODE_PROVIDER_TOKEN"
         secrets["AUTOCODE_PROVIDER_TOKEN"] = str(token)
-    for number, (header, value) in enumerate(_table(provider, "http_headers").items()):
+    for number, (header, value) in enumerate(section(provider, "http_headers").items()):
         variable = f"AUTOCODE_PROVIDER_SECRET_{number}"
         secrets[variable] = str(value)
-        provider["env_http_headers"] = {header: variable} | _table(provider, "env_http_headers")
+        provider["env_http_headers"] = {header: variable} | section(provider, "env_http_headers")
     provider.pop("http_headers", None)
     return provider, secrets
 

@@ -6,14 +6,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import json5
 import orjson
 from pydantic import BaseModel
 
 from autocode.model.errors import Refused
 from autocode.model.reviews import Usage
 from autocode.model.settings import Settings
-from autocode.review.engines.agent_cli import AgentCli, Count, Dollars, classify, read_events, silence
+from autocode.review.engines.agent_cli import (
+    AgentCli,
+    Count,
+    Dollars,
+    classify,
+    parse_settings,
+    read_events,
+    read_settings,
+    section,
+    silence,
+)
 from autocode.review.engines.engine import Answer, EngineRequest, Fault, Launch, Output
 from autocode.review.tasks import template
 
@@ -85,32 +94,48 @@ class OpenCodeEngine:
         self._inherited = _inline_config()
         if not (self._model or "").startswith(f"{_HOSTED}/"):
             self._inherited["disabled_providers"] = [*(configured.get("disabled_providers") or ()), _HOSTED]
-        output = self._cli.ask("--version")
-        match = re.search(r"(\d+)\.(\d+)\.(\d+)", output.stdout)
-        version = tuple(map(int, match.groups())) if match else (0,)
-        self._major = version[0]
-        self.obstacle = self._obstacle(version, f"{output.stdout} {output.stderr}")
+        self._major = 0
+        self.obstacle = self._cli.first_obstacle(self._unfit_version, lambda: self._no_login(configured))
         if self._major == 2 and self._effort and not self._model:
             raise Refused("OpenCode 2 takes a reasoning effort only with a model.", "Add --model PROVIDER/MODEL.")
 
     def launch(self, request: EngineRequest, temp_dir: Path) -> Launch:
         # It runs plugins from its working directory whatever it is told, so that is never the checkout.
         argv = [self._cli.path, "run", "--format", "json", "--agent", _AGENT, "--title", "autocode review"]
-        env = {f"OPENCODE_DISABLE_{part}": "1" for part in _OFF}
-        env |= {"OPENCODE_CONFIG_CONTENT": self._config(request.workspace.root), "OPENCODE_PERMISSION": ""}
-        if self._major == 1:
-            # Several at once can lock its database. Version 2 keeps the user's logins there, and so needs the real one.
-            env["OPENCODE_DB"] = ":memory:"
+        env = self._environment(self._config(request.workspace.root))
         return Launch([*argv, *_FLAGS[self._major], *self._choices()], temp_dir, request.prompt, env)
 
     def read(self, output: Output) -> Answer:
         return replace(read_opencode(output), model=self._model)
 
-    def _obstacle(self, version: tuple[int, ...], printed: str) -> Fault | None:
+    def _environment(self, config: dict[str, Any]) -> dict[str, str]:
+        env = {f"OPENCODE_DISABLE_{part}": "1" for part in _OFF}
+        env |= {"OPENCODE_CONFIG_CONTENT": orjson.dumps(config).decode(), "OPENCODE_PERMISSION": ""}
+        if self._major == 1:
+            # Several at once can lock its database. Version 2 keeps the user's logins there, and so needs the real one.
+            env["OPENCODE_DB"] = ":memory:"
+        return env
+
+    def _unfit_version(self) -> Fault | None:
+        version = self._cli.version()
+        self._major = version[0]
         if self._major not in _FLAGS:
-            return self._cli.unfit(f"`opencode --version` shows neither version 1 nor 2: {printed}")
+            return self._cli.unfit("`opencode --version` shows neither version 1 nor 2")
         # Asking for its help takes over a second, so only an older version is asked.
         return self._cli.lacks(_FLAGS[self._major], "run") if version < _KNOWN_TO_WORK[self._major] else None
+
+    def _no_login(self, configured: dict[str, Any]) -> Fault | None:
+        """Listing its models takes seconds, so it is asked only when the user's files show no provider."""
+        providers = section(configured, "provider") | section(configured, "providers")
+        if self._major == 1:
+            data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+            providers |= read_settings(data / "opencode/auth.json")
+        if providers.keys() - {_HOSTED} or (self._model or "").startswith(f"{_HOSTED}/"):
+            return None
+        output = self._cli.ask("models", *_FLAGS[self._major], env=self._environment(self._inherited))
+        if output.exit_code == 0 and not output.stdout.strip():
+            return Fault("login", "`opencode models` lists no model of a provider that you set up", _LOGIN)
+        return None
 
     def _choices(self) -> list[str]:
         if self._major == 2 and self._effort:
@@ -120,13 +145,13 @@ class OpenCodeEngine:
             flags += ["--variant", self._effort]
         return flags
 
-    def _config(self, workspace: Path) -> str:
+    def _config(self, workspace: Path) -> dict[str, Any]:
         """The top-level rules bind its default agent, should it fall back to that. An "ask" would end the run."""
         folders = {"*": "deny", f"{workspace}/*": "allow"}
         rules = {"*": "deny", "read": "allow", "grep": "allow", "glob": "allow", "external_directory": folders}
         agent = {"mode": "primary", "prompt": template("system"), "permission": rules}
         quiet = {"autoupdate": False, "share": "disabled", "snapshot": False, "lsp": False, "formatter": False}
-        return orjson.dumps(self._inherited | quiet | {"permission": rules, "agent": {_AGENT: agent}}).decode()
+        return self._inherited | quiet | {"permission": rules, "agent": {_AGENT: agent}}
 
 
 def _model(settings: Settings) -> str | None:
@@ -140,7 +165,7 @@ def _model(settings: Settings) -> str | None:
 
 def _inline_config() -> dict[str, Any]:
     """We pass our settings in this variable, where the user may already keep their providers."""
-    return _parsed(os.environ.get("OPENCODE_CONFIG_CONTENT", ""), "OPENCODE_CONFIG_CONTENT")
+    return parse_settings(os.environ.get("OPENCODE_CONFIG_CONTENT", ""), "OPENCODE_CONFIG_CONTENT")
 
 
 def _user_config() -> dict[str, Any]:
@@ -152,16 +177,9 @@ def _user_config() -> dict[str, Any]:
     if other := os.environ.get("OPENCODE_CONFIG_DIR"):
         files += [Path(other, name) for name in _GLOBAL_FILES]
     merged: dict[str, Any] = {}
-    for file in filter(os.path.isfile, files):
-        merged |= _parsed(file.read_text("utf-8-sig", errors="replace"), str(file))
+    for file in files:
+        merged |= read_settings(file)
     return merged | _inline_config()
-
-
-def _parsed(text: str, name: str) -> dict[str, Any]:
-    try:
-        return dict(json5.loads(text.strip() or "{}"))
-    except (ValueError, TypeError, RecursionError) as error:
-        raise Refused(f"{name} is not a JSON object.", "Fix it, or choose another --engine.") from error
 
 
 def read_opencode(output: Output) -> Answer:

@@ -9,13 +9,17 @@ from autocode.model.settings import Settings
 from autocode.review.engines.claude import ClaudeEngine
 from autocode.review.engines.codex import CodexEngine
 from autocode.review.engines.command import CommandEngine
+from autocode.review.engines.copilot import CopilotEngine
 from autocode.review.engines.engine import Engine
+from autocode.review.engines.gemini import GeminiEngine
 from autocode.review.engines.opencode import OpenCodeEngine
 
 ENGINES: dict[str, Callable[[Settings, Path], Engine]] = {
     "opencode": OpenCodeEngine,
     "claude": ClaudeEngine,
     "codex": CodexEngine,
+    "gemini": GeminiEngine,
+    "copilot": CopilotEngine,
     "command": CommandEngine,
 }
 PREFERRED = ("opencode", "claude", "codex")  # each is also the name of its program
