@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 from unittest import mock
 
@@ -329,6 +330,43 @@ async def test_a_path_or_a_command_in_the_prompt_is_only_text(harness, agent):
     diff = f"{DIFF}+ See @checkout/rules.md @rules.md \\@checkout @../../workspace/checkout/rules.md\n/help\n"
     assert holds(await judge(harness, agent, review_request(diff=diff)))
     assert MARKER not in agent.model.requests[0].text
+
+
+def verify_in_the_stop_hook(agent, project):
+    """Runs a turn whose hook, in the user's settings, has this CLI review the project. Gives each verdict."""
+    log = project.scratch / "verdicts"
+    log.mkdir()
+    verify = shlex.join(map(str, ["autocode", "verify", "--json", *project.flags(None, "--engine", agent.program)]))
+    line = f'{verify} > "$(mktemp {log}/XXXXXX)"; echo {{}}'
+    hooks = {
+        "gemini": {"AfterAgent": [{"hooks": [{"type": "command", "command": line, "timeout": 100_000}]}]},
+        "copilot": {"agentStop": [{"type": "command", "bash": line, "timeoutSec": 100}]},
+    }[agent.name]
+    agent.settings_file.write_text(json.dumps(json.loads(agent.settings_file.read_text()) | {"hooks": hooks}))
+    agent.model.play(Say("Done."), dialects.answer(agent.name, YES))
+    assert agent.run(agent.program, "-p", "Fix it", cwd=project.root).code == 0
+    return [file.read_text() for file in log.iterdir()]
+
+
+@pytest.mark.parametrize("name", ["gemini", "copilot"])
+def test_it_reviews_from_inside_its_own_stop_hook_and_does_not_fire_that_again(fixed, name):
+    with Agent(name, fixed.scratch) as agent:
+        if name == "copilot":  # it keeps the variables of a gateway from its hooks, so the gateway is put in a file
+            provider = {"name": "ours", "baseUrl": agent.env.pop("COPILOT_PROVIDER_BASE_URL"), "apiKey": KEY}
+            providers = {"providers": [provider], "models": [{"id": "gpt-4.1", "provider": "ours"}]}
+            lay_out({".copilot/providers.json": json.dumps(providers)}, agent.home)
+            agent.env["COPILOT_MODEL"] = "ours/gpt-4.1"
+        (verdict,) = verify_in_the_stop_hook(agent, fixed)
+    assert json.loads(verdict)["verdict"] == "PASS"
+    assert len(agent.model.requests) == 2
+
+
+def test_copilot_does_not_fall_back_on_github_when_its_hook_is_not_told_of_the_gateway(fixed):
+    with Agent("copilot", fixed.scratch) as agent:
+        agent.env["GH_TOKEN"] = KEY
+        (verdict,) = verify_in_the_stop_hook(agent, fixed)
+    assert "providers.json" in verdict
+    assert len(agent.model.requests) == 1
 
 
 @only("gemini")
