@@ -1,6 +1,7 @@
 """The event readers, on output captured from the real CLIs and on anything else."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -79,7 +80,7 @@ def test_a_crash_is_told_from_stderr(name):
 def test_an_odd_token_count_does_not_cost_the_answer(name):
     stdout = captured(name, "approval").stdout
     for count in (OUTPUT_TOKENS, 2 * OUTPUT_TOKENS):
-        stdout = stdout.replace(f'":{count},', '":-3,').replace(f'":{count}}}', '":null}')
+        stdout = re.sub(rf'": ?{count},', '":-3,', stdout).replace(f'":{count}}}', '":null}')
     answer = read(name, Output(0, stdout, ""))
     assert (answer.fault, answer.usage.output_tokens) == (None, 0)
 
