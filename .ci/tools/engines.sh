@@ -37,6 +37,7 @@ install() {
   echo "$package" >"$folder/installed"
 }
 
+# CI jobs install the same versions, which src/autocode/ci/engines.py lists. A test holds the two equal.
 install claude @anthropic-ai/claude-code@2.1.358
 install codex @openai/codex@0.177.3
 install opencode1 opencode-ai@1.19.5

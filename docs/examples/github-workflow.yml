@@ -21,6 +21,9 @@ jobs:
       - run: python -I -m venv .venv && .venv/bin/pip install -e . pytest # your project's own set-up
       - id: autocode
         uses: OWNER/autocode-verify@main # this repository, at a commit that you trust
+        with:
+          engine: claude
+          engine-key: ${{ secrets.ANTHROPIC_API_KEY }} # a fork gets none, and is verified without a review
       - if: always() && steps.autocode.outputs.record
         uses: actions/upload-artifact@v4
         with:

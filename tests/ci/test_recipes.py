@@ -18,12 +18,14 @@ LABEL = ACTION["inputs"]["label"]["default"]
 def run_action(project, env, **inputs):
     """Gives the step's result and its outputs."""
     step = ACTION["runs"]["steps"][-1]
+    inputs = {name.replace("_", "-"): value for name, value in inputs.items()}
     given = {name: declared["default"] for name, declared in ACTION["inputs"].items()} | {"token": TOKEN, **inputs}
     env = env | {name: given[value.split()[1].removeprefix("inputs.")] for name, value in step["env"].items()}
     for name in ("OUTPUT", "STEP_SUMMARY", "ENV"):
         (project.scratch / name).write_text("")
     project.sh(f"ln -sfn {BIN.parent} ../autocode-venv")
-    done = project.run("bash", "-eo", "pipefail", "-c", step["run"], env=env | {"RUNNER_TEMP": str(project.scratch)})
+    env["RUNNER_TEMP"] = str(project.scratch)
+    done = project.run(*project.launcher, "bash", "-eo", "pipefail", "-c", step["run"], env=env)
     return done, dict(line.split("=", 1) for line in (project.scratch / "OUTPUT").read_text().splitlines())
 
 
@@ -78,9 +80,11 @@ def test_the_gitlab_recipe_applies_criteria_that_are_newer_than_the_branch(proje
     open_pull_request(project.start(BASE), FIX, meanwhile=unmet, merged=False)
     project.sh("git update-ref -d refs/remotes/origin/main && git remote add origin .")
     script = "\n".join(RECIPE["script"]).replace("/opt/autocode/bin", str(BIN))
-    done = project.run("bash", "-ec", script, env=gitlab_env(project, api, "detached") | {"AUTOCODE_CI_TOKEN": TOKEN})
+    env = gitlab_env(project, api, "detached") | {"AUTOCODE_CI_TOKEN": TOKEN, "CI_MERGE_REQUEST_SOURCE_PROJECT_ID": "9"}
+    done = project.run("bash", "-ec", script, env=env | {"PATH": f"{BIN}:{os.defpath}"})
     assert done.code == 2, done
     assert "CHANGES.md" in (project.root / "junit.xml").read_text() and "FAIL" in api.comments[0]["body"]
+    assert "Nobody reviewed this change, because the merge request comes from a fork" in api.comments[0]["body"]
 
 
 def with_namesakes(project):
@@ -97,7 +101,7 @@ def test_installing_runs_nothing_from_the_checkout(project, where):
     trace, venv = with_namesakes(project.start(BASE)), project.scratch / "autocode-venv"
     script, program = {
         "action": (ACTION["runs"]["steps"][0]["run"], venv / "bin/autocode"),
-        "gitlab": (RECIPE["before_script"][0].replace("/opt/autocode", str(venv)), venv / "bin/autocode"),
+        "gitlab": (RECIPE["before_script"][-2].replace("/opt/autocode", str(venv)), venv / "bin/autocode"),
         "plugin": (f"PATH={os.defpath} sh {REPOSITORY}/plugin/hooks/gate.sh", venv / "venv/bin/autocode"),
     }[where]
     env = os.environ | {

@@ -28,7 +28,7 @@ class Commits:
 
 @dataclass(frozen=True)
 class Acceptance:
-    """Whether changed tests are accepted for this commit, with a sentence for the report."""
+    """Whether what needs a person's approval is accepted for this commit, with a sentence for the report."""
 
     accepted: bool = False
     note: str = ""
@@ -49,6 +49,9 @@ class CodeHost(Protocol):
         """The linked issue, or else the description; empty outside a pull request."""
 
     def acceptance(self, label: str, head: str) -> Acceptance: ...
+
+    def why_no_secrets(self) -> str:
+        """A clause that says why the host keeps secrets from this run; empty if the run should have them."""
 
     def write_summary(self, markdown: str, outputs: dict[str, str]) -> None:
         """Leaves the report on the job's page, and `outputs` for its later steps. This needs no token."""

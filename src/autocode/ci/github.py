@@ -25,10 +25,17 @@ from autocode.ci.code_host import (
 from autocode.git.history import History
 from autocode.model.errors import Refused
 
+_DEPENDABOT = "dependabot[bot]"
+
+
+class _Repository(BaseModel):
+    full_name: str = ""
+
 
 class _Ref(BaseModel):
     ref: str
     sha: str
+    repo: _Repository | None = None  # None for a fork that has been deleted
 
 
 class _Label(BaseModel):
@@ -43,6 +50,7 @@ class _PullRequest(BaseModel):
     number: int
     title: str = ""
     body: str | None = None
+    user: _User | None = None
     head: _Ref
     base: _Ref
     labels: list[_Label] = []
@@ -133,9 +141,7 @@ class GitHub:
         """The `labeled` event names the commit that its sender saw. Our comment remembers it for later events."""
         event, pull = self._event, self._event.pull_request
         if event.merge_group:
-            return Acceptance(
-                True, "In the merge queue changed tests are only listed; the pull request decided on them."
-            )
+            return Acceptance(True, "The merge queue only lists what needs approval; the pull request decided on it.")
         if pull is None or label.lower() not in (present.name.lower() for present in pull.labels):
             return Acceptance()
         just_added = event.action == "labeled" and event.label and event.label.name.lower() == label.lower()
@@ -144,7 +150,7 @@ class GitHub:
                 return self._added_by(event.sender.login, label)
             comment = self._find_comment(pull.number)
             if comment and comment["body"].startswith(marker(head)):
-                return Acceptance(True, f"A maintainer accepted this commit's changed tests with the label {label}.")
+                return Acceptance(True, f"A maintainer accepted this commit with the label {label}.")
         except ApiError as error:
             return Acceptance(False, f"The label {label} does not count, since it could not be checked: {error}.")
         return not_for_this_commit(label)
@@ -152,8 +158,18 @@ class GitHub:
     def _added_by(self, login: str, label: str) -> Acceptance:
         granted = self._api.get_object(f"{self._repo}/collaborators/{quote(login, safe='')}/permission")
         if granted.get("permission") in ("admin", "write"):
-            return Acceptance(True, f"{login} accepted this commit's changed tests with the label {label}.")
+            return Acceptance(True, f"{login} accepted this commit with the label {label}.")
         return Acceptance(False, f"The label {label} does not count, since {login} cannot write to the repository.")
+
+    def why_no_secrets(self) -> str:
+        """`repo.fork` would not do, since it is also true for a branch of a repository that is itself a fork."""
+        pull = self._event.pull_request
+        if pull and pull.head.repo != pull.base.repo:
+            return "a pull request from a fork gets no secrets"
+        users = (self._event.sender, pull.user if pull else None)
+        if _DEPENDABOT in (self._env.get("GITHUB_ACTOR"), *(user.login for user in users if user)):
+            return "Dependabot's runs get none of the repository's secrets"
+        return ""
 
     def write_summary(self, markdown: str, outputs: dict[str, str]) -> None:
         lines = "".join(f"{name}={value}\n" for name, value in outputs.items())

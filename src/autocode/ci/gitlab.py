@@ -90,7 +90,7 @@ class GitLab:
             return Acceptance(False, f"The label {label} could not be checked, so it does not count: {error}.")
         name = event["user"]["username"]
         if member.get("access_level", 0) >= _MAINTAINER:
-            return Acceptance(True, f"{name} accepted this commit's changed tests with the label {label}.")
+            return Acceptance(True, f"{name} accepted this commit with the label {label}.")
         return Acceptance(False, f"The label {label} does not count, since {name} is not a maintainer.")
 
     def _last_label_event(self, label: str) -> dict[str, Any] | None:
@@ -104,6 +104,11 @@ class GitLab:
         pushes = [(datetime.fromisoformat(version["created_at"]), version["head_commit_sha"]) for version in versions]
         earlier = [commit for pushed_at, commit in sorted(pushes) if pushed_at < moment]
         return earlier[-1] if earlier else None
+
+    def why_no_secrets(self) -> str:
+        target = self._request["PROJECT_ID"]
+        is_from_a_fork = self._runs_in_a_fork or self._request.get("SOURCE_PROJECT_ID", target) != target
+        return "the merge request comes from a fork, whose pipeline gets no secrets" if is_from_a_fork else ""
 
     def write_summary(self, markdown: str, outputs: dict[str, str]) -> None:
         """GitLab has no job summary; it shows the file of --junit."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autocode.ci.code_host import Acceptance, CodeHost, Commits
+from autocode.gate import approvals
 from autocode.git.history import History, history
 from autocode.inputs import documents, files
 from autocode.inputs.criteria import read_criteria
@@ -13,6 +14,8 @@ from autocode.model.job import Job
 from autocode.model.text import join_truncated, strip_controls
 from autocode.pipeline import resolve
 from autocode.pipeline.request import Request
+from autocode.record import verdict_file, writer
+from autocode.record.reader import Record
 
 DEFAULT_CRITERIA = "criteria.json"
 
@@ -52,6 +55,17 @@ def job_for(pull: PullRequest, goal: str, request: Request, criteria_path: str |
     job = resolve.prepare(request, written=written)
     notes = (*job.plan.notes, pull.acceptance.note) if pull.acceptance.note else job.plan.notes
     return replace(job, plan=replace(job.plan, notes=notes))
+
+
+def waiting_keys(record: Record) -> list[str]:
+    """What `autocode approve` would ask a person about."""
+    return [item.key for item in approvals.waiting(verdict_file.summarize(record.verification))]
+
+
+def with_label(pull: PullRequest, record: Record) -> Record:
+    """A maintainer's label stands in for `autocode approve`. It goes into this record alone, so no later run has it."""
+    keys = waiting_keys(record) if pull.acceptance.accepted else []
+    return writer.approve(record, keys) if keys else record
 
 
 def _criteria(pull: PullRequest, request: Request, named: str | None) -> Plan | None:

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from autocode.process.credentials import is_credential
@@ -27,6 +27,24 @@ _SESSION = re.compile(
     r"_|(OLD)?PWD|SHLVL|WINDOWID|TMUX(_PANE)?|SSH_(CLIENT|CONNECTION|TTY|AGENT_PID)|(I?TERM|XDG)_SESSION_ID"
     r"|CLAUDE(CODE|_CODE_\w+|_PROJECT_DIR|_PLUGIN_\w+|_PID)|CODEX_(THREAD|SESSION)_ID|OPENCODE(_PID)?|VSCODE_\w+"
 )
+_displaced: dict[str, str | None] = {}  # for each variable that only reviewers get, what other children get instead
+
+
+def reserve_for_reviewers(variables: Mapping[str, str]) -> None:
+    """Sets variables that our own code and reviewers see. Every other child gets them as they were before.
+
+    They are in `os.environ`, where the engines look for a login and the mask for secrets. They stay out of the
+    process's own environment, which children such as a check's supervisor would inherit and show in /proc.
+    """
+    for name, value in variables.items():
+        before = _displaced.setdefault(name, os.environ.get(name))
+        os.environ[name] = value
+        if before is None:
+            os.unsetenv(name)
+        else:
+            os.putenv(name, before)
+            if is_credential(name, before):
+                os.environ[f"AUTOCODE_DISPLACED_{name}"] = before  # so that it is still masked
 
 
 def git_redirects() -> list[str]:
@@ -67,7 +85,8 @@ def _inline_git_settings() -> list[tuple[str, str]]:
 
 
 def without_git_redirects() -> dict[str, str]:
-    ordinary = {name: value for name, value in os.environ.items() if not _GIT_REDIRECTS.fullmatch(name)}
+    inherited = {name: value for name, value in (os.environ | _displaced).items() if value is not None}
+    ordinary = {name: value for name, value in inherited.items() if not _GIT_REDIRECTS.fullmatch(name)}
     return ordinary | kept_git_variables()
 
 
@@ -88,7 +107,7 @@ def for_checks(passed: Collection[str]) -> dict[str, str]:
 
 def for_reviewers() -> dict[str, str]:
     """Our environment with the user's logins, but without the sealing key."""
-    return _for_children() | {"PYTHONDONTWRITEBYTECODE": "1"}
+    return _for_children() | {name: os.environ[name] for name in _displaced} | {"PYTHONDONTWRITEBYTECODE": "1"}
 
 
 def _for_children() -> dict[str, str]:
