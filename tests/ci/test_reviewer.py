@@ -5,13 +5,17 @@ import os
 import re
 import shutil
 import sys
+from functools import partial
 
 import pytest
 
 from autocode.ci import engines
 from autocode.ci.github import GitHub
+from autocode.ci.pull_request import job_for, look_up
+from autocode.ci.reviewer import job_with_reviewer
 from autocode.model.errors import Refused
 from autocode.model.settings import Settings
+from autocode.pipeline.request import Request
 from tests.ci.test_recipes import LABEL, RECIPE, run_action
 from tests.review import dialects
 from tests.review.harness import YES
@@ -25,7 +29,7 @@ KEY = "sk-ant-api03-Zq7Vh2Lp9XwK4mTbR5"
 GOAL = YES | {"id": "goal"}
 
 # Fails if the key is in its own environment, or in the environment or the command line of a process above it.
-# The key is spelled backwards, since the reviewer's copy of this file and the record would have it masked.
+# It spells the key backwards, so that the file itself holds no copy.
 LOOKS_FOR_THE_KEY = f"""
 import os
 from contextlib import suppress
@@ -146,18 +150,28 @@ def test_a_workflow_may_bring_its_own_cli_and_key(pull, api):
     assert not calls.exists()
 
 
-@pytest.mark.parametrize("has_its_own_cli", [False, True])
-def test_a_fork_without_a_key_is_verified_without_a_review_and_says_so(pull, api, has_its_own_cli):
+def test_a_fork_without_a_key_is_verified_without_a_review_and_says_so(pull, api):
     calls, env = stand_in_npm(pull), github_env(pull, api)
-    if has_its_own_cli:
-        pull.write({"../tools/claude": f"#!/bin/sh\ntouch {calls}\n"})
-        env["ANTHROPIC_API_KEY"] = ""
     done, outputs = run_action(pull, env, engine="claude", model="opus", flags="--challenge")
     assert (done.code, outputs["verdict"]) == (0, "PASS") and not calls.exists(), done
     for text in (done.out, api.comments[0]["body"], (pull.scratch / "STEP_SUMMARY").read_text()):
         assert "Nobody reviewed this change, because a pull request from a fork gets no secrets" in " ".join(
             text.split()
         )
+
+
+def test_a_fork_is_not_reviewed_by_a_workflows_own_cli_whose_secret_is_empty(pull, api, monkeypatch):
+    pull.write({"../tools/claude": "#!/bin/sh\nexit 1\n"})
+    monkeypatch.setattr(os, "environ", pull.env | {"PATH": f"{pull.scratch}/tools:/usr/bin", "ANTHROPIC_API_KEY": ""})
+    host, request = GitHub(github_env(pull, api), ""), Request.of({"workspace": pull.root, "engine": "claude"})
+    prepare = partial(job_for, look_up(host, request, LABEL), host.goal().text, criteria_path=None)
+    with job_with_reviewer(request, prepare, "", host.why_no_secrets()) as job:
+        assert job.settings.engine == "none" and "Nobody reviewed" in job.warnings[0]
+
+
+def test_a_key_is_not_given_to_a_default_engine():
+    with pytest.raises(Refused, match="--engine"), job_with_reviewer(Request(), None, KEY, ""):
+        pass
 
 
 def test_a_missing_key_or_a_failed_installation_is_never_a_pass(pull, api):
@@ -224,7 +238,8 @@ def test_the_provider_of_an_unknown_key_is_not_guessed():
 
 def test_the_versions_that_are_installed_are_those_that_are_tested():
     tested = re.findall(r"(?m)^install \w+ (\S+)$", (REPOSITORY / ".ci/tools/engines.sh").read_text())
-    assert {cli.package for cli in engines.CLIS.values()} <= set(tested)
+    documented = (REPOSITORY / "docs/ci.md").read_text()
+    assert all(cli.package in tested and f"`{cli.package}`" in documented for cli in engines.CLIS.values())
 
 
 def test_a_variable_that_the_key_displaces_still_reaches_checks_and_is_still_masked(project):

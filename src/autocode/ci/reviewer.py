@@ -11,7 +11,7 @@ from autocode.model.errors import Refused
 from autocode.model.job import Job
 from autocode.pipeline.request import Request
 from autocode.process.environment import reserve_for_reviewers
-from autocode.review.engines.table import choose_engine, installed_engines
+from autocode.review.engines.table import choose_engine
 
 KEY_VARIABLE = "AUTOCODE_ENGINE_KEY"
 HOW_TO_GIVE_A_KEY = f"Give a secret that is not empty as the Action's `engine-key`, or on GitLab as {KEY_VARIABLE}."
@@ -22,7 +22,9 @@ def job_with_reviewer(
     request: Request, job_for: Callable[[Request], Job], key: str, why_no_secrets: str
 ) -> Iterator[Job]:
     """The job, whose reviewer can be called within the block. `why_no_secrets` is empty if the run should have them."""
-    # The engine may be named in the base's settings. A challenge would look for its program before that is installed.
+    if key and not request.settings.keys() & {"engine", "engine_command"}:  # a default could be another provider's
+        raise Refused("There is a key for a reviewer, but nothing says whose it is.", "Name its engine with --engine.")
+    # The base's settings may name a model. A challenge would look for the engine before that is installed.
     draft = job_for(_having(request, challenge=False))
     name = draft.settings.engine
     if why_no_secrets and not key and _lacks_a_reviewer(draft):
@@ -30,8 +32,6 @@ def job_with_reviewer(
         note = f"Nobody reviewed this change, because {why_no_secrets}, and so the reviewer has no key."
         yield job if name == "none" else replace(job, warnings=(note, *job.warnings))
         return
-    if key and name is None:
-        raise Refused("There is a key for a reviewer, but no engine is named.", "Name one with --engine.")
     with ExitStack() as stack:
         if name in engines.CLIS and (key or not shutil.which(name)):
             if key:
@@ -50,7 +50,7 @@ def _lacks_a_reviewer(job: Job) -> bool:
     """A workflow may also bring a CLI of its own, with a key in its environment or a login on its runner."""
     name = job.settings.engine
     if name is None:
-        return job.settings.engine_command is None and not installed_engines()
+        return job.settings.engine_command is None
     if name not in engines.CLIS:
         return name == "none"
     logins = [os.environ.get(variable) for variable in engines.login_variables(name, job.settings)]
