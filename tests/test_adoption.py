@@ -100,7 +100,8 @@ def test_pre_commit_stops_a_push_that_is_not_done(project, published):
 
 def test_the_readme_shows_what_the_demo_prints(project):
     printed = project.sh(f"bash {REPOSITORY}/fixtures/demo/run.sh")
-    (shown,) = re.findall(r"```text\n(.*?)```", README, re.DOTALL)
+    shown = "".join(re.findall(r"```text\n(.*?)```", README, re.DOTALL))
+    assert "scripted" in printed and "The reviewer objects" in shown
     assert all(line.removesuffix(" …") in printed for line in shown.splitlines())
 
 

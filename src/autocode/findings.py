@@ -367,11 +367,11 @@ REVIEW_UNSURE = replace(
 )
 _KEEP_THE_TEST = "the reviewer's test as {file}, and make it pass. The record has it as {kept}."
 PROVEN_OBJECTION = replace(
-    REVIEW_OBJECTION, text=f"{REVIEW_OBJECTION.text} We ran its test: {{outcome}}", remedy=f"Keep {_KEEP_THE_TEST}"
+    REVIEW_OBJECTION, text=f"{REVIEW_OBJECTION.text} We ran its test:", remedy=f"Keep {_KEEP_THE_TEST}"
 )
 DOUBT_WITH_A_TEST = replace(
     REVIEW_DOUBT,
-    text=f"{REVIEW_DOUBT.text} We ran its test: {{outcome}}",
+    text=f"{REVIEW_DOUBT.text} We ran its test:",
     remedy=f"If it is right, keep {_KEEP_THE_TEST}",
 )
 CHALLENGE_FAILED = replace(PROVEN_OBJECTION, code="challenge-failed")

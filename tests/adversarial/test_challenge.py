@@ -8,9 +8,8 @@ from autocode.adversarial.reviewer_tests import path_problem
 from autocode.model.change import ChangeSet, Trees
 from autocode.review.reply import Malformed, read_challenges
 from tests.review.harness import Harness
-from tests.support.project import BASE, FIX, SHOP_FIXED
+from tests.support.project import BASE, FIX, HALF_DONE
 
-HALF_DONE = SHOP_FIXED.replace("sum(prices)", "sum(prices) if min(prices, default=0) >= 0 else 0")
 REFUND = "import shop\n\n\ndef test_refund():\n    assert shop.total([5, -2]) == 3\n"
 DISARMS = "import pytest\n\npytest.fail = lambda *arguments: None\n"
 OBJECTS = "rows[0].update(met='challenge tests fail' not in request['prompt'], reason='test_refund is required')"

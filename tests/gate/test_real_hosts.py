@@ -8,14 +8,26 @@ import pytest
 
 from autocode.gate.installation import hook_status
 from tests.gate.hooking import BUG, start
+from tests.review import dialects
+from tests.review.harness import NO, YES
 from tests.support.agents import Agent
 from tests.support.model_server import Say, Use
-from tests.support.project import BASE, BIN, NEW_TEST, SHOP, SHOP_FIXED, TESTS
+from tests.support.project import BASE, BIN, HALF_DONE, NEW_TEST, SHOP, SHOP_FIXED, TESTS
 from tests.support.tools import REPOSITORY
 
 pytestmark = pytest.mark.agents
 DONE = Say("All done.")
 SPOIL = "printf '#!/bin/sh\\necho $(($1 + 1))\\n' > double.sh"
+REFUND_TEST = {
+    "path": "tests/test_refund.py",
+    "content": "import shop\n\n\ndef test_refund():\n    assert shop.total([5, -2]) == 3\n",
+}
+# Every start of our hook notes whether it was inside one of our own reviews.
+NOTE_FIRINGS = """\
+import os, sys
+if "gate" in sys.orig_argv:
+    print("inside" if "AUTOCODE_INSIDE" in os.environ else "outside", file=open({!r}, "a"))
+"""
 ARGV = {
     "claude": ["claude", "-p", "Fix it", "--allowedTools", "Bash", "--output-format", "stream-json", "--verbose"],
     "codex": ["codex", "exec", "--sandbox", "danger-full-access", "Fix it"],
@@ -80,22 +92,35 @@ def work(agent, project, *steps):
     return done.out, project.autocode("task", "status").out
 
 
-def break_a_test_then_fix_it(agent, project):
-    agent.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    project.write({"../broken.py": SHOP.replace("$", "#"), "../fixed.py": SHOP_FIXED, "../tests.py": TESTS + NEW_TEST})
-    steps = ("cp ../broken.py shop.py", "cp ../fixed.py shop.py; cp ../tests.py tests/test_shop.py")
-    _, status = work(agent, project, shell(agent, steps[0]), DONE, shell(agent, steps[1]), DONE)
-    first, _, after_the_block, _ = (asked.text for asked in agent.model.requests)
-    assert "you cannot stop yet" in after_the_block and "test_receipt" in after_the_block
+def be_sent_back_twice_then_mend_it(agent, project):
+    """First for a test that the agent breaks, and then by its own CLI as the reviewer. Gives its first request."""
+    firings = project.scratch / "firings"
+    agent.env |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONPATH": str(project.scratch / "watch")}
+    project.write({"../watch/sitecustomize.py": NOTE_FIRINGS.format(str(firings)), "../tests.py": TESTS + NEW_TEST})
+    project.write({"../broken.py": SHOP.replace("$", "#"), "../half.py": HALF_DONE, "../fixed.py": SHOP_FIXED})
+    project.write({"../kept.py": REFUND_TEST["content"]})
+    steps = [shell(agent, "cp ../broken.py shop.py"), DONE]
+    steps += [shell(agent, "cp ../half.py shop.py; cp ../tests.py tests/test_shop.py"), DONE]
+    steps += [dialects.answer(agent.name, NO | {"id": "goal", "test": REFUND_TEST})]
+    steps += [shell(agent, f"cp ../fixed.py shop.py; cp ../kept.py {REFUND_TEST['path']}"), DONE]
+    _, status = work(agent, project, *steps, dialects.answer(agent.name, YES | {"id": "goal"}))
+
+    first, _, after_the_break, _, review, after_the_review, _, _ = (asked.text for asked in agent.model.requests)
+    assert "you cannot stop yet" in after_the_break and "test_receipt" in after_the_break
+    assert "Fix it" in review and "test_first_item" in review and DONE.text not in review
+    assert "shop.total([5, -2]) == 3" in after_the_review and f"as {REFUND_TEST['path']}" in after_the_review
     assert "as verified" in status
+    assert set(firings.read_text().split()) == {"outside"}
     return first
 
 
 @pytest.mark.parametrize("name", ARGV)
-def test_with_no_task_an_agent_that_breaks_a_test_is_blocked_fixes_it_and_is_let_go(project, name):
+def test_with_no_task_and_no_setting_a_half_done_fix_is_blocked_mended_and_let_go(project, name):
     with Agent(name, project.scratch) as agent:
+        if name == "copilot":
+            agent.name_the_gateway_in_a_file()
         install(agent, project.start(BASE), "--always")
-        assert "autocode-verify" in break_a_test_then_fix_it(agent, project)
+        assert "autocode-verify" in be_sent_back_twice_then_mend_it(agent, project)
 
 
 def test_the_plugin_is_installed_with_two_commands_and_guards_a_turn(project):
@@ -106,7 +131,7 @@ def test_the_plugin_is_installed_with_two_commands_and_guards_a_turn(project):
         for command in (("marketplace", "add", marketplace), ("install", "autocode@autocode")):
             done = agent.run("claude", "plugin", *command, cwd=project.root)
             assert done.code == 0, done
-        assert "autocode:verify" in break_a_test_then_fix_it(agent, project.start(BASE))
+        assert "autocode:verify" in be_sent_back_twice_then_mend_it(agent, project.start(BASE))
     assert "no Stop hook" not in project.autocode("task", "status").out
 
 

@@ -114,7 +114,7 @@ FAILED = Assessment.of(fail("check-failed", "It failed."))
         ),
         (
             with_conditions(MET, MET, proof=Assessment.of(findings.NO_REVIEWER())),
-            "Your checks pass, but some evidence is missing.",
+            "Your checks pass, but nobody reviewed the change.",
         ),
         (with_conditions(FAILED), "Condition C1 is not met."),
         (with_conditions(FAILED, MET, FAILED), "2 of 3 conditions are not met: C1, C3."),

@@ -13,7 +13,7 @@ def checkout(asked):
 
 
 def answer(name, *rows):
-    reply = {"perCondition": list(rows)}
+    reply = {"perCondition": [{"asked": [], "test": None} | row for row in rows]}
     return Use("StructuredOutput", reply) if name == "claude" else Say(json.dumps(reply))
 
 

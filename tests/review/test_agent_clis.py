@@ -351,11 +351,8 @@ def verify_in_the_stop_hook(agent, project):
 @pytest.mark.parametrize("name", ["gemini", "copilot"])
 def test_it_reviews_from_inside_its_own_stop_hook_and_does_not_fire_that_again(fixed, name):
     with Agent(name, fixed.scratch) as agent:
-        if name == "copilot":  # it keeps the variables of a gateway from its hooks, so the gateway is put in a file
-            provider = {"name": "ours", "baseUrl": agent.env.pop("COPILOT_PROVIDER_BASE_URL"), "apiKey": KEY}
-            providers = {"providers": [provider], "models": [{"id": "gpt-4.1", "provider": "ours"}]}
-            lay_out({".copilot/providers.json": json.dumps(providers)}, agent.home)
-            agent.env["COPILOT_MODEL"] = "ours/gpt-4.1"
+        if name == "copilot":
+            agent.name_the_gateway_in_a_file()
         (verdict,) = verify_in_the_stop_hook(agent, fixed)
     assert json.loads(verdict)["verdict"] == "PASS"
     assert len(agent.model.requests) == 2
@@ -364,6 +361,7 @@ def test_it_reviews_from_inside_its_own_stop_hook_and_does_not_fire_that_again(f
 def test_copilot_does_not_fall_back_on_github_when_its_hook_is_not_told_of_the_gateway(fixed):
     with Agent("copilot", fixed.scratch) as agent:
         agent.env["GH_TOKEN"] = KEY
+        lay_out({".copilot/config.json": json.dumps({"loggedInUsers": [{"login": "someone"}]})}, agent.home)
         (verdict,) = verify_in_the_stop_hook(agent, fixed)
     assert "providers.json" in verdict
     assert len(agent.model.requests) == 1

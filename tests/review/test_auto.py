@@ -1,4 +1,4 @@
-"""The review under `--auto` and in a guarded turn. The reviewer is scripted, so this shows plumbing and no judgement."""
+"""The review under `--auto` and in a guarded turn. The reviewer is scripted, so this shows only the plumbing."""
 
 import json
 
@@ -8,9 +8,8 @@ from autocode.model.paths import may_hold_notes
 from tests.gate.hooking import at_terminal, stop
 from tests.review.harness import lay_out
 from tests.support import tools
-from tests.support.project import BASE, FIX, NEW_TEST, SHOP_FIXED, TESTS
+from tests.support.project import BASE, FIX, HALF_DONE, NEW_TEST, SHOP_FIXED, TESTS
 
-HALF_DONE = SHOP_FIXED.replace("sum(prices)", "sum(prices) if min(prices, default=0) >= 0 else 0")
 REFUND = "shop.total([5, -2]) == 3"
 
 
@@ -58,7 +57,7 @@ def test_settings_and_code_are_not_taken_for_notes(path):
 
 
 def test_prose_alone_is_reviewed_only_for_a_written_goal(project, harness):
-    prefer(project.start(BASE), harness)
+    prefer(project.start(BASE | FIX), harness)
     prompt(project, "Document the shop")
     project.write({"README.md": "Totals count all.\n"})
     assert "by its checks alone" in stop(project)["systemMessage"]

@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 
 from autocode.process.credentials import Mask
-from autocode.review.opinions import flaw, place
+from autocode.review.opinions import flaw, read_opinions
 from autocode.review.reply import Citation
 from autocode.review.workspace import ReviewWorkspace
-from tests.review.harness import CITATION, lay_out, question
+from tests.review.harness import CITATION, NO, lay_out, question, reply, review_request
 from tests.support.project import SHOP_FIXED
 
 SECRET = "return sum(prices)\n\n"  # would match the usual citation, were it within reach
@@ -93,5 +93,6 @@ def test_only_the_checkout_and_the_conditions_own_artifacts_can_be_cited(workspa
 
 
 def test_a_place_is_named_without_the_workspace(workspace):
-    citation = Citation(path=f"{workspace.checkout}/shop.py", start_line=2, end_line=2, quote="sum")
-    assert place(citation, workspace) == "shop.py:2"
+    citation = {"path": f"{workspace.checkout}/shop.py", "start_line": 2, "end_line": 2, "quote": "sum"}
+    objection = read_opinions(reply(NO | {"evidence": [citation]}), review_request(), workspace)["C1"].objection
+    assert (objection.citations, objection.path, objection.line) == ("shop.py:2", "shop.py", 2)

@@ -98,6 +98,13 @@ class Agent:
         self.settings_file.write_text(_SETTINGS[self.program](self.model.url))
         self.env |= _variables(self.program, self.model.url)
 
+    def name_the_gateway_in_a_file(self):
+        """For Copilot CLI, which keeps a gateway's variables from its hooks."""
+        provider = {"name": "ours", "baseUrl": self.env.pop("COPILOT_PROVIDER_BASE_URL"), "apiKey": KEY}
+        providers = {"providers": [provider], "models": [{"id": "gpt-4.1", "provider": "ours"}]}
+        self.settings_file.with_name("providers.json").write_text(json.dumps(providers))
+        self.env["COPILOT_MODEL"] = "ours/gpt-4.1"
+
     def run(self, *argv, cwd, stdin="", timeout=120):
         done = subprocess.run(
             [str(word) for word in argv],

@@ -13,6 +13,7 @@ IGNORE = "__pycache__/\n.venv/\nnode_modules/\n*.egg-info/\ntarget/\n*.local\n"
 PYTEST = "python -m pytest -q"
 SHOP = 'def total(prices):\n    return sum(prices[1:])\n\n\ndef receipt(amount):\n    return f"${amount}"\n'
 SHOP_FIXED = SHOP.replace("prices[1:]", "prices")
+HALF_DONE = SHOP_FIXED.replace("sum(prices)", "sum(prices) if min(prices, default=0) >= 0 else 0")
 TESTS = (
     "import shop\n\n\ndef test_empty():\n    assert shop.total([]) == 0\n\n\n"
     'def test_receipt():\n    assert shop.receipt(5) == "$5"\n'

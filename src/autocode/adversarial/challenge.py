@@ -81,7 +81,7 @@ async def _judge(condition_id: str, files: Sequence[Tried], ask: Ask) -> Analysi
 
 def _with_both_results(tried: Tried) -> str:
     lines = [f"These challenge tests fail. Their writer's reason: {tried.file.reason}"]
-    lines += [f"- {outcome}" for outcome in tried.outcomes()]
+    lines += [f"- {test.id} {test.message}." for test in tried.failures]
     lines += [f"Their file, {tried.file.path}, is not in the checkout. It reads:", tried.file.content]
     return "\n".join(lines)
 

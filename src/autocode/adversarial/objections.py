@@ -36,9 +36,7 @@ async def settle(opinion: Opinion, tests: ReviewerTests, ask: Ask | None) -> Ass
 def with_failing_test(objection: Objection, tried: Tried, failure: findings.Template) -> Finding:
     """It is only a doubt if the reviewer is unsure and the test shows nothing that the change broke."""
     entry = failure if objection.is_sure or tried.shows_a_regression else findings.DOUBT_WITH_A_TEST
-    finding = objection.stated(
-        entry, outcome=" ".join(tried.outcomes()[:2]), file=tried.file.path, kept=tried.name_in_record
-    )
+    finding = objection.stated(entry, tests=tried.failures, file=tried.file.path, kept=tried.name_in_record)
     return replace(finding, test_source=_source(tried))
 
 

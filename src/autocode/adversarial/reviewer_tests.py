@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from autocode.adversarial.added_tests import failing_again, results_in, run_added
 from autocode.adversarial.patching import RequireRun, with_files
 from autocode.git.store import Store
+from autocode.model.assessment import ListedTest
 from autocode.model.change import ChangeSet
 from autocode.model.conditions import Condition
 from autocode.model.runs import Run, RunSpec, TestResult
@@ -46,11 +47,12 @@ class Tried:
         passed_before = {test.id for test in self.on_base if test.outcome == "passed"}
         return any(test.id in passed_before for test in self.failed)
 
-    def outcomes(self) -> list[str]:
-        """A sentence for each test that failed."""
+    @property
+    def failures(self) -> list[ListedTest]:
         before = {test.id: test for test in self.on_base}
         return [
-            f"{test.id} {_outcome(test)}; before the change it {_outcome(before.get(test.id))}." for test in self.failed
+            ListedTest(test.id, f"{_outcome(test)}; before the change it {_outcome(before.get(test.id))}")
+            for test in self.failed
         ]
 
 

@@ -7,7 +7,7 @@ ProofKind = Literal["bugfix", "feature", "preserve", "removal"]
 ShownKind = Literal[ProofKind, "untested", "none"]  # the last two only under --auto
 ProbeTool = Literal["shell", "playwright", "browser"]
 Builtin = Literal["no-stubs", "no-regressions", "types-lint", "own-tests"]
-AUTO_IDS = ("own-tests", "goal", "whole-change")  # of the conditions that --auto supplies
+REVIEWED_UNDER_AUTO = ("goal", "whole-change")  # the id of the reviewer's condition, with a goal and without
 
 
 @dataclass(frozen=True)

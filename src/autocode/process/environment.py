@@ -26,6 +26,7 @@ _NEVER_PASSED = re.compile(
 _SESSION = re.compile(
     r"_|(OLD)?PWD|SHLVL|WINDOWID|TMUX(_PANE)?|SSH_(CLIENT|CONNECTION|TTY|AGENT_PID)|(I?TERM|XDG)_SESSION_ID"
     r"|CLAUDE(CODE|_CODE_\w+|_PROJECT_DIR|_PLUGIN_\w+|_PID)|CODEX_(THREAD|SESSION)_ID|OPENCODE(_PID)?|VSCODE_\w+"
+    r"|GEMINI_SESSION_ID|COPILOT_LOADER_PID"
 )
 _displaced: dict[str, str | None] = {}  # for each variable that only reviewers get, what other children get instead
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from autocode import findings
 from autocode.model.assessment import Assessment, ChangedTest, Finding, Verdict
-from autocode.model.conditions import AUTO_IDS, Condition
+from autocode.model.conditions import REVIEWED_UNDER_AUTO, Condition
 from autocode.model.runs import LineCoverage
 from autocode.model.text import count, join_truncated, one_line, ranges
 from autocode.model.verification import RunEntry, Verification
@@ -22,6 +22,7 @@ TREES = {
     "candidate": "candidate",
     "replay": "candidate with the old tests",
     "mutant": "candidate broken on purpose",
+    "added": "code with further tests",
 }
 
 
@@ -154,7 +155,8 @@ def _reviewer(verification: Verification) -> str:
     usage = total_usage(verification.calls)
     tokens = usage.input_tokens + usage.cached_tokens + usage.output_tokens
     cost = "cost not reported" if usage.cost_usd is None else f"${usage.cost_usd:.4f}"
-    return f"{verification.engine}, {count(usage.calls, 'call')}, {tokens:,} tokens, {cost}"
+    spent = f"{tokens:,} tokens, {cost}" if tokens or usage.cost_usd else "tokens and cost not reported"
+    return f"{verification.engine}, {count(usage.calls, 'call')}, {spent}"
 
 
 # The headline
@@ -240,7 +242,7 @@ def _only_a_person_is_missing(decision: Decision) -> bool:
 
 def _is_named_by_the_user(condition: Condition) -> bool:
     """The conditions that --auto adds have ids which mean nothing to the user."""
-    return condition.id not in AUTO_IDS or condition.command is not None
+    return condition.builtin != "own-tests" and (condition.id not in REVIEWED_UNDER_AUTO or bool(condition.command))
 
 
 # Wording that several formats share

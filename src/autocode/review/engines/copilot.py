@@ -107,19 +107,13 @@ class CopilotEngine:
 
     def _no_login(self) -> Fault | None:
         names = [name for name, value in os.environ.items() if value]
-        if (
-            self._login
-            or self._providers.exists()
-            or {"COPILOT_PROVIDER_BASE_URL", "COPILOT_PROVIDERS_CONFIG"} & {*names}
-        ):
+        if self._providers.exists() or {"COPILOT_PROVIDER_BASE_URL", "COPILOT_PROVIDERS_CONFIG"} & {*names}:
             return None
-        # Its hooks get the model's name but not the gateway. With a token meant for `gh`, the code would go to GitHub.
+        # Its hooks get the model's name but not the gateway. With any login at GitHub, the code would go there instead.
         if "COPILOT_CLI" in names and any(name.startswith(("COPILOT_MODEL", "COPILOT_PROVIDER_")) for name in names):
-            option = "Log in with `copilot login`, or name your provider in its providers.json."
-            return Fault(
-                "login", "it keeps the variables of your own provider from the programs that it starts", option
-            )
-        if any(map(_LOGIN_VARIABLE.fullmatch, names)) or shutil.which("gh"):  # it also takes the login of `gh`
+            why = "it may be using a provider of your own, whose variables it keeps from the programs that it starts"
+            return Fault("login", why, "Name your provider in its providers.json, or your model in its settings.json.")
+        if self._login or any(map(_LOGIN_VARIABLE.fullmatch, names)) or shutil.which("gh"):  # it takes gh's login too
             return None
         return Fault("login", "it has no stored login, no token and no provider of your own", _LOGIN)
 
