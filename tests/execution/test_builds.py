@@ -34,8 +34,9 @@ def tally(project):
 def test_each_tree_is_built_once_and_no_build_reaches_another_tree_or_the_user(isolated):
     count, counted = tally(isolated)
     fixed(isolated, {".gitignore": "node_modules/\nout/\n", "stale": "x"}).write({"node_modules/lib/made": "user"})
-    build = f"{count}; echo built; mkdir out; echo $PWD > out/root; rm stale; ./triple.sh 2 > node_modules/lib/made"
-    check = '[ "$(cat out/root node_modules/lib/made | xargs)" = "$PWD 6" ] && [ ! -e stale ] && rm -r out'
+    build = f"{count}; echo built; mkdir -p out/empty; echo $PWD > out/root; rm stale"
+    build += "; ./triple.sh 2 > node_modules/lib/made"
+    check = '[ "$(cat out/root node_modules/lib/made | xargs)" = "$PWD 6" ] && [ ! -e stale ] && rm -r out/empty out'
     done = isolated.verify(wanted(f"./triple.sh 1 && {check}", f"./triple.sh 2 && {check}"), "--setup-command", build)
     done.expect("PASS")
     assert counted() == 2 and (isolated.root / "node_modules/lib/made").read_text() == "user"

@@ -101,7 +101,11 @@ class PlainCheckouts:
         excluded = [f"--exclude=/{dependency.inside}" for dependency in changed if dependency.inside]
         added = names(self._git(folder, "ls-files", "-z", "--others", "--exclude=__pycache__", *excluded))
         edited = names(self._git(folder, "ls-files", "-z", "--modified"))
-        self._builds[contents] = _Build(folder, added + edited, (*unchanged, *changed))
+        # Git lists files, and of empty folders only the topmost new one.
+        new = names(self._git(folder, "ls-files", "-z", "--others", "--directory", "--exclude=__pycache__", *excluded))
+        walked = (step for name in new if name.endswith("/") for step in os.walk(folder.root / name))
+        empty = [os.path.relpath(path, folder.root) for path, folders, files in walked if not (folders or files)]
+        self._builds[contents] = _Build(folder, added + edited + empty, (*unchanged, *changed))
 
     def close(self) -> None:
         for folder in self._free[:MOST_SPARES]:
@@ -237,7 +241,7 @@ def _copy_output(source: Path, paths: Sequence[str], target: Path, rewriter: Pat
         remove(new)
         if old.is_symlink():
             new.symlink_to(rewriter.text(os.readlink(old)))
-        elif old.is_dir():  # a repository that the build cloned
+        elif old.is_dir():  # an empty folder, or a repository that the build cloned
             shutil.copytree(old, new, symlinks=True)
         elif old.is_file():
             if not rewriter.copy_text_file(old, new):
