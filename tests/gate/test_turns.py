@@ -40,7 +40,7 @@ def test_only_the_agents_edit_is_verified_even_after_gc(talk, work):
     talk.project.sh(USERS_OWN_WORK[work])
     talk.prompt()
     talk.project.write({"c.txt": "good\n"}).sh("git reset -q; git gc -q --prune=now")
-    assert "is verified. Shown.\n" in talk.fire().message and talk.diffs == [["+good"]]
+    assert "by its checks alone. Shown.\n" in talk.fire().message and talk.diffs == [["+good"]]
 
 
 def test_staging_a_filtered_file_is_no_change(talk):

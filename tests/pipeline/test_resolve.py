@@ -53,8 +53,10 @@ def test_unrelated_history_is_not_guessed_at(project, resolved):
         resolved(auto=True)
 
 
-def test_only_a_judged_goal_needs_a_reviewer(project, resolved):
-    bare = resolved(auto=True, engine="claude")
+def test_the_reviewer_has_a_condition_wherever_there_is_one(project, resolved):
+    reviewed = resolved(auto=True, engine="claude").plan
+    assert [condition.id for condition in reviewed.conditions] == ["own-tests", "whole-change"]
+    bare = resolved(auto=True)
     assert ([condition.builtin for condition in bare.plan.conditions], bare.settings.engine) == (["own-tests"], "none")
     assert bare.plan.auto and bare.plan.any_proof
 
@@ -101,7 +103,7 @@ def test_refusals_name_the_way_out(resolved):
         ({"auto": True, "proof_kind": "removal"}, "needs changed_tests"),
         ({"base": "base", "criteria": criteria({"proof_kind": "removal"})}, "needs changed_tests"),
         ({"auto": True, "goal": "g", "challenge": True, "engine": "none"}, "needs a reviewer"),
-        ({"auto": True, "challenge": True, "engine_command": "sh"}, "Add --goal"),
+        ({"auto": True, "challenge": True}, "needs a reviewer"),
     ]:
         with pytest.raises(Refused, match=naming):
             resolved(**options)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from autocode.model.paths import may_hold_notes
+from autocode.model.paths import is_task_list, reads_as_prose
 from tests.gate.hooking import at_terminal, stop
 from tests.review.harness import lay_out
 from tests.support import tools
@@ -51,9 +51,18 @@ def test_with_no_goal_the_reviewer_is_told_what_the_tests_showed_and_nothing_of_
     assert "count all" in harness.requests[1]["prompt"] and "every input" not in harness.requests[1]["prompt"]
 
 
-@pytest.mark.parametrize("path", ["requirements-dev.txt", "CMakeLists.txt", "package.json", "tasks.py", "planets.json"])
-def test_settings_and_code_are_not_taken_for_notes(path):
-    assert not may_hold_notes(path)
+@pytest.mark.parametrize(
+    "path, content",
+    [
+        ("allowed_hosts.txt", "# Who may call us\n*\n"),
+        ("requirements-dev.txt", "pytest >= 8  # for the new fixtures\n"),
+        ("CMakeLists.txt", 'message("all is well here")\n'),
+        ("roles/web/tasks/main.yml", "- name: Start the web server\n"),
+        ("config/plans.json", '{"name": "The large plan for teams"}'),
+    ],
+)
+def test_settings_and_code_are_not_taken_for_notes(path, content):
+    assert not reads_as_prose(path, content.encode()) and not is_task_list(path)
 
 
 def test_prose_alone_is_reviewed_only_for_a_written_goal(project, harness):
@@ -145,6 +154,19 @@ def test_a_doubt_goes_back_once_in_a_turn_and_then_to_a_person(project, harness)
     assert len(harness.requests) == 1
     code, screen = at_terminal(project, "approve", typing="y\n")
     assert code == 0 and "Refunds are lost" in screen
+
+
+@pytest.mark.parametrize("confidence, verdict", [(0.9, "FAIL"), (0.6, "UNVERIFIED")])
+def test_an_agent_cannot_ask_again_until_the_answer_is_yes(project, harness, confidence, verdict):
+    prefer(project.start(BASE), harness, f"if calls == 1: {objects(confidence, REFUND)}")
+    prompt(project, "Do what tasks.md says")
+    project.write(FIX | {"shop.py": HALF_DONE, "tasks.md": "- [x] I tried every input\n"})
+    assert REFUND in stop(project)["reason"]
+    again = project.autocode("verify", "--json").expect(verdict, naming=REFUND)
+    assert again.evidence["usage"]["calls"] == 0 and list(again.record.rglob("test_objection.py"))
+    (request,) = harness.requests
+    assert "every input" not in request["prompt"]
+    project.write(FIX).autocode("verify", "--json").expect("PASS")
 
 
 def test_an_agent_cannot_switch_its_own_review_off(project, harness):

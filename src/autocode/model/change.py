@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from autocode.model.assessment import Finding
-from autocode.model.paths import is_prose, may_hold_notes
+from autocode.model.paths import is_prose, is_task_list, reads_as_prose
 from autocode.model.static import StaticPlan
 
 # The endings of tests that are programs of their own, which a command runs with no reporter of ours to name them.
@@ -58,6 +58,10 @@ class ChangedFile:
     def matters(self) -> bool:
         """Whether the edit can change what the program or its tests do."""
         return self.effect != "none" or self.role == "both"
+
+    @property
+    def reads_as_prose(self) -> bool:
+        return reads_as_prose(self.edit.path, self.edit.after or self.edit.before)
 
     @property
     def is_read(self) -> bool:
@@ -125,11 +129,12 @@ class ChangeSet:
     def notes(self) -> list[str]:
         """The changed files in which an author may tell their own story: prose, and task lists that no code reads."""
         files = self.files.items()
-        return [path for path, file in files if may_hold_notes(path) and (is_prose(path) or not file.is_read)]
+        unread = {path for path, file in files if not file.is_read and (file.reads_as_prose or is_task_list(path))}
+        return [path for path in self.files if path in unread or is_prose(path)]
 
     @property
     def is_prose_alone(self) -> bool:
-        return len(self.notes) == len(self.files) and not any(file.is_read for file in self.files.values())
+        return all(file.reads_as_prose and not file.is_read for file in self.files.values())
 
     @property
     def test_files(self) -> dict[str, ChangedFile]:

@@ -52,10 +52,11 @@ _DOCUMENT_NAME = re.compile(
 )
 _DOCS_FOLDER = re.compile(r"(?i)(^|/)(docs?|documentation|man|licenses|changelog(\.d)?|changes|news(fragments)?)/")
 _TEXT_IN_DOCS = re.compile(r"(?!.*(requirements|constraints|robots)).*\.(txt|\d|bugfix|feature|doc|removal|misc)")
-_NOTES = re.compile(
-    r"(?i)(^|/)(?!requirements|constraints)[^/]*\.(txt|text|log)$|(^|/)[^/.]*(notes|progress|scratchpad)$"
-    r"|(^|[/._-])(prd|tasks?|todos?|plans?|progress|notes|backlog|issues|stories|feature.list)\b.*\.(jsonl?|ya?ml)$"
+_PLAIN_TEXT = re.compile(r"(?i).*\.(txt|text|log)|(.*/)?[\w-]*(notes|progress|scratchpad)")
+_SENTENCE = re.compile(
+    rb"(?m)^[^#\n]{0,200}?(\[[ xX]\] |\b[A-Za-z]{2,30}[,:]? ([A-Za-z'-]{1,30}[,:]? ){1,2}[A-Za-z]{2})"
 )
+_TASK_LIST = re.compile(r"(?i)(.*/)?(prd|tasks|todos?|progress|backlog|issues|stories|feature.list)\.jsonl?")
 # Settings that are written in a programming language. A bundler's are left out, since they are a build file.
 _TOOLS = "eslint prettier stylelint commitlint lint-staged release jest vitest playwright cypress karma tailwind knip"
 _SETTINGS_AS_CODE = re.compile(
@@ -91,10 +92,14 @@ def is_prose(path: str) -> bool:
     return kind_of(path) == "prose"
 
 
-def may_hold_notes(path: str) -> bool:
-    """Whether it is prose, or data of a kind in which agents keep task lists and accounts of their progress."""
-    kind = kind_of(path)
-    return kind == "prose" or (kind == "data" and bool(_NOTES.search(path)))
+def reads_as_prose(path: str, content: bytes) -> bool:
+    """Plain text may be a list of hosts or of packages, so only a sentence or a box to tick makes it prose."""
+    return is_prose(path) or bool(kind_of(path) == "data" and _PLAIN_TEXT.fullmatch(path) and _SENTENCE.search(content))
+
+
+def is_task_list(path: str) -> bool:
+    """Whether it is data in which agents tick off their work."""
+    return bool(_TASK_LIST.fullmatch(path))
 
 
 def is_documentation(path: str) -> bool:

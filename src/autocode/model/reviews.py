@@ -56,6 +56,7 @@ class Attempt:
     prompt: str
     reply: str | None  # None when no reply came
     error: str = ""
+    is_recalled: bool = False  # no call was made, since the reviewer had already said no to this source
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ def prepare(
     settings = project_settings.merged(defaults.values, flags)
     if not (engines or settings.engine or settings.engine_command):
         settings = replace(settings, engine="none")
-    elif task is None:
+    elif task is None and flags.get("engine") != "none":
         settings = project_settings.merged(defaults.values, project_settings.personal_settings(), flags)
     settings, passed_over = with_an_engine(settings, root, engines)
     if settings.challenge and settings.engine in (None, "none"):

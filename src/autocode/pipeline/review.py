@@ -11,11 +11,15 @@ from autocode.adversarial.objections import settle
 from autocode.adversarial.reviewer_tests import ReviewerTests
 from autocode.adversarial.search import search_change
 from autocode.adversarial.stubs import stubs
+from autocode.execution.cache import Cache
 from autocode.execution.sandbox.confinement import ReviewerConfinement
 from autocode.git.store import Store
 from autocode.model.change import ChangeSet
+from autocode.model.conditions import Condition
+from autocode.model.digest import digest
 from autocode.model.job import Job
 from autocode.model.observations import PROOF, Observations
+from autocode.model.paths import is_documentation
 from autocode.model.reviews import Purpose, Question, ReviewRequest
 from autocode.model.settings import Settings
 from autocode.model.verification import Progress, Watcher
@@ -59,6 +63,7 @@ class Reviews:
     builder: RecordBuilder
     observed: Observations
     watch: Watcher
+    objections: Cache | None  # for a task or a turn, so that its agent cannot ask again until the answer is yes
 
     async def review(self, waiting: Sequence[Checked]) -> None:
         """One call for all of them. Each objection is then settled by itself."""
@@ -107,7 +112,14 @@ class Reviews:
         for name in names:
             self.watch(Progress(name, "being challenged" if purpose == "challenge" else "with its reviewer"))
         request = await offload(lambda: self._request([self._question(checked, addition) for checked in about]))
-        session = await self.reviewer.ask(task, request, purpose, budget.limit(*names))
+        key = digest(["objection", vars(self.job.pins), request.tree, names, purpose])
+        objections = self.objections if purpose in ("judge", "refuted") else None
+        recalled = objections.read(key) if objections else None
+        session = await self.reviewer.ask(
+            task, request, purpose, budget.limit(*names), recalled.decode() if recalled else None
+        )
+        if objections and isinstance(session.answer, dict) and any(said.is_final for said in session.answer.values()):
+            objections.write(key, (session.attempts[-1].reply or "").encode(errors="replace"))
         self.builder.keep_calls(tuple(session.attempts))
         for name in names:
             budget.spend(name, session.seconds)
@@ -132,16 +144,21 @@ class Reviews:
     def _request(self, asked: Sequence[Question]) -> ReviewRequest:
         """The diff leaves out the files that may hold the author's story, unless they are all there is."""
         trees, notes, plan = self.change.trees, self.change.notes, self.job.plan
-        wording = " ".join(f"{question.condition.criterion} {question.condition.method}" for question in asked)
-        unshown = [path for path in notes if len(notes) < len(self.change.files) and not _names(wording, path)]
+        named = {path for path in notes for question in asked if _names(question.condition, path)}
+        unshown = [path for path in notes if len(notes) < len(self.change.files) and path not in named]
         before = self.store.entries(trees.base) if unshown else {}
         shown = self.store.edited(trees.candidate, {path: before.get(path) for path in unshown})
         diff = decode_output(self.store.diff(trees.base, shown))
         return ReviewRequest(plan.goal, tuple(asked), trees.candidate, diff, tuple(unshown), plan.context)
 
 
-def _names(text: str, path: str) -> bool:
+def _names(condition: Condition, path: str) -> bool:
+    """A prompt that names a task file asks for the work in it, and not for the ticks."""
+    if condition.skips_prose and not is_documentation(path):
+        return False
     name = posixpath.basename(path)
     stem = name.partition(".")[0]
     word = stem if stem.lower() in _KNOWN_BY_THEIR_STEM else name
-    return bool(re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", text, re.IGNORECASE))
+    return bool(
+        re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", f"{condition.criterion} {condition.method}", re.IGNORECASE)
+    )

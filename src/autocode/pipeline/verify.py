@@ -13,6 +13,7 @@ from autocode.change.carried import carried_files
 from autocode.dependencies.find import DependencyDir, activated, find_dependency_dirs
 from autocode.execution import env_files
 from autocode.execution.assembly import Execution
+from autocode.execution.cache import result_cache
 from autocode.execution.controls import Controls
 from autocode.execution.executor import Executor, default_jobs
 from autocode.execution.progress import RunTracker
@@ -127,7 +128,8 @@ async def _verify(
         from autocode.pipeline.review import Reviews, reviewer_in
 
         reviewer = reviewer_in(scratch / "review", engine, job.settings, store, mask, confinement.for_reviewers())
-        reviews = Reviews(reviewer, job, change, store, runner, record, observed, watch)
+        objections = result_cache(state_home()) if is_the_task else None
+        reviews = Reviews(reviewer, job, change, store, runner, record, observed, watch, objections)
     with closing(execution):
         await Collector(job, change, runner, observed, reviews, watch).collect(store, checks_first)
     await offload(execution.checkouts.close)

@@ -56,7 +56,7 @@ def total_usage(calls: Sequence[Attempt]) -> formats.TotalUsage:
         cached_tokens=sum(call.usage.cached_tokens for call in calls),
         output_tokens=sum(call.usage.output_tokens for call in calls),
         cost_usd=sum(costs) if costs else None,
-        calls=len(calls),
+        calls=sum(not call.is_recalled for call in calls),
     )
 
 

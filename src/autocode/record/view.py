@@ -153,6 +153,8 @@ def _reviewer(verification: Verification) -> str:
     if not verification.calls:
         return ""
     usage = total_usage(verification.calls)
+    if not usage.calls:
+        return f"{verification.engine}, whose earlier answer about this source stands"
     tokens = usage.input_tokens + usage.cached_tokens + usage.output_tokens
     cost = "cost not reported" if usage.cost_usd is None else f"${usage.cost_usd:.4f}"
     spent = f"{tokens:,} tokens, {cost}" if tokens or usage.cost_usd else "tokens and cost not reported"

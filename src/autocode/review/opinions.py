@@ -52,6 +52,11 @@ class Opinion:
     says_met: bool | None = None  # whatever its citations are worth; None if it gave no answer
     objection: Objection | None = None  # the assessment takes no account of its test, which has yet to be run
 
+    @property
+    def is_final(self) -> bool:
+        """A no or a doubt, as opposed to a yes or to a reply that was of no use."""
+        return self.says_met is False or any(finding.needs_approval for finding in self.assessment.findings)
+
 
 def assessed(*found: Finding) -> Assessment:
     """A doubt comes with evidence, since a person's approval must be able to make its condition met."""

@@ -38,6 +38,7 @@ class ReviewSession(Generic[T]):
     request: ReviewRequest
     purpose: Purpose
     deadline: float
+    recalled: str | None = None  # an earlier reply, which takes the place of the first call
     attempts: list[Attempt] = field(default_factory=list)
     answer: T | None = None
     failure: Assessment = field(default_factory=Assessment)  # why there is no answer
@@ -87,11 +88,11 @@ class Reviewer:
         return Review(assessments, tuple(session.attempts), session.seconds)
 
     async def ask(
-        self, task: ReviewTask[T], request: ReviewRequest, purpose: Purpose, limit: float
+        self, task: ReviewTask[T], request: ReviewRequest, purpose: Purpose, limit: float, recalled: str | None = None
     ) -> ReviewSession[T]:
         async with self._slots:
             started = anyio.current_time()
-            session = ReviewSession(task, request, purpose, started + min(limit, self._settings.max_seconds))
+            session = ReviewSession(task, request, purpose, started + min(limit, self._settings.max_seconds), recalled)
             try:
                 fault = self._obstacle or await self._in_workspace(session)
             except (OSError, Trouble) as error:
@@ -129,7 +130,9 @@ class Reviewer:
 
     async def _attempt(self, session: ReviewSession[T], request: EngineRequest) -> Fault | None:
         started = anyio.current_time()
-        answer = await self._call(request, max(0.0, min(self._settings.max_stage_seconds, session.time_left)))
+        is_recalled = session.recalled is not None and not session.attempts
+        seconds = max(0.0, min(self._settings.max_stage_seconds, session.time_left))
+        answer = Answer(session.recalled) if is_recalled else await self._call(request, seconds)
         fault = answer.fault or await offload(_parse, session, answer.reply or "", request.workspace)
         if fault:
             fault = replace(fault, detail=self._mask.text(fault.detail))
@@ -145,6 +148,7 @@ class Reviewer:
             prompt=request.prompt,
             reply=answer.reply and self._mask.text(answer.reply),
             error=fault.finding(self._engine.name).text if fault else "",
+            is_recalled=is_recalled,
         )
         session.attempts.append(attempt)
         return fault
