@@ -194,7 +194,8 @@ def test_a_persons_settings_win_over_the_projects_and_lose_to_flags_and_a_batch_
     prefer(project, harness, objects(0.9))
     auto(project).expect("FAIL")
     auto(project, "--engine", "none").expect("PASS")
-    assert "command engine reviews" in project.autocode("hook", "install", "--host", "cursor", "--always").out
+    said = project.autocode("hook", "install", "--host", "cursor", "--always").out
+    assert all(words in said for words in ("command engine reviews", "about one call", 'engine = "none"'))
     project.sh("git rm -q autocode.toml && git commit -qm plain && git add shop.py tests && git commit -qm fix")
     assert project.autocode("batch", "--commits", "HEAD~1..HEAD", "--out", "../out").code == 0
     assert len(harness.requests) == 1

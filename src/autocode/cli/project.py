@@ -118,7 +118,7 @@ def doctor(argv: list[str]) -> int:
     _show("Suite", _about_suites(suites, project.path))
     _show("Static", _about_static(settings, project.static))
     _show("Environment", folders or ["There is no virtual environment or node_modules, so checks use PATH."])
-    _show("Reviewer", default_engine.described(root, "a change", default_engine.USUAL, "With --auto, each one"))
+    _show("Reviewer", default_engine.described(root, "a change", default_engine.USUAL, "each run of --auto"))
     _show("Sandbox", [_about_sandbox(settings)])
     _show("Key", [_about_key()])
     _show("Hook", hook_status(root))

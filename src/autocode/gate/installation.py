@@ -108,7 +108,7 @@ def review_status(root: Path, host: Host) -> list[str]:
     """Who reviews this host's turns, what that costs, and how to switch it off."""
     from autocode.pipeline.default_engine import described  # slow to load
 
-    return described(root, f"{host.title}'s work", [host.engine] if host.engine else [], "A turn that changes code")
+    return described(root, f"{host.title}'s work", [host.engine] if host.engine else [], "a turn that changes code")
 
 
 def _status(root: Path, host: Host) -> list[str]:

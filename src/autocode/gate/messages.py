@@ -174,7 +174,9 @@ def _items(job: Job, name: str, finding: Finding) -> Iterator[str]:
     for test in finding.changed:
         yield f"- {one_line(test.id)} passed before your change, and its old form does not. {one_line(test.message)}"
     if not finding.changed:
-        problem = f"{one_line(finding.description, 1600)} {one_line(finding.remedy, 1100)}".strip()
+        details = [f"  {one_line(detail, 500)}" for detail in finding.details]
+        what_is_wrong = "\n  ".join([one_line(finding.text, 1200), *details])[:1600]
+        problem = ("\n  " if details else " ").join([what_is_wrong, one_line(finding.remedy, 1100)]).strip()
         if finding.test_source:
             problem += "\n" + indent(strip_controls(finding.test_source), "    ")[:_LONGEST_TEST]
         yield f"{_condition(job, name, shown_beside=problem)}\n  {problem}" if name else f"- {problem}"

@@ -46,21 +46,20 @@ def working_copy_defaults(root: Path) -> dict[str, Any]:
 def personal_settings(text: str | None = None) -> dict[str, Any]:
     """A person's own choice of reviewer. `text` stands in for what their file holds now."""
     path = personal_settings_file()
-    values = read_settings(
-        files.decode_user_file(read_file(path) or b"", str(path)) if text is None else text, str(path)
-    )
+    if text is None:
+        text = files.decode_user_file(read_file(path) or b"", str(path))
+    values = read_settings(text, str(path), way_out="")
     if others := sorted(values.keys() - {"engine", *_ENGINE_SETTINGS}):
         cure = "Move it to the project's autocode.toml."
         raise Refused(f"{path} holds only the reviewer and its settings, and {_as_typed(others[0])} is neither. {cure}")
     return values
 
 
-def read_settings(text: str, name: str) -> dict[str, Any]:
+def read_settings(text: str, name: str, way_out: str = "Or name another file with --config.") -> dict[str, Any]:
     try:
         table = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        option = "Or name another file with --config."
-        raise Refused(f"{name} is not valid TOML: {error}. Fix it.", option) from error
+        raise Refused(f"{name} is not valid TOML: {error}. Fix it.", way_out) from error
     if isinstance(table.get("tool"), dict):
         table = table["tool"].get("autocode", {})
     elif "tool" in table:

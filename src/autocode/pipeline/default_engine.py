@@ -40,26 +40,27 @@ def described(root: Path, subject: str, defaults: Sequence[EngineName], unit: st
     """For a user who is setting up: who will review `subject`, what each `unit` of it costs, and how to change that."""
     from autocode.review.engines.table import choose_engine
 
-    file = personal_settings_file()
     try:
-        wanted = project_settings.merged(
-            project_settings.working_copy_defaults(root), project_settings.personal_settings()
-        )
-        settings, passed_over = with_an_engine(wanted, root, defaults)
-        if settings.engine == "none":
-            return [f'Nobody reviews {subject}, since the settings say engine = "none". The checks decide alone.']
-        if settings.engine is None:
-            why = (
-                f"no {' or '.join(f'`{name}`' for name in defaults)} is ready" if defaults else "it has no CLI for that"
-            )
-            cure = f'To name a reviewer, write a line such as engine = "claude" in {file}.'
-            return [f"Nobody reviews {subject}, since {why}. {cure}", *passed_over]
-        obstacle = choose_engine(settings, root).obstacle
+        layers = project_settings.working_copy_defaults(root), project_settings.personal_settings()
+        settings, passed_over = with_an_engine(project_settings.merged(*layers), root, defaults)
+        name = settings.engine
+        obstacle = choose_engine(settings, root).obstacle if name not in (None, "none") else None
     except Refused as error:
         return [str(error)]
+    if name == "none":
+        return [f'Nobody reviews {subject}, since the settings say engine = "none". The checks decide alone.']
+    if name:
+        who = f"The {name} engine reviews {subject}."
+    elif defaults:
+        who = (
+            f"Nobody reviews {subject} until {' or '.join(f'`{name}`' for name in defaults)} is on PATH and logged in."
+        )
+    else:
+        who = f"Nobody reviews {subject} until you name an engine, since it has no CLI that we can use."
     return [
-        f"The {settings.engine} engine reviews {subject}. {unit} costs about one call to its model.",
-        f'To switch the review off, write engine = "none" in {file}.',
+        who,
         *passed_over,
-        *([obstacle.advice(settings.engine)] if obstacle else []),
+        *([obstacle.advice(str(name))] if obstacle else []),
+        f"With a reviewer, {unit} costs about one call to its model.",
+        f'Name an engine in {personal_settings_file()}, or write engine = "none" there to switch the review off.',
     ]
