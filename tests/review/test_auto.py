@@ -1,11 +1,12 @@
 """The review under `--auto` and in a guarded turn. The reviewer is scripted, so this shows only the plumbing."""
 
 import json
+import re
 
 import pytest
 
 from autocode.model.paths import is_task_list, reads_as_prose
-from tests.gate.hooking import at_terminal, stop
+from tests.gate.hooking import BUG, FIXED, at_terminal, stop
 from tests.review.harness import lay_out
 from tests.support import tools
 from tests.support.project import BASE, FIX, HALF_DONE, NEW_TEST, SHOP_FIXED, TESTS
@@ -167,6 +168,23 @@ def test_an_agent_cannot_ask_again_until_the_answer_is_yes(project, harness, con
     (request,) = harness.requests
     assert "every input" not in request["prompt"]
     project.write(FIX).autocode("verify", "--json").expect("PASS")
+
+
+def test_a_subagents_part_is_checked_and_is_reviewed_with_the_whole_turn(project, harness):
+    prefer(project.start(BASE), harness, objects(0.9))
+    prompt(project, "Count every item, and refunds")
+    subagent = {"hook_event_name": "SubagentStop", "agent_id": "1", "agent_type": "worker"}
+    assert "test_first_item" in stop(project.write({"tests/test_shop.py": TESTS + NEW_TEST}), **subagent)["reason"]
+    assert stop(project.write(FIX), again=True, **subagent) == {} and not harness.requests
+    assert "Refunds are lost" in stop(project)["reason"]
+
+
+def test_the_reviewer_is_told_of_a_flip_that_only_an_exit_code_shows(project, harness):
+    suite = {"Makefile": "test:\n\tfor test in tests/*.sh; do sh $$test || exit 1; done\n"}
+    project.start(BUG | suite | {"tests/test_two.sh": "[ $(./double.sh 2) = 4 ]\n"})
+    prefer(project.write(FIXED | {"tests/test_three.sh": "[ $(./double.sh 3) = 6 ]\n"}), harness)
+    auto(project)
+    assert re.search(r"With the new tests and the old code: exit\w* [12]", harness.requests[0]["prompt"])
 
 
 def test_an_agent_cannot_switch_its_own_review_off(project, harness):

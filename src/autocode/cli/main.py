@@ -43,7 +43,7 @@ _HELP = """\
 Settles with evidence whether a code change meets its acceptance criteria.
 
 Examples:
-  autocode verify --auto --engine none       check your change by its own tests
+  autocode verify --auto                     check your change by its tests, and have it reviewed
   autocode verify --base main --criteria-file criteria.json
   autocode show --format html > ../report.html
 

@@ -16,7 +16,7 @@ from autocode.git import snapshot, staleness
 from autocode.git.run import locate
 from autocode.git.status import WorktreeStatus
 from autocode.git.store import Store, Tree, temporary_store
-from autocode.model.conditions import Plan
+from autocode.model.conditions import REVIEWED_UNDER_AUTO, Plan
 from autocode.model.digest import digest
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import CandidateRef, Job
@@ -110,6 +110,15 @@ def of_turn(root: Path, turn: Turn, hosts_engine: EngineName | None) -> Guard:
             guard = _made_for(root, turn, hosts_engine)
             save(turns.guard_file(storage.turn_folder(root, turn.session)), guard)
     return guard
+
+
+def for_a_subagent(turn: Guard) -> Guard:
+    """A subagent does only a part of what the user asked for, so its work is reviewed at the turn's own end."""
+    plan = turn.job.plan
+    conditions = tuple(condition for condition in plan.conditions if condition.id not in REVIEWED_UNDER_AUTO)
+    if conditions == plan.conditions:
+        return turn
+    return turn._replace(job=replace(turn.job, plan=replace(plan, goal="A subagent's work", conditions=conditions)))
 
 
 def _of_latest_turn(root: Path) -> Guard | None:

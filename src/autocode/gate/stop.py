@@ -76,7 +76,8 @@ def _examine(stop: Stop, deadline: Deadline, status: PendingStatus | None) -> tu
 
 def _load(stop: Stop) -> Guard:
     if stop.changed:
-        return guards.of_turn(stop.home, stop.changed.turn, stop.event.engine)
+        guard = guards.of_turn(stop.home, stop.changed.turn, stop.event.engine)
+        return guard if stop.event.is_final else guards.for_a_subagent(guard)
     task = guards.of_task(stop.home, stop.places.work_of(stop.home))
     if task is None:
         raise DamagedTask("The open task cannot be read.")

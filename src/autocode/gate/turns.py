@@ -112,7 +112,8 @@ def _is_repeated(turn: Turn, as_sent: str, as_stored: str) -> bool:
 
 def _said_so_far(turn: Turn | None) -> tuple[str, ...]:
     prompts = (*turn.earlier, *turn.prompts) if turn else ()
-    return _first_and_latest([_shortened(prompt, _LONGEST_EARLIER_PROMPT) for prompt in prompts if prompt])
+    the_users = [prompt for prompt in prompts if prompt and not prompt.startswith(_BLOCK_PREFIX)]
+    return _first_and_latest([_shortened(prompt, _LONGEST_EARLIER_PROMPT) for prompt in the_users])
 
 
 def _continued(turn: Turn, prompt: str) -> Turn:

@@ -112,17 +112,23 @@ class Reviews:
         for name in names:
             self.watch(Progress(name, "being challenged" if purpose == "challenge" else "with its reviewer"))
         request = await offload(lambda: self._request([self._question(checked, addition) for checked in about]))
-        key = digest(["objection", vars(self.job.pins), request.tree, names, purpose])
-        objections = self.objections if purpose in ("judge", "refuted") else None
-        recalled = objections.read(key) if objections else None
-        session = await self.reviewer.ask(
-            task, request, purpose, budget.limit(*names), recalled.decode() if recalled else None
-        )
-        if objections and isinstance(session.answer, dict) and any(said.is_final for said in session.answer.values()):
-            objections.write(key, (session.attempts[-1].reply or "").encode(errors="replace"))
+        session = await self._ask_once(task, request, purpose, budget.limit(*names))
         self.builder.keep_calls(tuple(session.attempts))
         for name in names:
             budget.spend(name, session.seconds)
+        return session
+
+    async def _ask_once(
+        self, task: ReviewTask[T], request: ReviewRequest, purpose: Purpose, limit: float
+    ) -> ReviewSession[T]:
+        """A reply that holds a no or a doubt is kept, and is used again for the same source."""
+        if self.objections is None or purpose not in ("judge", "refuted"):
+            return await self.reviewer.ask(task, request, purpose, limit)
+        key = digest(["objection", vars(self.job.pins), request.tree, request.ids, purpose])
+        kept = self.objections.read(key)
+        session = await self.reviewer.ask(task, request, purpose, limit, kept.decode() if kept else None)
+        if isinstance(session.answer, dict) and any(opinion.is_final for opinion in session.answer.values()):
+            self.objections.write(key, (session.attempts[-1].reply or "").encode(errors="replace"))
         return session
 
     def _question(self, checked: Checked, addition: str = "") -> Question:
@@ -134,12 +140,8 @@ class Reviews:
     @cached_property
     def _suspect_lines(self) -> str:
         found = [*search_change(self.change, [], self.store).signs, *stubs(self.change.product_edits)]
-        lines = [f"- {finding.text}" for finding in found[:_MOST_SIGNS]]
-        return (
-            "\n".join(["A search for stubs and signs of gaming found these, which may be harmless:", *lines])
-            if lines
-            else ""
-        )
+        lines = "".join(f"\n- {finding.text}" for finding in found[:_MOST_SIGNS])
+        return lines and f"A search for stubs and signs of gaming found these, which may be harmless:{lines}"
 
     def _request(self, asked: Sequence[Question]) -> ReviewRequest:
         """The diff leaves out the files that may hold the author's story, unless they are all there is."""
@@ -159,6 +161,5 @@ def _names(condition: Condition, path: str) -> bool:
     name = posixpath.basename(path)
     stem = name.partition(".")[0]
     word = stem if stem.lower() in _KNOWN_BY_THEIR_STEM else name
-    return bool(
-        re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", f"{condition.criterion} {condition.method}", re.IGNORECASE)
-    )
+    wording = f"{condition.criterion} {condition.method}"
+    return bool(re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", wording, re.IGNORECASE))

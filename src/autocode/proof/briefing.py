@@ -13,7 +13,6 @@ from autocode.proof.checks import Checked, suite_commands
 from autocode.proof.flips import compare_sides
 from autocode.proof.reach import changed_lines
 from autocode.proof.regressions import Regressions
-from autocode.proof.results import failed
 from autocode.proof.runs import NoEvidence, RunLog, RunRequest, is_pending
 from autocode.proof.wording import quoted, summary
 from autocode.source.tests import is_edited
@@ -36,9 +35,7 @@ def brief(
         if check.condition.skips_prose and log.change.is_prose_alone:
             exempt = Assessment(("The change is prose alone, so no reviewer was asked.",))
             return replace(check, is_exempt=True).plus(exempt)
-        results = _own_tests(log.charged_to(job.plan.conditions[0].id), job) or _whole_suite(
-            log.change, regressions, rest
-        )
+        results = _own_tests(log, job) or _whole_suite(log.change, regressions, rest)
         has_failed = any(finding.level == "FAIL" for finding in rest.findings)
         if check.condition.id in log.observed.reviews or (results and not has_failed):
             return replace(check, briefing=results)
@@ -69,18 +66,25 @@ def _own_tests(log: RunLog, job: Job) -> tuple[str, ...]:
         return ()
     (suite,) = suite_commands(job, change)
     suite = replace(suite, only=None if files.issuperset(change.old_test_files) else files)
+    log = log.charged_to(job.plan.conditions[0].id)  # the first condition's runs go ahead of all others
     try:
         now, before = log.require_all(
             RunRequest(suite.on("candidate")), RunRequest(suite.on("flip"), paced_by=suite.on("candidate"))
         )
     except NoEvidence:
         return ()
-    if not (now.is_complete and now.report.having("passed")) or any(map(failed, now.report.tests.values())):
+    if now.succeeded and not now.report.runners:
+        return (f"{quoted(now.command)}: {summary(now)}. With the new tests and the old code: {summary(before)}.",)
+    if not (now.is_complete and now.report.having("passed")) or now.report.failing:
         return ()
     flipped = compare_sides("feature", now, before, change).tests
     own = [test.id for test in flipped if is_edited(test, change, unless_known=True)] or [test.id for test in flipped]
     ran = f"{quoted(now.command)} on the changed test files, {join_truncated(sorted(files))}: {summary(now)}."
-    return (ran, _flips(own), *_lines_not_run(change, [now]))
+    return (
+        ran,
+        _listed("These tests did not pass without the change, and pass with it", own),
+        *_lines_not_run(change, [now]),
+    )
 
 
 def _whole_suite(change: ChangeSet, regressions: Regressions, rest: Assessment) -> tuple[str, ...]:
@@ -89,14 +93,15 @@ def _whole_suite(change: ChangeSet, regressions: Regressions, rest: Assessment) 
     runs = [compared.steady for compared in regressions.compared]
     ran = [f"{quoted(run.command)}: {summary(run)}." for run in runs] or ["The project has no tests that we could run."]
     gained = [result.id for compared in regressions.compared for result in compared.gained]
-    news = f"These tests pass now, and were absent or failing before: {join_truncated(gained, _MOST_NAMED)}."
-    return (*ran, news if gained else _flips([]), *_lines_not_run(change, runs))
+    return (
+        *ran,
+        _listed("These tests pass now, and were absent or failing before", gained),
+        *_lines_not_run(change, runs),
+    )
 
 
-def _flips(ids: Sequence[str]) -> str:
-    if not ids:
-        return "No test goes from failing to passing, so the tests show nothing new."
-    return f"These tests did not pass without the change, and pass with it: {join_truncated(ids, _MOST_NAMED)}."
+def _listed(title: str, ids: Sequence[str]) -> str:
+    return f"{title}: {join_truncated(ids, _MOST_NAMED) or 'none'}."
 
 
 def _lines_not_run(change: ChangeSet, runs: Sequence[Run]) -> list[str]:
