@@ -361,7 +361,14 @@ def test_it_reviews_from_inside_its_own_stop_hook_and_does_not_fire_that_again(f
 def test_copilot_does_not_fall_back_on_github_when_its_hook_is_not_told_of_the_gateway(fixed):
     with Agent("copilot", fixed.scratch) as agent:
         agent.env["GH_TOKEN"] = KEY
-        lay_out({".copilot/config.json": json.dumps({"loggedInUsers": [{"login": "someone"}]})}, agent.home)
+        lay_out(
+            {
+                ".copilot/config.json": json.dumps(
+                    {"loggedInUsers": [{"host": "https://github.example.invalid", "login": "test"}]}
+                )
+            },
+            agent.home,
+        )
         (verdict,) = verify_in_the_stop_hook(agent, fixed)
     assert "providers.json" in verdict
     assert len(agent.model.requests) == 1
