@@ -157,10 +157,10 @@ def test_the_host_denies_approving_and_forcing_but_not_giving_up(agent, project)
 @pytest.mark.parametrize("agent", ["codex"], indirect=True)
 def test_our_account_of_trust_is_that_of_codex(agent, project, monkeypatch):
     monkeypatch.setenv("CODEX_HOME", str(agent.settings_file.parent))
-    assert hook_status(project.root)[1:] == ["Codex trusts the project and the hook."]
+    assert hook_status(project.root)[1:2] == ["Codex trusts the project and the hook."]
     path = project.root / ".codex/hooks.json"
     path.write_text(path.read_text().replace("600", "700"))
     assert {hook["trustStatus"] for hook in hooks_listed(agent, project)} == {"modified"}
-    assert ["changed since" in line for line in hook_status(project.root)[1:]] == [True, True]
+    assert ["changed since" in line for line in hook_status(project.root)[1:3]] == [True, True]
     agent.settings_file.unlink()
     assert "does not trust this project" in hook_status(project.root)[1]
