@@ -58,5 +58,5 @@ def _lacks_a_reviewer(job: Job) -> bool:
         return False
     if "" in logins or not shutil.which(name):  # a secret that is kept back leaves its variable empty
         return True
-    engine = choose_engine(job.settings, job.root)
-    return bool(engine and engine.obstacle and engine.obstacle.kind == "login")
+    obstacle = choose_engine(job.settings, job.root).obstacle
+    return obstacle is not None and obstacle.kind == "login"

@@ -30,14 +30,14 @@ def brief(
     waiting = [check for check in checks if job.plan.auto and _has_no_check(check) and check.wants_review]
     if not (waiting and log.observed.has_reviewer):
         return list(checks)
+    results = _own_tests(log, job) or _whole_suite(log.change, regressions, rest)
+    is_ready = bool(results) and all(finding.level != "FAIL" for finding in rest.findings)
 
     def briefed(check: Checked) -> Checked:
         if check.condition.skips_prose and log.change.is_prose_alone:
             exempt = Assessment(("The change is prose alone, so no reviewer was asked.",))
             return replace(check, is_exempt=True).plus(exempt)
-        results = _own_tests(log, job) or _whole_suite(log.change, regressions, rest)
-        has_failed = any(finding.level == "FAIL" for finding in rest.findings)
-        if check.condition.id in log.observed.reviews or (results and not has_failed):
+        if is_ready or check.condition.id in log.observed.reviews:
             return replace(check, briefing=results)
         pending = next(filter(is_pending, rest.findings), None)
         return check.plus(Assessment.of(pending or findings.REVIEW_DEFERRED()))
