@@ -176,6 +176,14 @@ UNTESTED_CHANGE = _unverified(
 REGRESSION = _fail("regression", "This change breaks {tests} that passed before it:", "{reproduce}")
 COMMAND_REGRESSED = replace(REGRESSION, text="{command} passed on the base and now {ending}. {output}")
 NEW_TEST_FAILED = _fail("new-test-failed", "This change adds {tests} that the suite reports as failed:", "{reproduce}")
+OWN_TESTS_FAILED = Template(
+    "own-tests-failed",
+    "FAIL",
+    AUTHOR,
+    "This change adds or edits {tests} that failed, so the rest of the suite was not run:",
+    "If they need other tests to run first, stop again, and the whole suite will decide. {reproduce}",
+    retryable=True,
+)
 FAILS_DIFFERENTLY = _unverified(
     "fails-differently",
     AUTHOR_OR_APPROVER,
@@ -238,7 +246,9 @@ REST_NOT_RUN = replace(
     remedy="Mend that step.",
     option="To compare the steps one by one, give each its own --suite-command. Or run `autocode approve`.",
 )
-SUITE_DEFERRED = _unverified("suite-deferred", AUTHOR, "The suite is run once the checks pass.")
+SUITE_DEFERRED = _unverified(
+    "suite-deferred", AUTHOR, "The suite is run once the checks and the change's own tests pass."
+)
 
 # Static checks
 

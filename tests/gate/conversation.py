@@ -32,7 +32,7 @@ class Conversation:
     def prompt(self, text="Do it"):
         assert self.fire(kind="prompt", prompt=text) == Answer()
 
-    def verify(self, job, _):
+    def verify(self, job, *_, checks_first):
         with tempfile.TemporaryDirectory() as folder:
             store = Store(locate(job.root), Path(folder))
             store.borrowed += job.objects

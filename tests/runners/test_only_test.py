@@ -20,8 +20,8 @@ IMPORTS = {
 }
 
 
-def repeat(harness, command, file, path):
-    seen = harness.run(command, harness.only(file) | {"AUTOCODE_ONLY_TEST": json.dumps(path)})
+def repeat(harness, command, file, *paths):
+    seen = harness.run(command, harness.only(file) | {"AUTOCODE_ONLY_TESTS": json.dumps(paths)})
     assert (seen.report.finished, seen.report.tampering, seen.report.failures) == (True, (), ())
     return seen, {name for name, outcome in seen.outcomes.items() if outcome != "skipped"}
 

@@ -103,7 +103,7 @@ class World:
             word = behaviour(spec) if callable(behaviour) else behaviour
             is_selected = spec.command != CHECK or "new" in test_id
             is_in_scope = not spec.only or test_id.partition("::")[0] in spec.only
-            if spec.only_test and not test_id.partition("[")[0].strip().endswith(spec.only_test.title):
+            if spec.only_tests and reported(test_id, "passed").name.path not in spec.only_tests:
                 is_in_scope = not isinstance(word, str)
             if test_id == OTHER and spec.broken & self.reached:
                 word = "crashed"

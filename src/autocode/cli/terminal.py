@@ -9,12 +9,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from autocode.model.job import Job
+from autocode.model.runs import RunSpec
 from autocode.model.text import count, one_line, printable
-from autocode.model.verification import Progress, RunProgress, Watcher
+from autocode.model.verification import Progress, Watcher
 from autocode.record.view import TREES
 
 _STYLES = {"PASS": "bold green", "FAIL": "bold red", "UNVERIFIED": "bold yellow"}
 _DIFF_STYLES = {r"(?m)^    \| \+.*": "green", r"(?m)^    \| -.*": "red"}
+_TRIALS = {"mutant": "Breaking the changed code, to see whether tests notice", "added": "The reviewer's tests"}
 _MOST_LINES = 12
 _FIRST_REMINDER, _BETWEEN_REMINDERS = 5, 30  # seconds
 
@@ -52,10 +54,12 @@ class Board:
         self._conditions = sum(not condition.builtin for condition in job.plan.conditions)
         self._judged = 0
         self._active: dict[int | str, _Activity] = {}
-        self._trees_seen: set[str] = set()
+        self._checks = frozenset(job.plan.commands)
+        self._builds = (job.settings.install_command, job.settings.setup_command)
+        self._steps_seen: set[str] = set()
 
     def update(self, step: Progress) -> str | None:
-        """Returns a line if the step is worth one in a log. Runs are many, so only the first on each tree gets one."""
+        """Returns a line if the step is worth one in a log. Runs are many, so only the first of each step gets one."""
         key = step.run.number if step.run else step.subject
         if step.ended or step.result:
             self._active.pop(key, None)
@@ -64,8 +68,9 @@ class Board:
         elif key:
             self._active[key] = _Activity(step, self._clock())
         if step.run:
-            is_first = step.run.spec.side not in self._trees_seen
-            self._trees_seen.add(step.run.spec.side)
+            name = self._name_of_step(step.run.spec)
+            is_first = name not in self._steps_seen
+            self._steps_seen.add(name)
             return self._line(step) if is_first else None
         return self._line(step)
 
@@ -87,18 +92,28 @@ class Board:
     def _line(self, step: Progress, seconds: float | None = None) -> str:
         waited = "" if seconds is None else f", {_duration(seconds)}"
         if step.run:
-            text = f"{_about(step.run)}{waited}: {step.run.spec.command}"
+            done = step.run.tests_done()
+            tests = f", {count(done, 'test')} done" if done else ""
+            text = f"{self._name_of_step(step.run.spec)}{tests}{waited}: {step.run.spec.command}"
         else:
             text = f"{step.subject or 'autocode'}: {step.result or step.text}{waited}"
         return printable(one_line(text, 600))
 
-
-def _about(run: RunProgress) -> str:
-    tree = TREES.get(run.spec.side, run.spec.side)
-    again = " again" if run.spec.attempt else ""
-    done = run.tests_done()
-    tests = f", {count(done, 'test')} done" if done else ""
-    return f"Run {run.number} of {run.total()} so far, on the {tree}{again}{tests}"
+    def _name_of_step(self, spec: RunSpec) -> str:
+        where = f"on the {TREES.get(spec.side, spec.side)}"
+        if spec.command in self._builds:
+            return f"Setting up {where.removeprefix('on ')}"
+        if spec.side in _TRIALS:
+            return _TRIALS[spec.side]
+        if spec.static:
+            return f"Static checks {where}"
+        if spec.controls:
+            return "Seeing whether our checkout causes a failure or a skip"
+        if spec.attempt:
+            return f"Repeating tests {where}, to rule out chance"
+        if spec.command in self._checks or spec.expect:
+            return f"Checks {where}"
+        return f"{'The suite' if spec.only is None else 'Changed tests'} {where}"
 
 
 def _duration(seconds: float) -> str:

@@ -10,8 +10,9 @@ from autocode.dependencies.install import InstallCommand
 from autocode.execution.builds import Builds, BuildShell, Installer, Installs
 from autocode.execution.cache import install_cache, result_cache
 from autocode.execution.checkouts import CheckoutInputs, Checkouts, GitDirs, Spares
+from autocode.execution.collisions import Collisions
 from autocode.execution.controls import Controls
-from autocode.execution.launch import Launcher, has_old_tests
+from autocode.execution.launch import Launcher
 from autocode.execution.overlay_checkouts import OverlayCheckouts, may_use_daemon
 from autocode.execution.plain_checkouts import PlainCheckouts
 from autocode.execution.progress import RunTracker
@@ -76,7 +77,8 @@ class Execution:
 
         test_side, changed = [*change.test_side, *change.held], [*change.files, *change.held]
         reporting.prepare_reporters(self._reporters, candidate, test_side, changed, self._activated)
-        shell = Shell(job.root, scratch, self._reporters, variables.given, self.confinement, tracker)
+        checker_caches = None if settings.no_cache else self.confinement.cache_folder
+        shell = Shell(job.root, scratch, self._reporters, variables.given, self.confinement, tracker, checker_caches)
         build_shell = BuildShell(shell, self.confinement, logs, settings.check_timeout)
         are_installs_kept = not settings.no_cache and os.access(self._state, os.W_OK | os.X_OK)
         self._installs = Installs(install_cache(self._state if are_installs_kept else scratch))
@@ -87,6 +89,14 @@ class Execution:
     def run_cache(self, key: bytes, resumable: bool) -> RunCache:
         entries = SealedRuns(result_cache(self._state), key)
         return RunCache(entries, self._logs, self._change, self._shared_inputs, self._tree_inputs, resumable)
+
+    def collisions(self) -> Collisions:
+        def uses_of_slots() -> object:
+            commands = (*self._change.suites, *self._job.plan.commands)
+            in_files = self._store.grep(self._change.trees.candidate, ".*AUTOCODE_SLOT.*")
+            return sorted({*in_files, *(command for command in commands if "AUTOCODE_SLOT" in command)})
+
+        return Collisions(result_cache(self._state), self._store.workspace.common_dir, uses_of_slots)
 
     def close(self) -> None:
         self._installs.close()
@@ -132,12 +142,15 @@ class Execution:
         return Installer(command, self._installs, checkouts, shell)
 
     def _shared_inputs(self) -> object:
-        """Everything that any run's result depends on, but for its tree and its command."""
+        """Everything that any run's result depends on, but for its tree and its command.
+
+        The base commit is left out, since every turn has a new one.
+        """
         job, settings, env = self._job, self._job.settings, self._activated
         has_python_environment = any(dependency.site_packages for dependency in self._dependency_dirs)
         return {
             "our code": (code_digest(), fingerprint.fingerprint(self._reporters / "autocode_reporter")),
-            "project": (str(job.root), job.base, self._carried, self._inputs.git_dirs.fingerprint()),
+            "project": (str(job.root), self._carried, self._inputs.git_dirs.fingerprint()),
             "sandbox": (self.confinement.name, self._has_overlays, settings.no_network, settings.allow_write),
             "builds": (settings.setup_command, settings.install_command),
             "variables": env,
@@ -150,7 +163,7 @@ class Execution:
         """What the reporters are told about the tree's tests, and which install it gets."""
         test_side = sorted(self._change.test_side & self._store.entries(tree).keys())
         install = self._installer.stamp(tree) if self._installer else None
-        return test_side, has_old_tests(self._change, tree), install
+        return test_side, install
 
 
 def _tip(job: Job, store: Store) -> str:

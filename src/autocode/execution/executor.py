@@ -5,19 +5,21 @@ import itertools
 import os
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import anyio
 
-from autocode.execution.progress import RunTracker
+from autocode.execution.collisions import Collisions, failed_only_crowded
 from autocode.execution.run_cache import RunCache
 from autocode.model.runs import Exited, Run, RunSpec, TimedOut
-from autocode.process.concurrency import offload
+from autocode.process.concurrency import gather, offload
 from autocode.process.spawn import Limit
 
 Launch = Callable[[RunSpec, Limit], Awaitable[Run]]
 _MOST_GUESSES = 3  # repeats in vain, of commands that may run no tests at all
+_TRIAL = 100  # the first `attempt` of the runs that try for a collision
 
 
 def default_jobs() -> int:
@@ -39,11 +41,12 @@ class Executor:
         launch: Launch,
         jobs: int,
         cache: RunCache | None = None,
-        tracker: RunTracker | None = None,
+        collisions: Collisions | None = None,
         has_tests: bool = False,
     ) -> None:
         """`has_tests` says that the project has tests of a runner that reports each one."""
-        self._tracker = tracker or RunTracker()
+        self._collisions = collisions
+        self._suspect: Run | None = None  # it failed beside another command, and not alone
         self._guesses_left = _MOST_GUESSES if has_tests else 0
         self.runs: list[Run] = []
         self._launch = launch
@@ -66,7 +69,9 @@ class Executor:
             pending.run = run = await self._obtain(spec, limit, priority)
         finally:
             pending.done.set()
-        if spec.exclusive and not spec.controls and any(_failed_only_crowded(earlier, run) for earlier in self.runs):
+        if not (run.crowded or run.cached or self._suspect):
+            self._suspect = next((earlier for earlier in self.runs if failed_only_crowded(earlier, run)), None)
+        if self._suspect:
             self._scheduler.serialize()
         self.runs.append(run)
         self._first[spec].run = self._first[spec].run or run
@@ -80,12 +85,32 @@ class Executor:
         assert run is not None
         return run
 
+    async def find_collision(self) -> tuple[str, ...]:
+        """For when all is done. Gives what fails when a suspected command runs twice at once, and not when it is alone.
+
+        A flaky test seldom does that. The project's later verifications then run one command at a time.
+        """
+        if self._suspect is None or self._collisions is None or self._collisions.are_known:
+            return ()
+        spec, seconds = replace(self._suspect.spec, coverage=False), 60 + 4 * self._suspect.seconds
+        same = (run for run in self.runs if replace(run.spec, attempt=spec.attempt, exclusive=False) == spec)
+        alone = next((run for run in same if not (run.crowded or run.cached)), None)
+        alone = alone or await self.run(replace(spec, attempt=_TRIAL, exclusive=True), Limit(seconds))
+        if not failed_only_crowded(self._suspect, alone):
+            return ()
+        pair = await gather(partial(self._launch, replace(spec, attempt=_TRIAL + n), Limit(seconds)) for n in (1, 2))
+        self.runs += pair
+        collided = {name for run in pair for name in failed_only_crowded(replace(run, crowded=True), alone)}
+        if collided:
+            self._collisions.remember()
+        return tuple(sorted(collided))
+
     async def _obtain(self, spec: RunSpec, limit: Limit, priority: int) -> Run:
         cache = self._cache
-        if cache is None or not cache.applies(spec):
+        if cache is None:
             return await self._make(spec, limit, priority)
-        async with cache.turn(spec):
-            cached = await offload(cache.find, spec)
+        async with cache.turn(spec) if cache.applies(spec) else nullcontext():
+            cached = await offload(cache.find, spec) if cache.applies(spec) else None
             if cached and cached.seconds < limit.seconds:
                 return cached
             run = await self._make(spec, limit, priority)
@@ -112,12 +137,14 @@ class Executor:
             return run
         self.runs.append(run)
         self._guesses_left += 1
-        self._scheduler.serialize()
+        self._suspect = self._suspect or run
         return replace(alone, spec=spec)
 
     async def _in_a_slot(self, spec: RunSpec, limit: Limit, priority: int) -> Run:
-        self._tracker.queue()
-        async with self._scheduler.take(priority, spec.exclusive) as slot:
+        shared = self._collisions if self._collisions and self._collisions.are_known else None
+        if shared:
+            self._scheduler.serialize()
+        async with self._scheduler.take(priority, spec.exclusive) as slot, shared.turn() if shared else nullcontext():
             return replace(await self._launch(spec, limit), crowded=slot.crowded)
 
 
@@ -126,12 +153,6 @@ def _under_limit(run: Run, limit: float) -> Run | None:
     if isinstance(run.ending, TimedOut):
         return run if run.ending.limit >= limit else None
     return run if run.seconds <= limit else replace(run, ending=TimedOut(limit), seconds=limit)
-
-
-def _failed_only_crowded(earlier: Run, alone: Run) -> bool:
-    if not earlier.crowded or (earlier.command, earlier.spec.tree) != (alone.command, alone.spec.tree):
-        return False
-    return alone.succeeded and not earlier.succeeded
 
 
 @dataclass(order=True)

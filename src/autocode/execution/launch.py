@@ -69,7 +69,7 @@ class Launcher:
 
     def _variables(self, spec: RunSpec) -> dict[str, str]:
         variables = dict(self.controls.stand_ins) if "variables" in spec.controls else {}
-        if has_old_tests(self.change, spec.tree):
+        if _has_old_tests(self.change, spec.tree):
             variables["AUTOCODE_OLD_TESTS"] = "1"
         if spec.coverage:
             variables["AUTOCODE_COVERAGE"] = "1"
@@ -106,7 +106,7 @@ class Launcher:
         return any(files.get(path) == with_held.get(path) != without_held.get(path) for path in self.change.held)
 
 
-def has_old_tests(change: ChangeSet, tree: str) -> bool:
+def _has_old_tests(change: ChangeSet, tree: str) -> bool:
     """Whether `tree` has the base's tests. A check may then name a test file that is not there."""
     return any(
         tree in (trees.base, trees.replay) and tree != trees.candidate for trees in (change.trees, change.check_trees)

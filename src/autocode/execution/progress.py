@@ -18,14 +18,10 @@ class RunTracker:
     def __init__(self, watch: Watcher = lambda _: None) -> None:
         self._watch = watch
         self._numbers = itertools.count(1)
-        self._queued = 0
-
-    def queue(self) -> None:
-        self._queued += 1
 
     @contextlib.contextmanager
     def running(self, spec: RunSpec, channel: Path) -> Iterator[None]:
-        run = RunProgress(next(self._numbers), spec, lambda: self._queued, _TestCounter(channel / EVENTS_FILE))
+        run = RunProgress(next(self._numbers), spec, _TestCounter(channel / EVENTS_FILE))
         self._watch(Progress("", "started", run=run))
         try:
             yield

@@ -47,7 +47,9 @@ class SealedRuns:
 
 
 class RunCache:
-    """Keeps first runs on the base and the flip tree for good. It holds results, never conclusions.
+    """Keeps runs on the base and the flip tree for good. It holds results, never conclusions.
+
+    A whole run on the candidate is kept as a run on the base, which that tree is in the next turn.
 
     With `resumable`, which is for a task, it keeps all other runs too until the verification ends, so that one that is
     interrupted can go on.
@@ -99,10 +101,15 @@ class RunCache:
         return replace(run, spec=spec, cached=True, log=self._logs.keep_log(spec.side, log))
 
     def keep(self, run: Run) -> None:
-        if self._may_keep(run):
-            name = self._name(run.spec)
+        spec, entries = run.spec, {}
+        if self.applies(spec):
+            entries[self._name(spec)] = run
+        if self._serves_as_a_base(run):
+            as_a_base = replace(run, inherited=True, report=replace(run.report, coverage={}))
+            entries[self._name(replace(spec, side="base", coverage=False), is_next_base=True)] = as_a_base
+        for name, entry in entries.items() if entries and self._may_keep(run) else ():
             self._kept.add(name)
-            without_command = replace(run, spec=RunSpec("", run.spec.tree, run.spec.side))  # it may spell out a secret
+            without_command = replace(entry, spec=RunSpec("", spec.tree, spec.side))  # it may spell out a secret
             self._entries.put(name, without_command, (self._logs.folder / run.log).read_bytes())
 
     def finish(self, dependencies_changed: bool) -> None:
@@ -121,17 +128,23 @@ class RunCache:
         return ended_by_itself and not (run.artifacts or run.report.leaks or is_environmental or holds_secret)
 
     def _is_lasting(self, spec: RunSpec) -> bool:
-        """A repeat is there to see the base afresh, so it never comes from an earlier verification."""
-        return spec.side in ("base", "flip") and spec.tree not in self._candidates and not spec.attempt
+        """A repeat with nothing beside it is there to see the base afresh, so it never comes from the cache."""
+        is_afresh = spec.attempt and spec.exclusive
+        return spec.side in ("base", "flip") and spec.tree not in self._candidates and not is_afresh
 
-    def _name(self, spec: RunSpec) -> str:
+    def _serves_as_a_base(self, run: Run) -> bool:
+        """Not if it failed before any test: a run on the base passes over a test file that is named and missing."""
+        spec = run.spec
+        whole = RunSpec(spec.command, self._candidates[0], "candidate", static=spec.static, exclusive=spec.exclusive)
+        return replace(spec, coverage=False) == whole and bool(run.succeeded or run.report.tests or spec.static)
+
+    def _name(self, spec: RunSpec, is_next_base: bool = False) -> str:
         with self._lock:
             self._shared_digest = self._shared_digest or digest(self._shared_inputs())
         fields = {key: sorted(value) if isinstance(value, frozenset) else value for key, value in vars(spec).items()}
-        fields["only_test"] = repr(spec.only_test)
         fields["taken_from"] = self._candidates[0] if spec.restored else ""
         del fields["side"]  # it is only a label
-        is_lasting = self._is_lasting(spec)
+        is_lasting = is_next_base or self._is_lasting(spec)
         name = digest([self._shared_digest, self._tree_inputs(spec.tree), fields, is_lasting])
         if not is_lasting:
             self._temporary.add(name)

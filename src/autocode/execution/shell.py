@@ -14,6 +14,7 @@ import anyio
 
 from autocode.dependencies.copy import PathRewriter
 from autocode.dependencies.find import activated
+from autocode.execution.checker_caches import checker_cache
 from autocode.execution.checkouts import Checkout, Checkouts, Contents, Use
 from autocode.execution.progress import RunTracker
 from autocode.execution.sandbox.confinement import Confinement
@@ -74,6 +75,7 @@ class Shell:
         inherited: Mapping[str, str],
         confinement: Confinement,
         tracker: RunTracker,
+        checker_caches: Path | None = None,
     ) -> None:
         """`root` is the user's project, and `inherited` has those of our variables that commands may see."""
         self._root = root
@@ -82,6 +84,7 @@ class Shell:
         self._inherited = inherited
         self._confinement = confinement
         self._tracker = tracker
+        self._checker_caches = checker_caches
         self._numbers = itertools.count()
         self._filling = anyio.Lock()
         self._stores_filled = 0
@@ -98,8 +101,6 @@ class Shell:
                 if not await self._is_worth_repeating(finished, writable_before):
                     yield finished
                     return
-            if script.use != "build":  # a build is queued as it starts
-                self._tracker.queue()
 
     async def _is_worth_repeating(self, finished: Finished, writable_before: int) -> bool:
         has_failed = isinstance(finished.ending, Exited) and finished.ending.code != 0
@@ -114,8 +115,6 @@ class Shell:
         stores_replaced = self._confinement.stores_replaced
         try:
             checkout, paths, command = await offload(self._prepare, script, folder, resources)
-            if script.use == "build":
-                self._tracker.queue()
             async with self._turn(stores_replaced):
                 with self._tracker.running(script.spec, paths.channel):
                     ended = await spawn.spawn(command, limit)
@@ -161,13 +160,17 @@ class Shell:
             env["AUTOCODE_WORKSPACE"] = str(self._root)
         if spec.only is not None:
             env["AUTOCODE_ONLY"] = reporting.write_list(folder / "only.list", spec.only)
-        if spec.only_test and spec.only_test.path:
-            env["AUTOCODE_ONLY_TEST"] = json.dumps(spec.only_test.path)
+        if spec.only_tests:
+            env["AUTOCODE_ONLY_TESTS"] = json.dumps(sorted(spec.only_tests))
         if spec.keep_going:
             env["AUTOCODE_KEEP_GOING"] = "1"
+        first = restored_for_macos(env)
+        if spec.static and self._checker_caches:
+            cache = resources.enter_context(checker_cache(self._checker_caches, spec.command))
+            env, first = env | cache.variables, first + cache.first
 
         paths = ReporterPaths(self._reporters, folder / "channel", checkout.root, added_tests=spec.added_tests)
-        text = reporting.wrapped(restored_for_macos(env) + rewriter.text(spec.command), paths)
+        text = reporting.wrapped(first + rewriter.text(spec.command), paths)
         argv = [*checkout.prefix, "bash", "-c", _START, "bash", text, str(folder / "began")]
         command = Command(argv, checkout.root, reporting.instrumented(paths, env), log)
         return checkout, paths, self._confinement.confine(command, tree, checkout, folder)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from autocode.findings import REVIEW_DOUBT, SUITE_DEFERRED, UNTESTED_CHANGE
+from autocode.findings import OWN_TESTS_FAILED, REVIEW_DOUBT, SUITE_DEFERRED, UNTESTED_CHANGE
 from autocode.gate.approvals import Rejection
 from autocode.gate.event import Event
 from autocode.gate.watched import SettingsEdit
@@ -61,6 +61,11 @@ class GateState(NamedTuple):
         return self.verdict is not None and self.verdict.passed and not self.edits
 
     @property
+    def has_run_only_own_tests(self) -> bool:
+        """They failed. An agent that stops again with no edit gets the whole suite, in which they may pass."""
+        return any(finding.code == OWN_TESTS_FAILED.code for _, finding in self.findings)
+
+    @property
     def is_up_to_a_person(self) -> bool:
         findings = [finding for _, finding in self.findings]
         if self.verdict or self.is_unchanged:
@@ -90,6 +95,7 @@ class Counts(NamedTuple):
     best: Best | None = None
     let_go_at: str | None = None  # the source's tree when the agent gave up or was escalated
     sent_back: tuple[str, ...] = ()  # what the agent has been told once, and is not blocked for again
+    suite_waited_at: str = ""  # the source's tree, if only the change's own tests ran at the last try
 
     def may_be_the_last_block(self, most_blocks: int) -> bool:
         return self.tries >= MOST_STALLS or self.blocks >= most_blocks
@@ -98,12 +104,16 @@ class Counts(NamedTuple):
         """Running out of time counts towards the limit of blocks, but not as a lack of progress."""
         if state.out_of_time:
             return self
-        if state.verdict:
-            met, failing = state.verdict.met, state.verdict.failing_tests
-            best = self.best.including(met, failing) if self.best else Best(met, failing, failing)
-            if best != self.best:
-                return self._replace(tries=1, best=best)
-        return self._replace(tries=self.tries + 1)
+        if state.verdict is None:
+            return self._replace(tries=self.tries + 1)
+        met, failing = state.verdict.met, state.verdict.failing_tests
+        best = self.best.including(met, failing) if self.best else Best(met, failing, failing)
+        is_progress = best != self.best
+        suite_waits = state.has_run_only_own_tests
+        if self.suite_waited_at and not suite_waits:  # the whole suite's failures are counted for the first time
+            best, is_progress = Best(best.met, failing, failing), state.tree != self.suite_waited_at
+        tries = 1 if is_progress else self.tries + 1
+        return self._replace(tries=tries, best=best, suite_waited_at=state.tree if suite_waits else "")
 
     def after_block(self, news: Iterable[str]) -> "Counts":
         sent_back = (*self.sent_back, *sorted(news))

@@ -99,12 +99,13 @@ def _verify_once(stop: Stop, guard: Guard, state: GateState, deadline: Deadline)
                 state = guards.look(guard, watched.keep_edits(guard.job.root, guards.accepted_files(guard)))
         if not _needs_verifying(stop, state):
             return state
-        verdict = verify(replace(guard.job, waiting=tuple(edit.finding for edit in state.edits)), deadline)
+        job = replace(guard.job, waiting=tuple(edit.finding for edit in state.edits))
+        verdict = verify(job, stop.home, deadline, checks_first=not state.has_run_only_own_tests)
     state = state._replace(tree=verdict.source.tree, sealed=verdict, is_stale=False)
     return guards.with_rejections(guard.job.root, state)
 
 
-def verify(job: Job, deadline: Deadline) -> VerdictSummary:
+def verify(job: Job, home: Path, deadline: Deadline, checks_first: bool) -> VerdictSummary:
     """This is the only step that loads more than the standard library."""
     import anyio
 
@@ -112,17 +113,23 @@ def verify(job: Job, deadline: Deadline) -> VerdictSummary:
     from autocode.pipeline import verify as pipeline
     from autocode.process import signals
 
+    notices: list[str] = []
+
     async def until_the_deadline() -> VerdictSummary | None:
         with anyio.move_on_after(deadline.left):
             with_approvals = replace(job, approved=approvals.approved(job))
-            record = await pipeline.verify(with_approvals, task_pins=job.pins, checks_first=True)
+            record = await pipeline.verify(with_approvals, task_pins=job.pins, checks_first=checks_first)
             housekeeping.after_verifying(job, record)
+            notices.extend(record.verification.notices)
             return verdict_file.summarize(record.verification, str(record.folder))
         return None
 
     verdict = signals.run(until_the_deadline)
     if verdict is None:
         raise DeadlinePassed
+    if notices:
+        with contextlib.suppress(OSError), edited_ledger(home) as ledger:
+            ledger.notices += (f"autocode: {notice}" for notice in notices)
     if verdict.passed and seal.load_key() is None:
         raise Trouble(f"The verdict cannot be sealed: the key in {state_home()} is damaged or out of reach.")
     return verdict

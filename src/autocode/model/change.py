@@ -111,6 +111,13 @@ class ChangeSet:
     def possible_suites(self) -> list[str]:
         return [*self.suites, *(suite for package in self.packages for suite in package.suites)]
 
+    def package_of(self, test_file: str) -> Package | None:
+        """The innermost one, if the file is of its ecosystem."""
+        holders = [package for package in self.packages if package.holds(test_file)]
+        depth = max((len(package.folder) for package in holders), default=0)
+        innermost = (package for package in holders if len(package.folder) == depth)
+        return next((package for package in innermost if test_file.endswith(package.suffixes)), None)
+
     @property
     def has_test_scripts(self) -> bool:
         """Apart from one that is the suite itself."""

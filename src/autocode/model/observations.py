@@ -43,4 +43,5 @@ class Observations:
     abandoned: set[Hashable] = field(default_factory=set)  # the keys of the work that met those errors
     source_change: str | None = None  # how the source changed while the commands ran
     changed_dependencies: tuple[str, ...] = ()  # the paths of those that changed meanwhile
+    collided: tuple[str, ...] = ()  # the tests or commands that were just found to fail beside another run
     checks_first: bool = False  # the gate runs no suite until the checks pass

@@ -129,7 +129,7 @@ class RunSpec:
     tree: str
     side: Side = field(compare=False)  # only a label, since two sides can be the same tree
     only: frozenset[str] | None = None  # the test files to run, where the runner can be narrowed
-    only_test: TestName | None = None  # the one test to run in the one file of `only`, where the runner can pick it
+    only_tests: frozenset[tuple[str, ...]] = frozenset()  # the paths of the tests to pick in those files, if not all
     keep_going: bool = False  # every runner exits 0 although tests fail, so that what follows it runs too
     static: bool = False  # a static check, whose output is read for diagnostics
     broken: frozenset[str] = frozenset()  # changed files whose changed code is broken on purpose
@@ -180,6 +180,7 @@ class Run:
     printed_expected: bool = False
     crowded: bool = False  # another command ran beside it
     cached: bool = False
+    inherited: bool = False  # cached, from a verification in which this tree was the candidate
     held_out: bool = False  # its tree had held-out files in it
 
     @property

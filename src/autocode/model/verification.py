@@ -120,6 +120,7 @@ class Verification:
     approved: tuple[str, ...] = ()  # the keys of the findings and changed tests that a person has approved
     changed_lines: dict[str, LineCoverage] = field(default_factory=dict)
     rejections: dict[str, str] = field(default_factory=dict)  # the note for each no of a person's, by approval key
+    notices: tuple[str, ...] = ()  # the notes that will not come up again, which the gate passes on to the user
 
     @property
     def had_sandbox(self) -> bool:
@@ -133,11 +134,10 @@ class Verification:
 
 @dataclass(frozen=True)
 class RunProgress:
-    """A run that has started. A watcher calls the two functions whenever it wants their present values."""
+    """A run that has started. A watcher calls `tests_done` whenever it wants the present count."""
 
     number: int
     spec: RunSpec
-    total: Callable[[], int]  # the runs asked for so far; their results may call for more
     tests_done: Callable[[], int]
 
 

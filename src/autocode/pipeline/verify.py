@@ -108,8 +108,7 @@ async def _verify(
         captured = await offload(_capture, job, store)
         change, source, mask = captured.change, captured.source, captured.mask
         record, watch = RecordBuilder(scratch / "record", mask), _masked(watch, mask)
-        tracker = RunTracker(watch)
-        execution = await offload(_assemble, job, store, captured, scratch, record, tracker)
+        execution = await offload(_assemble, job, store, captured, scratch, record, RunTracker(watch))
     _claim_outputs(job, owns_verdict_file, mask)
     key, confinement = seal.load_key(create=True), execution.confinement
     await _take_first_fingerprints(execution)  # only now, since the verdict file or the key may lie in a dependency
@@ -120,7 +119,7 @@ async def _verify(
     # Observe it: run the commands, ask the reviewer, and see whether anything changed meanwhile.
     cache = execution.run_cache(key, resumable=is_the_task) if key and not job.settings.no_cache else None
     jobs = job.settings.jobs or default_jobs()
-    executor = Executor(execution.launcher.launch, jobs, cache, tracker, has_tests=bool(change.old_test_files))
+    executor = Executor(execution.launcher.launch, jobs, cache, execution.collisions(), bool(change.old_test_files))
     readers = change.test_side & await offload(execution.controls.files_naming_variables)
     observed = Observations(controls=execution.controls, variable_readers=readers, has_reviewer=engine is not None)
     runner, reviews = Runner(job, change, executor, observed), None
@@ -132,6 +131,7 @@ async def _verify(
         reviews = Reviews(reviewer, job, change, store, runner, record, observed, watch, objections)
     with closing(execution):
         await Collector(job, change, runner, observed, reviews, watch).collect(store, checks_first)
+        observed.collided = await executor.find_collision()
     await offload(execution.checkouts.close)
     observed.source_change = await offload(what_changed, store.workspace, source, job.base)
     observed.changed_dependencies = tuple(await offload(execution.dependencies.changed))
@@ -143,7 +143,7 @@ async def _verify(
 
     # Write the record, and then the verdict file.
     verification_id = f"{started_at[:-1].replace('-', '').replace(':', '')}-{os.urandom(3).hex()}"
-    notes = [*job.warnings, *judgement.notes, *_sandbox_notes(confinement, job.settings)]
+    notes = [*job.warnings, *judgement.notices, *judgement.notes, *_sandbox_notes(confinement, job.settings)]
     notes += _record_notes(source, record.left_out, bool(record.calls), key is not None, yields_to_the_task)
     if change.held:
         notes.append(await offload(held_out.move_out, record.folder, executor.runs, verification_id))
@@ -167,6 +167,7 @@ async def _verify(
         calls=tuple(record.calls),
         failing_tests=judgement.failing_tests,
         notes=tuple(notes),
+        notices=judgement.notices,
         unverified=tuple(dict.fromkeys(limitations)),
         verdict_file=str(job.verdict_file) if owns_verdict_file else None,
         approved=_applicable_approvals(job.approved, source.digest, judgement),

@@ -24,20 +24,13 @@ def further_suites(like: TestCommand, change: ChangeSet, runs: Sequence[Run]) ->
     made = {run.command for run in runs}
     commands: dict[str, TestCommand] = {}
     for package in change.packages:
-        files = frozenset(
-            path for path in change.changed_test_files if path not in heard and _is_of(package, path, change)
-        )
+        files = frozenset(path for path in change.changed_test_files if change.package_of(path) == package) - heard
         is_touched = package.folder or any(path.endswith(package.suffixes) for path in change.files)
         if not _was_heard(package, runs) and (is_touched or not heard):
             commands |= {text: replace(like, text=text) for text in package.suites}
         elif files and "" not in heard:
             commands |= {text: replace(like, text=text, only=files) for text in package.suites}
     return [command for text, command in commands.items() if text not in made]
-
-
-def _is_of(package: Package, path: str, change: ChangeSet) -> bool:
-    is_in_another = any(other.holds(path) and len(other.folder) > len(package.folder) for other in change.packages)
-    return package.holds(path) and path.endswith(package.suffixes) and not is_in_another
 
 
 def _was_heard(package: Package, runs: Sequence[Run]) -> bool:

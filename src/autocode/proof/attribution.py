@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 
 from autocode import findings
 from autocode.model.assessment import Finding
-from autocode.model.runs import Control, Failure, Run, RunSpec
+from autocode.model.runs import Control, Failure, Run, RunSpec, TestResult
 from autocode.model.text import join_truncated
 from autocode.proof.results import ExitStatus, Result, Results, by_file, by_stem, failed, passed, same_message, same_way
-from autocode.proof.runs import RunLog, Untrusted, alone, limit_from
+from autocode.proof.runs import RunLog, Untrusted, alone, limit_from, picked
 from autocode.proof.wording import about, last_output, listed
 
 REPEATS = 3
@@ -50,6 +50,9 @@ def attribute(
         return Attribution(failing)
 
     narrowed = alone(first.run.spec, results=suspects)
+    if narrowed.only and not failing:  # a skip does not depend on the tests before it, as a failure may
+        names = [test.name.path for test in suspects if isinstance(test, TestResult) and test.name.path]
+        narrowed = replace(narrowed, only_tests=picked(names))
     changed = _differing(log, replace(narrowed, controls=controls), first, suspects)
     plain = _repeated(log, narrowed, first, changed) if changed else {}
     changed_by_controls = [result for result in changed if not _differs(result, plain[result.id])]

@@ -9,11 +9,12 @@ from autocode.model.change import ChangeSet
 from autocode.model.job import Job
 from autocode.model.runs import Run
 from autocode.model.text import join_truncated, one_line, ranges
-from autocode.proof.checks import Checked, suite_commands
+from autocode.proof.checks import Checked
 from autocode.proof.flips import compare_sides
+from autocode.proof.own_tests import own_test_command, run_own_tests
 from autocode.proof.reach import changed_lines
 from autocode.proof.regressions import Regressions
-from autocode.proof.runs import NoEvidence, RunLog, RunRequest, is_pending
+from autocode.proof.runs import NoEvidence, RunLog, is_pending
 from autocode.proof.wording import quoted, summary
 from autocode.source.tests import is_edited
 
@@ -57,20 +58,12 @@ def _has_no_check(check: Checked) -> bool:
 
 
 def _own_tests(log: RunLog, job: Job) -> tuple[str, ...]:
-    """What the changed test files show, if they pass. They go ahead of the suite, so the review can run beside it.
-
-    The proof's search for a flip asks for the same runs.
-    """
-    change, files = log.change, frozenset(log.change.changed_test_files)
-    if not files or len(change.suites) != 1:
+    """What the changed tests show, if they pass. They go ahead of the suite, so the review can run beside it."""
+    change, command = log.change, own_test_command(log, job)
+    if command is None:
         return ()
-    (suite,) = suite_commands(job, change)
-    suite = replace(suite, only=None if files.issuperset(change.old_test_files) else files)
-    log = log.charged_to(job.plan.conditions[0].id)  # the first condition's runs go ahead of all others
     try:
-        now, before = log.require_all(
-            RunRequest(suite.on("candidate")), RunRequest(suite.on("flip"), paced_by=suite.on("candidate"))
-        )
+        now, before = run_own_tests(log, job, command)
     except NoEvidence:
         return ()
     if now.succeeded and not now.report.runners:
@@ -79,7 +72,8 @@ def _own_tests(log: RunLog, job: Job) -> tuple[str, ...]:
         return ()
     flipped = compare_sides("feature", now, before, change).tests
     own = [test.id for test in flipped if is_edited(test, change, unless_known=True)] or [test.id for test in flipped]
-    ran = f"{quoted(now.command)} on the changed test files, {join_truncated(sorted(files))}: {summary(now)}."
+    which = f" on the changed tests alone, in {join_truncated(sorted(command.only))}" if command.only else ""
+    ran = f"{quoted(now.command)}{which}: {summary(now)}."
     return (
         ran,
         _listed("These tests did not pass without the change, and pass with it", own),

@@ -107,6 +107,8 @@ def _compare(log: RunLog, command: TestCommand, first: Run | None) -> Comparison
         replay = Results(runs[2] if runs[2].is_complete else log.require(alone(runs[2].spec), limit))
 
     attribution = attribute(log, now, [*now.failing, *candidate.report.having("skipped")])
+    if base.inherited and _has_decayed(log, base, attribution.persistent, now, limit):
+        runs[1] = base = log.require(alone(base.spec, 2), limit)
     history = _history(log, Results(base), attribution.persistent, now, replay, limit)
     if not history.is_complete and not replay.run.is_complete:
         return NotCompared(findings.OLD_TESTS_NEVER_FINISH(command=candidate.command))
@@ -141,6 +143,15 @@ def _compare(log: RunLog, command: TestCommand, first: Run | None) -> Comparison
         already_broken=failures.old,
         base_finished=history.is_complete,
     )
+
+
+def _has_decayed(log: RunLog, base: Run, failing: Sequence[Result], now: Results, limit: float) -> bool:
+    """Whether a test that passed in an earlier turn now fails on the base too, as when a date has gone by."""
+    accusers = [result for result in Results(base).matching(failing, now).values() if result and passed(result)]
+    if not accusers:
+        return False
+    afresh = Results(log.require(alone(base.spec, results=accusers), limit))
+    return not all(map(passed, afresh.matching(accusers, Results(base)).values()))
 
 
 @dataclass(frozen=True)

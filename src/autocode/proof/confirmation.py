@@ -11,13 +11,13 @@ from autocode.model.assessment import Assessment, Finding
 from autocode.model.change import ChangeSet
 from autocode.model.job import Job
 from autocode.model.observations import PROOF
-from autocode.model.runs import Failure, Run, RunSpec, TestName, TestResult
+from autocode.model.runs import Failure, Run, RunSpec, TestResult
 from autocode.model.text import join_truncated
 from autocode.proof.checks import Checked, commands_pass
 from autocode.proof.flips import FLIPPING, Flip, compare_sides, kinds_sought, no_flip
 from autocode.proof.holdout import HELD
 from autocode.proof.results import Result, Results, by_file, by_stem, passed
-from autocode.proof.runs import NoEvidence, RunLog, RunRequest, alone, limit_from
+from autocode.proof.runs import NoEvidence, RunLog, RunRequest, Untrusted, alone, limit_from, picked
 from autocode.source import parse
 from autocode.source.nodes import lines
 from autocode.source.tests import asserts, is_an_assertion_helper
@@ -25,12 +25,21 @@ from autocode.source.tests import asserts, is_an_assertion_helper
 # With the first run on each side these make seven, which a coin-toss test gets through once in 128 times.
 _REPEATS = 5
 _REPEATS_ON_THE_BASE = 3
+# A test that has failed with the change gets another chance only at this many repeats, which keeps the sum of all its
+# chances under one in a hundred.
+_REPEATS_OF_A_SECOND_TRY = 5
 _NOT_EVERY_TIME = "did not fail on the base every time"
 
 
-def confirm_checks(log: RunLog, job: Job, checks: Sequence[Checked]) -> tuple[list[Checked], Flip | None]:
-    """Confirms each flip that a criterion or adversarial mode demands, and one for the change as a whole."""
+def confirm_checks(
+    log: RunLog, job: Job, checks: Sequence[Checked], suites: tuple[RunSpec, ...]
+) -> tuple[list[Checked], Flip | None]:
+    """Confirms each flip that a criterion or adversarial mode demands, and one for the change as a whole.
+
+    `suites` are the suites' runs on the candidate, unless they are deferred.
+    """
     thorough = job.settings.adversarial
+    checks = [replace(check, flip=check.flip and replace(check.flip, suites=suites)) for check in checks]
     checks = [_with_own_proof(log, check, thorough) for check in _without_mere_looks(checks, log.change)]
     if not kinds_sought(job.plan) or not commands_pass(checks):
         return checks, None
@@ -104,27 +113,32 @@ def _repeated(log: RunLog, flip: Flip, thorough: bool) -> Flip:
     test = next((test for test in flip.tests if test in flip.results and test.file not in ("", HELD)), None)
     if test and not thorough and not flip.base.timed_out:
         only_it = replace(flip, results=(test,))
-        if _steady(log, only_it, TestName(test.name.path)).results:
+        if _steady(log, only_it, test).results:
             return _without_passes_on_the_base(log, flip)
-        flip = _without_passes_on_the_base(log, flip)
+        flip = _without_passes_on_the_base(log, replace(flip, is_second_try=True))
     return _steady(log, flip) if flip.results else flip
 
 
-def _steady(log: RunLog, flip: Flip, only_test: TestName | None = None) -> Flip:
+def _steady(log: RunLog, flip: Flip, only: TestResult | None = None) -> Flip:
     """The base runs once alone, and the other repeats share the machine. A hang is dear, so it is repeated once."""
 
     def repeat(run: Run, number: int) -> RunSpec:
         spec = replace(run.spec, attempt=run.spec.attempt + number, coverage=False)
-        return replace(spec, only=frozenset({flip.results[0].file}), only_test=only_test) if only_test else spec
+        return replace(spec, only=frozenset({only.file}), only_tests=picked([only.name.path])) if only else spec
 
     limit = 2 * limit_from(flip.candidate.seconds)
     base_repeats = 1 if flip.base.timed_out else _REPEATS_ON_THE_BASE
     first, *on_base = (repeat(flip.base, number + 1) for number in range(base_repeats))
-    on_candidate = [repeat(flip.candidate, number + 1) for number in range(_REPEATS - base_repeats)]
+    candidate_repeats = _REPEATS_OF_A_SECOND_TRY if flip.is_second_try else _REPEATS - base_repeats
+    on_candidate = [repeat(flip.candidate, number + 1) for number in range(candidate_repeats)]
+    own = flip.candidate.spec
+    suites = [spec for spec in flip.suites if spec.tree == own.tree and spec != own and not flip.by_exit_code]
+    unless_in_a_suite = [on_candidate.pop()] if suites else []
     repeats = (RunRequest(spec, limit, priority=2) for spec in on_base + on_candidate)
     base_alone, *_ = log.require_all(RunRequest(alone(first, first.attempt), limit, priority=3), *repeats)
     if flip.base.timed_out and not base_alone.timed_out:  # it was slow, not hung, so this is its first real result
-        flip = compare_sides(flip.kind, flip.candidate, base_alone, log.change)
+        first_result = compare_sides(flip.kind, flip.candidate, base_alone, log.change)
+        flip = replace(first_result, is_second_try=flip.is_second_try)
         return _steady(log, flip) if flip.results else flip
 
     def failing_in(run: Run) -> set[str]:
@@ -136,8 +150,19 @@ def _steady(log: RunLog, flip: Flip, only_test: TestName | None = None) -> Flip:
     ids = set(flip.ids)
     always_failing = _in_every_repeat(log, on_base, limit, failing_in, failing_in(base_alone))
     steady = _without_passes_on_the_base(log, flip.without(ids - always_failing, _NOT_EVERY_TIME))
+    if steady.results and not _pass_in_a_suite(log, steady, suites):
+        on_candidate += unless_in_a_suite
     always_passing = _in_every_repeat(log, on_candidate, limit, partial(_passing_in, flip), set(steady.ids))
     return steady.without(ids - always_passing, "did not pass with the change every time")
+
+
+def _pass_in_a_suite(log: RunLog, flip: Flip, suites: Sequence[RunSpec]) -> bool:
+    """A suite that runs the tests anyway is one of their repeats."""
+    try:
+        runs = log.require_all(*(RunRequest(spec, priority=0) for spec in suites))
+    except Untrusted:
+        return False
+    return any(_passing_in(flip, run).issuperset(flip.ids) for run in runs)
 
 
 def _without_passes_on_the_base(log: RunLog, flip: Flip) -> Flip:
@@ -160,13 +185,14 @@ def _how_it_ended(run: Run) -> tuple[bool, bool, set[object]]:
 def _in_every_repeat(
     log: RunLog, specs: Sequence[RunSpec], limit: float, holding_in: Callable[[Run], set[str]], ids: set[str]
 ) -> set[str]:
-    """The repeats share the machine. Only if that may have spoilt them are they all made again, one at a time."""
+    """The repeats share the machine. Only if that may have spoilt them is there a second try, one run at a time."""
     runs = [log.require(spec, limit) for spec in specs]
     steady = ids.intersection(*map(holding_in, runs))
     if steady or not ids or not any(run.crowded for run in runs):
         return steady
-    runs = log.require_all(*(RunRequest(alone(spec, _REPEATS + spec.attempt), limit) for spec in specs))
-    return ids.intersection(*map(holding_in, runs))
+    for number in range(_REPEATS_OF_A_SECOND_TRY):
+        ids = ids and ids & holding_in(log.require(alone(specs[0], specs[-1].attempt + 1 + number), limit))
+    return ids
 
 
 def weakened_helper(flip: Flip, change: ChangeSet) -> Finding | None:

@@ -10,7 +10,7 @@ from autocode.model.assessment import Finding
 from autocode.model.change import ChangeSet
 from autocode.model.conditions import Plan, ProofKind
 from autocode.model.observations import PROOF
-from autocode.model.runs import ENVIRONMENT, Failure, Run, TestResult, TimedOut
+from autocode.model.runs import ENVIRONMENT, Failure, Run, RunSpec, TestResult, TimedOut
 from autocode.model.text import join_truncated, one_line
 from autocode.proof import causes
 from autocode.proof.results import ExitStatus, Result, Results, by_file, by_stem, passed
@@ -41,6 +41,8 @@ class Flip:
     failures: dict[str, Failure | None] = field(default_factory=dict)  # how each of those failed on the base
     rejected: tuple[str, ...] = ()  # why a difference between the sides does not count
     obstacle: Finding | None = None  # why the base gave no answer
+    suites: tuple[RunSpec, ...] = ()  # runs on the candidate that are made anyway, and may stand for a repeat
+    is_second_try: bool = False  # its tests did not pass with the change in a narrower run
 
     @property
     def ids(self) -> list[str]:
@@ -98,7 +100,8 @@ def strongest_flip(log: RunLog, kinds: Sequence[ProofKind], command: TestCommand
 
 
 def _find_flip(log: RunLog, kind: ProofKind, command: TestCommand, candidate: Run) -> Flip:
-    spec, limit = replace(command.on("flip"), only=candidate.spec.only), limit_from(candidate.seconds)
+    spec = replace(command.on("flip"), only=candidate.spec.only, only_tests=candidate.spec.only_tests)
+    limit = limit_from(candidate.seconds)
     flip = compare_sides(kind, candidate, log.require(spec, limit), log.change)
     may_have_collided = flip.base.crowded and (flip.obstacle or flip.rejected)
     if not flip.results and (flip.base.timed_out or may_have_collided):

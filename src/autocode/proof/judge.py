@@ -5,7 +5,7 @@ again until it wants nothing more. Whatever is still absent then is a finding.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from autocode import findings
@@ -19,9 +19,10 @@ from autocode.model.text import join_truncated
 from autocode.model.verification import ConditionReport, ProofReport
 from autocode.proof import conditions, holdout
 from autocode.proof.briefing import brief
-from autocode.proof.checks import Checked, check_condition
+from autocode.proof.checks import Checked, check_condition, suite_commands
 from autocode.proof.confirmation import confirm_checks
 from autocode.proof.kinds import Shown, prove
+from autocode.proof.own_tests import failures_ahead_of_the_suite
 from autocode.proof.reach import Coverage, changed_lines
 from autocode.proof.regressions import Regressions, distinct, find_regressions
 from autocode.proof.results import Result
@@ -56,19 +57,25 @@ class Judgement:
     changed_lines: dict[str, LineCoverage]
     failing_tests: int
     notes: tuple[str, ...]
+    notices: tuple[str, ...]
     limitations: tuple[str, ...]
 
 
 def judge(job: Job, change: ChangeSet, observed: Observations) -> Judgement:
     log = RunLog(change, observed)
 
-    # Each condition's check, on the candidate and then on the base; a flip is then confirmed.
+    # Each condition's check, on the candidate and then on the base; a flip is then confirmed. In the gate, the suite
+    # waits for the checks and for the change's own tests.
     unconfirmed = [check_condition(log, job, condition) for condition in job.plan.conditions]
-    checks, flip = confirm_checks(log, job, unconfirmed)
+    own_failures = failures_ahead_of_the_suite(log, job) if observed.checks_first and job.plan.auto else Assessment()
+    has_failures = own_failures.findings or any(check.assessment.findings for check in unconfirmed)
+    defer_suites = observed.checks_first and bool(has_failures)
+    suites = () if defer_suites else tuple(suite.on("candidate") for suite in suite_commands(job, change))
+    checks, flip = confirm_checks(log, job, unconfirmed, suites)
 
     # Beside those, the suite and the replay.
-    defer_suites = observed.checks_first and any(check.assessment.findings for check in unconfirmed)
     regressions = find_regressions(log, job, checks, defer_suites)
+    regressions = replace(regressions, assessment=own_failures + regressions.assessment)
     static = StaticResult() if defer_suites or not checks else compare_static(log)
     on_candidate = [check.run for check in checks if check.run]
     on_candidate += [comparison.candidate for comparison in regressions.compared]
@@ -100,10 +107,12 @@ def judge(job: Job, change: ChangeSet, observed: Observations) -> Judgement:
         wanted=_wanted(job, log, to_review, regressions, to_try),
         early=_early_results(to_review, observed),
         conditions=tuple(reports),
-        proof=_proof_report(proof, shown, regressions, change.suites, observed.stubs or ()),
+        proof=_proof_report(proof, shown, regressions, change.suites, observed),
         changed_lines=coverage,
-        failing_tests=_failing_tests(on_candidate, regressions),
+        failing_tests=_failing_tests(on_candidate, regressions)
+        + sum(found.test_count for found in own_failures.findings),
         notes=(*job.plan.notes, *regressions.notes, *_criteria_without_tests(job, change)),
+        notices=_about_collisions(observed.collided),
         limitations=(
             *regressions.limitations,
             *static.limitations,
@@ -194,7 +203,7 @@ def _not_yet_reported(found: Sequence[Finding], reports: Sequence[ConditionRepor
 
 
 def _proof_report(
-    assessment: Assessment, shown: Shown, regressions: Regressions, suites: Sequence[str], stubs: Sequence[Finding]
+    assessment: Assessment, shown: Shown, regressions: Regressions, suites: Sequence[str], observed: Observations
 ) -> ProofReport:
     def ids(groups: Iterable[Iterable[Result]]) -> tuple[str, ...]:
         return tuple(result.id for result in distinct(groups))
@@ -209,12 +218,12 @@ def _proof_report(
         pass_to_fail=ids(comparison.regressed for comparison in compared),
         changed=ids([regressions.changed]),
         waived=ids([regressions.waived]),
-        flaky=ids([*comparison.flaky, *comparison.replayed.flaky] for comparison in compared),
+        flaky=() if observed.collided else ids([*suite.flaky, *suite.replayed.flaky] for suite in compared),
         already_broken=ids(comparison.already_broken for comparison in compared),
         followed=ids(comparison.replayed.followed for comparison in compared),
         changed_tests=regressions.described,
         unreached=tuple(shown.reach.places),
-        stubs=tuple(f"{stub.path}:{stub.line}" for stub in stubs),
+        stubs=tuple(f"{stub.path}:{stub.line}" for stub in observed.stubs or ()),
     )
 
 
@@ -223,6 +232,16 @@ def _failing_tests(on_candidate: Sequence[Run], regressions: Regressions) -> int
     failing = {test.id for run in on_candidate for test in run.report.failing}
     failing -= {result.id for comparison in regressions.compared for result in comparison.already_broken}
     return len(failing | {result.id for result in regressions.changed})
+
+
+def _about_collisions(collided: Sequence[str]) -> tuple[str, ...]:
+    text = (
+        "Two runs of this project's tests collide, as they would on one database or port: "
+        f"{join_truncated(collided, 2)} failed only beside another run. From now on they run one at a time, whatever "
+        "--jobs says. To have them run side by side again, give each its own database or port by the number in "
+        "$AUTOCODE_SLOT, and run `autocode clean`."
+    )
+    return (text,) if collided else ()
 
 
 def _criteria_without_tests(job: Job, change: ChangeSet) -> list[str]:

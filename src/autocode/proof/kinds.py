@@ -15,10 +15,12 @@ from autocode.proof.checks import Checked, commands_pass, is_named
 from autocode.proof.comparison import Compared
 from autocode.proof.confirmation import first_confirmed, weakened_helper
 from autocode.proof.flips import Flip, kinds_sought, no_flip, strongest_flip
+from autocode.proof.own_tests import with_lines_for_a_reviewer
 from autocode.proof.reach import Coverage, Reach, find_reach, noticed_files
 from autocode.proof.regressions import Regressions, candidate_runs
-from autocode.proof.results import failed
+from autocode.proof.results import Results, failed, passed
 from autocode.proof.runs import NoEvidence, RunLog, is_pending
+from autocode.proof.selection import narrowings, that_may_flip
 from autocode.proof.wording import quoted
 
 _NOTHING_NEW = "the tests still pass, but none of them shows new behaviour"
@@ -99,19 +101,22 @@ def _suite_flips(log: RunLog, job: Job, compared: Sequence[Compared]) -> list[Fl
 
 
 def _suite_flip(log: RunLog, kinds: Sequence[ProofKind], compared: Compared) -> Flip | None:
-    """Only the files that can flip are run: those that changed, and those with a test that did not pass before."""
-    test_files, suite, candidate = log.change.test_files, compared.command, compared.steady
-    files_run = {test.file for test in candidate.report.tests.values()}
-    may_flip = {result.file for result in compared.gained} | (files_run & test_files.keys())
-    support_changed = any(not file.holds_tests for file in test_files.values())
-    if not may_flip and not support_changed:
-        return None
-    if not support_changed and "" not in may_flip and files_run - may_flip:
-        # For a reviewer, this run has been made already, with coverage.
-        measured = replace(suite, only=frozenset(may_flip), coverage=suite.coverage and log.observed.has_reviewer)
-        narrowed = log.require(measured.on("candidate"))
-        candidate = narrowed if narrowed.is_complete else candidate
-    return strongest_flip(log, kinds, suite, candidate)
+    """Only the tests that may flip are run, as narrowly as they pass. A changed helper or data file may flip any."""
+    change, suite = log.change, compared.command
+    tests, flip, is_second_try = that_may_flip(change, compared), None, False
+    for command in narrowings(change, suite, tests):
+        narrowed = log.require(with_lines_for_a_reviewer(log, command).on("candidate"))
+        if narrowed.is_complete and all(
+            map(passed, Results(narrowed).matching(tests, Results(compared.steady)).values())
+        ):
+            flip = strongest_flip(log, kinds, suite, narrowed)
+            break
+        is_second_try = True
+    support_changed = any(not file.holds_tests for file in change.test_files.values())
+    is_sought = bool(tests or compared.gained) if flip is None else False
+    if is_sought or (support_changed and not (flip and flip.results)):
+        flip = strongest_flip(log, kinds, suite, compared.steady)
+    return flip and replace(flip, suites=(compared.candidate.spec,), is_second_try=is_second_try)
 
 
 def _flipped(confirmed: Flip, flips: Sequence[Flip], change: ChangeSet) -> Shown:

@@ -6,7 +6,7 @@ that was skipped cannot be mistaken for one that found nothing.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from autocode import findings
@@ -18,6 +18,8 @@ from autocode.model.text import join_truncated, one_line
 from autocode.proof import causes, holdout
 from autocode.proof.results import Result
 from autocode.proof.wording import WHERE, about
+
+_MOST_PICKED = 60  # tests; their names go into a variable
 
 
 class NoEvidence(Exception):
@@ -55,6 +57,7 @@ class TestCommand:
     exclusive: bool = False
     coverage: bool = False  # on the candidate
     only: frozenset[str] | None = None
+    only_tests: frozenset[tuple[str, ...]] = frozenset()
     keep_going: bool = False
 
     def on(self, side: Side) -> RunSpec:
@@ -63,6 +66,7 @@ class TestCommand:
             getattr(self.trees, side),
             side,
             only=self.only,
+            only_tests=self.only_tests,
             keep_going=self.keep_going,
             exclusive=self.exclusive,
             coverage=self.coverage and side == "candidate",
@@ -141,9 +145,19 @@ class RunLog:
 
 def alone(spec: RunSpec, attempt: int = 1, results: Iterable[Result] = ()) -> RunSpec:
     """A repeat with nothing beside it, narrowed to the files of `results` if they all have one."""
+    return replace(spec, only=files_of(results) or spec.only, attempt=attempt, exclusive=True, coverage=False)
+
+
+def files_of(results: Iterable[Result]) -> frozenset[str] | None:
+    """None unless a run can be narrowed to them."""
     files = frozenset(result.file for result in results)
-    can_narrow = files and files.isdisjoint(("", holdout.HELD))
-    return replace(spec, only=files if can_narrow else spec.only, attempt=attempt, exclusive=True, coverage=False)
+    return files if files and files.isdisjoint(("", holdout.HELD)) else None
+
+
+def picked(paths: Collection[tuple[str, ...]]) -> frozenset[tuple[str, ...]]:
+    """For `only_tests`. If one of the tests has no name, or they are too many, whole files are run."""
+    distinct = frozenset(paths)
+    return distinct if () not in distinct and len(distinct) <= _MOST_PICKED else frozenset()
 
 
 def limit_from(seconds: float) -> float:

@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 
 from tree_sitter import Node
 
-from autocode.model.change import ChangeSet
+from autocode.model.change import ChangeSet, Edit
 from autocode.model.runs import TestName, TestResult
 from autocode.source import Function, Syntax, Test, Token, language_of, parse
 from autocode.source.nodes import is_name, text, walk
@@ -87,6 +87,27 @@ def code(syntax: Syntax, within: Function | None = None) -> list[Token]:
         last = bisect_left(tokens, within.end, key=lambda token: token.start)
         tokens = tokens[first:last]
     return [token for token in tokens if token.kind != "comment" and token.start != token.end]
+
+
+@lru_cache(maxsize=128)
+def changed_tests(edit: Edit) -> list[Test] | None:
+    """The tests whose code is new. None if any may be affected, because more than tests and imports has changed."""
+    before, after = parse(edit.path, edit.before), parse(edit.path, edit.after)
+    if before is None or after is None or after.has_error or _around_the_tests(before) != _around_the_tests(after):
+        return None
+
+    def wording(syntax: Syntax, test: Test) -> tuple[str, ...]:
+        return (*test.parents, *(token.text for token in code(syntax, test)))
+
+    old = {wording(before, test) for test in outermost_tests(before)}
+    changed = [test for test in outermost_tests(after) if wording(after, test) not in old]
+    return changed if all(has_fixed_title(after, test) for test in changed) else None
+
+
+def _around_the_tests(syntax: Syntax) -> list[str]:
+    inside = {token.start for test in outermost_tests(syntax) for token in code(syntax, test)}
+    outside = (token for token in code(syntax) if token.start not in inside and token.text not in (";", ","))
+    return [token.text for token in outside if not any(start <= token.start < end for start, end in syntax.imports)]
 
 
 def is_edited(test: TestResult, change: ChangeSet, unless_known: bool) -> bool:

@@ -124,6 +124,11 @@ class Confinement:
         """The shared temp folders that commands could write to although the user's own files lie there."""
         return [temp.real for temp in self._shared_temp if self.means is LANDLOCK and temp.exposes_the_user]
 
+    @property
+    def cache_folder(self) -> Path:
+        """Commands may write there, and it lasts from one verification to the next."""
+        return self._caches.folder
+
     def for_reviewers(self) -> ReviewerConfinement:
         return ReviewerConfinement(self.means, self._paths.guarded)
 

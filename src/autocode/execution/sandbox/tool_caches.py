@@ -44,6 +44,7 @@ _MAVEN = _Tool(
 _TOOLS = (
     _Tool("GOCACHE", (".cache/go-build", "Library/Caches/go-build")),
     _Tool("GOLANGCI_LINT_CACHE", (".cache/golangci-lint", "Library/Caches/golangci-lint")),
+    _Tool("RUBOCOP_CACHE_ROOT"),
     _Tool("UV_CACHE_DIR", (".cache/uv",)),
     _Tool("PIP_CACHE_DIR", (".cache/pip", "Library/Caches/pip")),
     _Tool("npm_config_cache", (".npm",)),

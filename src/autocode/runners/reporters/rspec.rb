@@ -56,23 +56,23 @@ module AutocodeReporter
   end
 end
 
-# Keeps a repeat to its one example, and lets what follows RSpec run although examples failed.
+# Keeps a run to the examples that it picks, and lets what follows RSpec run although examples failed.
 module AutocodeRunner
   def run_specs(groups)
     return super if ENV['AUTOCODE_NESTED']
 
     keep_going = ENV['AUTOCODE_KEEP_GOING']
-    AutocodeRunner.narrow(groups) if ENV['AUTOCODE_ONLY_TEST'] && !defined?(SimpleCov) # it may have a threshold
+    AutocodeRunner.narrow(groups) if ENV['AUTOCODE_ONLY_TESTS'] && !defined?(SimpleCov) # it may have a threshold
     status = super
     only_examples_failed = @configuration.reporter.failed_examples.any? && !@world.non_example_failure
     keep_going && only_examples_failed && !@world.wants_to_quit ? 0 : status
   end
 
-  # The title is read as a Ruby string, since loading a JSON library could clash with the project's bundle.
+  # The titles are read as Ruby strings, since loading a JSON library could clash with the project's bundle.
   def self.narrow(groups)
-    title = ENV['AUTOCODE_ONLY_TEST'].scan(/"(?:\\.|[^"\\])*"/).last.undump
+    titles = ENV['AUTOCODE_ONLY_TESTS'].scan(/("(?:\\.|[^"\\])*")(\])?/).select(&:last).map { |last, _| last.undump }
     lists = groups.flat_map(&:descendants).map(&:filtered_examples)
-    wanted = ->(example) { example.full_description.include?(title) }
+    wanted = ->(example) { titles.any? { |title| example.full_description.include?(title) } }
     lists.each { |examples| examples.select!(&wanted) } if lists.flatten.any?(&wanted)
   rescue StandardError
     nil # Every example runs.

@@ -31,13 +31,11 @@ def listed(variable: str) -> frozenset[str]:
     return _lists[variable]
 
 
-def only_test() -> tuple[str, ...]:
-    """The classes and the name of the one test that a repeat asks for, if it asks for one."""
-    if not setting("AUTOCODE_ONLY_TEST"):
-        return ()
+def only_tests() -> set[tuple[str, ...]]:
+    """The classes and the name of each test that the run picks. With none, it runs whole files."""
     import json
 
-    return tuple(json.loads(setting("AUTOCODE_ONLY_TEST")))
+    return set(map(tuple, json.loads(setting("AUTOCODE_ONLY_TESTS") or "[]")))
 
 
 def relative(file: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from . import canary, channel, failures, leaks, places
 from .channel import Guard
-from .pytest_status import NO_TESTS_COLLECTED, ExitStatus, Wrapper, has_coverage_threshold, hook
+from .pytest_status import NO_TESTS_COLLECTED, ExitStatus, Wrapper, hook
 from .tracer import Identity, TestTracer, portable, subtest_label
 
 
@@ -34,22 +34,24 @@ def _is_pytest_7_or_later() -> bool:
 
 
 class Narrower:
-    """Keeps a run to the files or the test that it asks for. An older pytest lacks a hook's argument, and runs all."""
+    """Keeps a run to the files or the tests that it asks for. An older pytest lacks a hook's argument, and runs all."""
 
-    def pytest_ignore_collect(self, collection_path: Any, config: Any) -> bool | None:
-        if has_coverage_threshold(config):  # a part of the suite would miss it
-            return None
+    @hook(hookwrapper=True)
+    def pytest_load_initial_conftests(self, early_config: Any) -> Wrapper:
+        early_config.known_args_namespace.no_cov = True  # a part of the suite would miss pytest-cov's threshold
+        yield
+
+    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
         if collection_path.is_dir() or collection_path.name == "__init__.py":
             return None
         return None if places.relative(str(collection_path)) in places.listed("AUTOCODE_ONLY") else True
 
     @hook(trylast=True)
-    def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         """A name that differs from run to run selects nothing, and then every test stays."""
-        wanted = places.only_test()
-        if wanted and not has_coverage_threshold(config):
-            with Guard():
-                items[:] = [item for item in items if _identity(item).path == wanted] or items
+        with Guard():
+            wanted = places.only_tests()
+            items[:] = [item for item in items if _identity(item).path in wanted] or items
 
 
 def _identity(node: Any) -> Identity:

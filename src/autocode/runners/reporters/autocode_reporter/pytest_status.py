@@ -14,10 +14,6 @@ Wrapper = Generator[None, Any, None]
 OK, TESTS_FAILED, INTERRUPTED, INTERNAL_ERROR, USAGE_ERROR, NO_TESTS_COLLECTED = range(6)
 
 
-def has_coverage_threshold(config: Any) -> bool:
-    return bool(getattr(config.known_args_namespace, "cov_fail_under", None))
-
-
 class ExitStatus:
     """Plugins such as pytest-cov fail a session by adding to its count of failed tests."""
 
@@ -66,5 +62,6 @@ class ExitStatus:
         """A missed threshold and a usage error are read from the log."""
         status, added = self.session.exitstatus, self.session.testsfailed - self.explained
         if status == TESTS_FAILED:
-            return not self.session.testsfailed or added > has_coverage_threshold(config)
+            has_threshold = bool(getattr(config.known_args_namespace, "cov_fail_under", None))
+            return not self.session.testsfailed or added > has_threshold
         return status not in (OK, INTERRUPTED, INTERNAL_ERROR, USAGE_ERROR, NO_TESTS_COLLECTED)

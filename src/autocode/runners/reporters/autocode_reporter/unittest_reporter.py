@@ -157,13 +157,13 @@ def _file_named(module: str) -> str:
 
 
 def _narrow(suite: Any) -> None:
-    """Keeps the tests in the files that the run asks for, and those that we cannot place. Then keeps its one test."""
+    """Keeps the tests in the files that the run asks for, and those that we cannot place. Then picks its tests."""
     if not places.setting("AUTOCODE_ONLY"):
         return
-    files, wanted = places.listed("AUTOCODE_ONLY") | {""}, places.only_test()
+    files, wanted = places.listed("AUTOCODE_ONLY") | {""}, places.only_tests()
     kept = _keep(suite, lambda test: _file_of(test) in files)
-    if wanted and any(_identity(test).path == wanted for test in kept):
-        _keep(suite, lambda test: _identity(test).path == wanted)
+    if any(_identity(test).path in wanted for test in kept):
+        _keep(suite, lambda test: _identity(test).path in wanted)
 
 
 def _keep(suite: Any, is_wanted: Callable[[Any], bool]) -> list[Any]:

@@ -60,17 +60,15 @@ function begin(options) {
   return { started, end: () => end(idle ? 'idle' : 'end') };
 }
 
-/** A part of the suite would miss a coverage threshold, so such a run stays whole. */
-const staysWhole = (globalConfig) => globalConfig.collectCoverage && globalConfig.coverageThreshold;
-
+/** A part of the suite would miss a coverage threshold, so it is not measured. */
 function narrowed(all) {
-  const { globalConfig, configs } = all;
+  if (!channel.env.AUTOCODE_ONLY) return all;
+  const globalConfig = Object.freeze({ ...all.globalConfig, collectCoverage: false, passWithNoTests: true });
   const names = [...places.unwanted()].map((file) => file.replace(/[^\w/]/g, '\\$&'));
-  if (!names.length || staysWhole(globalConfig)) return all;
   const without = (config) => {
     return Object.freeze({ ...config, testPathIgnorePatterns: [...config.testPathIgnorePatterns, `^(${names.join('|')})$`] });
   };
-  return { ...all, globalConfig: Object.freeze({ ...globalConfig, passWithNoTests: true }), configs: configs.map(without) };
+  return { ...all, globalConfig, configs: names.length ? all.configs.map(without) : all.configs };
 }
 
 function patchConfig(module) {
@@ -98,8 +96,8 @@ const testsIn = (block) => (block.children ? block.children.flatMap(testsIn) : [
 
 /** Hears jest-circus run one file. */
 class FileObserver {
-  constructor(file, scope, isWhole) {
-    Object.assign(this, { file, scope, isWhole, registry: new TestRegistry(), raised: new Map(), retrying: new Set() });
+  constructor(file, scope) {
+    Object.assign(this, { file, scope, registry: new TestRegistry(), raised: new Map(), retrying: new Set() });
   }
 
   entry(test) {
@@ -109,7 +107,7 @@ class FileObserver {
   enrol(block) {
     const tests = testsIn(block);
     for (const test of tests) this.entry(test);
-    if (!this.isWhole) for (const test of unwantedAmong(tests, titlesOf)) test.mode = 'skip';
+    for (const test of unwantedAmong(tests, titlesOf)) test.mode = 'skip';
   }
 
   hear({ name, test, error }, state) {
@@ -156,7 +154,7 @@ function patchCircus(module) {
   const runFile = module.exports.default || module.exports;
   if (typeof runFile !== 'function' || runFile.name === 'watchedRun' || !(WORKER || run)) return;
   module.exports = function watchedRun(globalConfig, config, environment, runtime, file) {
-    const watch = new FileObserver(file, environment.global, staysWhole(globalConfig));
+    const watch = new FileObserver(file, environment.global);
     const hear = channel.quietly((event, state) => watch.hear(event, state));
     const theirs = environment.handleTestEvent;
     environment.handleTestEvent = function (event, state) {

@@ -66,10 +66,9 @@ class Session {
 
   /** Later tests are not known yet, so only titles that are written out in the file are sure to come again. */
   maySkip(titles) {
-    const { ONLY_TEST, isWanted } = this.results;
-    if (isWanted(titles)) return false;
-    this.canSelect ??= ONLY_TEST.every((title) => places.read(this.file).includes(title));
-    return this.canSelect;
+    const { ONLY_TESTS, isWanted } = this.results;
+    this.canSelect ??= ONLY_TESTS.some((path) => path.every((title) => places.read(this.file).includes(title)));
+    return this.canSelect && !isWanted(titles);
   }
 
   start(test) {

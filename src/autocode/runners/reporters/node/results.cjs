@@ -6,7 +6,7 @@ const { describe } = require('./failures.cjs');
 const places = require('./places.cjs');
 
 const LONGEST_OUTPUT = 8000;
-const ONLY_TEST = JSON.parse(channel.env.AUTOCODE_ONLY_TEST || '[]'); // the titles of the test that a repeat asks for
+const ONLY_TESTS = JSON.parse(channel.env.AUTOCODE_ONLY_TESTS || '[]'); // the titles of each test that the run picks
 
 /** Gives each test an id that is the same in every checkout. Namesakes are numbered in the order they are met. */
 class TestRegistry {
@@ -72,12 +72,14 @@ function broken(file, error, everything = false) {
 /** An error that fails the run and belongs to no test. */
 const crashed = (error) => channel.emit('crash', describe(error));
 
-/** Whether these titles name the test that a repeat asks for, or something around it or within it. */
-const isWanted = (titles) => ONLY_TEST.every((title, at) => at >= titles.length || title === places.portable(titles[at]));
+/** Whether these titles name a test that the run picks, or something around it or within it. */
+function isWanted(titles) {
+  return ONLY_TESTS.some((path) => path.every((title, at) => at >= titles.length || title === places.portable(titles[at])));
+}
 
-/** The tests that a repeat may skip. A title that differs from run to run selects nothing, and then all tests stay. */
+/** The tests that the run may skip. A title that differs from run to run selects nothing, and then all tests stay. */
 function unwantedAmong(tests, titlesOf) {
-  const others = ONLY_TEST.length ? tests.filter((test) => !isWanted(titlesOf(test))) : [];
+  const others = tests.filter((test) => !isWanted(titlesOf(test)));
   return others.length < tests.length ? others : [];
 }
 
@@ -98,4 +100,4 @@ function watchStartUp(onFailure) {
   };
 }
 
-module.exports = { ONLY_TEST, TestRegistry, Test, broken, crashed, isWanted, unwantedAmong, watchStartUp };
+module.exports = { ONLY_TESTS, TestRegistry, Test, broken, crashed, isWanted, unwantedAmong, watchStartUp };

@@ -83,8 +83,12 @@ function reporterClass(run) {
       this.vitest = vitest;
       for (const { config } of [vitest, ...vitest.projects]) {
         config.bail = 0;
-        if (!vitest.config.coverage?.enabled) narrow(config);
+        narrow(config);
         if (config.snapshotOptions) config.snapshotOptions.updateSnapshot = 'none';
+      }
+      // A part of the suite would miss a coverage threshold.
+      for (const coverage of channel.env.AUTOCODE_ONLY ? [vitest.config.coverage, vitest.coverageProvider?.options] : []) {
+        delete coverage?.thresholds;
       }
       // Otherwise a failed test hides a missed threshold.
       if (channel.KEEP_GOING && vitest.config.coverage) vitest.config.coverage.reportOnFailure = true;
@@ -153,9 +157,7 @@ function followCurrentTest(state, canary) {
       canary.checkExpect(globalThis[Symbol.for('expect-global')]);
       loads.coverage?.report(); // Vitest ends a worker with no warning.
     }
-    if (task?.filepath && !state.config.coverage?.enabled) {
-      for (const test of unwantedAmong(testsIn(task), titlesOf)) test.mode = 'skip';
-    }
+    if (task?.filepath) for (const test of unwantedAmong(testsIn(task), titlesOf)) test.mode = 'skip';
     if (task?.type !== 'test' || !willRun(task)) return;
     started.add(task);
     entryOf(task).start();

@@ -47,11 +47,11 @@ def main(real: str, arguments: list[str]) -> NoReturn:
 
 
 def _selection(given: list[str]) -> list[str]:
-    """Keeps a repeat to its one test. A command's own filter stays as it is, since filters add up."""
-    name = "::".join(channel.only_test())
+    """Keeps a run to the tests that it picks. A command's own filter stays as it is, since filters add up."""
+    names = ["::".join(path) for path in channel.only_tests()]
     is_rust = any(file.endswith(".rs") for file in channel.listed("AUTOCODE_ONLY"))
     has_filter = any(word == "--exact" or not (word.startswith("-") or word.isdigit()) for word in given)
-    return ["--exact", name] if is_rust and re.fullmatch(r"[\w:#]+", name) and not has_filter else []
+    return ["--exact", *names] if is_rust and re.fullmatch(r"[\w:#]+", "".join(names)) and not has_filter else []
 
 
 def _subcommand(arguments: list[str]) -> int:

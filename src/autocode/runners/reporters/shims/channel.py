@@ -64,9 +64,9 @@ def listed(variable: str) -> frozenset[str]:
     return frozenset(read(Path(os.environ.get(variable, os.devnull))).split("\0"))
 
 
-def only_test() -> list[str]:
-    """The parts of the name of the one test that a repeat asks for, if it asks for one."""
-    return list(json.loads(os.environ.get("AUTOCODE_ONLY_TEST", "[]")))
+def only_tests() -> list[list[str]]:
+    """The parts of the name of each test that the run picks. With none, it runs whole files."""
+    return list(json.loads(os.environ.get("AUTOCODE_ONLY_TESTS", "[]")))
 
 
 def keeps_going() -> bool:

@@ -38,7 +38,7 @@ def main(real: str, arguments: list[str]) -> NoReturn:
     given += os.environ.get("GOFLAGS", "").split()
     measures = any(_flag(given, name) for name in ("cover", "covermode", "coverpkg", "coverprofile"))
     added = ["-json", "-count=1", "-failfast=false"]
-    chosen = _chosen_tests() if not measures and not _flag(given, "run") else None
+    chosen = None if _flag(given, "run") else _chosen_tests()
     measuring = listener.coverage.flags() if not measures and not _flag(given, "fuzz") else []
 
     def calls() -> Iterator[list[str]]:
@@ -62,10 +62,11 @@ def _style(flags: list[str]) -> str:
 
 
 def _chosen_tests() -> set[str] | None:
-    """The tests in the files that $AUTOCODE_ONLY lists, or one of them. Every package is still built."""
+    """The tests in the files that $AUTOCODE_ONLY lists, or those picked. Every package is still built."""
     files = (channel.root() / name for name in channel.listed("AUTOCODE_ONLY") if name.endswith("_test.go"))
     declared = {name for file in files for name in declared_tests(file)}
-    return declared.intersection(channel.only_test()) or declared if "AUTOCODE_ONLY" in os.environ else None
+    picked = declared.intersection(path[0] for path in channel.only_tests())
+    return picked or declared if "AUTOCODE_ONLY" in os.environ else None
 
 
 def _filter(tests: set[str] | None) -> list[str]:
