@@ -1,4 +1,7 @@
+from dataclasses import replace
 from pathlib import Path
+
+import pytest
 
 from autocode.cli.terminal import Board
 from autocode.execution.progress import RunTracker
@@ -13,24 +16,37 @@ JOB = Job(Path("/shop"), "base", Plan("Goal", (Condition("C1", "It works", "pyte
 SPEC = RunSpec(command="pytest", tree="tree", side="replay")
 
 
-def test_a_long_run_says_which_tree_how_many_tests_and_how_long(tmp_path):
+def test_a_long_run_says_which_step_how_many_tests_and_how_long(tmp_path):
     now, printed = [0], []
     board = Board(JOB, lambda: now[0])
     tracker = RunTracker(lambda step: printed.append(board.update(step)))
-    tracker.queue()
-    tracker.queue()
     with tracker.running(SPEC, tmp_path), open(tmp_path / EVENTS_FILE, "wb", buffering=0) as events:
-        assert printed == ["Run 1 of 2 so far, on the candidate with the old tests: pytest"]
+        assert printed == ["The suite on the candidate with the old tests: pytest"]
         events.write(b'{"kind":"test","id":"a"}\n{"kind":"test","id":"a"}\n[]\nnot JSON\n{"kind":"test",')
         assert not list(board.reminders())
         now[0] = 65
-        expected = "Run 1 of 2 so far, on the candidate with the old tests, 1 test done, 1:05: pytest"
+        expected = "The suite on the candidate with the old tests, 1 test done, 1:05: pytest"
         assert list(board.reminders()) == [expected] and not list(board.reminders())
         events.write(b'"id":"b"}\n')
         assert "2 tests done" in board.lines()[0]
     with tracker.running(SPEC, tmp_path):
         assert printed[1:] == [None, None]
     assert board.lines() == []
+
+
+@pytest.mark.parametrize(
+    ("fields", "step"),
+    [
+        ({"side": "flip", "only": frozenset("a")}, "Changed tests on the base with the new tests"),
+        ({"side": "candidate", "attempt": 1}, "Repeating tests on the candidate, to rule out chance"),
+        ({"side": "base", "static": True}, "Static checks on the base"),
+        ({"side": "mutant"}, "Breaking the changed code, to see whether tests notice"),
+    ],
+)
+def test_each_step_has_its_name(tmp_path, fields, step):
+    board = Board(JOB, lambda: 0)
+    with RunTracker(board.update).running(replace(SPEC, **fields), tmp_path):
+        assert board.lines() == [f"{step}, 0:00: pytest"]
 
 
 def test_a_condition_waits_until_it_has_a_result():

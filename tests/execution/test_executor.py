@@ -3,6 +3,8 @@
 import anyio
 import pytest
 
+from autocode.execution.cache import result_cache
+from autocode.execution.collisions import Collisions
 from autocode.execution.executor import Executor
 from autocode.model.runs import Exited, Run, RunSpec, TestReport, TestResult
 from autocode.process.concurrency import gather
@@ -40,3 +42,12 @@ async def test_commands_that_run_no_tests_are_not_all_repeated():
 
     runs, made = await run_together(launch, 20)
     assert not any(run.succeeded for run in runs) and len(made) <= 23
+
+
+def test_collisions_are_forgotten_once_the_project_uses_slots(tmp_path):
+    def collisions(*lines):
+        return Collisions(result_cache(tmp_path), tmp_path / "repository", lambda: lines)
+
+    assert not collisions().are_known
+    collisions().remember()
+    assert collisions().are_known and not collisions("NAME = os.environ['AUTOCODE_SLOT']").are_known

@@ -51,6 +51,13 @@ def outcomes(*states, event=FIRST):
     return seen
 
 
+def test_getting_as_far_as_the_suite_is_progress_only_with_an_edit():
+    early = unmet(findings=(catalogue.OWN_TESTS_FAILED(),))
+    assert needs_verifying(early, AGAIN, Counts())
+    assert outcomes(early, unmet(failing=5), unmet(failing=5)) == ["blocked", "blocked", "stalled"]
+    assert outcomes(early, *(unmet(failing=n, tree=str(n)) for n in (5, 4, 3, 3))) == ["blocked"] * 5
+
+
 trees = st.sampled_from("aab")
 pins = st.sampled_from([PINS] * 6 + [replace(PINS, **{name: "other"}) for name in vars(PINS)])
 findings = st.lists(

@@ -70,3 +70,34 @@ def test_init_writes_the_checkers_and_doctor_shows_them(project):
     project.start({"ruff.toml": "", "biome.json": "{}"}).autocode("init")
     assert 'static-command = ["ruff check' in (project.root / "autocode.toml").read_text()
     assert "--max-diagnostics=none .  (not installed)" in project.autocode("doctor").out
+
+
+TSCONFIG = {"files": ["a.ts", "b.ts"], "compilerOptions": {"types": [], "lib": ["es5"], "skipLibCheck": True}}
+
+
+@pytest.mark.parametrize(
+    ("files", "path", "right", "wrong", "cached"),
+    [
+        (
+            {"mypy.ini": "[mypy]\n", "b.py": "import a\n\nsize: int = a.size\n"},
+            "a.py",
+            "size = 100\n",
+            "size = '1'\n",
+            "3.*",
+        ),
+        (
+            {"tsconfig.json": json.dumps(TSCONFIG), "b.ts": "import { size } from './a'\nlet n: number = size\n"},
+            "a.ts",
+            "export let size = 100\n",
+            "export let size = '1'\n",
+            "*.tsbuildinfo",
+        ),
+    ],
+    ids=["mypy", "tsc"],
+)
+def test_a_type_checker_keeps_its_cache_and_still_sees_an_edit_of_one_size(isolated, files, path, right, wrong, cached):
+    isolated.env["PATH"] += f":{installed('node/node_modules/.bin')}"
+    isolated.start(BASE | files | {path: right}).write(FIX | {path: wrong})
+    isolated.verify(None, "--no-suite").expect("FAIL", "passed on the base")
+    assert list(isolated.scratch.glob(f"home/.local/state/autocode/build-caches-v1/*/check-*/{cached}"))
+    isolated.write({path: right.replace("100", "200")}).verify(None, "--no-suite").expect("PASS")

@@ -249,12 +249,12 @@ def test_a_test_that_returns_early_without_a_withheld_variable_earns_nothing():
 def test_a_slow_flip_is_repeated_like_a_quick_one_and_alone():
     slow = replace(FIX, alter=lambda run: replace(run, seconds=60.0))
     repeats = [spec for _, spec in slow.observe().runs if spec.attempt]
-    assert len(repeats) == 5 and {spec.only_test.title for spec in repeats} == {"test_new"}
+    assert [spec.only_tests for spec in repeats] == [{("test_new",)}] * 4  # the suite's run is the fifth
     assert slow.where(flip={NEW: on_attempts(0, 1, then="failed")}).outcome() == "FAIL no-flip"
 
 
 def test_a_flip_that_needs_the_tests_before_it_is_confirmed_with_them():
-    assert FIX.where(candidate={NEW: lambda spec: "crashed" if spec.only_test else "passed"}).outcome() == "PASS"
+    assert FIX.where(candidate={NEW: lambda spec: "crashed" if spec.only_tests else "passed"}).outcome() == "PASS"
 
 
 def test_an_old_test_that_a_failing_new_one_kept_from_running_is_no_flip():

@@ -1,4 +1,4 @@
-"""A repeat runs only the test that it asks for, under the id that the test has in a full run."""
+"""A narrowed run has only the tests that it picks, under the ids that they have in a full run."""
 
 import json
 
@@ -6,6 +6,7 @@ import pytest
 
 from tests.runners.harness import NODE_RUNNERS
 from tests.runners.projects import open_project
+from tests.support.tools import installed
 
 pytestmark = pytest.mark.runners
 
@@ -62,3 +63,37 @@ def test_a_command_with_a_filter_of_its_own(tmp_path, runner, own_filter):
     whole = harness.run(command)
     wanted = whole.test(WANTED[runner])
     assert {wanted.id} <= repeat(harness, command, wanted.file, wanted.name.path)[1] <= set(whole.outcomes)
+
+
+@pytest.mark.parametrize("runner", WANTED)
+def test_several_tests_are_picked(tmp_path, runner):
+    harness, command = open_project(tmp_path, runner)
+    whole = harness.run(command)
+    failing = whole.test(WANTED[runner])
+    passing = next(test for test in whole.report.having("passed") if test.file == failing.file and not test.name.row)
+    _, ran = repeat(harness, command, failing.file, failing.name.path, passing.name.path)
+    assert ran - {f"{passing.id} #2"} == {failing.id, passing.id}
+
+
+@pytest.mark.parametrize(
+    ("runner", "command"),
+    [
+        ("pytest", "{python} -m pytest --cov=calc --cov-fail-under=100"),
+        ("jest", """jest --coverage --coverageThreshold='{{"global": {{"functions": 100}}}}'"""),
+        ("go", "go test -cover ./..."),
+    ],
+)
+def test_a_run_that_measures_coverage_is_narrowed_too_and_misses_no_threshold(tmp_path, runner, command):
+    harness, plain = open_project(tmp_path, runner)
+    wanted = harness.run(plain).test(WANTED[runner])
+    command = command.format(python=installed("pytest8/bin/python"))
+    assert repeat(harness, command, wanted.file, wanted.name.path)[1] == {wanted.id}
+
+
+def test_a_narrowed_run_does_not_wait_for_a_linter(tmp_path):
+    harness, command = open_project(tmp_path, "mocha")
+    wanted = harness.run(command).test("fails")
+    harness.write({"lib/node_modules/eslint/bin/eslint.js": "process.exit(3)"})
+    command = f"node lib/node_modules/eslint/bin/eslint.js && {command}"
+    assert harness.run(command).code == 3
+    assert repeat(harness, command, wanted.file, wanted.name.path)[1] == {wanted.id}

@@ -133,7 +133,7 @@ def _steady(log: RunLog, flip: Flip, only: TestResult | None = None) -> Flip:
     on_candidate = [repeat(flip.candidate, number + 1) for number in range(candidate_repeats)]
     own = flip.candidate.spec
     suites = [spec for spec in flip.suites if spec.tree == own.tree and spec != own and not flip.by_exit_code]
-    unless_in_a_suite = [on_candidate.pop()] if suites else []
+    unless_in_a_suite = [on_candidate.pop()] if suites and not flip.is_second_try else []
     repeats = (RunRequest(spec, limit, priority=2) for spec in on_base + on_candidate)
     base_alone, *_ = log.require_all(RunRequest(alone(first, first.attempt), limit, priority=3), *repeats)
     if flip.base.timed_out and not base_alone.timed_out:  # it was slow, not hung, so this is its first real result
