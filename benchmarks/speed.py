@@ -1,5 +1,6 @@
 """Our overhead, as ratios against a baseline measured in the same run: python -m benchmarks.speed [NAME...]."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -7,23 +8,40 @@ import sys
 import tarfile
 import tempfile
 import time
+from pathlib import Path
 
 from tests.support.project import BIN, Project, criteria
 
 TRIPLE = "#!/bin/sh\necho $(($1 {} 3))\n"
+RATES = """def burn(units):
+    sum(n * n for n in range(units * 3_000_000))
+
+
+def rate(n):
+    return {}
+
+
+burn(8)
+"""
 SUITE = "python -m pytest -q"
 CHECK = f"{SUITE} tests/test_format.py::TestFormat::test_strip_comments_preserves_hint"
 # Runs the command in-process, so that the peak is ours and not that of a child.
 PEAK = "import resource, sys; from autocode.cli.main import main; main(); print(resource.getrusage(0).ru_maxrss)"
 
 
-def best_ratio(ours, baseline, rounds=3):
+def busy_seconds():
+    """The CPU time of the whole machine, on Linux. What runs in a sandbox is not counted as our child's."""
+    ticks = Path("/proc/stat").read_text().split()[1:4]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+def best_ratio(ours, baseline, rounds=3, clock=time.perf_counter):
     times = {ours: [], baseline: []}
     for _ in range(rounds):
         for action, seen in times.items():
-            started = time.perf_counter()
+            started = clock()
             action()
-            seen.append(time.perf_counter() - started)
+            seen.append(clock() - started)
     return min(times[ours]) / min(times[baseline])
 
 
@@ -107,6 +125,34 @@ def gate(project):
     return best_ratio(ours, lambda: project.sh("python -c pass && git status --porcelain"), rounds=9)
 
 
+def turns(project, edit, clock=time.perf_counter):
+    """Guarded turns on an application whose import takes as long as 8 of its 80 tests, over its plain test command."""
+    test = "\n\ndef test_{0}():\n    rates.burn(1)\n    assert rates.rate({0}) == {1}\n"
+    files = {
+        f"tests/test_{first}.py": "import rates\n" + "".join(test.format(n, n) for n in range(first, first + 20))
+        for first in range(0, 80, 20)
+    }
+    project.start({".gitignore": "__pycache__/\n", "rates.py": RATES.format("n"), **files})
+    numbers = itertools.count(100)
+
+    def hook(name):
+        event = {"session_id": "s", "cwd": str(project.root), "hook_event_name": name, "prompt": "Change the rates"}
+        return project.autocode("gate", stdin=json.dumps(event)).out
+
+    def turn(edit=edit):
+        hook("UserPromptSubmit")
+        number = next(numbers)
+        if edit != "refactor":
+            files["tests/test_0.py"] += test.format(number, 0)
+            project.write(files)
+        if edit != "red":
+            project.write({"rates.py": RATES.format(f"n if n < 100 or n > {number} else 0")})
+        assert ("is verified" in hook("Stop")) == (edit != "red")
+
+    turn("refactor")
+    return best_ratio(turn, lambda: project.run("bash", "-c", SUITE), rounds=2, clock=clock)
+
+
 def memory(project):
     shell_project(project, 50)
     flags = project.flags(conditions(200, "head -c 5000000 /dev/zero; "), "--no-cache")
@@ -144,6 +190,10 @@ def batch(project):
 
 
 MEASURES = {
+    "fix": (lambda p: turns(p, "fix"), "a guarded turn with a test and its fix, over the plain test command"),
+    "fix-cpu": (lambda p: turns(p, "fix", busy_seconds), "the same in CPU time"),
+    "refactor-cpu": (lambda p: turns(p, "refactor", busy_seconds), "a turn that edits no test, in CPU time"),
+    "red": (lambda p: turns(p, "red"), "a turn whose new test fails"),
     "release": (
         lambda p: release(p, "--no-cache"),
         "a real release, nothing cached, over the same runs with worktrees",

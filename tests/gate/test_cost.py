@@ -40,7 +40,8 @@ class Service:
         with caller:
             if self.calls == self.refuses_call or not self._in_use.acquire(blocking=not self.seconds):
                 self.refusals += 1
-                return caller.sendall(b"busy")
+                caller.sendall(b"busy")
+                return
             time.sleep(self.seconds)
             self._in_use.release()
             caller.sendall(b"free")
