@@ -21,7 +21,9 @@ PRODUCT = changed("shop.py", "product", "x = 1", "x = 2")
 def turn(after=BEFORE + ADDED, **more_files):
     files = PRODUCT | changed(FILE, "test", BEFORE, after, holds_tests=True) | more_files
     world = World(plan=auto_plan(None, False), coverage=LineCoverage(run=(1,)))
-    return world.having(files=files, changed_test_files=(FILE,), old_test_files=(FILE, "tests/test_b.py"))
+    return world.having(
+        files=files, paths=frozenset(files), changed_test_files=(FILE,), old_test_files=(FILE, "tests/test_b.py")
+    )
 
 
 def in_the_gate(world):
@@ -76,8 +78,9 @@ def test_the_gate_answers_at_once_when_a_new_test_fails():
     [
         lambda spec: "failed" if titles(spec) == ["test_new"] else "passed",
         lambda spec: "failed" if spec.only and not spec.exclusive else "passed",
+        lambda spec: "warned" if spec.only else "passed",
     ],
-    ids=["needs the test before it", "met another run"],
+    ids=["needs the test before it", "met another run", "upsets a plugin"],
 )
 def test_an_honest_test_that_fails_by_itself_is_left_to_the_suite(behaviour):
     world = turn().where(candidate={NEW: behaviour})

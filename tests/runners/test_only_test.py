@@ -90,10 +90,18 @@ def test_a_run_that_measures_coverage_is_narrowed_too_and_misses_no_threshold(tm
     assert repeat(harness, command, wanted.file, wanted.name.path)[1] == {wanted.id}
 
 
-def test_a_narrowed_run_does_not_wait_for_a_linter(tmp_path):
-    harness, command = open_project(tmp_path, "mocha")
-    wanted = harness.run(command).test("fails")
-    harness.write({"lib/node_modules/eslint/bin/eslint.js": "process.exit(3)"})
-    command = f"node lib/node_modules/eslint/bin/eslint.js && {command}"
+@pytest.mark.parametrize(
+    ("runner", "linter"),
+    [
+        ("mocha", "node lib/node_modules/eslint/eslint.js"),
+        ("pytest", "python3 -m flake8 ."),
+        ("pytest", "python3 mypy"),
+    ],
+)
+def test_a_narrowed_run_does_not_wait_for_a_linter(tmp_path, runner, linter):
+    harness, command = open_project(tmp_path, runner)
+    wanted = harness.run(command).test(WANTED[runner])
+    harness.write({"lib/node_modules/eslint/eslint.js": "process.exit(3)", "flake8.py": "exit(3)", "mypy": "exit(3)"})
+    command = f"{linter} && {command}"
     assert harness.run(command).code == 3
     assert repeat(harness, command, wanted.file, wanted.name.path)[1] == {wanted.id}

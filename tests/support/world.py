@@ -19,8 +19,9 @@ NEW, OLD, OTHER = "tests/test_a.py::test_new", "tests/test_a.py::test_old", "tes
 CHECK, SUITE = "pytest -k new", "pytest"
 SUITE_AND_SCRIPT = "pytest && python tests/smoke.py"
 FAILURES = {
-    "failed": Failure("behaviour", "assert 5 == 6", asserted=True, kind="AssertionError"),
-    "crashed": Failure("behaviour", "KeyError: 'x'", kind="KeyError"),
+    "failed": Failure("behaviour", "assert 5 == 6", asserted=True, file="shop.py", kind="AssertionError"),
+    "crashed": Failure("behaviour", "KeyError: 'x'", file="shop.py", kind="KeyError"),
+    "warned": Failure("behaviour", "unclosed file", kind="PytestUnraisableExceptionWarning"),
     "unnamed": Failure("missing-name", "AttributeError: label", kind="AttributeError"),
     "uninstalled": Failure("dependency", "No module named 'driver'", "driver"),
 }

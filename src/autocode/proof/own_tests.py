@@ -58,7 +58,9 @@ def failures_ahead_of_the_suite(log: RunLog, job: Job) -> Assessment:
 def _failing_again(log: RunLog, command: TestCommand, run: Run) -> list[TestResult]:
     """Those that are new or passed on the base, and fail again alone, after their neighbours and with every control."""
     change = log.change
-    failing = [test for test in run.report.failing if _is_own(test, change)]
+    # What a plugin objects to, with no frame in the project, may come from running so few tests.
+    in_the_project = [test for test in run.report.failing if test.failure and test.failure.file in change.paths]
+    failing = [test for test in in_the_project if _is_own(test, change)]
     if not (failing and run.is_complete) or any(map(is_environmental, failing)):
         return []
     wider = with_the_tests_before(command, change, failing).on("candidate")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from collections import Counter
@@ -52,6 +53,7 @@ class Narrower:
         with Guard():
             wanted = places.only_tests()
             items[:] = [item for item in items if _identity(item).path in wanted] or items
+        gc.collect()  # or the first test might be blamed for a warning about what an import left open
 
 
 def _identity(node: Any) -> Identity:
