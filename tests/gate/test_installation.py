@@ -54,6 +54,7 @@ def test_always_comes_and_goes_and_nothing_is_left_behind(root, name):
     assert "every turn" in install(root, name) and installation.hooked_hosts(root)
     installation.install(root, named(name), ["stop"])
     assert "every turn" not in hook_status(root)[0] and "--always" not in (root / named(name).settings).read_text()
+    assert "--only-tasks" in (root / named(name).settings).read_text(), "prompts are still heard, for approvals"
     installation.uninstall(root, named(name))
     assert not list(root.iterdir()) and "No Stop hook" in hook_status(root)[0]
 

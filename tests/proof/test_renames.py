@@ -82,8 +82,57 @@ def test_a_move_hides_no_edited_helper():
     assert not is_followed(MOVED, tests)
 
 
-def test_an_old_form_that_fails_by_behaviour_has_not_been_renamed():
-    assert not is_followed(RENAMED, {"test_a.py": (TEST, TEST.replace("label", "caption"))}, cause="behaviour")
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("assert fails(shop.label) == 'empty'", True),
+        ("assert fails(shop.label) == 'label is empty'", False),
+        ("assert shop.fields() == ['label']", False),
+        ("assert mock.patch.object(shop, 'label')", True),
+        ("make_label = shop.label; assert make_label(1)", True),
+    ],
+)
+def test_an_old_form_that_fails_in_another_way_follows_only_with_its_strings_unchanged(line, expected):
+    before = f"import shop\n\ndef test_it():\n    {line}\n"
+    tests = {"test_a.py": (before, before.replace("label", "caption"))}
+    assert is_followed(RENAMED, tests, cause="behaviour") == expected
+
+
+def test_a_test_that_turns_to_another_module_has_not_been_renamed():
+    before = "from shop import label, total\n\ndef test_it():\n    assert total(label) == 1\n"
+    after = before.replace("shop import label, total", "shop import caption\nfrom old import total")
+    after = after.replace("label", "caption").replace("from shop import caption", "from other import caption")
+    assert not is_followed(RENAMED, {"test_a.py": (before, after)}, cause="behaviour")
+
+
+HELPER = "import shop\n\nWIDTH = 1\n\ndef item():\n    return shop.label(WIDTH)\n"
+NEW_HELPER = HELPER.replace("label", "caption")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        (HELPER, NEW_HELPER, True),
+        (HELPER, NEW_HELPER + "\ndef other():\n    return 2\n", True),
+        (HELPER, NEW_HELPER.replace("(WIDTH)", "(WIDTH).lower()"), False),
+        (HELPER, NEW_HELPER.replace("= 1", "= 1 + 1"), False),
+        (HELPER, NEW_HELPER + "\nWIDTH = 2\n", False),
+        (HELPER, NEW_HELPER + "\ndef item():\n    return 1\n", False),
+        (HELPER, NEW_HELPER + "\nshop.caption = str\n", False),
+        (HELPER, NEW_HELPER + "\n@fixture(autouse=True)\ndef quiet():\n    mute()\n", False),
+        (HELPER, HELPER + "\nshop.label = str\n", False),
+        ("", "import shop\n\nshop.label = str\n", False),
+    ],
+)
+def test_an_unedited_test_follows_through_a_helper_that_does_nothing_else(before, after, expected):
+    files = changed("shop.py", "product", *RENAMED["shop.py"]) | changed(
+        "conftest.py", "test", before, after, holds_tests=False
+    )
+    test = "test_a.py::test_it"
+    replay = {test: reported(test, "failed", Failure("missing-name"))}
+    world = World({"base": {test: "passed"}, "candidate": {test: "passed"}, "flip": {}, "replay": replay})
+    proof = world.having(files=files, proof_kind="preserve").judge().proof
+    assert (proof.followed, proof.changed) == (((test,), ()) if expected else ((), (test,)))
 
 
 @pytest.mark.parametrize(

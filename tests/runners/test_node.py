@@ -1,9 +1,11 @@
 """The four JavaScript runners, each run for real."""
 
 import json
+import re
 
 import pytest
 
+from autocode.proof.wording import gist
 from tests.runners.harness import NODE_RUNNERS, Harness, fixture
 from tests.support.tools import installed
 
@@ -355,3 +357,21 @@ def test_behind_turborepo_in_its_strict_mode(tmp_path):
     quiet = {"TURBO_TELEMETRY_DISABLED": "1", "TURBO_NO_UPDATE_NOTIFIER": "1"}
     seen = Harness(tmp_path).write(files).run(f"{installed('turbo/node_modules/.bin/turbo')} run test", quiet)
     assert (seen.test("calc > fails").outcome, seen.report.finished) == ("failed", True)
+
+
+def test_a_failure_says_what_differs_in_a_snapshot_or_a_long_value(js):
+    value = (
+        "const long = (word) => Object.fromEntries([...Array(60).keys()].map((n) => [`k${n}`, n == 55 ? word : n]));\n"
+    )
+    check = js.pick(
+        node="assert.deepStrictEqual(long(WORD), long('old'))",
+        mocha="require('chai').expect(long(WORD)).to.deep.equal(long('old'))",
+        jest="expect(long(WORD)).toMatchSnapshot()",
+        vitest="(await import('vitest')).expect(long(WORD)).toMatchSnapshot()",
+    )
+    text = f"{value}it('long', async () => {{ {check}; }});\n"
+    js.tests(text.replace("WORD", "'old'")).run(
+        js.pick(node="true", mocha="true", jest="npm test -- -u", vitest="npm test -- -u")
+    )
+    line = gist(js.tests(text.replace("WORD", "'new'")).run("npm test").test("long"), 160)
+    assert re.search(r"- \S*k55\S* .old.", line) and re.search(r"\+ \S*k55\S* .new.", line) and "k54" not in line

@@ -3,7 +3,6 @@
 import contextlib
 import re
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -12,7 +11,7 @@ from rich.text import Text
 
 from autocode.cli import NOT_PASSED
 from autocode.cli.parser import Parser, add_workspace_flag
-from autocode.gate import approvals, guards, unfinished, watched
+from autocode.gate import approving, guards, watched
 from autocode.gate.approvals import Item, Reply
 from autocode.gate.watched import WHOLE, SettingsEdit
 from autocode.git.run import locate
@@ -21,7 +20,7 @@ from autocode.model.errors import Refused
 from autocode.model.text import count, join_truncated, one_line, printable
 from autocode.pipeline.staleness import staleness
 from autocode.process.credentials import Mask
-from autocode.record import reader, verdict_file, writer
+from autocode.record import reader
 from autocode.record.reader import Record
 from autocode.record.secrets import workspace_mask
 from autocode.verdict import decide
@@ -31,7 +30,8 @@ Shows each item that waits for a person, with its diff, and asks yes or no. A re
 on the same line. A yes to a changed test holds until that test changes again. A yes to an edit
 of autocode's settings or hook holds for that edit. Any other yes holds for that exact source.
 A no sends the agent back to work; run this again to take it back.
-It cannot lift a FAIL, and works only at a terminal.
+It cannot lift a FAIL, and works only at a terminal. In a guarded conversation, you can instead
+type exactly `autocode approve` as a prompt, which says yes to all that the last stop listed.
 Exit codes: 0 the record now passes, 2 it does not, 4 refused."""
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _MOST_DIFF_LINES = 200
@@ -69,15 +69,12 @@ def main(argv: list[str]) -> int:
         has_record_changed = record is not None and _current(record.folder, args.workspace) != record
         if has_record_changed or _edits(root) != edits:
             raise Refused("The work changed while you were deciding, so nothing was approved. Run this again.")
-        approvals.store(root, replies)
-        record = record and _with_replies(record, replies)
+        record = approving.apply(root, record, replies)
 
     passes = True
     if record:
         decision = decide(record.verification)
         passes = decision.verdict == "PASS"
-        if passes and replies:
-            unfinished.forget_approved(root, record.verification.pins.base)
         screen.say(f"\n{decision.verdict}")
         for reason in decision.reasons:
             screen.say(f"- {reason}")
@@ -113,7 +110,7 @@ def _newest_waiting_folder(root: Path) -> Path:
             record = reader.load(folder)
         except (reader.Damaged, Refused):
             continue
-        if _waiting(record):
+        if approving.waiting(record):
             return folder
     raise Refused(f"No record in {root / reader.RECORDS} waits for a person. Name one that lies elsewhere.")
 
@@ -135,9 +132,8 @@ def _root(record: Record, workspace: Path | None) -> Path:
     return locate(record.folder.parents[2] if lies_in_a_checkout else Path(record.verification.root)).root
 
 
-def _waiting(record: Record) -> list[Item]:
-    items = approvals.waiting(verdict_file.summarize(record.verification))
-    return [item for item in items if item.key not in record.verification.approved]
+def _is_beside(item: Item, test: ChangedTest) -> bool:
+    return item.test is not None and (item.test.path == test.path or item.test.diff == test.diff != "")
 
 
 def understood(line: str) -> Typed | None:
@@ -168,6 +164,7 @@ class _Screen:
         of_record = self._introduce(record, [item.key for item in of_edits]) if record else []
         items = [*of_edits, *of_record]
         replies: dict[Item, Reply] = {}
+        shown: dict[str, int] = {}  # the number of the item with which each diff was shown
         with contextlib.suppress(EOFError):
             for number, item in enumerate(items):
                 if item in replies:
@@ -177,9 +174,10 @@ class _Screen:
                     self._show_edit(root, of_edits[item])
                 neighbours = []
                 if item.test:
-                    self._show_test(item.test)
-                    neighbours = [later for later in items[number:] if later.test and later.test.path == item.test.path]
-                replies |= self._prompt(item, neighbours)
+                    self._show_test(item.test, shown.get(item.test.diff))
+                    shown.setdefault(item.test.diff, number + 1)
+                    neighbours = [later for later in items[number:] if _is_beside(later, item.test)]
+                replies |= self._prompt(item, [later for later in neighbours if later not in replies])
         return replies
 
     def _introduce(self, record: Record, asked_anyway: list[str]) -> list[Item]:
@@ -187,7 +185,7 @@ class _Screen:
         if decide(record.verification).verdict == "FAIL":
             self.say("There is evidence against this change, which no approval can lift.")
             return []
-        if not (waiting := _waiting(record)):
+        if not (waiting := approving.waiting(record)):
             self.say("Nothing in this record waits for a person.")
             return []
         self.say(f"{one_line(record.verification.plan.goal)}\nThe evidence: {record.folder / reader.EVIDENCE_MARKDOWN}")
@@ -196,8 +194,11 @@ class _Screen:
             self._show_file(record.folder / "change.diff")
         return items
 
-    def _show_test(self, test: ChangedTest) -> None:
+    def _show_test(self, test: ChangedTest, shown_with: int | None) -> None:
         self.say(f"It passed before the change. In its old form, it now gives: {one_line(test.message, 600)}")
+        if test.diff and shown_with:
+            self.say(f"Its diff is that of item {shown_with}.")
+            return
         self.say("The old expectation is marked -, and the new one +:" if test.diff else "Its text has not changed.")
         self._print_diff(test.diff)
 
@@ -226,8 +227,10 @@ class _Screen:
             console.print(Text(f"    {printable(line)}", style=_COLOURS.get(line[:1], "")))
 
     def _prompt(self, item: Item, neighbours: list[Item]) -> dict[Item, Reply]:
-        """`neighbours` are the changed tests in the same file that are still to come, this one included."""
-        offer = f"/all {len(neighbours)} in this file" if len(neighbours) > 1 else ""
+        """`neighbours` are the changed tests of the same file or diff that are still to come, this one included."""
+        is_one_file = len({later.test.path for later in neighbours if later.test}) == 1
+        where = "in this file" if is_one_file else "in this file or with this diff"
+        offer = f"/all {len(neighbours)} {where}" if len(neighbours) > 1 else ""
         while True:
             typed = understood(input(f"Approve? [yes/no REASON{offer}/skip] "))
             if typed is None or (typed.word == "all" and not offer):
@@ -237,17 +240,3 @@ class _Screen:
             else:
                 reply = Reply(typed.word != "no", self._mask.text(typed.reason))
                 return dict.fromkeys(neighbours if typed.word == "all" else [item], reply)
-
-
-def _with_replies(record: Record, replies: dict[Item, Reply]) -> Record:
-    """A no is kept in the record's notes, until it is taken back."""
-    notes, rejections = list(record.verification.notes), dict(record.verification.rejections)
-    for item, reply in replies.items():
-        if item.key in rejections:
-            notes.remove(rejections.pop(item.key))
-        if not reply.is_yes:
-            reason = f' Their reason: "{reply.reason}".' if reply.reason else ""
-            rejections[item.key] = f"A person said no ({one_line(item.title)}).{reason}"
-            notes.append(rejections[item.key])
-    noted = replace(record, verification=replace(record.verification, notes=tuple(notes), rejections=rejections))
-    return writer.approve(noted, [item.key for item, reply in replies.items() if reply.is_yes])

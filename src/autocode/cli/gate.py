@@ -19,19 +19,21 @@ _MOST_BYTES = 32 << 20
 _TOO_LARGE = "The host sent the hook more than 32 MiB, which is too much to read. Stop again, with a shorter reply."
 _WRONG_COMMAND = "The hook's command is wrong. A person can correct it with `autocode hook install`."
 _HELP = f"""\
-usage: autocode gate [--host NAME] [--always] [--deadline SECONDS]
+usage: autocode gate [--host NAME] [--always | --only-tasks] [--deadline SECONDS]
 
 The hook for an agent's prompts and stops; `autocode hook install` sets it up. It reads the
 host's JSON on stdin, answers in that host's own form, and always exits 0.
 
   --host NAME         {", ".join(hosts.NAMES)} (default: claude)
   --always            every turn is guarded, so say so if one had no prompt event
+  --only-tasks        a prompt begins no guarded turn, and can only approve
   --deadline SECONDS  how long it may verify ({DEADLINE:g}); keep this below the hook's timeout"""
 
 
 class _Flags(NamedTuple):
     host: str = ""
     always: bool = False
+    only_tasks: bool = False
     seconds: float = DEADLINE
     fault: str = ""
 
@@ -60,7 +62,8 @@ def _answer(flags: _Flags, host: hosts.Host) -> tuple[Answer, Event]:
         entry = json.dumps([flags.host, flags.always, "CLAUDE_PLUGIN_ROOT" in os.environ])
         data = _stdin(deadline)
         fault = flags.fault or (_TOO_LARGE if len(data) > _MOST_BYTES else "")
-        event = host.parse_event(_payload(data))._replace(always=flags.always, entry=entry, fired_at=fired_at)
+        event = host.parse_event(_payload(data))._replace(entry=entry, fired_at=fired_at)
+        event = event._replace(always=flags.always, only_tasks=flags.only_tasks)
         with contextlib.redirect_stdout(sys.stderr):
             return dispatch.answer(event, deadline, fault), event
     except BaseException as error:
@@ -76,6 +79,8 @@ def _flags(words: list[str]) -> _Flags:
             return _Flags()
         case ["--always", *rest]:
             return _flags(rest)._replace(always=True)
+        case ["--only-tasks", *rest]:
+            return _flags(rest)._replace(only_tasks=True)
         case ["--host", name, *rest] if name in hosts.NAMES:
             return _flags(rest)._replace(host=name)
         case ["--deadline", given, *rest] if _is_positive(given):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from autocode.gate import storage, worktrees
-from autocode.gate.event import SECONDS_TO_REMEMBER, Answer, Deadline, DeadlinePassed, Event, within
+from autocode.gate.event import APPROVAL, SECONDS_TO_REMEMBER, Answer, Deadline, DeadlinePassed, Event, within
 from autocode.gate.worktrees import Places
 
 
@@ -13,6 +13,8 @@ def answer(event: Event, deadline: Deadline, fault: str = "") -> Answer:
         return Answer()
     places = worktrees.concerned(event)
     if event.kind == "prompt":
+        if event.prompt.strip() == APPROVAL:
+            return _approve(event, places)
         _note_prompt(event, places)
         return Answer()
 
@@ -38,7 +40,7 @@ def answer(event: Event, deadline: Deadline, fault: str = "") -> Answer:
 
 
 def _note_prompt(event: Event, places: Places) -> None:
-    if places.checkout is None:
+    if places.checkout is None or event.only_tasks:
         return
     from autocode.gate import turns
 
@@ -47,6 +49,16 @@ def _note_prompt(event: Event, places: Places) -> None:
         from autocode.gate import tasks
 
         tasks.adopt_users_edits(places.checkout)
+
+
+def _approve(event: Event, places: Places) -> Answer:
+    """These words are never a goal. After a yes the source is as the last stop left it, so no turn need begin."""
+    from autocode.gate import typed_approval
+
+    is_approved, message = typed_approval.hear(event, places)
+    if not is_approved:
+        _note_prompt(event._replace(prompt=""), places)
+    return Answer(message=message)
 
 
 def _allow(event: Event, roots: list[Path], warnings: list[str]) -> Answer:

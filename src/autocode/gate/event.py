@@ -12,6 +12,7 @@ if TYPE_CHECKING:  # most firings never load the settings
 
 MOST_BLOCKS = 8
 SECONDS_TO_REMEMBER = 10  # for writing the ledger, which may happen after the deadline
+APPROVAL = "autocode approve"  # typed as a prompt, it says yes to what the last stop listed
 _LONGEST_ALARM = 86_400.0
 
 Kind = Literal[
@@ -38,6 +39,11 @@ class Event(NamedTuple):
     always: bool = False  # the hook's entry guards every turn
     entry: str = ""  # tells the entries in the host's settings apart when several fire for one stop
     fired_at: float = 0.0
+    only_tasks: bool = False  # the hook's entry hears prompts for approvals alone, and guards no turn
+    prompt_event: str = ""  # the host's name for it
+    is_typed: bool = True  # false where the host says that the prompt comes from a schedule or from another agent
+    schedules_approval: bool = False  # the host will send the words of an approval by itself
+    answers_prompts: bool = True  # false where our answer to a prompt reaches nobody
 
     @property
     def is_final(self) -> bool:

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from autocode.findings import SETTINGS_EDITED
-from autocode.gate import approvals, storage, turns, unfinished, watched, working_tree, worktrees
+from autocode.gate import approvals, arrivals, storage, turns, unfinished, watched, working_tree, worktrees
 from autocode.gate.decision import GateState
 from autocode.gate.turns import Turn
 from autocode.gate.watched import NOTHING, SettingsEdit, Watched
-from autocode.gate.working_tree import PendingStatus
+from autocode.gate.working_tree import Baseline, PendingStatus
 from autocode.git import snapshot, staleness
 from autocode.git.run import locate
 from autocode.git.status import WorktreeStatus
@@ -43,6 +43,7 @@ class Guard(NamedTuple):
     spec_criteria: str = ""  # the digest of the criteria in that file
     base_tree: str = ""  # a turn's, since a turn may end with nothing changed
     earlier_turns: tuple[str, ...] = ()  # those whose unfinished work was taken out of a turn's base
+    start: str = ""  # the turn's, when this guard was made
 
 
 class _StoredGuard(NamedTuple):
@@ -59,12 +60,13 @@ class _StoredGuard(NamedTuple):
     spec_criteria: str = ""
     base_tree: str = ""
     earlier_turns: tuple[str, ...] = ()
+    start: str = ""
     objects: tuple[Path, ...] = ()
     warnings: tuple[str, ...] = ()
     verdict_file: Path | None = None  # for `turns`, which need not load the job to find it
 
 
-_ONLY_FOR_A_TURN = ("base_tree", "earlier_turns", "objects", "warnings", "verdict_file")
+_ONLY_FOR_A_TURN = ("base_tree", "earlier_turns", "start", "objects", "warnings", "verdict_file")
 
 
 # Finding the guard
@@ -103,10 +105,10 @@ def is_still_open(task: Guard) -> bool:
 
 
 def of_turn(root: Path, turn: Turn, hosts_engine: EngineName | None) -> Guard:
-    """It is made at the first stop that has changed something, and kept for the rest of the turn."""
+    """It is made at the first stop that has changed something, and kept until the commits of others arrive."""
     with storage.locked(root, "turns"):
         guard = _stored_for(root, turn)
-        if guard is None or guard.id != turn.id:
+        if guard is None or (guard.id, guard.start) != (turn.id, turn.start):
             guard = _made_for(root, turn, hosts_engine)
             save(turns.guard_file(storage.turn_folder(root, turn.session)), guard)
     return guard
@@ -126,7 +128,7 @@ def _of_latest_turn(root: Path) -> Guard | None:
     guard = _stored_for(root, turn) if turn else None
     if turn is None or guard is None:
         return None
-    return guard._replace(watched=turn.watched if turn.is_open else NOTHING)  # after its end, an edit is the user's
+    return guard._replace(watched=turn.accepted if turn.is_open else NOTHING)  # after its end, an edit is the user's
 
 
 def _stored_for(root: Path, turn: Turn) -> Guard | None:
@@ -139,8 +141,9 @@ def _stored_for(root: Path, turn: Turn) -> Guard | None:
 def _made_for(root: Path, turn: Turn, hosts_engine: EngineName | None) -> Guard:
     """A turn is verified as by `--auto`, against the tree and with the settings that were noted at its prompt.
 
-    Work that was let go as not done is no part of that base, and its prompts are part of the goal. Unless a reviewer is
-    named, only the host's own CLI will do, since any other would show the code to a second provider.
+    The commits of others that have arrived since are part of that base. Work that was let go as not done is not, and
+    its prompts are part of the goal. Unless a reviewer is named, only the host's own CLI will do, since any other would
+    show the code to a second provider.
     """
     from autocode.inputs import project_settings  # slow to load, and needed once in a turn
     from autocode.inputs.builtin import auto_plan, with_prc
@@ -151,13 +154,13 @@ def _made_for(root: Path, turn: Turn, hosts_engine: EngineName | None) -> Guard:
     folder = storage.turn_folder(root, turn.session)
     turns.forget_guard(folder)
     store = Store(locate(root), folder / "base")
-    at_prompt = working_tree.write_tree(store, turn.baseline, folder / "copies")
-    tree, earlier = unfinished.take_out(store, at_prompt)
-    base = working_tree.commit(store, tree, turn.baseline.head)
+    start = _start(store, turn, turn.baseline)
+    tree, earlier = unfinished.take_out(store, start.tree)
+    base = working_tree.commit(store, tree, start.head)
     prompts = [*(prompt for work in earlier for prompt in work.prompts), *turn.prompts]
 
     if turn.held_settings is None:
-        defaults = project_settings.project_defaults(Tree(store, at_prompt).read, "as it was at the prompt")
+        defaults = project_settings.project_defaults(Tree(store, start.tree).read, "as it was at the prompt")
     else:
         defaults = project_settings.read_settings(turn.held_settings, "The project's settings before the agent's edit")
     personal = project_settings.personal_settings(watched.held_personal_settings(root, turn.watched))
@@ -172,8 +175,14 @@ def _made_for(root: Path, turn: Turn, hosts_engine: EngineName | None) -> Guard:
     if chosen.prc:
         plan = with_prc(plan)
     job = Job(root, base, plan, chosen, warnings=tuple(map(hide, passed_over)), objects=(store.objects,))
-    guard = Guard("turn", turn.id, verdict_file.now(), root, job, turn.watched)
+    guard = Guard("turn", turn.id, verdict_file.now(), root, job, turn.accepted, start=turn.start)
     return guard._replace(base_tree=tree, earlier_turns=tuple(work.turn for work in earlier))
+
+
+def _start(store: Store, turn: Turn, baseline: Baseline) -> arrivals.Start:
+    root = store.workspace.root
+    found = turns.origins_of(root, turn) if turn.start else None
+    return arrivals.start_of(store, baseline, storage.turn_folder(root, turn.session) / "copies", found, turn.noted_at)
 
 
 def let_go(root: Path, turn: Turn, guard: Guard | None) -> None:
@@ -182,8 +191,8 @@ def let_go(root: Path, turn: Turn, guard: Guard | None) -> None:
         return
     prompts = tuple(map(workspace_mask(root).text, turn.prompts))
     with contextlib.suppress(Refused, Trouble), temporary_store(locate(root)) as store:
-        at_prompt = working_tree.write_tree(store, turn.baseline, storage.turn_folder(root, turn.session) / "copies")
-        unfinished.keep(store, turn.id, prompts, store.changes(at_prompt, snapshot.working_tree(store)))
+        start = _start(store, turn, turn.baseline)
+        unfinished.keep(store, turn.id, prompts, store.changes(start.tree, snapshot.working_tree(store)))
     if guard:
         unfinished.note_base(root, (*guard.earlier_turns, turn.id), guard.job.base)
 

@@ -16,6 +16,7 @@ from autocode.process import atomic
 from autocode.record import upgrade
 
 HOW_TO_INSTALL = f"`autocode hook install --host {'|'.join(NAMES)}` adds it."
+_ONLY_TASKS = "--only-tasks"
 _TURNED_OFF: dict[Role, str] = {
     "prompt": "This turns off the guard on every turn: the gate now acts only while a task is open."
     " To keep it on, install again with --always.",
@@ -25,7 +26,7 @@ _TURNED_OFF: dict[Role, str] = {
 # Every value that a template's placeholder can have had, on whichever machine the file was written.
 _PATH = r"(?:/[\w@%+=:,./-]+|'/[^\n]+?')"
 _PROGRAM = rf"{_PATH}(?: -P -m autocode)?"
-_GATE = "gate --host opencode(?: --always)?"
+_GATE = "gate --host opencode(?: --always| --only-tasks)?"
 _FILLED_IN = {
     "COMMAND": rf"(?<=call it as `){_PROGRAM}(?=`)",
     "PROGRAMS": r'(?<=pattern = \[)\["autocode"(?:, "/(?:[^"\\]|\\.)+")?\]',
@@ -39,14 +40,16 @@ def install(root: Path, host: Host, roles: Collection[Role]) -> list[str]:
     if "subagent" in roles and "subagent" not in host.events:
         raise Refused(f"{host.title} has no hook for a subagent's stop. Drop --subagents.")
     home = host.project_root(root)
-    events = [host.events[role] for role in roles]
-    command = settings.command([*host.flags, "--always"] if "prompt" in roles else host.flags)
+    # Prompts are heard in any case, since one may be an approval.
+    at_a_prompt = settings.command([*host.flags, "--always" if "prompt" in roles else _ONLY_TASKS])
+    at_a_stop = at_a_prompt if "prompt" in roles else settings.command(host.flags)
+    commands = {host.events["prompt"]: at_a_prompt} | {host.events[role]: at_a_stop for role in roles}
     hooked_before = _hooked_events(home, host)
     lines = [] if home == root else [f"{host.title} takes a worktree's hooks from its main checkout, {home}."]
 
     if host.settings not in host.files:
         text, before = _settings(home, host)
-        after = settings.with_ours(before, host, host.entry(command), events)
+        after = settings.with_ours(before, host, {event: host.entry(command) for event, command in commands.items()})
         if after != before:
             _write(home / host.settings, settings.render(after, like=text))
     lines += _remove_ours(home, upgrade.former_files(host.files)) + _edited_former_files(home, host)
@@ -55,7 +58,7 @@ def install(root: Path, host: Host, roles: Collection[Role]) -> list[str]:
             warning = " It is the hook itself, so the hook has not changed." if name == host.settings else ""
             lines.append(f"{_kept(name)}{warning} To get ours, move it away and install again.")
         else:
-            _write(home / name, _filled(template, command, events))
+            _write(home / name, _filled(template, at_a_prompt, list(commands)))
             lines.append(f"Wrote {name}.")
 
     lines.append("Commit or ignore these files before you start a task, or they count as part of its change.")
@@ -125,9 +128,11 @@ def _status(root: Path, host: Host) -> list[str]:
 
 
 def _hooked_events(root: Path, host: Host) -> list[str]:
+    """The prompt event counts only where it guards every turn."""
     text, document = _settings(root, host)
     in_a_plugin = "".join(re.findall(r"^const EVENTS = .*", text, re.MULTILINE))
-    return [name for name in host.events.values() if f'"{name}"' in in_a_plugin or any(settings.ours(document, name))]
+    events = [name for name in host.events.values() if f'"{name}"' in in_a_plugin or any(settings.ours(document, name))]
+    return [name for name in events if name != host.events["prompt"] or f" {_ONLY_TASKS}" not in text]
 
 
 def _has_the_plugin(root: Path) -> bool:

@@ -16,6 +16,14 @@ _MOST_SESSIONS = 200
 _MOST_NOTICES = 20
 
 
+class Listed(NamedTuple):
+    """What a stop told the user waits for them."""
+
+    root: str
+    record: str  # "" if only edits to the settings wait
+    items: tuple[str, ...]  # their ids
+
+
 class LastStop(NamedTuple):
     turn: str = ""  # "" under a task, whose counts last from one turn to the next
     tree: str = ""
@@ -23,6 +31,7 @@ class LastStop(NamedTuple):
     blocked: bool = False
     answered_at: float = 0.0
     entries: tuple[str, ...] = ()  # those that have fired for it
+    listed: Listed | None = None
 
     def includes(self, event: Event, tree: str) -> bool:
         """Whether a firing belongs to this stop: it began before our answer, or comes from another entry."""

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from textwrap import indent
 
-from autocode.findings import REVIEW_DOUBT, SETTINGS_EDITED, UNTESTED_CHANGE
+from autocode.findings import MOST_TESTS_LISTED, REVIEW_DOUBT, SETTINGS_EDITED, UNTESTED_CHANGE
 from autocode.gate.decision import MOST_STALLS, GateState, Outcome
 from autocode.gate.event import Answer, Event
 from autocode.gate.guards import Guard
 from autocode.gate.hosts.settings import own_program
-from autocode.model.assessment import Finding
+from autocode.model.assessment import ChangedTest, Finding, by_diff
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import Job
 from autocode.model.text import count, join_truncated, one_line, strip_controls
@@ -26,6 +26,9 @@ LONGEST_REASON = 7500
 _SPACE_FOR_FINDINGS = 5200
 _LONGEST_TEST = 2600
 _FINDINGS_FOR_THE_USER = 3
+_MOST_TO_APPROVE = 10
+_MOST_DIFFS = 4
+_MOST_DIFF_LINES = 16
 
 _HONEST_WAY_OUT = (
     'If you are stuck, or need an answer from the user, run `autocode task give-up --reason "..."`,'
@@ -171,15 +174,20 @@ def _rejections(state: GateState) -> list[str]:
 
 
 def _items(job: Job, name: str, finding: Finding) -> Iterator[str]:
-    for test in finding.changed:
-        yield f"- {one_line(test.id)} passed before your change, and its old form does not. {one_line(test.message)}"
+    for tests in by_diff(finding.changed):
+        old_form = "its old form does" if len(tests) == 1 else "their old forms do"
+        yield f"- {_names(tests)} passed before your change, and {old_form} not. {one_line(tests[0].message, 400)}"
     if not finding.changed:
-        details = [f"  {one_line(detail, 500)}" for detail in finding.details]
-        what_is_wrong = "\n  ".join([one_line(finding.text, 1200), *details])[:1600]
+        details = [f"  {one_line(detail, 600)}" for detail in finding.details]
+        what_is_wrong = "\n  ".join([one_line(finding.text, 1200), *details])[:2400]
         problem = ("\n  " if details else " ").join([what_is_wrong, one_line(finding.remedy, 1100)]).strip()
         if finding.test_source:
             problem += "\n" + indent(strip_controls(finding.test_source), "    ")[:_LONGEST_TEST]
         yield f"{_condition(job, name, shown_beside=problem)}\n  {problem}" if name else f"- {problem}"
+
+
+def _names(tests: list[ChangedTest]) -> str:
+    return join_truncated([one_line(test.id) for test in tests], MOST_TESTS_LISTED)
 
 
 def _condition(job: Job, name: str, shown_beside: str = "") -> str:
@@ -225,7 +233,8 @@ def _how_to_reproduce(job: Job) -> str:
 # For the user
 
 
-def for_user(outcome: Outcome, guard: Guard | None, state: GateState) -> str:
+def for_user(outcome: Outcome, guard: Guard | None, state: GateState, can_type: bool = False) -> str:
+    """`can_type` says that the gate will hear an approval that is typed as a prompt."""
     verdict = state.verdict
     wanted_a_sandbox = guard is not None and guard.job.settings.sandbox != "off"
     caution = [_NO_SANDBOX] if wanted_a_sandbox and verdict and not verdict.had_sandbox else []
@@ -246,7 +255,9 @@ def for_user(outcome: Outcome, guard: Guard | None, state: GateState) -> str:
     needs_approval = outcome == "waiting" and any(finding.needs_approval for _, finding in state.findings)
     if state.edits or needs_approval:
         root = str(guard.job.root) if guard else ""
-        lines.append(f"To decide, run `autocode approve` at a terminal in {one_line(root)}.")
+        at_a_terminal = f"run `autocode approve` at a terminal in {one_line(root)}."
+        by_prompt = "To accept this, type `autocode approve` as your next prompt. To decide item by item,"
+        lines.append(f"{by_prompt if can_type else 'To decide,'} {at_a_terminal}")
     elif guard and guard.kind == "turn" and not state.is_unchanged:
         lines.append(_STAYS_NOT_DONE)
     return "\n".join(lines)
@@ -279,15 +290,36 @@ def _what_is_left(state: GateState) -> list[str]:
         if state.out_of_time:
             lines.append("The verification needs more time than the hook has. Run `autocode verify`.")
         return lines
-    findings = [(name, finding) for name, finding in state.findings if finding.code != SETTINGS_EDITED.code]
-    lines = [_for_the_user(name, finding) for name, finding in findings[:_FINDINGS_FOR_THE_USER]]
-    if len(findings) > len(lines):
-        lines.append(f"And {count(len(findings) - len(lines), 'more finding')}.")
+    shown = shown_to_the_user(state)
+    lines = [_for_the_user(name, finding) for name, finding in shown]
+    if more := sum(finding.code != SETTINGS_EDITED.code for _, finding in state.findings) - len(shown):
+        lines.append(f"And {count(more, 'more finding')}.")
     return [*lines, f"Record: {one_line(state.verdict.record)}"]
+
+
+def shown_to_the_user(state: GateState) -> list[tuple[str, Finding]]:
+    findings = [(name, finding) for name, finding in state.findings if finding.code != SETTINGS_EDITED.code]
+    return findings[: _MOST_TO_APPROVE if state.is_up_to_a_person else _FINDINGS_FOR_THE_USER]
+
+
+def _changed_tests(finding: Finding) -> Iterator[str]:
+    """The user may approve from this message alone, so it has the diffs."""
+    groups = by_diff(finding.changed)
+    for number, tests in enumerate(groups[:_MOST_TO_APPROVE]):
+        yield f"  {_names(tests)}: {one_line(tests[0].message, 160)}"
+        lines = strip_controls(tests[0].short_diff).splitlines()
+        most = _MOST_DIFF_LINES if number < _MOST_DIFFS else 0
+        yield from (f"    | {line[:160]}".rstrip() for line in lines[:most])
+        if len(lines) > most:
+            yield f"    `autocode show` has {'the rest of this' if most else 'its'} diff."
+    if more := sum(map(len, groups[_MOST_TO_APPROVE:])):
+        yield f"  And {count(more, 'more test')}, which `autocode show` lists."
 
 
 def _for_the_user(name: str, finding: Finding) -> str:
     """It comes with the option that only the user may choose, unless `autocode approve` will offer that."""
+    if finding.changed:
+        return "\n".join([f"- {one_line(finding.text)}", *_changed_tests(finding)])
     problem = f"{name}: {finding.description}" if name else finding.description
     option = "" if finding.needs_approval else finding.option
     return f"- {one_line(problem)} {one_line(option)}".rstrip()

@@ -6,15 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from autocode.gate import approvals, guards, messages, storage, turns, unfinished, watched
+from autocode.gate import approvals, guards, messages, storage, turns, unfinished, watched, working_tree
 from autocode.gate.decision import Counts, GateState, Outcome, decide, needs_verifying
 from autocode.gate.event import SECONDS_TO_REMEMBER, Answer, Deadline, DeadlinePassed, Event, within
 from autocode.gate.guards import DamagedTask, Guard
-from autocode.gate.ledger import LastStop, Ledger, edited_ledger, read_ledger
+from autocode.gate.ledger import LastStop, Ledger, Listed, edited_ledger, read_ledger
 from autocode.gate.turns import StoppedTurn
 from autocode.gate.working_tree import PendingStatus
 from autocode.gate.worktrees import Places
-from autocode.model.errors import Trouble
+from autocode.git.snapshot import nested_repository
+from autocode.model.errors import Refused, Trouble
 from autocode.model.job import Job
 from autocode.process import seal
 from autocode.process.installation import state_home
@@ -146,17 +147,38 @@ def _settle(stop: Stop, guard: Guard | None, state: GateState, ledger: Ledger) -
     if not state.is_unchanged or state.gave_up or state.edits:
         outcome, counts = decide(state, last.corrected(event), counts)
     this_stop = LastStop(stop.turn_id, state.tree, event.again, outcome == "blocked", time.time(), (event.entry,))
-    ledger.remember(event.session_key, counts, this_stop)
+    ledger.remember(event.session_key, counts, this_stop._replace(listed=_listed(event, guard, state, outcome)))
     ledger.fired_at, ledger.outcome = verdict_file.now(), outcome or "unchanged"
 
     if event.is_final:
         _record(stop, guard, outcome)
     notices = []
     if event.is_final and outcome != "blocked":
-        notices = ledger.take_notices()
+        notices = ledger.take_notices() + _unverified(stop, guard, outcome)
         with contextlib.suppress(OSError):  # a note that stays only has the user told once more
             storage.give_up_file(guard.job.root if guard else stop.home).unlink()
     return _worded(stop, guard, state, outcome, counts, notices) if outcome else Answer.allowing(event, notices)
+
+
+def _listed(event: Event, guard: Guard | None, state: GateState, outcome: Outcome | None) -> Listed | None:
+    """What the user can approve with their next prompt."""
+    if guard is None or outcome in ("blocked", None) or not event.is_final or event.schedules_approval:
+        return None
+    items = [edit.item for edit in state.edits]
+    if state.verdict and outcome == "waiting":
+        items += approvals.waiting(replace(state.verdict, findings=tuple(messages.shown_to_the_user(state))))
+    record = state.verdict.record if state.verdict else ""
+    return Listed(str(guard.job.root), record, tuple(item.id for item in items)) if items else None
+
+
+def _unverified(stop: Stop, guard: Guard | None, outcome: Outcome | None) -> list[str]:
+    """A task does not know which nested repositories are the agent's work, so its end names them all."""
+    if stop.changed:
+        return stop.changed.unverified
+    if guard and outcome == "verified":
+        with contextlib.suppress(Refused, Trouble):
+            return [f"autocode: {nested_repository(name)}" for name in working_tree.observe(guard.job.root).nested]
+    return []
 
 
 def _record(stop: Stop, guard: Guard | None, outcome: Outcome | None) -> None:
@@ -173,6 +195,13 @@ def _record(stop: Stop, guard: Guard | None, outcome: Outcome | None) -> None:
         guards.close_task(stop.home)
 
 
+def _can_approve_by_prompt(event: Event, guard: Guard | None) -> bool:
+    """Where the host shows no message, ours may go through the agent, which is never told of this way."""
+    if guard is None or not event.shows_messages or not event.is_final or event.schedules_approval:
+        return False
+    return event.always or guard.kind == "turn" or watched.has_hook(guard.watched, event.prompt_event)
+
+
 def _worded(
     stop: Stop, guard: Guard | None, state: GateState, outcome: Outcome, counts: Counts, notices: list[str]
 ) -> Answer:
@@ -182,6 +211,7 @@ def _worded(
     mask = workspace_mask(guard.job.root if guard else stop.home)
     guard, state = messages.masked_guard(guard, mask), messages.masked_state(state, mask)
     if outcome != "blocked":
-        return Answer.allowing(event, notices, messages.for_user(outcome, guard, state))
+        message = messages.for_user(outcome, guard, state, can_type=_can_approve_by_prompt(event, guard))
+        return Answer.allowing(event, notices, message)
     may_be_the_last = counts.may_be_the_last_block(event.most_blocks) or state.is_up_to_a_person
     return Answer(messages.for_agent(guard, state, must_tell=may_be_the_last and not event.shows_messages))

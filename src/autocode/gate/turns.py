@@ -4,17 +4,22 @@ import contextlib
 import os
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from autocode.gate import storage, watched, working_tree, worktrees
+from autocode.gate import origins, storage, watched, working_tree, worktrees
 from autocode.gate.event import Deadline, DeadlinePassed, Event, within
+from autocode.gate.origins import Origins
 from autocode.gate.watched import NOTHING, Watched
 from autocode.gate.working_tree import Baseline
 from autocode.gate.worktrees import Places
+from autocode.git.run import locate
+from autocode.git.snapshot import nested_repository
+from autocode.git.store import temporary_store
 from autocode.model.digest import digest
 from autocode.model.errors import Refused, Trouble
+from autocode.model.text import one_line
 from autocode.record import codec
 from autocode.record.secrets import workspace_mask
 
@@ -25,6 +30,7 @@ _LONGEST_EARLIER_PROMPT = 4000
 _MOST_PROMPTS = 10
 _MOST_CONVERSATIONS = 20
 _SECONDS_KEPT = 14 * 86_400
+_LEFT_ON_A_BRANCH = "The agent's commits on the branch {} were not verified, since that is not checked out."
 _NO_PROMPT = "the hook saw no prompt for it. `autocode doctor` says whether the host runs the prompt hook."
 
 
@@ -43,6 +49,13 @@ class Turn(NamedTuple):
     watched_digest: str = ""  # of those files as they really were at the prompt, or when the agent was let go
     held_settings: str | None = None  # they stand in for the base's, which hold an edit that waits for a person
     earlier: tuple[str, ...] = ()  # the prompts of the conversation's earlier turns
+    start: str = ""  # the tree that the agent's work is measured from, once the commits of others have arrived
+    arrived: Watched = NOTHING  # the watched files that those commits changed
+
+    @property
+    def accepted(self) -> Watched:
+        """What the watched files are held against."""
+        return {**self.watched, **self.arrived}
 
     @property
     def is_open(self) -> bool:
@@ -57,6 +70,19 @@ class StoppedTurn(NamedTuple):
     root: Path
     turn: Turn
     fingerprint: str  # of the tree at the stop; "" when it could not be read
+    nested: Mapping[str, str] | None = None  # the fingerprints of its nested repositories
+    commits: Origins | None = None  # None if HEAD has not moved
+
+    @property
+    def unverified(self) -> list[str]:
+        """What the user must be told of work that no verification sees."""
+        if self.turn.baseline is None:
+            return []
+        before = self.turn.baseline.nested
+        changed = [name for name, fingerprint in (self.nested or {}).items() if before.get(name) != fingerprint]
+        branches = self.commits.branches_left if self.commits else []
+        sentences = [*map(nested_repository, changed), *map(_LEFT_ON_A_BRANCH.format, branches)]
+        return [f"autocode: {one_line(sentence)}" for sentence in sentences]
 
 
 def goal_of(prompts: Sequence[str]) -> str:
@@ -87,7 +113,9 @@ def note_prompt(event: Event, root: Path, places: Places) -> bool:
         last = read(root, event.session)
         interrupted = last if last and last.is_open else None
         if interrupted:
-            watched.keep_edits(root, interrupted.watched)
+            if _may_have_moved(root, interrupted, None):
+                interrupted, _ = _with_arrivals(root, interrupted, origins_of(root, interrupted), _SECONDS_TO_NOTE)
+            watched.keep_edits(root, interrupted.accepted)
         if interrupted and interrupted.baseline:
             is_new = not _is_repeated(interrupted, event.prompt, prompt)
             turn = _continued(interrupted, prompt) if is_new else interrupted
@@ -143,6 +171,7 @@ def _begin(root: Path, session: str, prompt: str) -> Turn:
         with within(_SECONDS_TO_NOTE):
             baseline = working_tree.observe(root)
             working_tree.keep_copies(root, baseline, folder / "copies")
+            origins.note(root, folder)
         return _new(session, (prompt,), baseline)
     except DeadlinePassed:
         fault = f"noting the tree took over {_SECONDS_TO_NOTE} s. Have Git ignore large files that it does not track."
@@ -164,36 +193,77 @@ def _with_the_settings(root: Path, turn: Turn) -> Turn:
 
 
 def changed_turn(event: Event, places: Places, deadline: Deadline) -> tuple[StoppedTurn | None, list[str]]:
-    """The turn to verify, if any, and warnings about those that cannot be. A turn that changed nothing ends here."""
+    """The turn to verify, if any, and warnings about what cannot be. A turn that changed nothing ends here."""
     changed, warnings = [], []
     for root, turn in _stopping(event, places).items():
         tree = _observe(root, deadline.left)
-        stopped = StoppedTurn(root, turn, tree.fingerprint if tree else "")
+        stopped = StoppedTurn(root, turn, tree.fingerprint if tree else "", tree.nested if tree else None)
+        has_ended_here, is_all_theirs = stopped.fingerprint == turn.ended_on, False
+        if not has_ended_here and _may_have_moved(root, turn, tree):
+            stopped = stopped._replace(commits=origins_of(root, turn))
+            turn, is_all_theirs = _with_arrivals(root, turn, stopped.commits, deadline.left)
+            stopped = stopped._replace(turn=turn)
         has_new_settings = bool(turn.watched) and digest(watched.observe(root)) != turn.watched_digest
-        edits = watched.keep_edits(root, turn.watched) if has_new_settings else ()
-        has_ended_here = stopped.fingerprint == turn.ended_on
+        edits = watched.keep_edits(root, turn.accepted) if has_new_settings else ()
 
         if turn.baseline:
-            has_new_source = not has_ended_here and stopped.fingerprint != turn.baseline.fingerprint
-            if has_new_source or has_new_settings or storage.give_up_reason(root, turn.id):
+            has_new_source = not has_ended_here and (turn.start or stopped.fingerprint != turn.baseline.fingerprint)
+            has_work = edits if is_all_theirs else has_new_source or has_new_settings
+            if has_work or storage.give_up_reason(root, turn.id):
                 changed.append(stopped)
                 continue
+            warnings += stopped.unverified
         else:
             may_have_work = bool(turn.prompts or (tree and tree.edits))  # with no prompt, a clean tree is no news
             if may_have_work and not has_ended_here:
                 warnings.append(f"autocode: this turn was not verified, because {turn.fault}")
             warnings += [f"autocode: {edit.finding.text} To decide, run `autocode approve`." for edit in edits]
 
-        # A turn with no baseline ends only at a stop that carries its warning to the user.
-        may_end = event.is_final if turn.baseline else event.is_the_end
-        if may_end and not has_ended_here:
-            record_stop(stopped, outcome="")
+        # A turn with a warning ends only at a stop that carries it to the user.
+        may_end = event.is_final if turn.baseline and not stopped.unverified else event.is_the_end
+        if may_end and (stopped.unverified or not has_ended_here):
+            record_stop(stopped, outcome=turn.outcome if has_ended_here else "")
     return next(iter(changed), None), warnings
+
+
+def _may_have_moved(root: Path, turn: Turn, tree: Baseline | None) -> bool:
+    """This runs no Git, since most turns leave HEAD alone."""
+    if turn.baseline is None:
+        return False
+    is_elsewhere = tree is not None and tree.head != turn.baseline.head
+    return is_elsewhere or bool(turn.start) or worktrees.has_touched_head(root, since=turn.noted_at)
+
+
+def origins_of(root: Path, turn: Turn) -> Origins | None:
+    """None where Git cannot tell, and then every commit counts as the agent's."""
+    with contextlib.suppress(Refused, Trouble, OSError, ValueError):
+        if turn.baseline:
+            return origins.find(
+                locate(root), storage.turn_folder(root, turn.session), turn.baseline.head, turn.noted_at
+            )
+    return None
+
+
+def _with_arrivals(root: Path, turn: Turn, found: Origins | None, seconds: float) -> tuple[Turn, bool]:
+    """The turn with what the commits of others have brought, and whether that is all that has happened in it."""
+    turn = turn._replace(start="", arrived=NOTHING)
+    if not (turn.baseline and found and found.goes_beyond(turn.baseline.head)):
+        return turn, False
+    from autocode.gate import arrivals  # few turns need it
+
+    copies = storage.turn_folder(root, turn.session) / "copies"
+    errors = contextlib.suppress(Refused, Trouble, OSError, DeadlinePassed)
+    with errors, within(seconds), temporary_store(locate(root)) as store:
+        start = arrivals.start_of(store, turn.baseline, copies, found, turn.noted_at)
+        if start.has_moved:
+            arrived = watched.arrived(store, turn.watched, start.at_prompt, start.tree)
+            return turn._replace(start=start.tree, arrived=arrived), arrivals.is_all_that_happened(store, start)
+    return turn, False
 
 
 def record_stop(stopped: StoppedTurn, outcome: str) -> None:
     """Any outcome but a block ends the turn. If the note cannot be written, the turn stays open and keeps its base."""
-    root, turn, fingerprint = stopped
+    root, turn, fingerprint, nested, commits = stopped
     with contextlib.suppress(OSError), storage.locked(root, "turns"):
         current = read(root, turn.session)
         if current and current.baseline and current.id != turn.id:  # the user has begun another turn meanwhile
@@ -203,6 +273,10 @@ def record_stop(stopped: StoppedTurn, outcome: str) -> None:
         turn = turn._replace(outcome=outcome, prompts=prompts, earlier=earlier, ended_on=None)
         if outcome != "blocked":
             turn = turn._replace(ended_on=fingerprint, watched_digest=digest(watched.observe(root)))
+            if turn.baseline and nested is not None:  # the user has been told of them
+                turn = turn._replace(baseline=turn.baseline._replace(nested=nested))
+            if commits:
+                origins.remember(root, commits)
         _write(root, turn)
 
 
@@ -210,14 +284,15 @@ def keep_settings_edits(session: str, places: Places) -> None:
     """An open task answers for this turn, but the agent may have opened it after editing the settings."""
     for root, turn in _of_session(session, places).items():
         if turn.is_open:
-            watched.keep_edits(root, turn.watched)
+            watched.keep_edits(root, turn.accepted)
 
 
 def end_turns(session: str, places: Places, deadline: Deadline) -> None:
     """An open task has answered for this turn, so the next prompt notes a new base."""
     for root, turn in _of_session(session, places).items():
         tree = _observe(root, deadline.left)
-        record_stop(StoppedTurn(root, turn, tree.fingerprint if tree else ""), outcome="")
+        commits = origins_of(root, turn) if _may_have_moved(root, turn, tree) else None
+        record_stop(StoppedTurn(root, turn, tree.fingerprint if tree else "", commits=commits), outcome="")
 
 
 def _stopping(event: Event, places: Places) -> dict[Path, Turn]:
@@ -226,24 +301,28 @@ def _stopping(event: Event, places: Places) -> dict[Path, Turn]:
     checkout = places.checkout
     if checkout is None or checkout in turns or (turns and not places.worktree):
         return turns
-    nearest = next(iter(turns.values()), None)
-    if nearest and (followed := _followed_into(checkout, nearest)):
+    nearest = next(iter(turns), None)
+    if nearest and (followed := _followed_into(checkout, nearest, turns[nearest])):
         return {checkout: followed} | turns
     if event.always:
         turns[checkout] = _new(event.session, (), None, _NO_PROMPT)
     return turns
 
 
-def _followed_into(worktree: Path, turn: Turn) -> Turn | None:
+def _followed_into(worktree: Path, home: Path, turn: Turn) -> Turn | None:
     """A worktree that was made during the turn has as its base the commit at which it was made."""
     start = worktrees.first_commit(worktree, since=turn.noted_at)
     if start is None:
         return None
-    followed = _new(turn.session, turn.prompts, Baseline(start, {}, start))._replace(earlier=turn.earlier)
+    followed = _new(turn.session, turn.prompts, Baseline(start, {}, start))
+    followed = followed._replace(earlier=turn.earlier, noted_at=turn.noted_at)
     accepted = watched.in_worktree(turn.watched, worktree, start)
     with storage.locked(worktree, "turns"):
         if not storage.has_turn(worktree, turn.session):
             _write(worktree, followed._replace(watched=accepted, held_settings=turn.held_settings))
+            with contextlib.suppress(OSError):
+                folders = [storage.turn_folder(root, turn.session) for root in (home, worktree)]
+                shutil.copy(origins.noted_file(folders[0]), folders[1])
         return read(worktree, turn.session)
 
 

@@ -7,7 +7,7 @@ content: a commit does not hide it, and on a branch that lacks it there is nothi
 import contextlib
 import os
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,12 +76,18 @@ def take_out(store: Store, tree: str) -> tuple[str, list[Work]]:
     found = []
     for work in reversed(works):
         store.git("index-pack", "--stdin", stdin=(_folder(root) / f"{work.turn}.pack").read_bytes())
-        now = {path: restored.get(path, entries.get(path)) for path in work.changes}
-        undone = {path: _undone(store, change, now[path]) for path, change in work.changes.items()}
-        if undone != now:
-            restored |= undone
+        if without_it := undone(store, work.changes, {**entries, **restored}):
+            restored |= without_it
             found.append(work)
     return store.edited(tree, restored), found[::-1]
+
+
+def undone(
+    store: Store, changes: Mapping[str, EntryChange], files: Mapping[str, TreeEntry | None]
+) -> dict[str, TreeEntry | None]:
+    """Those of `files` that hold a part of `changes`, as they are without it."""
+    entries = {path: _undone(store, change, files.get(path)) for path, change in changes.items()}
+    return {path: entry for path, entry in entries.items() if entry != files.get(path)}
 
 
 def _undone(store: Store, change: EntryChange, now: TreeEntry | None) -> TreeEntry | None:
@@ -98,15 +104,15 @@ def _undone(store: Store, change: EntryChange, now: TreeEntry | None) -> TreeEnt
     is_rewritten = bool(added_lines) and added_lines.isdisjoint(_lines(current))
     if before is None:
         return now if is_rewritten else None
-    merged = _merged(store, [current, left, original], "--ours" if is_rewritten else "--theirs")
-    return store.add(merged, before.mode if now.mode == after.mode else now.mode)
+    content = merged(store, [current, left, original], "--ours" if is_rewritten else "--theirs")
+    return store.add(content, before.mode if now.mode == after.mode else now.mode)
 
 
 def _lines(content: bytes) -> set[bytes]:
     return set(filter(None, map(bytes.strip, content.splitlines())))
 
 
-def _merged(store: Store, versions: list[bytes], favoured: str) -> bytes:
+def merged(store: Store, versions: list[bytes], favoured: str) -> bytes:
     """`versions` are ours, the common ancestor and theirs. Git does not merge binary files, so there ours stays."""
     paths = [store.folder / name for name in ("ours", "ancestor", "theirs")]
     for path, content in zip(paths, versions, strict=True):

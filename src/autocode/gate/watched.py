@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from autocode.gate import hosts, storage
 from autocode.gate.hosts import Host, config
 from autocode.git.run import locate
-from autocode.git.store import temporary_store
+from autocode.git.store import Store, temporary_store
 from autocode.inputs.files import DOCUMENT, decode_user_file
 from autocode.model.digest import digest
 from autocode.model.errors import Refused
@@ -164,6 +164,22 @@ def in_worktree(accepted: Watched, worktree: Path, commit: str) -> Watched:
         contents = store.read_objects([f"{commit}:{name}" for name in differing], "blob")
         committed = {name: take_apart[name](data or None) for name, data in zip(differing, contents, strict=True)}
     return {**accepted, **committed}
+
+
+def arrived(store: Store, accepted: Watched, old_tree: str, new_tree: str) -> Watched:
+    """The files of `accepted` that the commits of others have changed, each with those changes."""
+    take_apart, files = _files(store.workspace.root, accepted), {}
+    for name in accepted.keys() & store.changes(old_tree, new_tree).keys():
+        contents = store.read_objects([f"{tree}:{name}" for tree in (old_tree, new_tree)], "blob")
+        old, new = (take_apart[name](data or None) for data in contents)
+        changed = {part for part in old | new if old.get(part) != new.get(part)}
+        kept = {part: value for part, value in accepted[name].items() if part not in changed}
+        files[name] = kept | {part: new[part] for part in changed & new.keys()}
+    return files
+
+
+def has_hook(files: Watched, event: str) -> bool:
+    return any(f"hooks.{event}" in parts for parts in files.values())
 
 
 def name_of(path: Path, root: Path) -> str:

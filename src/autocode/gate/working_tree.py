@@ -8,14 +8,16 @@ import contextlib
 import os
 import shutil
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from autocode.gate import worktrees
 from autocode.git import snapshot
 from autocode.git.run import GitFailed, joined, locate
 from autocode.git.status import WorktreeStatus, read_status
 from autocode.git.store import SUBMODULE, Store, TreeEntry, temporary_store
+from autocode.model.digest import digest
 from autocode.model.errors import Refused, Trouble
 from autocode.process.capture import HELPERS, Helpers
 
@@ -30,6 +32,7 @@ class Baseline(NamedTuple):
     head: str  # "" before the first commit
     edits: dict[str, TreeEntry | None]  # how it differs from `head`; None for a file that is gone
     fingerprint: str  # the same for as long as nothing changes
+    nested: Mapping[str, str] = {}  # the fingerprint of each untracked repository in it, by its folder
 
 
 @contextlib.contextmanager
@@ -61,15 +64,30 @@ def status_in_background(root: Path) -> Iterator[PendingStatus]:
 
 def observe(root: Path) -> Baseline:
     with temporary_store(locate(root)) as store:
-        if status := read_status(store):
-            return Baseline(status.head, dict(status.edits), status.tree)
-        tree = snapshot.working_tree(store)
-        try:
-            head = store.resolve("HEAD")
-        except GitFailed:
-            return Baseline("", dict(store.entries(tree)), tree)
-        changes = store.changes(snapshot.commit_tree(store, head), tree)
-        return Baseline(head, {path: change.after for path, change in changes.items()}, tree)
+        baseline, top = _observe(store), store.workspace.root
+    nested = [folder for folder in sorted(store.nested) if not worktrees.is_made_by_a_host(folder)]
+    return baseline._replace(nested={str(folder.relative_to(top)): _fingerprint(folder) for folder in nested})
+
+
+def _observe(store: Store) -> Baseline:
+    if status := read_status(store):
+        return Baseline(status.head, dict(status.edits), status.tree)
+    tree = snapshot.working_tree(store)
+    try:
+        head = store.resolve("HEAD")
+    except GitFailed:
+        return Baseline("", dict(store.entries(tree)), tree)
+    changes = store.changes(snapshot.commit_tree(store, head), tree)
+    return Baseline(head, {path: change.after for path, change in changes.items()}, tree)
+
+
+def _fingerprint(nested: Path) -> str:
+    """A repository that cannot be read must not keep the one around it from being verified."""
+    with contextlib.suppress(Refused, Trouble, OSError):
+        if locate(nested).root == nested:
+            baseline = observe(nested)
+            return digest([baseline.fingerprint, baseline.nested])
+    return "unreadable"
 
 
 def keep_copies(root: Path, baseline: Baseline, copies: Path) -> None:
@@ -106,13 +124,18 @@ def commit(store: Store, tree: str, head: str) -> str:
         commit_id = store.commit(tree, head)
         revisions = f"{commit_id}\n^{head}\n"
     else:
-        author = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in _AUTHOR.items()}
-        commit_id = store.git("commit-tree", "-m", "Base", tree, env=author).decode().strip()
+        commit_id = new_commit(store, tree)
         revisions = f"{commit_id}\n"
     packs = store.objects / "pack"
     packs.mkdir(exist_ok=True)
     store.git("pack-objects", "--revs", "--quiet", "--non-empty", str(packs / "pack"), stdin=revisions.encode())
     return commit_id
+
+
+def new_commit(store: Store, tree: str, *parents: str) -> str:
+    author = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in _AUTHOR.items()}
+    options = [word for parent in parents for word in ("-p", parent)]
+    return store.git("commit-tree", "-m", "Base", *options, tree, env=author).decode().strip()
 
 
 def _edited_files(baseline: Baseline) -> dict[str, TreeEntry]:

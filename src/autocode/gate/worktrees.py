@@ -62,13 +62,25 @@ def first_commit(place: Path, since: float) -> str | None:
     return (git_dir / "logs/HEAD").read_bytes().split(b" ", 2)[1].decode()
 
 
+def has_touched_head(root: Path, since: float) -> bool:
+    """Whether Git has moved HEAD or begun a merge after the time `since`. A file's time may lag a little."""
+    paths = (_own_git_dir(root) / name for name in ("logs/HEAD", "reftable", "MERGE_HEAD"))
+    return any(path.exists() and path.stat().st_mtime > since - 0.02 for path in paths)
+
+
+def _own_git_dir(root: Path) -> Path:
+    if not os.path.isfile(root / ".git"):
+        return root / ".git"
+    return root / os.fsdecode((root / ".git").read_bytes()).removeprefix("gitdir:").strip()
+
+
 def _origin_of(worktree: Path | None) -> list[Path]:
     """The main checkout of a worktree that a host made. Any other linked worktree has tasks of its own."""
-    main = main_checkout(worktree) if worktree and _is_made_by_a_host(worktree) else None
+    main = main_checkout(worktree) if worktree and is_made_by_a_host(worktree) else None
     return [main] if main else []
 
 
-def _is_made_by_a_host(worktree: Path) -> bool:
+def is_made_by_a_host(worktree: Path) -> bool:
     """Hosts keep theirs in a hidden folder of their own, as in .claude/worktrees/ and ~/.codex/worktrees/."""
     owners = [folder.parent for folder in worktree.parents if folder.name == "worktrees"]
     return any(owner.name.startswith(".") or str(owner) == os.environ.get("CODEX_HOME") for owner in owners)
@@ -105,7 +117,7 @@ def _git_dir(place: Path) -> Path | None:
     """The folder in which Git keeps a linked worktree's HEAD. It is None for any other place."""
     if not os.path.isfile(place / ".git"):
         return None
-    folder = place / os.fsdecode((place / ".git").read_bytes()).removeprefix("gitdir:").strip()
+    folder = _own_git_dir(place)
     return folder if os.path.isfile(folder / "commondir") else None
 
 

@@ -37,9 +37,10 @@ _READ_OBJECTS = ("cat-file", f"--batch={'0' * 40} %(objecttype) %(objectsize)")
 
 
 class GitFailed(Trouble):
-    def __init__(self, command: str, stderr: bytes, exit_code: int | None = None) -> None:
+    def __init__(self, command: str, stderr: bytes, exit_code: int | None = None, stdout: bytes = b"") -> None:
         self.stderr = " ".join(decode_output(stderr).split())[-600:]
         self.exit_code = exit_code
+        self.stdout = stdout
         super().__init__(f"`git {command}` failed: {self.stderr}")
 
 
@@ -47,7 +48,7 @@ def git(cwd: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin:
     done = capture([*_GIT, *arguments], cwd, {**without_git_redirects(), **_ENVIRONMENT, **(env or {})}, stdin)
     if done.returncode:
         command = next(word for word in arguments if word[0] != "-" and "=" not in word)
-        raise GitFailed(command, done.stderr, done.returncode)
+        raise GitFailed(command, done.stderr, done.returncode, done.stdout)
     return done.stdout
 
 

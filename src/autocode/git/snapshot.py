@@ -14,9 +14,9 @@ from autocode.model.text import join_truncated
 # Matches the rows of `ls-files --stage -v` that are marked, unmerged or a submodule. One search is much faster than
 # splitting every row of a large index.
 _UNUSUAL_ROW = re.compile(rb"\0(?!H 1[02]\d+ \w+ 0\t)(\S) (\d+) (\w+) (\d)\t([^\0]*)")
-# Our own files, bytecode, installed packages, and nested repositories, which Git lists with a slash at the end.
+# Our own files, bytecode and installed packages.
 _NO_PART_OF_A_CHANGE = re.compile(
-    r"^\.autocode/|(^|/)(__pycache__|node_modules)(/|$)|\.pyc$|/$|(^|/)\.?verdict-[0-9a-f]{16}\.json[\w.]*$"
+    r"^\.autocode/|(^|/)(__pycache__|node_modules)(/|$)|\.pyc$|(^|/)\.?verdict-[0-9a-f]{16}\.json[\w.]*$"
 )
 
 
@@ -69,11 +69,18 @@ def unusual_entries(store: Store, at: Workspace, index: Path) -> list[IndexEntry
     return [IndexEntry._make(map(os.fsdecode, row)) for row in _UNUSUAL_ROW.findall(listing)]
 
 
-def part_of_a_change(untracked: list[str], root: Path) -> list[str]:
-    """Leaves out the untracked files that belong to no change, and virtual environments with links to them."""
+def part_of_a_change(store: Store, untracked: list[str], root: Path) -> list[str]:
+    """Leaves out the untracked files that belong to no change, virtual environments, and nested repositories."""
     environments = tuple(path.removesuffix("pyvenv.cfg") for path in untracked if path.endswith("/pyvenv.cfg"))
     paths = [path for path in untracked if not _NO_PART_OF_A_CHANGE.search(path) and not path.startswith(environments)]
-    return [path for path in paths if not os.path.exists(f"{root}/{path}/pyvenv.cfg")]
+    paths = [path for path in paths if not os.path.exists(f"{root}/{path}/pyvenv.cfg")]
+    store.nested.update(root / path for path in paths if path.endswith("/"))  # Git lists a repository in this way
+    return [path for path in paths if not path.endswith("/")]
+
+
+def nested_repository(name: str) -> str:
+    """What the user is told of one."""
+    return f"The work in {name}/ was not verified: it is a Git repository of its own, and no submodule."
 
 
 def _clear_marks(store: Store, at: Workspace, index: Path) -> list[str]:
@@ -92,7 +99,7 @@ def _stage_files(store: Store, at: Workspace, index: Path, submodules: list[str]
     """Brings `index` up to date with the files that were edited, deleted or added."""
     rows = names(store.git("ls-files", "-z", "-t", "-m", "-o", "--exclude-standard", index=index, at=at))
     edited = [row[2:] for row in rows if row[0] != "?" and row[2:] not in submodules]
-    untracked = part_of_a_change([row[2:] for row in rows if row[0] == "?"], at.root)
+    untracked = part_of_a_change(store, [row[2:] for row in rows if row[0] == "?"], at.root)
     deleted = {path for path in edited if not _is_file(at.root, path)}
     if deleted:
         store.git("update-index", "-z", "--force-remove", "--stdin", index=index, at=at, stdin=joined(sorted(deleted)))

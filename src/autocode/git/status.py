@@ -94,7 +94,7 @@ def _differences(
         if in_index and in_index != edits[path]:
             staged[path] = in_index
     untracked = [row[2:] for row in rows if row[0] == _UNTRACKED]
-    for path in snapshot.part_of_a_change(untracked, root):
+    for path in snapshot.part_of_a_change(store, untracked, root):
         edits[path] = _entry_on_disk(f"{root}/{path}", algorithm)
     return edits, staged
 

@@ -37,6 +37,7 @@ class Store:
         self.objects = folder / "objects"
         self.objects.mkdir(parents=True)
         self.borrowed = [workspace.objects]  # the object folders that Git may read besides ours
+        self.nested: set[Path] = set()  # the untracked repositories that were met in a working tree, and left out
         self._index_numbers = itertools.count()
         self._entries: dict[str, dict[str, TreeEntry]] = {}
         self._reader = ObjectReader(workspace.root)

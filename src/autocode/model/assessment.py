@@ -1,5 +1,6 @@
 """What is established about a change, and what stands between it and a PASS."""
 
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field, replace
 from textwrap import indent
 from typing import Literal
@@ -27,13 +28,27 @@ class ChangedTest:
     diff: str  # of this test alone where it can be found in its file, else of the file
     key: str  # stays the same until this test changes again
 
+    @property
+    def short_diff(self) -> str:
+        """The test's name already says which file its own diff is about, so that header is left out."""
+        header = f"--- a/{self.path}\n+++ b/{self.path}\n@@"
+        return self.diff.removeprefix(header).partition("\n")[2] if self.diff.startswith(header) else self.diff
+
+
+def by_diff(tests: Iterable[ChangedTest]) -> list[list[ChangedTest]]:
+    """The tests in groups that share a diff, so that it is shown once."""
+    groups: dict[str, list[ChangedTest]] = {}
+    for test in tests:
+        groups.setdefault(test.diff or test.id, []).append(test)
+    return list(groups.values())
+
 
 @dataclass(frozen=True)
 class ListedTest:
     """A test that a finding is about."""
 
     id: str
-    message: str = ""  # the first line of its failure
+    message: str = ""  # its failure, on one line
     path: str | None = None  # where it failed
     line: int | None = None
 

@@ -14,6 +14,16 @@ _COMMAND_ANYWHERE = re.compile(r"(##(?:vso)?)\[", re.IGNORECASE)
 _LOGIN = re.compile(r"(://?)(?!git@)[^\s/'\"]{1,4096}@")
 _QUERY = re.compile(r"(://?[^\s?'\"]{1,500}\?)[^\s'\"]*[^\s'\".,:)]")
 
+# A changed line of a diff, or one side of a comparison. pytest's "+  where" only explains a value.
+_DIFFERENCE = re.compile(
+    r"\s*([-+](?! +(where|and) )\s+\S|(expected|received|actual|snapshot)(?! name)[\w ]{0,20}: )", re.IGNORECASE
+)
+
+
+def differences(message: str) -> list[str]:
+    """The lines of a failure's message, after its first, that say what differs."""
+    return [line for line in message.split("\n")[1:] if _DIFFERENCE.match(line)]
+
 
 def without_logins(text: str) -> str:
     """`text` without the login and the query of any URL in it, since either may be a token."""

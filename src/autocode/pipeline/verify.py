@@ -20,6 +20,7 @@ from autocode.execution.progress import RunTracker
 from autocode.execution.sandbox.confinement import Confinement
 from autocode.execution.scratch import scratch_space
 from autocode.git.run import locate
+from autocode.git.snapshot import nested_repository
 from autocode.git.staleness import file_digests, stageable, what_changed
 from autocode.git.store import Store
 from autocode.model.change import ChangeSet
@@ -145,6 +146,7 @@ async def _verify(
     verification_id = f"{started_at[:-1].replace('-', '').replace(':', '')}-{os.urandom(3).hex()}"
     notes = [*job.warnings, *judgement.notes, *_sandbox_notes(confinement, job.settings)]
     notes += _record_notes(source, record.left_out, bool(record.calls), key is not None, yields_to_the_task)
+    notes += [nested_repository(str(folder.relative_to(store.workspace.root))) for folder in sorted(store.nested)]
     if change.held:
         notes.append(await offload(held_out.move_out, record.folder, executor.runs, verification_id))
     runs = sorted(executor.runs, key=lambda run: run.log)

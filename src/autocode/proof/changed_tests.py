@@ -14,7 +14,7 @@ from autocode.model.digest import digest
 from autocode.model.runs import TestResult
 from autocode.model.text import count
 from autocode.proof.results import Result
-from autocode.proof.wording import first_line, listed
+from autocode.proof.wording import gist, listed
 from autocode.source.tests import definition
 
 _MOST_IDS = 10  # in the line to paste; beyond that it names their files
@@ -86,7 +86,7 @@ def describe(lost: Sequence[Result], change: ChangeSet) -> tuple[ChangedTest, ..
                 by_file[edit] = _diff_and_digest([edit, *others] if edit else others)
             diff, content = by_file[edit]
         key = digest([_RANDOM.sub("*", result.id), content])[:32]
-        described.append(ChangedTest(result.id, result.file, first_line(result, 600), diff, key))
+        described.append(ChangedTest(result.id, result.file, gist(result, 600), diff, key))
     return tuple(described)
 
 

@@ -13,6 +13,7 @@ from autocode.model.observations import PROOF
 from autocode.model.runs import ENVIRONMENT, Failure, Run, TestResult, TimedOut
 from autocode.model.text import join_truncated, one_line
 from autocode.proof import causes
+from autocode.proof.renames import followers
 from autocode.proof.results import ExitStatus, Result, Results, by_file, by_stem, passed
 from autocode.proof.runs import RunLog, RunRequest, TestCommand, alone, limit_from
 from autocode.proof.wording import last_output, quoted
@@ -123,6 +124,7 @@ def _without_old_passes(log: RunLog, flip: Flip, command: TestCommand) -> Flip:
             return failure.cause == "missing-name"
         return failure.cause != "behaviour" or flip.kind == "feature"
 
+    flip = flip.without(followers(log, command, flip.candidate, flip.failures), "only follows a move or a rename")
     doubtful = list(filter(got_no_result, flip.tests))
     if not doubtful or flip.base.spec.tree == command.trees.base:
         return flip

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from autocode.model.change import ChangeSet
 from autocode.model.runs import COVERAGE_THRESHOLD, Failure, Run, TestResult
 from autocode.proof.attribution import attribute
-from autocode.proof.renames import Renames
+from autocode.proof.renames import Renames, following
 from autocode.proof.results import OUR_PATH, ExitStatus, Result, Results, by_file, by_stem, passed
 from autocode.proof.runs import RunLog, alone
 from autocode.proof.wording import ending, quoted
@@ -15,7 +15,6 @@ from autocode.source import language_of
 
 _MOST_REBUILDS = 5
 _MOST_RUNS_FOR_IDS = 6
-_NOT_FOUND = ("missing-name", "load", "program")
 
 
 @dataclass(frozen=True)
@@ -135,12 +134,9 @@ def _files_to_blame(run: Run, change: ChangeSet) -> list[str]:
 
 def _following_a_rename(losses: list[_Loss], change: ChangeSet, now: Results) -> tuple[dict[str, TestResult], set[str]]:
     """The old tests that follow a move or a rename, and the ids that they have now."""
-    missing_a_name = [loss.old for loss in losses if loss.failure and loss.failure.cause in _NOT_FOUND]
-    if not missing_a_name:
-        return {}, set()
-    renames = Renames(change, now)
-    followed = {test.id: test for test in missing_a_name if isinstance(test, TestResult) and renames.follows(test)}
-    return followed, renames.successors
+    lost = [(loss.old, loss.failure) for loss in losses if isinstance(loss.old, TestResult)]
+    successors = following(change, now, lost)
+    return {old.id: old for old, _ in lost if old.id in successors}, set().union(*successors.values())
 
 
 def _without_bystanders(

@@ -7,10 +7,12 @@ from typing import TypedDict
 
 from autocode.model.assessment import ListedTest
 from autocode.model.runs import Exited, Run, Side, Signalled, TimedOut
-from autocode.model.text import count, join_truncated, one_line
+from autocode.model.text import count, differences, join_truncated, one_line
 from autocode.proof.results import Result
 
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+_DIFFERING_ITEM = re.compile(r"\s+(At index \d+ diff: |.+ != |(Left|Right) contains |Extra items |[{'])")
+_LONGEST_DIFFERENCE = 280
 WHERE: dict[Side, str] = {
     "candidate": "with the change",
     "base": "on the base",
@@ -41,7 +43,7 @@ def about(run: Run) -> RunFacts:
 
 
 def listed(results: Iterable[Result]) -> list[ListedTest]:
-    return [ListedTest(result.id, first_line(result, 160), *place_of(result)) for result in results]
+    return [ListedTest(result.id, gist(result, 160), *place_of(result)) for result in results]
 
 
 def place_of(result: Result) -> tuple[str | None, int | None]:
@@ -51,12 +53,19 @@ def place_of(result: Result) -> tuple[str | None, int | None]:
     return result.file or None, None
 
 
-def first_line(result: Result, most: int) -> str:
-    """The first line of its failure. A line that only introduces the next, as Node's do, takes the rest along."""
-    message = result.failure.message if result.failure else ""
-    lines = _ADDRESS.sub("", message).strip().split("\n")
-    is_an_introduction = lines[0].endswith((":", " "))
-    return one_line(" ".join(lines) if is_an_introduction else lines[0], most)
+def gist(result: Result, most: int) -> str:
+    """Its failure on one line: at most `most` characters of the first line, and then what differs.
+
+    With no diff, a line that only introduces the next, as Node's do, takes the rest along.
+    """
+    message = _ADDRESS.sub("", result.failure.message if result.failure else "").strip()
+    first, *rest = message.split("\n")
+    differing = differences(message)
+    if "..." in first:  # pytest has shortened the values, and names the items that differ further down
+        differing += filter(_DIFFERING_ITEM.match, rest)
+    if differing:
+        return f"{one_line(first, most)} | {one_line(' | '.join(differing), _LONGEST_DIFFERENCE)}"
+    return one_line(message if first.endswith((":", " ")) else first, most)
 
 
 def quoted(command: str) -> str:

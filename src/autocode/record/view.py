@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from autocode import findings
-from autocode.model.assessment import Assessment, ChangedTest, Finding, Verdict
+from autocode.model.assessment import Assessment, ChangedTest, Finding, Verdict, by_diff
 from autocode.model.conditions import REVIEWED_UNDER_AUTO, Condition
 from autocode.model.runs import LineCoverage
 from autocode.model.text import count, join_truncated, one_line, ranges
@@ -33,12 +33,12 @@ class Expectation:
     test: ChangedTest
     status: str
     allowed: bool
+    diff: str = ""  # of the tests that share one, only the first has it
+    shares_a_diff: bool = False  # with the test before it
 
     @property
-    def diff(self) -> str:
-        """The test's name already says which file its own diff is about, so that header is left out."""
-        diff, header = self.test.diff, f"--- a/{self.test.path}\n+++ b/{self.test.path}\n@@"
-        return diff.removeprefix(header).partition("\n")[2] if diff.startswith(header) else diff
+    def remark(self) -> str:
+        return f"{self.status}; the same diff" if self.shares_a_diff else self.status
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,11 @@ def _expectations(verification: Verification, decision: Decision) -> tuple[Expec
             return Expectation(test, "needs approval", allowed=False)
         return Expectation(test, "changed", allowed=decision.verdict == "PASS")
 
-    return tuple(map(expectation, tests.values()))
+    expectations = []
+    for first, *others in by_diff(tests.values()):
+        expectations.append(replace(expectation(first), diff=first.short_diff))
+        expectations += [replace(expectation(test), shares_a_diff=True) for test in others]
+    return tuple(expectations)
 
 
 def _notes(verification: Verification, decision: Decision) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from typing import Literal
 from pydantic import TypeAdapter, ValidationError
 
 from autocode.model.runs import Failure, Outcome, TestName, TestReport, TestResult
+from autocode.model.text import differences
 from autocode.source.failed_tests import NodeClue
 
 EVENTS_FILE = "events-v2.jsonl"  # the name holds the format's version
@@ -182,4 +183,8 @@ def _explained(failure: Failure, crash: Failure | None) -> Failure:
 
 
 def _shortened(failure: Failure) -> Failure:
-    return replace(failure, message=failure.message[:LONGEST_MESSAGE])
+    """A long diff loses its unchanged lines first."""
+    message = failure.message
+    if len(message) > LONGEST_MESSAGE and (differing := differences(message)):
+        message = "\n".join([message.partition("\n")[0][: LONGEST_MESSAGE // 2], *differing])
+    return replace(failure, message=message[:LONGEST_MESSAGE])

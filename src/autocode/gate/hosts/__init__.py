@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
-from autocode.gate.event import Answer, Event, Kind
+from autocode.gate.event import APPROVAL, Answer, Event, Kind
 
 if TYPE_CHECKING:  # most firings never load the settings
     from autocode.model.settings import EngineName
@@ -20,6 +20,11 @@ Role = Literal["stop", "subagent", "prompt"]
 
 _WAKES_THE_SESSION = ("subagent", "workflow", "teammate")  # a shell or a monitor may run for ever
 _NOT_THE_USERS = ("<task-notification>", "<teammate-message")  # another agent's reply, which arrives as a prompt
+_FROM_A_PERSON = ("", "user", "sdk")  # the `source` of a prompt; an editor's extension sends "sdk"
+_APPROVAL_IS_HANDLED = (
+    "The user's message was for autocode's hook, which has dealt with it. Do not run it as a command."
+    " Tell the user this result in a sentence:"
+)
 
 
 class Host(Protocol):
@@ -51,12 +56,21 @@ class Host(Protocol):
             prompt="" if prompt.lstrip().startswith(_NOT_THE_USERS) else prompt,
             engine=self.engine,
             again=payload.get("stop_hook_active") is True,
+            prompt_event=self.events["prompt"],
+            is_typed=text(payload, "source") in _FROM_A_PERSON and not text(payload, "agent_id", "agent_name"),
+            schedules_approval=APPROVAL in str(payload.get("session_crons")),
         )
 
     def format_answer(self, answer: Answer, event: Event) -> Document | None:
         """None prints nothing."""
         if answer.reason:
             return {"decision": "block", "reason": answer.reason}
+        if answer.message and event.kind == "prompt":
+            context = {
+                "hookEventName": event.prompt_event,
+                "additionalContext": f"{_APPROVAL_IS_HANDLED}\n{answer.message}",
+            }
+            return {"systemMessage": answer.message, "hookSpecificOutput": context}
         return {"systemMessage": answer.message} if answer.message else None
 
     def entry(self, command: str) -> Document:

@@ -22,10 +22,12 @@ class Copilot(Host):
         return super().parse_event(payload)._replace(session=session, shows_messages=False, most_blocks=MOST_BLOCKS - 1)
 
     def format_answer(self, answer: Answer, event: Event) -> Document | None:
-        """VS Code looks for the decision on a Stop one level down."""
+        """VS Code looks for the decision on a Stop one level down, and the CLI for context at the top."""
         document = super().format_answer(answer, event)
         if document and answer.reason and event.is_final:
             return document | {"hookSpecificOutput": {"hookEventName": "Stop", **document}}
+        if document and event.kind == "prompt":
+            return document | {"additionalContext": document["hookSpecificOutput"]["additionalContext"]}
         return document
 
     def other_settings(self) -> list[Path]:

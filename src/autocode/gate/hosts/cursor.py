@@ -34,8 +34,8 @@ class Cursor(Host):
         )
 
     def format_answer(self, answer: Answer, event: Event) -> Document:
-        if event.kind == "prompt":
-            return {"continue": True}
+        if event.kind == "prompt":  # only a prompt that is held back can have a message
+            return {"continue": False, "user_message": answer.message} if answer.message else {"continue": True}
         return {"followup_message": answer.reason} if answer.reason else {}
 
     def entry(self, command: str) -> Document:

@@ -15,7 +15,7 @@ class OpenCode(Host):
     flags = ("--host", "opencode")
 
     def parse_event(self, payload: Document) -> Event:
-        return super().parse_event(payload)._replace(shows_messages=False)
+        return super().parse_event(payload)._replace(shows_messages=False, answers_prompts=False)
 
     def diagnose(self, root: Path, settings: Document) -> list[str]:
         if os.environ.get("OPENCODE_DISABLE_PROJECT_CONFIG", "").lower() in ("1", "true"):

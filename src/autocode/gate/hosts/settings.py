@@ -6,13 +6,13 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from autocode.gate.hosts import Document, Host
 from autocode.inputs.files import unique_keys
 
-_OURS = r"(if \[ -x .*; fi; exec )?(\S*/)?autocode gate( --(deadline|host)[ =]\S+| --always)*"
+_OURS = r"(if \[ -x .*; fi; exec )?(\S*/)?autocode gate( --(deadline|host)[ =]\S+| --always| --only-tasks)*"
 
 
 def own_program() -> list[str]:
@@ -56,11 +56,11 @@ def ours(document: Document, event: str) -> Iterator[tuple[int, int, Document]]:
                 yield place, number, hook
 
 
-def with_ours(document: Document, host: Host, hook: Document, events: Collection[str]) -> Document:
+def with_ours(document: Document, host: Host, hooks: Mapping[str, Document]) -> Document:
     """A hook that is there keeps its place, by which Codex remembers its trust, and any limits set by the user."""
     document = {**host.header, **copy.deepcopy(document)}
     for event in host.events.values():
-        if event not in events:
+        if (hook := hooks.get(event)) is None:
             _remove_hooks(document, event)
         elif installed_hooks := list(ours(document, event)):
             for _, _, installed in installed_hooks:

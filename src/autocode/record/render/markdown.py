@@ -107,7 +107,7 @@ class _Writer:
         is_place_news = finding.path and finding.path not in in_full(finding)
         where = f" ({_code(place(finding))})" if is_place_news else ""
         lines = [f"- {self._say(finding.text, 1000)}{where}"]
-        lines += [f"  - {self._say(detail, 250)}" for detail in finding.details]
+        lines += [f"  - {self._say(detail, 500)}" for detail in finding.details]
         lines += [f"\n  {self._say(sentence, 600)}" for sentence in advice(finding)]
         if finding.test_source:
             lines.append(f"\n{_fenced(finding.test_source, 'text')}\n")
@@ -116,7 +116,7 @@ class _Writer:
     def _expectation(self, expectation: Expectation) -> str:
         """Once the diffs have used their budget, the remaining tests are still named."""
         test = expectation.test
-        name = f"{_code(test.id)} ({expectation.status})"
+        name = f"{_code(test.id)} ({expectation.remark})"
         if self._diff_budget < 0 or not expectation.diff:
             return f"- {name}"
         is_news = expectation.allowed and test.message  # otherwise a reason has said it

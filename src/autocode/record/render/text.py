@@ -73,9 +73,11 @@ def _about_the_proof(report: Report) -> list[str]:
 def _expectations(expectations: Sequence[Expectation]) -> Iterator[str]:
     if expectations:
         yield "Changed expectations:"
-    for number, expectation in enumerate(expectations[:_MOST_ROWS]):
-        yield f"  {one_line(expectation.test.id)} ({expectation.status})"
-        lines = expectation.diff.splitlines() if number < _MOST_DIFFS else []
+    diffs = 0
+    for expectation in expectations[:_MOST_ROWS]:
+        yield f"  {one_line(expectation.test.id)} ({expectation.remark})"
+        diffs += bool(expectation.diff)
+        lines = expectation.diff.splitlines() if diffs <= _MOST_DIFFS else []
         yield from (f"    | {line[:200]}".rstrip() for line in lines[:_MOST_DIFF_LINES])
         yield from _rest(lines, _MOST_DIFF_LINES, "    ")
     yield from _rest(expectations, _MOST_ROWS, "  ")

@@ -2,6 +2,7 @@
 'use strict';
 
 const path = require('path');
+const util = require('util');
 const places = require('./places.cjs');
 
 const COLOUR = /\x1b\[[0-9;]*m/g;
@@ -24,7 +25,7 @@ function describe(thrown, loading = false) {
   const place = frame && { file: places.relative(frame.file), line: frame.line };
   const mayMissAName = ['behaviour', 'load'].includes(failure.cause) && error.frames[0]?.side === 'test';
   return {
-    failure: { message: places.portable(error.message).trim(), kind: error.name, ...place, ...failure },
+    failure: { message: places.portable(error.message + differenceOf(error)).trim(), kind: error.name, ...place, ...failure },
     node_clue: mayMissAName ? clueOf(error) : undefined,
   };
 }
@@ -39,6 +40,24 @@ function plain(thrown) {
   const cause = given.cause && text(given.cause.message);
   const name = text(given.name) || (/^\s*(\w*Error)\b/m.exec(message) || [])[1] || '';
   return { given, name, message, stack, cause, frames: framesOf(given, trace) };
+}
+
+/** The lines that differ, for Vitest and Chai, whose messages leave them to the runner's own report. */
+function differenceOf({ given, message }) {
+  if (!/^Snapshot .* mismatched|…|\.\.\.|\b(Object|Array) ?\(/.test(message) || message.includes('\n')) return '';
+  if (!('actual' in given && 'expected' in given)) return '';
+  const options = { compact: false, sorted: true, depth: 8, customInspect: false };
+  const linesOf = (value) => (typeof value === 'string' ? value : util.inspect(value, options)).split('\n');
+  const only = (sign, lines, others) => {
+    const counts = new Map();
+    for (const line of others) counts.set(line, (counts.get(line) || 0) + 1);
+    const absent = lines.filter((line) => counts.set(line, (counts.get(line) || 0) - 1).get(line) < 0);
+    const differing = absent.length || lines.length !== others.length ? absent : lines.filter((line, at) => line !== others[at]);
+    return differing.slice(0, 4).map((line) => `\n${sign} ${line.trim().slice(0, 200)}`).join('');
+  };
+  const [expected, actual] = [linesOf(given.expected), linesOf(given.actual)];
+  const lines = only('-', expected, actual) + only('+', actual, expected);
+  return lines && `\n- expected + received${lines}`;
 }
 
 function framesOf(given, trace) {
