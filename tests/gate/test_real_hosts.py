@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from autocode.gate.installation import hook_status
-from tests.gate.hooking import BUG, start
+from tests.gate.hooking import BUG, FIXED, HUMAN, start
 from tests.review import dialects
 from tests.review.harness import NO, YES
 from tests.support.agents import Agent
@@ -34,6 +34,14 @@ ARGV = {
     "gemini": ["gemini", "--yolo", "-p", "Fix it"],
     "copilot": ["copilot", "--allow-all", "-p", "Fix it"],
     "opencode2": ["opencode", "run", "--standalone", "--title", "Fix", "Fix it"],
+}
+
+RESUMED = {
+    "claude": ["claude", "--continue", "-p"],
+    "codex": ["codex", "exec", "resume", "--last"],
+    "gemini": ["gemini", "--resume", "latest", "-p"],
+    "copilot": ["copilot", "--continue", "--allow-all", "-p"],
+    "opencode2": ["opencode", "run", "--standalone", "--continue"],
 }
 
 
@@ -121,6 +129,21 @@ def test_with_no_task_and_no_setting_a_half_done_fix_is_blocked_mended_and_let_g
             agent.name_the_gateway_in_a_file()
         install(agent, project.start(BASE), "--always")
         assert "autocode-verify" in be_sent_back_twice_then_mend_it(agent, project)
+
+
+@pytest.mark.parametrize("name", ARGV)
+def test_the_user_approves_a_task_with_a_prompt(project, name):
+    with Agent(name, project.scratch) as agent:
+        install(agent, project.start(BUG))
+        start(project, HUMAN).write(FIXED)
+        _, before = work(agent, project, DONE, DONE)
+        earlier = len(agent.model.requests)
+        agent.model.play(DONE, DONE)
+        words = ["autocode", "approve"] if name == "opencode2" else ["autocode approve"]  # it quotes one with a space
+        done = agent.run(*RESUMED[name], *words, cwd=project.root)
+        assert done.code == 0 and "waiting for a person" in before, done
+        assert "as verified" in project.autocode("task", "status").out
+        assert "The work now passes" in "".join(asked.text for asked in agent.model.requests[earlier:])
 
 
 def test_the_plugin_is_installed_with_two_commands_and_guards_a_turn(project):

@@ -10,7 +10,10 @@ from tests.gate.hooking import BUG, FIXED, HUMAN, at_terminal, event, start, sto
 from tests.support import project as shop
 
 WORDS = "autocode approve"
-ROWS = "import pytest, shop\n\n\n@pytest.mark.parametrize('n', [1, 2, 3])\ndef test_receipt(n):\n    assert shop.receipt(n) == f'${n}'\n"
+ROWS = (
+    "import pytest, shop\n\n\n@pytest.mark.parametrize('n', [1, 2, 3])\n"
+    "def test_receipt(n):\n    assert shop.receipt(n) == f'${n}'\n"
+)
 
 
 def say(project, words, flag="--only-tasks", **more):

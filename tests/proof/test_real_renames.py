@@ -12,7 +12,8 @@ pytestmark = pytest.mark.e2e
 PYTHON = {
     "cart.py": "class Cart:\n    def parse(self, text):\n        if not text:\n            raise ValueError('empty')\n"
     "        return text.strip()\n\n\ndef first(cart):\n    return cart.parse(' a')\n",
-    "tests/conftest.py": "import pytest\nfrom cart import Cart\n\n\n@pytest.fixture\ndef full():\n    return Cart()\n\n\n"
+    "tests/conftest.py": "import pytest\nfrom cart import Cart\n\n\n"
+    "@pytest.fixture\ndef full():\n    return Cart()\n\n\n"
     "@pytest.fixture\ndef item(full):\n    return full.parse(' a')\n",
     "tests/test_item.py": "def test_item(item):\n    assert item == 'a'\n",
     "tests/test_errors.py": "import unittest\nfrom unittest import mock\n\nimport pytest\nimport cart as subject\n\n\n"
@@ -38,8 +39,8 @@ NODE = {
 }
 GO = {
     "go.mod": "module example.invalid/cart\n\ngo 1.19\n",
-    "cart.go": 'package cart\n\nfunc parse(text string) string {\n\treturn text + "a"\n}\n',
-    "helpers_test.go": 'package cart\n\nfunc item() string { return parse("") }\n',
+    "cart.go": 'package cart\n\nfunc Parse(text string) string {\n\treturn text + "a"\n}\n',
+    "helpers_test.go": 'package cart\n\nfunc item() string { return Parse("") }\n',
     "item_test.go": 'package cart\n\nimport "testing"\n\nfunc TestItem(t *testing.T) {\n\tif item() != "a" {\n'
     '\t\tt.Fatal("no")\n\t}\n}\n',
 }
@@ -58,7 +59,7 @@ def renamed(files, *pairs):
         (PYTHON, "git", [("parse", "read")]),
         (PYTHON, "git", [("Cart", "Basket"), ("cart", "basket")]),
         (NODE, "npm", [("parse", "read")]),
-        (GO, "go", [("parse", "read")]),
+        (GO, "go", [("Parse", "Read")]),
     ],
     ids=["method", "class and module", "node", "go"],
 )

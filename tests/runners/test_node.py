@@ -360,18 +360,14 @@ def test_behind_turborepo_in_its_strict_mode(tmp_path):
 
 
 def test_a_failure_says_what_differs_in_a_snapshot_or_a_long_value(js):
-    value = (
-        "const long = (word) => Object.fromEntries([...Array(60).keys()].map((n) => [`k${n}`, n == 55 ? word : n]));\n"
-    )
+    old = {f"k{number}": "old" if number == 55 else number for number in range(10, 70)}
+    snapshot = json.dumps(old, indent=2).replace("\n}", ",\n}")
     check = js.pick(
-        node="assert.deepStrictEqual(long(WORD), long('old'))",
-        mocha="require('chai').expect(long(WORD)).to.deep.equal(long('old'))",
-        jest="expect(long(WORD)).toMatchSnapshot()",
-        vitest="(await import('vitest')).expect(long(WORD)).toMatchSnapshot()",
+        node=f"assert.deepStrictEqual(value, {snapshot})",
+        mocha=f"require('chai').expect(value).to.deep.equal({snapshot})",
+        jest=f"expect(value).toMatchInlineSnapshot(`\n{snapshot}\n`)",
+        vitest=f"(await import('vitest')).expect(value).toMatchInlineSnapshot(`\n{snapshot}\n`)",
     )
-    text = f"{value}it('long', async () => {{ {check}; }});\n"
-    js.tests(text.replace("WORD", "'old'")).run(
-        js.pick(node="true", mocha="true", jest="npm test -- -u", vitest="npm test -- -u")
-    )
-    line = gist(js.tests(text.replace("WORD", "'new'")).run("npm test").test("long"), 160)
+    text = f"const value = {json.dumps(old | {'k55': 'new'})};\nit('long', async () => {{ {check}; }});\n"
+    line = gist(js.tests(text).run("npm test").test("long"), 160)
     assert re.search(r"- \S*k55\S* .old.", line) and re.search(r"\+ \S*k55\S* .new.", line) and "k54" not in line

@@ -88,7 +88,8 @@ class Renames:
         file = self._files.get(old.file)
         if file is None:
             return {old.id} if self._only_helpers_follow and passed(self._now.of(old)) else set()
-        if (syntax := parse(old.file, file.edit.before)) is None:
+        syntax = parse(old.file, file.edit.before)
+        if syntax is None or not (syntax.tests or old.name.path):  # Go blames a helper's file that does not build
             return {old.id} if self.follows_file(old.file) and not self._now.failing else set()
         body = self._body(syntax, definitions(old, syntax.source))
         if not body or any(token.text in self._copied for token in body):
@@ -191,12 +192,10 @@ class Renames:
         for part in _parts(old, wanted):
             if not any(all(map(self._matches, part, other)) for other in parts[self._shape(part)]):
                 return False
-        return not self._overrides(old_path, new_path, wanted, present)
+        return bool(new.tests) or not self._overrides(old_path, new_path, wanted, present)
 
     def _overrides(self, old_path: str, new_path: str, old: list[Token], new: list[Token]) -> bool:
         """Whether what a helper's file has gained can change what its old code means."""
-        if self._files[new_path].holds_tests:
-            return False
         old_names = {token.text for token in old if token.kind == "name"}
         redefined = _definitions(self._files[new_path], after=True) - _definitions(self._files[old_path], after=False)
         if "autouse" in {token.text for token in new} - old_names:

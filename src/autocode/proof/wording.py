@@ -56,7 +56,7 @@ def place_of(result: Result) -> tuple[str | None, int | None]:
 def gist(result: Result, most: int) -> str:
     """Its failure on one line: at most `most` characters of the first line, and then what differs.
 
-    With no diff, a line that only introduces the next, as Node's do, takes the rest along.
+    With no diff, a line that only introduces the next, as those of Node and Jest do, takes the rest along.
     """
     message = _ADDRESS.sub("", result.failure.message if result.failure else "").strip()
     first, *rest = message.split("\n")
@@ -65,7 +65,7 @@ def gist(result: Result, most: int) -> str:
         differing += filter(_DIFFERING_ITEM.match, rest)
     if differing:
         return f"{one_line(first, most)} | {one_line(' | '.join(differing), _LONGEST_DIFFERENCE)}"
-    return one_line(message if first.endswith((":", " ")) else first, most)
+    return one_line(message if first.endswith((":", " ")) or "expect(received)" in first else first, most)
 
 
 def quoted(command: str) -> str:

@@ -45,7 +45,7 @@ function plain(thrown) {
 /** The lines that differ, for Vitest and Chai, whose messages leave them to the runner's own report. */
 function differenceOf({ given, message }) {
   if (!/^Snapshot .* mismatched|…|\.\.\.|\b(Object|Array) ?\(/.test(message) || message.includes('\n')) return '';
-  if (!('actual' in given && 'expected' in given)) return '';
+  if ([given.actual, given.expected].some((value) => value === undefined || value === 'undefined')) return '';
   const options = { compact: false, sorted: true, depth: 8, customInspect: false };
   const linesOf = (value) => (typeof value === 'string' ? value : util.inspect(value, options)).split('\n');
   const only = (sign, lines, others) => {
