@@ -48,6 +48,13 @@ ONLY_ARRIVALS = {
     "new branch": ("true", "git fetch -q; git switch -qc new origin/main"),
     "local merge": (USERS_COMMIT, "git merge -q --no-edit other"),
     "another branch rebased": ("true", "git pull -q; git rebase -q main other"),
+    "rewritten by a colleague": (
+        f"git pull -q; cd ../theirs; git reset -q --hard HEAD~;"
+        f"echo BAD > b.txt; {COLLEAGUE} commit -qam b; git push -qf",
+        "git pull -q --rebase",
+    ),
+    "a branch updated and left": ("true", "git pull -q; git rebase -q main other; git switch -q main"),
+    "beside a worktree": ("true", "git pull -q; git worktree add -q --detach ../linked"),
     "synced fork": ("git clone -q --bare . ../fork; git remote add fork ../fork", "git pull -q; git push -q fork main"),
     "settings": (upstream("echo 'jobs = 1' > autocode.toml"), "git pull -q"),
     "ignore rules": (f"echo x > x.log; sleep 0.05; {upstream('echo x.log > .gitignore')}", "git pull -q"),

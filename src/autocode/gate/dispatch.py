@@ -39,12 +39,12 @@ def answer(event: Event, deadline: Deadline, fault: str = "") -> Answer:
     return _allow(event, places.candidates, warnings) if event.is_the_end else Answer()
 
 
-def _note_prompt(event: Event, places: Places) -> None:
+def _note_prompt(event: Event, places: Places, keeps_verdict: bool = False) -> None:
     if places.checkout is None or event.only_tasks:
         return
     from autocode.gate import turns
 
-    interrupts_a_turn = turns.note_prompt(event, places.checkout, places)
+    interrupts_a_turn = turns.note_prompt(event, places.checkout, places, keeps_verdict)
     if not interrupts_a_turn and storage.has_task(places.checkout):
         from autocode.gate import tasks
 
@@ -52,12 +52,11 @@ def _note_prompt(event: Event, places: Places) -> None:
 
 
 def _approve(event: Event, places: Places) -> Answer:
-    """These words are never a goal. After a yes the source is as the last stop left it, so no turn need begin."""
+    """These words begin a turn, but they are not its goal, and the verdict that they settle stays on file."""
     from autocode.gate import typed_approval
 
-    is_approved, message = typed_approval.hear(event, places)
-    if not is_approved:
-        _note_prompt(event._replace(prompt=""), places)
+    message = typed_approval.hear(event, places)
+    _note_prompt(event._replace(prompt=""), places, keeps_verdict=True)
     return Answer(message=message)
 
 

@@ -14,11 +14,10 @@ from autocode.gate import storage
 from autocode.git.run import GitFailed, Workspace, git
 
 _MOST_SET_ASIDE = 2000
-_BRANCH = re.compile(r"refs/heads/\S+?(?=, |$)")
-# What the reflog says of a commit. `git update-ref` leaves the message empty.
-_MADE = re.compile(
-    r"(commit|cherry-pick|revert|am)\b|$|.*: Merge made by |[^:]* \((pick|reword|edit|squash|fixup|continue|merge)\):"
-)
+_BRANCH = re.compile(r"refs/(?:heads|remotes)/\S+?(?=, |$)")
+# What the reflog says of a commit.
+_WRITTEN = re.compile(r"(commit|cherry-pick|revert|am)\b|[^:]* \((edit|squash|fixup|continue)\):")
+_REPLAYED = re.compile(r".*: Merge made by |[^:]* \((pick|reword|merge)\):")  # by Git alone, out of other commits
 _FETCHED = re.compile(r"(fetch|pull)\b.*: (storing \w+|fast-forward|forced-update)$")
 _PUSHED = "update by push"
 _SWITCHED = "checkout: moving from "
@@ -50,9 +49,10 @@ class Origins(NamedTuple):
 def note(root: Path, folder: Path) -> None:
     """Notes, at a prompt, the commits that the refs and the reflogs name. Without that note, all is the agent's."""
     noted_file(folder).unlink(missing_ok=True)
-    options = ("--no-walk=unsorted", "--all", "--reflog", "--decorate=full", "--decorate-refs=refs/heads")
+    options = ("--no-walk=unsorted", "--all", "--reflog", "--decorate=full", "--format=%H %D")
+    branches_only = ("--decorate-refs=refs/heads", "--decorate-refs=refs/remotes")
     with contextlib.suppress(GitFailed):
-        rows = [row.partition(" ") for row in _log(root, *options, "--format=%H %D")]
+        rows = [row.partition(" ") for row in _log(root, *options, *branches_only)]
         branches = {name: commit for commit, _, names in rows for name in _BRANCH.findall(names)}
         storage.save(noted_file(folder), {"commits": [commit for commit, _, _ in rows], "branches": branches})
 
@@ -64,46 +64,61 @@ def noted_file(folder: Path) -> Path:
 def find(workspace: Workspace, folder: Path, old_head: str, since: float) -> Origins:
     """`old_head` was HEAD at the prompt, and `since` is that prompt's time."""
     root, noted = workspace.root, storage.load(noted_file(folder))
-    known = [*noted["commits"], *filter(None, [old_head])]
+    old = [old_head] if old_head else []
     head, branch = _lines(root, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
     tips = [head, *_named_in(workspace.git_dir / "MERGE_HEAD")]
     reflog = _reflog(root)
-    switches = [entry for entry in reflog if entry.ref == "HEAD" and entry.message.startswith(_SWITCHED)]
-    switched_to = next((entry.commit for entry in switches if entry.time >= int(since)), old_head)
-    start = noted["branches"].get(branch) or switched_to or head
+    start = _start(reflog, noted["branches"], branch, old_head, since) or head
 
+    known = [*noted["commits"], *old]
     new = _history(root, [*tips, *(entry.commit for entry in reflog)], without=known)
-    fetched = {entry.commit for entry in reflog if _FETCHED.match(entry.message)}
-    made = {entry.commit for entry in reflog if _MADE.match(entry.message)}
-    made |= {entry.commit for entry in reflog if entry.message == _PUSHED} - fetched
-    arrived = _history(root, [*fetched, *_named_in(workspace.git_dir / "FETCH_HEAD")], without=known)
-    if arrived:
-        made |= _committed_as_the_user(root, arrived, since)
-
-    gained = _history(root, [*tips, start], without=filter(None, [old_head]))
-    earlier = set(_set_aside_earlier(root))
-    own = {commit: parents for commit, parents in gained.items() if commit in earlier}
+    made, arrived = _made_and_arrived(workspace, reflog, known, since)
     local = [commit for commit in new if commit in made or commit not in arrived]
-    own = {commit: new[commit] for commit in local if commit in made or commit in gained} | own
-    theirs = _below([start, *tips], own)
-    if len(theirs) > 1:
-        independent = _lines(root, "merge-base", "--independent", *theirs)
-        theirs = [commit for commit in theirs if commit in independent]
+    gained, earlier = _history(root, [*tips, start], without=old), set(_set_aside_earlier(root))
+    own = {commit: new[commit] for commit in local if commit in made or commit in gained}
+    own |= {commit: parents for commit, parents in gained.items() if commit in earlier}
+
+    held = gained if start in old else _history(root, tips, without=old)
     here = {entry.commit for entry in reflog if entry.ref == "HEAD"}
-    held = _history(root, tips, without=filter(None, [old_head])) if own else {}
     set_aside = [commit for commit in own if commit in here and commit not in held]
     newest = {entry.ref: entry.commit for entry in reversed(reflog) if entry.ref.startswith("refs/heads/")}
+    left = [ref for ref, tip in newest.items() if tip in set_aside and tip in new]
+    replayed = {entry.commit for entry in reflog if _REPLAYED.match(entry.message)}
+    if replayed.issuperset(own) and earlier.isdisjoint(noted["branches"].get(ref) for ref in left):
+        set_aside, left = [], []  # the agent has only brought the branches of others up to date
     return Origins(
         start=start,
-        theirs=theirs,
+        theirs=_newest_of_others(root, [start, *tips], own),
         own=own,
         stashed=[commit for commit in local if commit not in own],
         set_aside=set_aside,
         held=[commit for commit in own if commit in held],
-        branches_left=[
-            ref.removeprefix("refs/heads/") for ref, tip in newest.items() if tip in set_aside and tip in new
-        ],
+        branches_left=[ref.removeprefix("refs/heads/") for ref in left],
     )
+
+
+def _start(reflog: list[_Entry], branches: dict[str, str], branch: str, old_head: str, since: float) -> str:
+    """What `branch` held at the prompt, or else what it was made from. It is "" if a server has dropped that since."""
+    switches = [entry for entry in reflog if entry.ref == "HEAD" and entry.message.startswith(_SWITCHED)]
+    start = branches.get(branch) or next((entry.commit for entry in switches if entry.time >= int(since)), old_head)
+    rewritten = [entry for entry in reflog if entry.message.endswith(": forced-update") and entry.time >= int(since)]
+    is_dropped = any(entry.ref.startswith("refs/remotes/") and branches.get(entry.ref) == start for entry in rewritten)
+    return "" if is_dropped else start
+
+
+def _made_and_arrived(
+    workspace: Workspace, reflog: list[_Entry], known: list[str], since: float
+) -> tuple[set[str], set[str]]:
+    """The commits that are on record as made here, and the new ones that were fetched. A commit can be both."""
+    fetched = {entry.commit for entry in reflog if _FETCHED.match(entry.message)}
+    made = {entry.commit for entry in reflog if _WRITTEN.match(entry.message) or _REPLAYED.match(entry.message)}
+    # `git update-ref` leaves no message, and nor does a new worktree's HEAD.
+    made |= {entry.commit for entry in reflog if not entry.message and not entry.ref.endswith("HEAD")}
+    made |= {entry.commit for entry in reflog if entry.message == _PUSHED} - fetched
+    arrived = set(_history(workspace.root, [*fetched, *_named_in(workspace.git_dir / "FETCH_HEAD")], without=known))
+    if arrived:
+        made |= _committed_as_the_user(workspace.root, arrived, since)
+    return made, arrived
 
 
 def remember(root: Path, origins: Origins) -> None:
@@ -125,15 +140,17 @@ def _set_aside_file(root: Path) -> Path:
     return storage.folder(root) / "commits-set-aside.json"
 
 
-def _below(tips: list[str], own: dict[str, list[str]]) -> list[str]:
-    """The first commits that are not the agent's, on every way down from `tips`."""
+def _newest_of_others(root: Path, tips: list[str], own: dict[str, list[str]]) -> list[str]:
+    """The first commits that are not the agent's, on every way down from `tips`. None holds another."""
     seen: dict[str, None] = {}
     stack = tips[::-1]
     while stack:
         if (commit := stack.pop()) not in seen:
             seen[commit] = None
             stack += own.get(commit, [])[::-1]
-    return [commit for commit in seen if commit not in own]
+    theirs = [commit for commit in seen if commit not in own]
+    independent = _lines(root, "merge-base", "--independent", *theirs) if len(theirs) > 1 else theirs
+    return [commit for commit in theirs if commit in independent]
 
 
 def _committed_as_the_user(root: Path, commits: Iterable[str], since: float) -> set[str]:

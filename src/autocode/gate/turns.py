@@ -104,7 +104,7 @@ def _first_and_latest(prompts: Sequence[str]) -> tuple[str, ...]:
 # At a prompt
 
 
-def note_prompt(event: Event, root: Path, places: Places) -> bool:
+def note_prompt(event: Event, root: Path, places: Places, keeps_verdict: bool = False) -> bool:
     """Says whether the prompt interrupts a turn. If the tree cannot be noted, the user is told at the turn's end."""
     prompt = _shortened(event.prompt.strip(), _LONGEST_PROMPT, workspace_mask(root).text)
     prompt = prompt.encode(errors="replace").decode()
@@ -121,6 +121,8 @@ def note_prompt(event: Event, root: Path, places: Places) -> bool:
             turn = _continued(interrupted, prompt) if is_new else interrupted
         else:
             was_refused = last is not None and _was_refused(root, last)
+            if not keeps_verdict:
+                forget_guard(storage.turn_folder(root, event.session))
             turn = _with_the_settings(root, _begin(root, event.session, prompt))._replace(earlier=_said_so_far(last))
             if was_refused:  # with no digest, the stop is examined even if nothing changes
                 turn = turn._replace(watched_digest="")
@@ -166,7 +168,6 @@ def _was_refused(root: Path, turn: Turn) -> bool:
 
 def _begin(root: Path, session: str, prompt: str) -> Turn:
     folder = storage.turn_folder(root, session)
-    forget_guard(folder)
     try:
         with within(_SECONDS_TO_NOTE):
             baseline = working_tree.observe(root)

@@ -10,21 +10,21 @@ from autocode.model.errors import Refused
 from autocode.record.secrets import workspace_mask
 
 
-def hear(event: Event, places: Places) -> tuple[bool, str]:
-    """Whether anything was approved, and what the user is told."""
+def hear(event: Event, places: Places) -> str:
+    """Gives what the user is told now. Where the host cannot show that, the next stop tells them."""
     root = places.task_home() or places.checkout
     if root is None:
-        return False, ""
+        return ""
     try:
-        is_approved, message = True, _approve(event, places)
+        message = _approve(event, places)
     except Exception as error:
-        is_approved, message = False, f"autocode: nothing was approved. {messages.cause(error)}"
+        message = f"autocode: nothing was approved. {messages.cause(error)}"
     message = workspace_mask(root).text(message)
     if event.answers_prompts:
-        return is_approved, message
+        return message
     with contextlib.suppress(OSError), edited_ledger(root) as ledger:
         ledger.notices.append(message)
-    return is_approved, ""
+    return ""
 
 
 def _approve(event: Event, places: Places) -> str:
@@ -32,7 +32,7 @@ def _approve(event: Event, places: Places) -> str:
         raise Refused("The host says that this prompt was not typed by you.")
     listed = _last_listed(event, places)
     if listed is None:
-        raise Refused("Nothing waits from this conversation's last stop. For other work, run that at a terminal.")
+        raise Refused("Nothing waits from this conversation's last stop. For other work, use a terminal.")
     from autocode.gate import approving  # slow to load
 
     return approving.approve_listed(listed)
