@@ -256,7 +256,8 @@ def test_a_batch_that_is_still_running_can_be_read(tmp_path):
 
 
 def test_every_waived_test_is_named_though_not_every_diff_fits():
-    tests = tuple(replace(samples.CHANGED, id=f"test_{number}") for number in range(120))
+    diffs = [f"{samples.CHANGED.diff}\n+{number}" for number in range(120)]
+    tests = tuple(replace(samples.CHANGED, id=f"test_{number}", diff=diff) for number, diff in enumerate(diffs))
     proof = ProofReport(MET, waived=tuple(test.id for test in tests), changed_tests=tests)
     page = render("markdown", report_of(replace(with_conditions(MET), proof=proof)))
     assert page.count("(allowed by changed_tests)") == 120 and 0 < page.count("```diff") < 120

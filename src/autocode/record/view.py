@@ -38,7 +38,7 @@ class Expectation:
 
     @property
     def remark(self) -> str:
-        return f"{self.status}; the same diff" if self.shares_a_diff else self.status
+        return f"({self.status}), with the same diff" if self.shares_a_diff else f"({self.status})"
 
 
 @dataclass(frozen=True)

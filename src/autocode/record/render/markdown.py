@@ -116,7 +116,7 @@ class _Writer:
     def _expectation(self, expectation: Expectation) -> str:
         """Once the diffs have used their budget, the remaining tests are still named."""
         test = expectation.test
-        name = f"{_code(test.id)} ({expectation.remark})"
+        name = f"{_code(test.id)} {expectation.remark}"
         if self._diff_budget < 0 or not expectation.diff:
             return f"- {name}"
         is_news = expectation.allowed and test.message  # otherwise a reason has said it

@@ -75,7 +75,7 @@ def _expectations(expectations: Sequence[Expectation]) -> Iterator[str]:
         yield "Changed expectations:"
     diffs = 0
     for expectation in expectations[:_MOST_ROWS]:
-        yield f"  {one_line(expectation.test.id)} ({expectation.remark})"
+        yield f"  {one_line(expectation.test.id)} {expectation.remark}"
         diffs += bool(expectation.diff)
         lines = expectation.diff.splitlines() if diffs <= _MOST_DIFFS else []
         yield from (f"    | {line[:200]}".rstrip() for line in lines[:_MOST_DIFF_LINES])
