@@ -1,9 +1,11 @@
 """The four JavaScript runners, each run for real."""
 
 import json
+import re
 
 import pytest
 
+from autocode.proof.wording import gist
 from tests.runners.harness import NODE_RUNNERS, Harness, fixture
 from tests.support.tools import installed
 
@@ -355,3 +357,17 @@ def test_behind_turborepo_in_its_strict_mode(tmp_path):
     quiet = {"TURBO_TELEMETRY_DISABLED": "1", "TURBO_NO_UPDATE_NOTIFIER": "1"}
     seen = Harness(tmp_path).write(files).run(f"{installed('turbo/node_modules/.bin/turbo')} run test", quiet)
     assert (seen.test("calc > fails").outcome, seen.report.finished) == ("failed", True)
+
+
+def test_a_failure_says_what_differs_in_a_snapshot_or_a_long_value(js):
+    old = {f"k{number}": "old" if number == 55 else number for number in range(10, 70)}
+    snapshot = json.dumps(old, indent=2).replace("\n}", ",\n}")
+    check = js.pick(
+        node=f"assert.deepStrictEqual(value, {snapshot})",
+        mocha=f"require('chai').expect(value).to.deep.equal({snapshot})",
+        jest=f"expect(value).toMatchInlineSnapshot(`\n{snapshot}\n`)",
+        vitest=f"(await import('vitest')).expect(value).toMatchInlineSnapshot(`\n{snapshot}\n`)",
+    )
+    text = f"const value = {json.dumps(old | {'k55': 'new'})};\nit('long', async () => {{ {check}; }});\n"
+    line = gist(js.tests(text).run("npm test").test("long"), 160)
+    assert re.search(r"- \S*k55\S* .old.", line) and re.search(r"\+ \S*k55\S* .new.", line) and "k54" not in line

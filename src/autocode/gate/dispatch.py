@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from autocode.gate import storage, worktrees
-from autocode.gate.event import SECONDS_TO_REMEMBER, Answer, Deadline, DeadlinePassed, Event, within
+from autocode.gate.event import APPROVAL, SECONDS_TO_REMEMBER, Answer, Deadline, DeadlinePassed, Event, within
 from autocode.gate.worktrees import Places
 
 
@@ -13,6 +13,8 @@ def answer(event: Event, deadline: Deadline, fault: str = "") -> Answer:
         return Answer()
     places = worktrees.concerned(event)
     if event.kind == "prompt":
+        if event.prompt.strip() == APPROVAL:
+            return _approve(event, places)
         _note_prompt(event, places)
         return Answer()
 
@@ -37,16 +39,25 @@ def answer(event: Event, deadline: Deadline, fault: str = "") -> Answer:
     return _allow(event, places.candidates, warnings) if event.is_the_end else Answer()
 
 
-def _note_prompt(event: Event, places: Places) -> None:
-    if places.checkout is None:
+def _note_prompt(event: Event, places: Places, keeps_verdict: bool = False) -> None:
+    if places.checkout is None or event.only_tasks:
         return
     from autocode.gate import turns
 
-    interrupts_a_turn = turns.note_prompt(event, places.checkout, places)
+    interrupts_a_turn = turns.note_prompt(event, places.checkout, places, keeps_verdict)
     if not interrupts_a_turn and storage.has_task(places.checkout):
         from autocode.gate import tasks
 
         tasks.adopt_users_edits(places.checkout)
+
+
+def _approve(event: Event, places: Places) -> Answer:
+    """These words begin a turn, but they are not its goal, and the verdict that they settle stays on file."""
+    from autocode.gate import typed_approval
+
+    message = typed_approval.hear(event, places)
+    _note_prompt(event._replace(prompt=""), places, keeps_verdict=True)
+    return Answer(message=message)
 
 
 def _allow(event: Event, roots: list[Path], warnings: list[str]) -> Answer:
