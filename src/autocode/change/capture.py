@@ -15,11 +15,12 @@ from autocode.dependencies.manifests import is_manifest, lists_dependencies, may
 from autocode.git import snapshot
 from autocode.git.staleness import candidate_tree
 from autocode.git.store import FILE, LINK, PROGRAM, SUBMODULE, EntryChange, Store, Tree, TreeEntry
+from autocode.model.assessment import Finding
 from autocode.model.change import ChangedFile, ChangeSet, Package, Trees
 from autocode.model.errors import Refused
 from autocode.model.job import Job
 from autocode.process.capture import decode_output
-from autocode.runners import suites
+from autocode.runners import node, suites
 from autocode.runners.projects import is_sample
 from autocode.runners.sides import Sides, splice
 
@@ -37,7 +38,14 @@ def snapshot_trees(job: Job, store: Store) -> tuple[Tree, Tree]:
     return Tree(store, snapshot.commit_tree(store, job.base)), candidate
 
 
-def capture_change(job: Job, store: Store, base: Tree, candidate: Tree, env: Mapping[str, str]) -> ChangeSet:
+def capture_change(
+    job: Job,
+    store: Store,
+    base: Tree,
+    candidate: Tree,
+    env: Mapping[str, str],
+    missing_environments: tuple[Finding, ...] = (),
+) -> ChangeSet:
     """`env` is what the checks get, and decides which runners are installed."""
     changes = store.changes(base.id, candidate.id)
     _refuse_unfit(changes, job.settings.allow_reserved)
@@ -47,8 +55,9 @@ def capture_change(job: Job, store: Store, base: Tree, candidate: Tree, env: Map
     files = changed_files(job, store, trees, changes, sides)
     test_side = frozenset(filter(sides.is_test_side, sides.paths))
     old_test_side = [path for path in base.paths if path in test_side]
-    dependency_lists = [base.read(path) or b"" for path in base.paths if lists_dependencies(path)]
+    dependency_lists = [base.read(path) or b"" for path in base.paths if lists_dependencies(path, files)]
     packages = _packages(job, base, candidate, files, test_side, env)
+    chosen, in_a_browser = _suites(job, base, candidate, env), node.browser_suites(base, env.get("PATH", os.defpath))
     return ChangeSet(
         trees=trees,
         check_trees=Trees._make(store.edited(tree, held_out) for tree in trees),
@@ -57,7 +66,8 @@ def capture_change(job: Job, store: Store, base: Tree, candidate: Tree, env: Map
         test_side=test_side,
         old_test_files=tuple(path for path in old_test_side if sides.holds_tests(path) and not is_sample(path)),
         held=frozenset(held_out),
-        suites=_suites(job, base, candidate, env),
+        suites=chosen,
+        browser_suites=() if job.settings.no_suite else tuple(suite for suite in in_a_browser if suite not in chosen),
         packages=packages,
         changed_test_files=tuple(_changed_test_files(files, packages)),
         static=static_plan(job, base, candidate, files, env),
@@ -66,6 +76,7 @@ def capture_change(job: Job, store: Store, base: Tree, candidate: Tree, env: Map
         programs=_new_programs(files),
         named_tests=tests_naming_conditions(job, store, candidate, sides),
         uninstalled=() if job.settings.install_command else _changed_manifests(store, trees),
+        missing_environments=missing_environments,
     )
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+from autocode.change.built_packages import built_packages
 from autocode.change.classify import import_names, language_glob
 from autocode.git.ignored import files_under, ignored_paths, is_env_file
 from autocode.git.store import Store, Tree
@@ -39,6 +40,7 @@ def carried_files(job: Job, store: Store, change: ChangeSet) -> list[str]:
         detected += filter(is_env_file, ignored)
     chosen = [path for path in detected if comes_along(path)]
     chosen += [path for path in ignored if path.endswith(".egg-info/")]
+    chosen += built_packages(job, store, change).carried
     for pattern in job.settings.carry:
         chosen += _asked_for(root, pattern)
     files = {file for path in chosen for file in files_under(root, path)}

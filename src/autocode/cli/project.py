@@ -46,7 +46,8 @@ To state conditions of your own, fill in criteria.json, and run
   autocode verify --base HEAD --criteria-file criteria.json"""
 _ABOUT_DOCTOR = """\
 Shows the test suite, static checks, reviewer, sandbox, key and hook that a verification would use here,
-runs the suite once in a scratch checkout, and says how to fix what is wrong."""
+runs the suite once in a scratch checkout, and says how to fix what is wrong.
+The exit code is 2 when the suite does not pass there."""
 _ABOUT_CLEAN = """\
 Removes what is cached, all but the newest records, the repositories that batches have cloned,
 and the gate's state for worktrees that no longer exist."""
@@ -114,7 +115,7 @@ def doctor(argv: list[str]) -> int:
     root, project = workspace.root, detect(workspace)
     settings = project_settings.merged(project_settings.working_copy_defaults(root), {})
     suites = () if settings.no_suite else settings.suite_command or project.suites
-    folders = [str(folder.path) for folder in project.dependency_dirs]
+    folders = [str(folder.path) for folder in project.dependency_dirs] + project.missing_environments
     _show("Suite", _about_suites(suites, project.path))
     _show("Static", _about_static(settings, project.static))
     _show("Environment", folders or ["There is no virtual environment or node_modules, so checks use PATH."])
@@ -122,13 +123,15 @@ def doctor(argv: list[str]) -> int:
     _show("Sandbox", [_about_sandbox(settings)])
     _show("Key", [_about_key()])
     _show("Hook", hook_status(root))
-    if suites:
-        _show("Test run", ["Running the suite in a scratch checkout. Ctrl-C stops it."])
-        try:
-            _show("", signals.run(lambda: try_suites(workspace, settings, project, suites)))
-        except Refused as error:
-            _show("", [str(error)])
-    return 0
+    if not suites:
+        return 0
+    _show("Test run", ["Running the suite in a scratch checkout. Ctrl-C stops it."])
+    try:
+        have_passed, lines = signals.run(lambda: try_suites(workspace, settings, project, suites))
+    except Refused as error:
+        have_passed, lines = False, [str(error)]
+    _show("", lines)
+    return 0 if have_passed else 2
 
 
 def _show(topic: str, lines: Iterable[str]) -> None:

@@ -27,6 +27,7 @@ class DependencyDir:
     path: Path  # where the user has it
     inside: str | None  # the same, relative to the repository's root, when it lies within
     source: Path | None = None  # where its files are, when we have installed them ourselves
+    managed_for: str | None = None  # the project folder for which a tool such as Poetry keeps this environment
 
     @property
     def files(self) -> Path:
@@ -83,21 +84,40 @@ def _is_conda_active(env: Mapping[str, str]) -> bool:
     return env.get("CONDA_DEFAULT_ENV", "base") != "base"
 
 
-def activated(env: Mapping[str, str], root: Path, dependency_dirs: Sequence[DependencyDir]) -> dict[str, str]:
-    """`env` with the project's own Python environment first on the PATH, and its Node programs last.
+def has_active_environment(env: Mapping[str, str]) -> bool:
+    return bool(env.get("VIRTUAL_ENV")) or _is_conda_active(env)
 
-    An environment that the user has activated stays in front, unless we have installed the project's ourselves.
+
+def project_environments(dependency_dirs: Sequence[DependencyDir]) -> dict[str, DependencyDir]:
+    """Each project folder's own Python environment. The root is ""."""
+    found = {dependency.managed_for: dependency for dependency in dependency_dirs if dependency.managed_for is not None}
+    for name in ("env", "venv", ".venv"):  # the last one wins
+        for dependency in dependency_dirs:
+            if dependency.inside and posixpath.basename(dependency.inside) == name:
+                found[posixpath.dirname(dependency.inside)] = dependency
+    return found
+
+
+def activated(
+    env: Mapping[str, str], root: Path, dependency_dirs: Sequence[DependencyDir], folder: str = ""
+) -> dict[str, str]:
+    """`env` for a command in `folder`: the nearest project's Python environment is first on the PATH.
+
+    The project's Node programs and its other environments come last. An environment that the user has activated stays
+    in front, unless it is that of another folder, or we have installed this one's ourselves.
     """
-    inside = {dependency.inside for dependency in dependency_dirs}
-    own = next((root / name for name in (".venv", "venv", "env") if name in inside), None)
-    is_installed_by_us = any(dependency.path == own and dependency.source for dependency in dependency_dirs)
-    has_active = env.get("VIRTUAL_ENV") or _is_conda_active(env)
+    environments = project_environments(dependency_dirs)
+    holders = [project for project in environments if Path(folder).is_relative_to(project)]
+    own = environments[max(holders, key=len)] if holders else None
+    others = [other.path for other in environments.values() if other != own]
     result = {**env, "PATH": env.get("PATH", os.defpath)}
-    if own and (is_installed_by_us or not has_active):
-        result["VIRTUAL_ENV"] = str(own)
-        result["PATH"] = f"{own}/bin:{result['PATH']}"
-    if "node_modules" in inside:
+    is_anothers_active = bool(folder) and Path(env.get("VIRTUAL_ENV", "")) in others
+    if own and (own.source or is_anothers_active or not has_active_environment(env)):
+        result["VIRTUAL_ENV"] = str(own.path)
+        result["PATH"] = f"{own.path}/bin:{result['PATH']}"
+    if any(dependency.inside == "node_modules" for dependency in dependency_dirs):
         result["PATH"] += f":{root}/node_modules/.bin"
+    result["PATH"] += "".join(f":{other}/bin" for other in others)
     return result
 
 

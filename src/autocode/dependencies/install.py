@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autocode.dependencies.find import DependencyDir
@@ -71,4 +71,5 @@ class InstallCommand:
             return own.path == new.path or (own.path.name == new.path.name == "node_modules" and is_member)
 
         kept = [own for own in self.users_dirs if not any(replaces(new, own) for new in installed)]
-        return (*kept, *installed)
+        managed_for = {own.path: own.managed_for for own in self.users_dirs}
+        return (*kept, *(replace(new, managed_for=managed_for.get(new.path)) for new in installed))

@@ -6,6 +6,7 @@ Each ecosystem's module in runners/ names its own manifests and lock files. The 
 import configparser
 import re
 import tomllib
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -21,10 +22,14 @@ _INSTALL_BESIDE = (
     "setup.py",
     "requirements.txt",
     "Pipfile",
+    "manage.py",
+    "setup.cfg",
     "composer.json",
     "Gemfile",
 )
-_DEPENDENCY_LIST = re.compile(r"pyproject\.toml|setup\.py|setup\.cfg|package\.json|Pipfile|requirements[\w/-]*\.txt")
+_DEPENDENCY_LIST = re.compile(
+    r"(?P<folder>(.*/)??)(pyproject\.toml|setup\.(py|cfg)|package\.json|Pipfile|requirements[\w/-]*\.txt)"
+)
 _OTHER_INSTALLER_INPUTS = (".tgz", ".whl", ".tar.gz", ".gem", ".patch", ".npmrc")
 
 # The tables in which a manifest gives the project's own version. Anywhere else, a version is a dependency's.
@@ -49,9 +54,10 @@ def may_have_dependencies_beside(path: str) -> bool:
     return path.endswith(_INSTALL_BESIDE)
 
 
-def lists_dependencies(path: str) -> bool:
-    """Whether a file names the Python or Node packages that the project at the repository's root asks for."""
-    return _DEPENDENCY_LIST.fullmatch(path) is not None
+def lists_dependencies(path: str, changed: Iterable[str]) -> bool:
+    """Whether a file names the Python or Node packages of the root's project, or of one that holds a changed file."""
+    match = _DEPENDENCY_LIST.fullmatch(path)
+    return match is not None and any(file.startswith(match["folder"]) for file in changed)
 
 
 def is_read_by_installers(path: str) -> bool:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from autocode.change.built_packages import built_packages
 from autocode.dependencies import fingerprint
 from autocode.dependencies.find import DependencyDir, activated, active_environment, find_neighbours
 from autocode.dependencies.install import InstallCommand
@@ -11,8 +12,9 @@ from autocode.execution.builds import Builds, BuildShell, Installer, Installs
 from autocode.execution.cache import install_cache, result_cache
 from autocode.execution.checkouts import CheckoutInputs, Checkouts, GitDirs, Spares
 from autocode.execution.controls import Controls
+from autocode.execution.daemons import Daemons, OverlaysFirst
 from autocode.execution.launch import Launcher, has_old_tests
-from autocode.execution.overlay_checkouts import OverlayCheckouts, may_use_daemon
+from autocode.execution.overlay_checkouts import OverlayCheckouts
 from autocode.execution.plain_checkouts import PlainCheckouts
 from autocode.execution.progress import RunTracker
 from autocode.execution.run_cache import RunCache, SealedRuns
@@ -25,7 +27,7 @@ from autocode.git.store import Store, Tree
 from autocode.model.change import ChangeSet
 from autocode.model.job import Job
 from autocode.process.installation import code_digest, state_home
-from autocode.runners import jvm, reporting
+from autocode.runners import jvm, node, reporting
 
 
 class Execution:
@@ -47,6 +49,7 @@ class Execution:
         self._carried, self._dependency_dirs, self._state = carried, dependency_dirs, state_home()
         self._reporters = scratch / "reporters"
         settings, candidate = job.settings, Tree(store, change.trees.candidate)
+        self._setup_command = settings.setup_command or built_packages(job, store, change).command
 
         variables = inherited_variables(store, candidate.id, settings.pass_env, carried)
         self._inherited = variables.given
@@ -61,11 +64,13 @@ class Execution:
             withheld=variables.withheld,
             no_network=settings.no_network,
             has_java=jvm.has_sources(candidate),
+            has_pnpm=node.uses_pnpm(candidate),
         )
 
         self._inputs = self._checkout_inputs()
-        self.checkouts = self._choose_checkouts()
-        self._has_overlays = isinstance(self.checkouts, OverlayCheckouts)
+        daemons, plain = self._find_daemons(), PlainCheckouts(self._inputs, scratch / "p", self.confinement.can_mount)
+        self._has_overlays = self._can_use_overlays(daemons)
+        self.checkouts: Checkouts = self._overlays(daemons) if self._has_overlays else plain
         present = {*carried, *(dependency.inside for dependency in dependency_dirs if dependency.inside)}
         self.controls = Controls(
             store, candidate.id, present, variables.withheld, variables.replaced, self._has_overlays
@@ -81,8 +86,14 @@ class Execution:
         are_installs_kept = not settings.no_cache and os.access(self._state, os.W_OK | os.X_OK)
         self._installs = Installs(install_cache(self._state if are_installs_kept else scratch))
         self._installer = self._make_installer(build_shell)
-        builds = Builds(dependency_dirs, self._installer, settings.setup_command, self.checkouts, build_shell)
-        self.launcher = Launcher(store, change, builds, self.checkouts, self.controls, shell, self.confinement, logs)
+
+        def launcher_in(checkouts: Checkouts) -> Launcher:
+            builds = Builds(dependency_dirs, self._installer, self._setup_command, checkouts, build_shell)
+            return Launcher(store, change, builds, checkouts, self.controls, shell, self.confinement, logs)
+
+        self.launcher: Launcher | OverlaysFirst = launcher_in(plain)
+        if self._has_overlays:
+            self.launcher = OverlaysFirst(launcher_in(self.checkouts), self.launcher, daemons, tracker)
 
     def run_cache(self, key: bytes, resumable: bool) -> RunCache:
         entries = SealedRuns(result_cache(self._state), key)
@@ -104,23 +115,23 @@ class Execution:
             active_environment(self._inherited),
         )
 
-    def _choose_checkouts(self) -> Checkouts:
-        if self._can_use_overlays():
-            unchanged = self._store.edited(self._change.trees.candidate, dict.fromkeys(self._change.files))
-            return OverlayCheckouts(self._inputs, self._scratch / "layers", unchanged)
-        return PlainCheckouts(self._inputs, self._scratch / "p", self.confinement.can_mount)
-
-    def _can_use_overlays(self) -> bool:
-        if not self.confinement.can_mount:
-            return False
+    def _find_daemons(self) -> Daemons:
         plan, settings = self._job.plan, self._job.settings
         probes = [condition.probe.script for condition in plan.conditions if condition.probe]
-        commands = [*plan.commands, *probes, *self._change.possible_suites, settings.setup_command or ""]
+        commands = [*plan.commands, *probes, *self._change.possible_suites, self._setup_command]
         cache = None if settings.no_cache else result_cache(self._state)
-        if may_use_daemon(self._store, self._change, commands, self._activated, cache):
+        return Daemons(self._job.root, commands, self._activated, self._scratch / "daemons", cache)
+
+    def _overlays(self, daemons: Daemons) -> OverlayCheckouts:
+        unchanged = self._store.edited(self._change.trees.candidate, dict.fromkeys(self._change.files))
+        return OverlayCheckouts(self._inputs, self._scratch / "layers", unchanged, daemons.covers())
+
+    def _can_use_overlays(self, daemons: Daemons) -> bool:
+        if not self.confinement.can_mount or daemons.are_expected(self._store, self._change):
             return False
+        settings = self._job.settings
         folder = self._scratch / "overlay-test"
-        return means.BUBBLEWRAP.has_overlays(folder, settings.no_network, for_builds=bool(settings.setup_command))
+        return means.BUBBLEWRAP.has_overlays(folder, settings.no_network, for_builds=bool(self._setup_command))
 
     def _make_installer(self, shell: BuildShell) -> Installer | None:
         text = self._job.settings.install_command
@@ -139,7 +150,7 @@ class Execution:
             "our code": (code_digest(), fingerprint.fingerprint(self._reporters / "autocode_reporter")),
             "project": (str(job.root), job.base, self._carried, self._inputs.git_dirs.fingerprint()),
             "sandbox": (self.confinement.name, self._has_overlays, settings.no_network, settings.allow_write),
-            "builds": (settings.setup_command, settings.install_command),
+            "builds": (self._setup_command, settings.install_command),
             "variables": env,
             "dependencies": self.dependencies.at_start,
             "tools": (fingerprint.tool_stamps(env), fingerprint.path_stamps(env)),

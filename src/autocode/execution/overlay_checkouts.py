@@ -1,55 +1,26 @@
-"""Checkouts as bubblewrap overlays, mounted at the workspace's own path so that every absolute path leads into them.
-
-A daemon runs outside the sandbox and sees none of its mounts, so at that path it would find the user's own files.
-A project that may hand its folder to one therefore gets plain checkouts.
-"""
+"""Checkouts as bubblewrap overlays, mounted at the workspace's own path so that every absolute path leads into them."""
 
 import itertools
-import re
-import shutil
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Sequence
 from pathlib import Path
 
 from autocode.dependencies.copy import add_python_reporter
 from autocode.dependencies.find import DependencyDir
-from autocode.execution.cache import Cache
-from autocode.execution.checkouts import LARGE_REPOSITORY, Checkout, CheckoutInputs, Contents, Use
+from autocode.execution.checkouts import Checkout, CheckoutInputs, Contents, Use
 from autocode.execution.sandbox.means import overlay_mount
 from autocode.git.ignored import carry
 from autocode.git.run import joined
-from autocode.git.store import Store
-from autocode.model.change import ChangeSet
-from autocode.model.digest import digest
-from autocode.process.capture import decode_output
 
 _COPY_FIRST = 'cp -a "$0/." . && mkdir .git/tmp && exec "$@"'
-
-# Each daemon's client, with the words by which a project calls it or has a library call it.
-_CLIENTS = {
-    "docker": "docker|[Tt]estcontainers",
-    "podman": "podman|docker|[Tt]estcontainers",
-    "nerdctl": "nerdctl",
-    "vagrant": "vagrant",
-    "gradle": "gradle",
-    "java": "gradlew",
-    "mvnd": "mvnd",
-    "sbt": "sbt",
-    "bazel": "bazel",
-    "bazelisk": "bazel|bazelisk",
-    "buck2": "buck2",
-    "pants": "pants",
-    "sccache": "sccache|edition|cargo",
-    "dmypy": "dmypy",
-    "watchman": "watchman|jest",
-}
-_NAMES_A_COMPILER = ("WRAPPER", "LAUNCHER", "CC")  # the endings of variables such as RUSTC_WRAPPER
 
 
 class OverlayCheckouts:
     """The files that all trees share are written once. Each tree adds a thin layer, so none needs to hide a file."""
 
-    def __init__(self, inputs: CheckoutInputs, folder: Path, shared_tree: str) -> None:
+    def __init__(self, inputs: CheckoutInputs, folder: Path, shared_tree: str, covers: Sequence[str]) -> None:
+        """`covers` are bubblewrap's arguments for mounts that lie above all others."""
+        self._covers = covers
         self._inputs = inputs
         self._store = inputs.store
         self._root = self._store.workspace.root
@@ -80,6 +51,7 @@ class OverlayCheckouts:
                 arguments += [*overlay_mount(layers, self._copy_source), "--tmpfs", str(target)]
             else:
                 arguments += overlay_mount(layers, target)
+        arguments += self._covers
         if use == "no-overlay":
             copy_first = ["sh", "-c", _COPY_FIRST, str(self._copy_source)]
             return Checkout(self._root, self._root / ".git/tmp", [], mounts=arguments, prefix=copy_first)
@@ -145,31 +117,3 @@ class OverlayCheckouts:
             self._inputs.git_dirs.write(layer, tree, index, list(self._borrowed))
             self._layers[tree] = layer
         return self._layers[tree]
-
-
-def may_use_daemon(
-    store: Store, change: ChangeSet, commands: Iterable[str], env: Mapping[str, str], cache: Cache | None
-) -> bool:
-    """It errs towards yes, which costs only a slower checkout. Only installed clients count."""
-    words = "|".join(words for client, words in _CLIENTS.items() if shutil.which(client, path=env.get("PATH")))
-    if not words:
-        return False
-    call = re.compile(rf"\b({words})\b")
-    compilers = [value for name, value in env.items() if name.endswith(_NAMES_A_COMPILER)]
-    if any(map(call.search, [*commands, *compilers])) or _base_names(store, change.trees.base, words, cache):
-        return True
-    is_in_the_change = any(call.search(decode_output(file.edit.after)) for file in change.files.values())
-    return is_in_the_change and bool(store.grep(change.trees.candidate, words, whole_words=True))  # outside prose
-
-
-def _base_names(store: Store, base: str, words: str, cache: Cache | None) -> bool:
-    """The search reads every blob, so the cache remembers a large base that names none of the words."""
-    if cache is None or len(store.entries(base)) < LARGE_REPOSITORY:
-        return bool(store.grep(base, words, whole_words=True))
-    name = f"no-daemon-{digest([store.available(base), words])}"
-    if cache.read(name) is not None:
-        return False
-    if store.grep(base, words, whole_words=True):
-        return True
-    cache.write(name, b"")
-    return False

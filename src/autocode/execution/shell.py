@@ -27,6 +27,7 @@ from autocode.process.credentials import Mask
 from autocode.process.spawn import Command, Limit
 from autocode.runners import reporting
 from autocode.runners.ecosystem import ReporterPaths
+from autocode.runners.projects import folder_of
 
 # This creates the empty file $2 and then runs the command $1. If the file is missing afterwards, the command never
 # started, as when the sandbox could not be set up.
@@ -116,7 +117,7 @@ class Shell:
             checkout, paths, command = await offload(self._prepare, script, folder, resources)
             if script.use == "build":
                 self._tracker.queue()
-            async with self._turn(stores_replaced):
+            async with self._turn(0 if script.spec.static else stores_replaced):
                 with self._tracker.running(script.spec, paths.channel):
                     ended = await spawn.spawn(command, limit)
             output = command.log.read_bytes()
@@ -132,6 +133,7 @@ class Shell:
         """The first command that gets a store of ours in place of the user's fills it, while later ones wait.
 
         pnpm names its downloads by its process id, which is the same in every sandbox, so two at once would ruin them.
+        A static check downloads nothing, so it cannot be the one that fills a store.
         """
         async with self._filling:
             if stores_replaced > self._stores_filled:
@@ -152,7 +154,7 @@ class Shell:
             resources.callback(script.checkouts.release, checkout)
 
         rewriter = PathRewriter(checkout.moved)
-        inherited = activated(self._inherited, self._root, script.contents.dependency_dirs)
+        inherited = activated(self._inherited, self._root, script.contents.dependency_dirs, folder_of(spec.command))
         env = {name: rewriter.text(value) for name, value in inherited.items() if name not in _NOT_INHERITED}
         env |= resources.enter_context(self._confinement.variables(tree, checkout.temp))
         env |= script.variables

@@ -98,6 +98,7 @@ class ChangeSet:
     old_test_files: tuple[str, ...] = ()  # the base's files that hold tests of a known runner
     held: frozenset[str] = frozenset()  # held-out paths
     suites: tuple[str, ...] = ()
+    browser_suites: tuple[str, ...] = ()  # which `suites` leaves out
     packages: tuple[Package, ...] = ()
     changed_test_files: tuple[str, ...] = ()  # those with tests that the change adds or edits, which must run
     static: StaticPlan = field(default_factory=StaticPlan)
@@ -105,6 +106,7 @@ class ChangeSet:
     declared: str = ""  # the text of the base's dependency lists
     programs: frozenset[str] = frozenset()  # named after added files, or defined in changed scripts and Makefiles
     uninstalled: tuple[str, ...] = ()  # changed manifests and lock files, when there is no install command
+    missing_environments: tuple[Finding, ...] = ()  # to report if a command turns out to lack something
     named_tests: Mapping[str, tuple[NamedTest, ...]] = field(default_factory=dict)  # by condition
 
     @property

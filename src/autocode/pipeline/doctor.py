@@ -9,9 +9,10 @@ import tomlkit
 
 from autocode.change.carried import carried_files
 from autocode.change.static_checks import static_commands
-from autocode.dependencies.find import DependencyDir, activated, find_dependency_dirs
+from autocode.dependencies.find import DependencyDir, activated
 from autocode.dependencies.install import build_commands, install_commands
 from autocode.execution.controls import Controls
+from autocode.execution.environments import find_dependencies
 from autocode.execution.scratch import scratch_space
 from autocode.git import snapshot
 from autocode.git.history import history
@@ -45,6 +46,7 @@ class ProjectInfo:
     dependency_dirs: tuple[DependencyDir, ...]
     path: str  # the PATH that checks get
     static: dict[str, bool]  # each static check's command, and whether its program is installed
+    missing_environments: list[str]  # each with its cure
 
 
 def detect(workspace: Workspace) -> ProjectInfo:
@@ -52,11 +54,12 @@ def detect(workspace: Workspace) -> ProjectInfo:
     with scratch_space(workspace.root) as scratch, closing(Store(workspace, scratch / "store")) as store:
         tree = Tree(store, snapshot.working_tree(store))
         env = environment.for_checks(())
-        dependency_dirs = find_dependency_dirs(workspace.root, tree.paths, env)
+        dependency_dirs, missing = find_dependencies(workspace.root, tree.paths, env, no_cache=True)
         path = activated(env, workspace.root, dependency_dirs)["PATH"]
         build, install = _chained(build_commands(tree)), _chained(install_commands(tree))
         static = static_commands(tree, workspace.root, path)
-        return ProjectInfo(detect_suites(tree, tree, (), path), build, install, dependency_dirs, path, static)
+        suites, cures = detect_suites(tree, tree, (), path), [finding.description for finding in missing]
+        return ProjectInfo(suites, build, install, dependency_dirs, path, static, cures)
 
 
 def _chained(commands: list[str]) -> str:
@@ -68,18 +71,19 @@ def _chained(commands: list[str]) -> str:
 
 async def try_suites(
     workspace: Workspace, settings: Settings, project: ProjectInfo, suites: Sequence[str]
-) -> list[str]:
-    """Runs each suite on the working tree. The lines say how it went, and which setting cures what went wrong."""
+) -> tuple[bool, list[str]]:
+    """Runs each suite on the working tree. Gives whether all passed, and lines on how it went and what cures it."""
     job = Job(workspace.root, await offload(_head, workspace), Plan("", ()), settings)
     async with open_executor(job, partial(_empty_change, project, suites)) as opened:
         runner = Runner(job, opened.change, opened.executor, Observations(controls=opened.controls))
-        lines = []
+        have_passed, lines = True, []
         for suite in suites:
             spec = RunSpec(suite, opened.change.trees.candidate, "candidate")
             run = await opened.executor.run(spec, Limit(settings.check_timeout))
+            have_passed = have_passed and run.succeeded and not run.report.failing
             lines.append(f"`{suite}` {_outcome(run)}")
             lines += await _diagnosis(run, runner, opened.controls, settings, project)
-        return [opened.mask.text(line) for line in lines]
+        return have_passed, [opened.mask.text(line) for line in lines]
 
 
 def _head(workspace: Workspace) -> str:
@@ -150,6 +154,8 @@ def _guess(run: Run, settings: Settings, project: ProjectInfo) -> list[str]:
     if run.succeeded:
         return []
     lacks_something = any(failure.cause in ENVIRONMENT - {"port"} for failure in run.report.all_failures)
+    if lacks_something and project.missing_environments:
+        return project.missing_environments
     if lacks_something and project.install and not settings.install_command:
         return _advice("Its dependencies may not be installed.", "install-command", project.install)
     if project.build and not settings.setup_command:
@@ -166,7 +172,7 @@ def _outcome(run: Run) -> str:
         return f"was not run: {run.ending.why}"
     if run.timed_out:
         return "did not finish in a scratch checkout. Raise check-timeout, or name a quicker suite."
-    if not run.succeeded:
+    if not run.succeeded or run.report.failing:
         messages = [failure.message for failure in run.report.all_failures if failure.message]
         return f"fails in a scratch checkout: {one_line(messages[0] if messages else run.output_tail[-300:])}"
     if not run.report.tests:

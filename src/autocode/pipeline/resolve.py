@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from autocode.dependencies.find import activated, find_dependency_dirs
+from autocode.dependencies.find import activated
+from autocode.execution.environments import find_dependencies
 from autocode.git.history import History, guess_base, history
 from autocode.git.patch import patch_origin, read_patch
 from autocode.git.run import Workspace, locate
@@ -209,7 +210,7 @@ def _criteria_text(request: Request, past: History) -> tuple[str, str]:
 def path_for_checks(root: Path) -> str:
     """The PATH that a check will get, on which a command is told from prose."""
     variables = for_checks(())
-    return activated(variables, root, find_dependency_dirs(root, (), variables))["PATH"]
+    return activated(variables, root, find_dependencies(root, (), variables).dirs)["PATH"]
 
 
 def _whole_plan(request: Request, written: Plan | None, settings: Settings) -> Plan:

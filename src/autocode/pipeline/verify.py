@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from autocode.change.capture import capture_change, snapshot_trees
 from autocode.change.carried import carried_files
-from autocode.dependencies.find import DependencyDir, activated, find_dependency_dirs
+from autocode.dependencies.find import DependencyDir, activated
 from autocode.execution import env_files
 from autocode.execution.assembly import Execution
 from autocode.execution.cache import result_cache
 from autocode.execution.controls import Controls
+from autocode.execution.environments import find_dependencies
 from autocode.execution.executor import Executor, default_jobs
 from autocode.execution.progress import RunTracker
 from autocode.execution.sandbox.confinement import Confinement
@@ -213,8 +214,8 @@ def _open_store(job: Job, scratch: Path) -> Store:
 def _capture(job: Job, store: Store) -> Captured:
     base, candidate = snapshot_trees(job, store)
     env = environment.for_checks(job.settings.pass_env)
-    dependency_dirs = find_dependency_dirs(job.root, candidate.paths, env)
-    change = capture_change(job, store, base, candidate, activated(env, job.root, dependency_dirs))
+    dependency_dirs, missing = find_dependencies(job.root, candidate.paths, env, job.settings.no_cache)
+    change = capture_change(job, store, base, candidate, activated(env, job.root, dependency_dirs), missing)
     carried = file_digests(job.root, carried_files(job, store, change))
     may_be_staged: tuple[str, ...] = ()
     if job.kind == "worktree":

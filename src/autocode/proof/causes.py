@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from autocode import findings
-from autocode.model.assessment import Finding
+from autocode.model.assessment import Assessment, Finding
 from autocode.model.change import ChangeSet
 from autocode.model.runs import CONFINEMENT, ENVIRONMENT, Failure, Run
 from autocode.model.text import join_truncated, one_line
@@ -40,6 +40,13 @@ def first_environment_fault(run: Run, results: Iterable[Result]) -> list[Finding
         if result.failure and is_environmental(result):
             return [environment_fault(run, result.failure)]
     return []
+
+
+def missing_environments(change: ChangeSet, assessments: Iterable[Assessment]) -> tuple[Finding, ...]:
+    """They are a reason only once a command has lacked something, since the Python on the PATH may serve as well."""
+    lacking = {entry.code for entry in (findings.MISSING_DEPENDENCY, findings.MISSING_PROGRAM, findings.NOT_INSTALLED)}
+    codes = {finding.code for assessment in assessments for finding in assessment.findings}
+    return change.missing_environments if codes & lacking else ()
 
 
 def laid_on_dependencies(finding: Finding, manifests: Sequence[str]) -> Finding:

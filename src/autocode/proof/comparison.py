@@ -281,5 +281,7 @@ def _nothing_compared(now: Results, base: Run) -> list[Finding]:
 
     if something_passed(now.run) or something_passed(base):
         return []
+    if any(result.failure and result.failure.cause in ("dependency", "program") for result in now.failing):
+        return [findings.NOT_INSTALLED(**about(now.run))]
     entry = findings.NOTHING_COULD_RUN if any(map(is_environmental, now.failing)) else findings.NOTHING_COMPARED
     return [entry(**about(now.run))]

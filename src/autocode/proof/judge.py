@@ -19,6 +19,7 @@ from autocode.model.text import join_truncated
 from autocode.model.verification import ConditionReport, ProofReport
 from autocode.proof import conditions, holdout
 from autocode.proof.briefing import brief
+from autocode.proof.causes import missing_environments
 from autocode.proof.checks import Checked, check_condition
 from autocode.proof.confirmation import confirm_checks
 from autocode.proof.kinds import Shown, prove
@@ -170,6 +171,7 @@ def _assess_proof(
     doubts = [findings.SOURCE_CHANGED(how=observed.source_change)] if observed.source_change else []
     doubts += [findings.DEPENDENCY_CHANGED(dependency=path) for path in observed.changed_dependencies]
     doubts += job.waiting
+    doubts += missing_environments(change, [suite, *(report.assessment for report in reports)])
     if not observed.has_reviewer and job.settings.engine != "none":
         doubts.append(findings.NO_REVIEWER())
     if _code_is_untried(job, observed):

@@ -84,6 +84,9 @@ def find_regressions(log: RunLog, job: Job, checks: Sequence[Checked], defer_sui
     limitations = _limitations(compared, change.suites, job.settings.no_suite)
     limitations += unaccounted.limitations
     limitations += [
+        f"{quoted(suite)} only drives a browser, so it is no part of the suite." for suite in change.browser_suites
+    ]
+    limitations += [
         f"{quoted(dead.candidate.command)} fails before any test on both sides, so we ran the tests without it."
         for dead in not_started
     ]

@@ -23,10 +23,20 @@ _RUNNER_VARIABLE = re.compile(rb"PYTEST_\w+|PYTHONOPTIMIZE")
 
 def own_target(files: Files) -> str:
     """The project's own test command, or ""."""
+    return _target(files)[0]
+
+
+def own_recipe(files: Files) -> bytes:
+    """The text of the rule or the script that `own_target` runs."""
+    return _target(files)[1]
+
+
+def _target(files: Files) -> tuple[str, bytes]:
     for name in _MAKEFILES:
-        if any(b"test" in block.target.split() for block in _blocks(files.read(name) or b"")):
-            return "make test"
-    return next((f"./{name}" for name in _SCRIPTS if (files.read(name) or b"").startswith(b"#!")), "")
+        if rules := [block.text for block in _blocks(files.read(name) or b"") if b"test" in block.target.split()]:
+            return "make test", b"".join(rules)
+    scripts = ((f"./{name}", files.read(name) or b"") for name in _SCRIPTS)
+    return next(((command, text) for command, text in scripts if text.startswith(b"#!")), ("", b""))
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ import shutil
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from tree_sitter import Node
 
 from autocode.runners import shim
 from autocode.runners.ecosystem import Files, ReporterPaths
-from autocode.runners.projects import in_folder, is_sample, project_folders
+from autocode.runners.projects import folder_of, in_folder, is_sample, outwards, project_folders
 from autocode.source import LANGUAGES, Syntax
 from autocode.source.nodes import text, walk
 from autocode.source.tests import TestFile, names
@@ -39,12 +39,22 @@ PROJECT_FILES: tuple[str, ...] = ("package.json",)
 RUNNERS: tuple[str, ...] = ("node:test", "jest", "vitest", "mocha")
 SUFFIXES: tuple[str, ...] = ("js", "ts", ".jsx", ".tsx")
 
-_LOCKS = {"pnpm-lock.yaml": "pnpm", "pnpm-workspace.yaml": "pnpm", "yarn.lock": "yarn", "package-lock.json": "npm"}
+_LOCKS = {
+    "pnpm-lock.yaml": "pnpm",
+    "pnpm-workspace.yaml": "pnpm",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+    "yarn.lock": "yarn",
+    "package-lock.json": "npm",
+}
 _EVERY_WORKSPACE = {
     "npm": "npm {} --workspaces --if-present",
     "yarn": "npm {} --workspaces --if-present",  # the versions of Yarn share no such command
     "pnpm": "pnpm --recursive --no-bail --if-present {}",
+    "bun": "bun run --filter '*' {}",
 }
+_DRIVES_A_BROWSER = r"((npx|bunx|pnpm exec|pnpm|yarn) )?(playwright test|cypress run)\b[^&|;]*"
+_HANDS_OVER = r"(p?npm|yarn|bun)\b[^&|;]* (--filter|-F|--recursive|-r|--workspaces?|-w|workspace)\b[^&|;]*"
 _MOST_FILES_READ = 20
 _NO_TASK_CACHE = {"TURBO_FORCE": "true", "NX_SKIP_NX_CACHE": "true"}  # a replayed log runs no test
 # Scripts often replace the variable, as in `NODE_OPTIONS=--experimental-vm-modules jest`.
@@ -54,10 +64,24 @@ case "${{AUTOCODE_NESTED+nested}} ${{NODE_OPTIONS-}}" in
   nested* | *{option}*) ;;
   *) export NODE_OPTIONS={option}" ${{NODE_OPTIONS-}}" ;;
 esac"""
+# A command that chooses its own reporter keeps it.
+_BUN_REPORT = """case "${AUTOCODE_NESTED+nested}${AUTOCODE_GATHERED:+ours} $* " in
+  *" --reporter"*) ;;
+  "ours test "*) shift; set -- test --reporter=junit --reporter-outfile="$AUTOCODE_GATHERED/bun-$$.xml" "$@" ;;
+esac"""
 
 _RUNNER_KEYS = ("jest", "mocha", "vitest", "ava", "tap", "c8", "nyc")
 _TEST_SCRIPT = re.compile(r"(pre|post)?(tests?|unit|e2e|spec)($|[:_-])|.*[:_-]tests?$")
 _CALLS_SCRIPTS = re.compile(r"(?:\b(?:p?npm|yarn|bun|run-[sp]|npm-run-all2?|concurrently)|node --run)\b([^&|;]*)")
+
+
+class Member(NamedTuple):
+    """A package in a workspace."""
+
+    folder: str
+    dependencies: list[str]  # by name
+    untracked_entries: list[str]  # the folders that importers are led to, where the tree has no file
+    prepare: str  # the command by which an install builds it, or ""
 
 
 def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
@@ -65,11 +89,44 @@ def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
     option = f'--require "{preload}"'
     ours = shlex.join(f"{name}={value}" for name, value in env.items() if name.startswith("AUTOCODE_"))
     stand_in = shim.install("node", paths, env, _KEEP_PRELOAD.format(option=shlex.quote(option), variables=ours))
+    stand_in |= shim.install("bun", paths, env, _BUN_REPORT)
     return stand_in | _NO_TASK_CACHE | {"NODE_OPTIONS": f"{option} {env.get('NODE_OPTIONS', '')}".strip()}
 
 
 def suites(files: Files, path: str) -> list[str]:
-    return _script_commands(files, "test", path) or _bare_node_tests(files)
+    return _script_commands(files, "test", path) or _bare_tests(files)
+
+
+def browser_suites(files: Files, path: str) -> list[str]:
+    """The suites that only drive a browser, from packages below the root."""
+
+    def only_runs(folder: str, pattern: str) -> bool:
+        return bool(re.fullmatch(pattern, _scripts(_manifest(files, folder)).get("test", "").strip()))
+
+    folders = []
+    for folder, members in _projects(files).items():
+        tested = [member for member in members if _has_script(files, member, "test")]
+        hands_over = not _has_script(files, folder, "test") or only_runs(folder, _HANDS_OVER)
+        packages = tested if tested and hands_over else [folder]
+        if all(package and only_runs(package, _DRIVES_A_BROWSER) for package in packages):
+            folders.append(folder)
+    return [command for command in _script_commands(files, "test", path) if folder_of(command) in folders]
+
+
+def workspace_members(files: Files) -> dict[str, Member]:
+    """By their names."""
+    members = {}
+    for folder in (member for listed in _projects(files).values() for member in listed):
+        manifest = _manifest(files, folder)
+        lists = (manifest.get(key) for key in ("dependencies", "devDependencies", "peerDependencies"))
+        dependencies = [name for listed in lists if isinstance(listed, dict) for name in listed]
+        entries = json.dumps([manifest.get(key) for key in ("main", "module", "types", "exports")])
+        tops = sorted({f"{folder}/{top}" for top in re.findall(r'"(?:\./)?(\w[\w.-]*)/[^"]*"(?!:)', entries)})
+        untracked = [top for top in tops if not any(path.startswith(f"{top}/") for path in files.paths)]
+        has_prepare = _has_script(files, folder, "prepare")
+        prepare = in_folder(folder, f"{_manager(files, folder)} run prepare") if has_prepare else ""
+        members[str(manifest.get("name", folder))] = Member(folder, dependencies, untracked, prepare)
+    return members
 
 
 def build_commands(files: Files) -> list[str]:
@@ -109,10 +166,11 @@ def _script_commands(files: Files, call: str, path: str | None = None) -> list[s
         manager = _manager(files, folder)
         if _has_script(files, folder, script):
             is_missing = path is not None and not shutil.which(manager, path=path)
-            commands.append(in_folder(folder, f"{'npm' if is_missing else manager} {call}"))
+            command = f"bun run {script}" if manager == "bun" else f"{manager} {call}"  # `bun test` is Bun's own runner
+            commands.append(in_folder(folder, f"npm {call}" if is_missing else command))
         elif any(_has_script(files, member, script) for member in members):
-            command = _EVERY_WORKSPACE[manager].format(f"run {script}" if manager == "pnpm" else call)
-            commands.append(in_folder(folder, command))
+            argument = {"pnpm": f"run {script}", "bun": script}.get(manager, call)
+            commands.append(in_folder(folder, _EVERY_WORKSPACE[manager].format(argument)))
     return commands
 
 
@@ -132,17 +190,29 @@ def _is_workspace(files: Files, folder: str) -> bool:
 
 
 def _manager(files: Files, folder: str) -> str:
-    named = str(_manifest(files, folder).get("packageManager", "")).partition("@")[0]
-    locked = (manager for lock, manager in _LOCKS.items() if posixpath.join(folder, lock) in files.paths)
-    return named if named in _EVERY_WORKSPACE else next(locked, "npm")
+    """The member of a workspace has its root's."""
+    for place in outwards(files, folder):
+        named = str(_manifest(place, "").get("packageManager", "")).partition("@")[0]
+        if named in _EVERY_WORKSPACE:
+            return named
+        if locked := [manager for lock, manager in _LOCKS.items() if place.read(lock) is not None]:
+            return locked[0]
+    return "npm"
 
 
-def _bare_node_tests(files: Files) -> list[str]:
-    """node:test needs no package.json and no script."""
-    scripts = (name for name in sorted(files.paths) if name.endswith("js") and _found_by_node(name))
+def uses_pnpm(files: Files) -> bool:
+    return any(path.endswith("pnpm-lock.yaml") for path in files.paths) or _manager(files, "") == "pnpm"
+
+
+def _bare_tests(files: Files) -> list[str]:
+    """The runners of Node and Bun need no package.json and no script."""
+    scripts = (name for name in sorted(files.paths) if name.endswith(SUFFIXES) and _found_by_node(name))
     for name in islice(scripts, _MOST_FILES_READ):
-        if re.search(rb"""['"]node:test['"]""", files.read(name) or b""):
+        content = files.read(name) or b""
+        if name.endswith("js") and re.search(rb"""['"]node:test['"]""", content):
             return ["node --test"]
+        if re.search(rb"""['"]bun:test['"]""", content):
+            return ["bun test"]
     return []
 
 

@@ -16,8 +16,9 @@ from pathlib import Path
 from typing import Any
 
 from autocode.process.capture import capture
+from autocode.runners import make
 from autocode.runners.ecosystem import Files, ReporterPaths
-from autocode.runners.projects import is_sample
+from autocode.runners.projects import Subfolder, in_folder, is_sample, project_folders
 
 TEST_FILES: tuple[str, ...] = ("test_*.py", "*_test.py", "tests.py", "test.py", "*_tests.py")
 SUPPORT_FILES: tuple[str, ...] = (
@@ -44,6 +45,9 @@ _USER_SITES = [f"lib/python3.{minor}{build}/site-packages" for minor in range(8,
 _DEFINES_TESTS = re.compile(rb"^\s*(async )?def test", re.MULTILINE)
 _NEEDS_PYTEST = re.compile(rb"^((async )?def test|(import|from) pytest|class Test\w*(\(\))?:)", re.MULTILINE)
 _MOST_FILES_READ = 50
+_SCRIPT = "scripts/test.sh"
+_STARTS_RUNNER = re.compile(rb"\b(pytest|unittest|manage\.py test)\b")
+_STARTS_A_PROJECT = (*PROJECT_FILES, "Pipfile", "requirements.txt", "pytest.ini", "tox.ini")
 
 _LOCKS = {
     "uv.lock": "uv sync --frozen",
@@ -105,7 +109,48 @@ def _import_path(path: str, files: Files) -> str | None:
 
 
 def suites(files: Files, path: str) -> list[str]:
+    """A project in a folder of its own is tested from there, and what is left from the root."""
     named = [name for name in sorted(files.paths) if name.endswith(".py") and _is_test_file(name)]
+    inner = _inner_projects(files, named)
+    own = [name for name in named if not name.startswith(tuple(f"{folder}/" for folder in inner))]
+    commands = _own_suites(files, own, inner, path) if own or not inner else []
+    return commands + [
+        in_folder(folder, suite) for folder in inner for suite in _inner_suites(Subfolder(files, folder), path)
+    ]
+
+
+def _inner_suites(files: Files, path: str) -> list[str]:
+    """The project's own target comes first, where it starts the runner itself and not in a container."""
+    targets = {make.own_target(files): make.own_recipe(files), f"bash {_SCRIPT}": files.read(_SCRIPT) or b""}
+    direct = [target for target, text in targets.items() if _STARTS_RUNNER.search(text) and b"docker" not in text]
+    return direct[:1] or suites(files, path)
+
+
+def _inner_projects(files: Files, tests: list[str]) -> list[str]:
+    """The outermost folders that hold a project and some of `tests`. Settings at the root keep the suite whole."""
+    folders: list[str] = []
+    for folder in sorted({folder for name in _STARTS_A_PROJECT for folder in project_folders(files, name)} - {""}):
+        held = [name for name in tests if name.startswith(f"{folder}/")]
+        is_nested = any(folder.startswith(f"{outer}/") for outer in folders)
+        if held and not is_nested and not _is_imported_from_above(files, folder, held):
+            folders.append(folder)
+    if folders and ("manage.py" in files.paths or _configures_pytest(files)):
+        hold_every_test = all(name.startswith(tuple(f"{folder}/" for folder in folders)) for name in tests)
+        have_settings = all(_configures_pytest(Subfolder(files, folder)) for folder in folders)
+        return folders if hold_every_test and have_settings and "conftest.py" not in files.paths else []
+    return folders
+
+
+def _is_imported_from_above(files: Files, folder: str, tests: list[str]) -> bool:
+    """Whether its tests name the folder itself in their imports, as in `from backend.app import main`."""
+    top = folder.partition("/")[0]
+    if any(path.startswith((f"{folder}/{top}/", f"{folder}/src/{top}/", f"{folder}/{top}.py")) for path in files.paths):
+        return False
+    imports = re.compile(rb"^\s*(from|import) +%s\b" % re.escape(os.fsencode(folder.replace("/", "."))), re.MULTILINE)
+    return any(imports.search(files.read(name) or b"") for name in tests[:_MOST_FILES_READ])
+
+
+def _own_suites(files: Files, named: list[str], left_out: list[str], path: str) -> list[str]:
     texts = {name: files.read(name) or b"" for name in named[:_MOST_FILES_READ]}
     tests = [name for name, text in texts.items() if _DEFINES_TESTS.search(text)]
     configured = _configures_pytest(files)
@@ -113,7 +158,7 @@ def suites(files: Files, path: str) -> list[str]:
         return []
     python = "python" if shutil.which("python", path=path) else "python3"
     if any(map(_NEEDS_PYTEST.search, texts.values())) or (configured and (not tests or _has_pytest(python, path))):
-        return [f"{python} -m pytest -q"]
+        return [shlex.join([python, "-m", "pytest", "-q", *(f"--ignore={folder}" for folder in left_out)])]
     if "manage.py" in files.paths:
         return [f"{python} manage.py test --noinput"]  # it would ask about a test database that was left behind
     return [f"{python} -m unittest discover{options}" for options in _discoveries(tests, files)]
@@ -153,6 +198,14 @@ def test_patterns(files: Files) -> list[str]:
 
 
 def install_commands(files: Files) -> list[str]:
+    """What the root installs covers the members of its workspace."""
+    if own := _own_install(files):
+        return own
+    inner = _inner_projects(files, [name for name in files.paths if name.endswith(".py") and _is_test_file(name)])
+    return [in_folder(folder, command) for folder in inner for command in _own_install(Subfolder(files, folder))]
+
+
+def _own_install(files: Files) -> list[str]:
     if locked := [command for lock, command in _LOCKS.items() if lock in files.paths]:
         return locked[:1]
     wanted = [f"-r {name}" for name in sorted(files.paths) if _REQUIREMENTS.fullmatch(name)]

@@ -3,12 +3,11 @@
 import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
 
 from autocode.model.change import Package
-from autocode.runners import make, table
+from autocode.runners import make, node, table
 from autocode.runners.ecosystem import Files, SuiteDetector
-from autocode.runners.projects import in_folder, is_foreign
+from autocode.runners.projects import Subfolder, in_folder, is_foreign
 
 _LAUNCH = r"(?P<launch>(?:[A-Z_]+=\S+ +)*(?:(?:uv|poetry|pdm|hatch|pipenv) run (?:--\S+ +)*)?)"
 _PYTEST = re.compile(_LAUNCH + r"(?P<program>\S*python[\d.]* -m pytest|(?:\S*/)?pytest)(?P<rest> .*|$)")
@@ -21,7 +20,10 @@ def detect(base: Files, candidate: Files, checks: Sequence[str], path: str) -> l
     if own := make.own_target(base):
         return [own]
     commands = (suite for detector in table.DETECTORS for suite in _suites(detector, base, candidate, path))
-    return list(dict.fromkeys(_as_the_checks_do(command, checks) for command in commands))
+    found = list(dict.fromkeys(_as_the_checks_do(command, checks) for command in commands))
+    # A browser's tests need the whole application running, so they wait for a change to their own package.
+    in_a_browser = node.browser_suites(base, path) if len(found) > 1 else []
+    return [suite for suite in found if suite not in in_a_browser] or found
 
 
 def packages(
@@ -32,7 +34,7 @@ def packages(
     for detector in table.DETECTORS:
         folders = {_package_of(file, detector, candidate) for file in changed}
         for folder in sorted(folders | {""} if has_target else folders - {""}):
-            old, new = _Folder(base, folder), _Folder(candidate, folder)
+            old, new = Subfolder(base, folder), Subfolder(candidate, folder)
             if not is_foreign(f"{folder}/") and (suites := _suites(detector, old, new, path)):
                 if folder and (own := make.own_target(old)):
                     suites = [own]
@@ -53,27 +55,14 @@ def _package_of(file: str, detector: SuiteDetector, files: Files) -> str:
     return folder
 
 
-class _Folder:
-    """One folder of a tree, as if it were the whole."""
-
-    def __init__(self, files: Files, folder: str) -> None:
-        self._files = files
-        self._prefix = posixpath.join(folder, "")
-
-    @cached_property
-    def paths(self) -> Collection[str]:
-        return {path.removeprefix(self._prefix) for path in self._files.paths if path.startswith(self._prefix)}
-
-    def read(self, path: str) -> bytes | None:
-        return self._files.read(self._prefix + path)
-
-
 def _as_the_checks_do(suite: str, checks: Sequence[str]) -> str:
     """The checks show how Python is started in this project, as with `PYTHONPATH=src` or `uv run`."""
     if not re.match(r"python3? (-m (pytest|unittest)|manage\.py)", suite):
         return suite
     plain = [check.strip() for check in checks if not re.search(r"\bcd |\$\(", check)]
     for match in filter(None, map(_PYTEST.match, plain)):
+        if left_out := suite.partition(" -m pytest -q ")[2]:
+            return f"{match['launch']}{match['program']} -q {left_out}"
         return match[0] if _ONLY_VERBOSITY.fullmatch(match["rest"]) else f"{match['launch']}{match['program']} -q"
     for match in filter(None, map(_PYTHON.match, plain)):
         adapted = f"{match['launch']}{match['program']} {suite.partition(' ')[2]}"

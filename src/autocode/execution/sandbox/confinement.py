@@ -89,6 +89,7 @@ class Confinement:
         withheld: Collection[str],
         no_network: bool,
         has_java: bool,
+        has_pnpm: bool = False,
     ) -> None:
         self.means = means = choice.means
         self.name = means.name if means else "checkout"
@@ -115,7 +116,8 @@ class Confinement:
         self._private: dict[str, Path] = {}  # for each tree, the folder that holds its home and its temp folders
         self._commands_own: set[Path] = set()
         self.made_writable: list[Path] = []  # paths that were denied to a command, in the order we dealt with them
-        self.stores_replaced = 0
+        # A store of ours that no command has had yet counts too, as when the user has none.
+        self.stores_replaced = int(has_pnpm and self._caches.begin_pnpm_store())
         self._rules_at_start = self._rules()
         self._lock = threading.Lock()
 

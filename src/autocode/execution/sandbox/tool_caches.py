@@ -41,6 +41,7 @@ _MAVEN = _Tool(
     chosen_in=(".m2/settings.xml",),
     pattern=r"<localRepository>\s*(/[^<]*?)\s*<",
 )
+_PNPM = _Tool("PNPM_HOME", (".local/share/pnpm", "Library/pnpm"), is_store=True)
 _TOOLS = (
     _Tool("GOCACHE", (".cache/go-build", "Library/Caches/go-build")),
     _Tool("GOLANGCI_LINT_CACHE", (".cache/golangci-lint", "Library/Caches/golangci-lint")),
@@ -55,7 +56,7 @@ _TOOLS = (
     _Tool("GOMODCACHE", (), is_store=True, chosen_in=_GO_SETTINGS, pattern=r"(?m)^GOMODCACHE=(.+)"),
     _Tool("CARGO_HOME", (".cargo",), is_store=True, settings=("bin", "config", "config.toml", "credentials.toml")),
     _MAVEN,
-    _Tool("PNPM_HOME", (".local/share/pnpm", "Library/pnpm"), is_store=True),
+    _PNPM,
     _Tool("COREPACK_HOME", (".cache/node/corepack",), is_store=True),
     _Tool("UV_PYTHON_INSTALL_DIR", (".local/share/uv/python",), is_store=True),
     _Tool("PLAYWRIGHT_BROWSERS_PATH", (".cache/ms-playwright", "Library/Caches/ms-playwright"), is_store=True),
@@ -96,6 +97,15 @@ class ToolCaches:
 
     def java_properties(self) -> dict[str, str]:
         return {_MAVEN.variable: str(self.folder / _MAVEN.variable)} if _MAVEN in self._ours else {}
+
+    def begin_pnpm_store(self) -> bool:
+        """True when commands get ours, and no earlier verification has had it."""
+        if _PNPM not in self._ours:
+            return False
+        with self.in_use(), suppress(FileExistsError):
+            (self.folder / _PNPM.variable).mkdir()
+            return True
+        return False
 
     def replace_store(self, denied: Path) -> Path | None:
         """Goes over to ours for the user's store that holds `denied`, and returns that store."""
