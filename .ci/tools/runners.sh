@@ -45,6 +45,14 @@ fi
 [[ -x $tools/turbo/node_modules/.bin/turbo ]] ||
   npm install --prefix "$tools/turbo" --no-audit --no-fund --loglevel error turbo@2
 
+[[ -x $tools/bun/node_modules/.bin/bun ]] || npm install --prefix "$tools/bun" --no-audit --no-fund --loglevel error bun@1
+
+# The tools that keep a project's environment outside it.
+if [[ ! -x $tools/managers/bin/poetry ]]; then
+  python3 -m venv --clear "$tools/managers"
+  "$tools/managers/bin/pip" install -q hatch pdm pipenv poetry
+fi
+
 # A Node that runs TypeScript itself, and the Vitest that needs it.
 [[ -x $tools/current-node/bin/node ]] ||
   micromamba create -qy -p "$tools/current-node" -c conda-forge --override-channels 'nodejs>=24' >/dev/null

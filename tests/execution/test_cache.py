@@ -6,7 +6,7 @@ import pytest
 
 from autocode.dependencies.copy import PathRewriter
 from autocode.dependencies.find import DependencyDir
-from autocode.execution import checkouts, overlay_checkouts
+from autocode.execution import checkouts, daemons
 from autocode.execution.builds import Installs
 from autocode.execution.cache import Cache, clear_caches, install_cache, result_cache
 from autocode.execution.run_cache import SealedRuns
@@ -88,11 +88,11 @@ def test_a_spare_checkout_is_reused_and_no_edit_to_it_survives(project, monkeypa
 
 
 def test_a_large_base_is_searched_for_daemons_once_and_a_new_base_again(project, monkeypatch):
-    monkeypatch.setattr(overlay_checkouts, "LARGE_REPOSITORY", 1)
+    monkeypatch.setattr(daemons, "LARGE_REPOSITORY", 1)
     project.start({"run.sh": "true"}).write({"run.sh": "docker run"}).sh("git commit -qam docker")
     store, searched = Store(locate(project.root), project.scratch / "store"), []
     search = store.grep
     monkeypatch.setattr(store, "grep", lambda tree, *args, **how: searched.append(tree) or search(tree, *args, **how))
     cache = result_cache(project.scratch / "home")
-    answers = [overlay_checkouts._base_names(store, base, "docker", cache) for base in ("base", "base", "HEAD")]
+    answers = [daemons._base_names(store, base, "docker", cache) for base in ("base", "base", "HEAD")]
     assert (answers, searched) == ([False, False, True], ["base", "HEAD"])

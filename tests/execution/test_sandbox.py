@@ -243,8 +243,9 @@ def test_a_store_is_the_users_until_a_tool_must_add_to_it(project, kind):
 
 
 @confined
-def test_one_command_fills_our_store_before_others_use_it(project, kind):
-    on_machine(fixed(project), kind).write({"../home/.local/share/pnpm/store/old": ""})
+@pytest.mark.parametrize("users_store", [{"../home/.local/share/pnpm/store/old": ""}, {}], ids=["replaced", "none"])
+def test_one_command_fills_our_store_before_others_use_it(project, kind, users_store):
+    on_machine(fixed(project, {"pnpm-lock.yaml": ""}), kind).write(users_store)
     downloads = "mkdir -p $PNPM_HOME/stage && sleep 1 && mv $PNPM_HOME/stage $PNPM_HOME/tool"
     note_a_clash = "test ! -d $PNPM_HOME/stage || touch $PNPM_HOME/clash"
     checks = [f"({note_a_clash}; test -d $PNPM_HOME/tool || ({downloads})) && {CHECK} # {n}" for n in range(3)]

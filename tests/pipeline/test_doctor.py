@@ -5,7 +5,7 @@ import pytest
 
 def doctor(project, suite, **env):
     project.start({".gitignore": "*.local\n", "suite.sh": suite, "autocode.toml": 'suite-command = ["sh suite.sh"]\n'})
-    return project.write({"data.local": "1", "other.local": "1"}).autocode("doctor", env=env).out
+    return project.write({"data.local": "1", "other.local": "1"}).autocode("doctor", env=env)
 
 
 @pytest.mark.parametrize(
@@ -13,10 +13,16 @@ def doctor(project, suite, **env):
     [("cat data.local", 'carry = ["data.local"]'), (': "${SHOP_TOKEN:?}"', 'pass-env = ["SHOP_TOKEN"]')],
 )
 def test_a_difference_that_fails_the_suite_is_named_with_its_cure(project, suite, cure):
-    assert cure in doctor(project, suite, SHOP_TOKEN="made-up-1")
+    done = doctor(project, suite, SHOP_TOKEN="made-up-1")
+    assert cure in done.out
+    assert done.code == 2
 
 
 def test_a_failure_that_no_difference_explains_gets_no_setting(project):
-    output = doctor(project, "exit 1")
+    output = doctor(project, "exit 1").out
     assert "No difference between that checkout and yours" in output
     assert "Put this in autocode.toml" not in output
+
+
+def test_a_suite_that_passes_is_no_error(project):
+    assert doctor(project, "exit 0").code == 0

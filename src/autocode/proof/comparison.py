@@ -281,7 +281,8 @@ def _nothing_compared(now: Results, base: Run) -> list[Finding]:
 
     if something_passed(now.run) or something_passed(base):
         return []
-    if any(result.failure and result.failure.cause in ("dependency", "program") for result in now.failing):
+    failures = now.run.report.all_failures  # a module that neither side finds may be the project itself
+    if any(failure.cause in ("dependency", "program") or failure.kind == "ModuleNotFoundError" for failure in failures):
         return [findings.NOT_INSTALLED(**about(now.run))]
     entry = findings.NOTHING_COULD_RUN if any(map(is_environmental, now.failing)) else findings.NOTHING_COMPARED
     return [entry(**about(now.run))]
