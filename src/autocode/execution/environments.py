@@ -195,10 +195,14 @@ def _ask(manager: _Manager, program: str, root: Path, project: Path, env: Mappin
             answer = scratch / f"answer-{number}"
             command = Command([program, *question.split()], project, variables, scratch / "log", stdout=answer)
             confined = sandbox.confine(command, policy) if sandbox else command
-            if thread.submit(anyio.run, spawn, confined, Limit(_SECONDS), backend="trio").result().exit_code is None:
+            if not thread.submit(_ends_in_time, confined).result():
                 raise _NotFound(f"it gave no answer in {_SECONDS} s", "Try again, or activate the environment.")
             answers.append(answer.read_bytes())
     return b"\n".join(answers)
+
+
+def _ends_in_time(command: Command) -> bool:
+    return anyio.run(spawn, command, Limit(_SECONDS), backend="trio").exit_code is not None
 
 
 def _text(file: Path) -> str:

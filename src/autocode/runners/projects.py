@@ -65,7 +65,8 @@ class Subfolder:
 def outwards(files: Files, folder: str) -> Iterator[Files]:
     """`folder`, and then each folder that holds it, up to the repository's root."""
     while isinstance(files, Subfolder):
-        files, folder = files.whole, posixpath.join(files.folder, folder).rstrip("/")
+        folder = posixpath.join(files.folder, folder).rstrip("/")
+        files = files.whole
     while folder:
         yield Subfolder(files, folder)
         folder = posixpath.dirname(folder)
