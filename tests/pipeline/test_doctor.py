@@ -26,3 +26,9 @@ def test_a_failure_that_no_difference_explains_gets_no_setting(project):
 
 def test_a_suite_that_passes_is_no_error(project):
     assert doctor(project, "exit 0").code == 0
+
+
+def test_an_environment_that_ignores_itself_is_no_difference(project):
+    """uv makes them so. A control run that had its files, with `tokens.txt` emptied, would pass."""
+    project.write({".venv/.gitignore": "*", ".venv/pyvenv.cfg": "", ".venv/lib/tokens.txt": "1"})
+    assert "No difference between that checkout and yours" in doctor(project, "test ! -s .venv/lib/tokens.txt").out

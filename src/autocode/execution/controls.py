@@ -108,8 +108,12 @@ class Controls(Mapping[Control, tuple[str, ...]]):
         return sum(os.path.getsize(self._root / file) for file in files)
 
     def _may_be_needed(self, top: str) -> bool:
-        is_marked = any(os.path.exists(self._root / top / mark) for mark in _MARKS)
-        return not (is_marked or _NO_INPUT_OF_A_TEST.search(top) or top.rstrip("/") in self._present)
+        """An environment that holds its own `.gitignore` is listed by its entries, so its parents count too."""
+        places = (Path(top), *Path(top).parents[:-1])
+        marks = [*(Path(top, mark) for mark in _MARKS), *(place / "pyvenv.cfg" for place in places)]
+        is_marked = any(os.path.exists(self._root / mark) for mark in marks)
+        is_present = any(place.as_posix() in self._present for place in places)
+        return not (is_marked or is_present or _NO_INPUT_OF_A_TEST.search(top))
 
     def _files(self, top: str) -> Iterator[str]:
         for path in files_under(self._root, top):
