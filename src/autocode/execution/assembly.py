@@ -93,7 +93,7 @@ class Execution:
 
         self.launcher: Launcher | OverlaysFirst = launcher_in(plain)
         if self._has_overlays:
-            self.launcher = OverlaysFirst(launcher_in(self.checkouts), self.launcher, daemons, tracker)
+            self.launcher = OverlaysFirst(launcher_in(self.checkouts), self.launcher, daemons)
 
     def run_cache(self, key: bytes, resumable: bool) -> RunCache:
         entries = SealedRuns(result_cache(self._state), key)

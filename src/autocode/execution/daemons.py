@@ -16,7 +16,6 @@ from pathlib import Path
 from autocode.execution.cache import Cache
 from autocode.execution.checkouts import LARGE_REPOSITORY
 from autocode.execution.launch import Launcher
-from autocode.execution.progress import RunTracker
 from autocode.git.store import Store
 from autocode.model.change import ChangeSet
 from autocode.model.digest import digest
@@ -107,7 +106,6 @@ class OverlaysFirst:
     in_overlays: Launcher
     in_plain_checkouts: Launcher
     daemons: Daemons
-    tracker: RunTracker
 
     async def launch(self, spec: RunSpec, limit: Limit) -> Run:
         if not self.daemons.were_called():
@@ -115,7 +113,6 @@ class OverlaysFirst:
             if not self.daemons.were_called():
                 return run
             self.daemons.remember_the_call()
-            self.tracker.queue()
         return await self.in_plain_checkouts.launch(spec, limit)
 
 
