@@ -35,6 +35,7 @@ _CLIENTS = {
 _CONTAINER_LIBRARIES = (
     "[Tt]estcontainers|dockerode|dockertest|aiodocker|bollard|docker-(java|api)|docker/docker/client|moby/moby/client"
     "|(import|from) (docker|podman)|(unix:/*|--unix-socket )[a-z/]*(docker|podman)[.]sock"
+    '|name = "docker|docker *[=>~]=[0-9]+'  # Python's library, in a lock file or a list of requirements
 )
 # Where one of these programs is installed, these words tell of a way to a daemon that passes by its client.
 _OTHER_WAYS = {"docker": _CONTAINER_LIBRARIES, "podman": _CONTAINER_LIBRARIES, "java": "gradlew"}

@@ -32,6 +32,7 @@ from autocode.execution.scratch import scratch_space
 from autocode.model.assessment import Finding
 from autocode.model.digest import digest
 from autocode.model.settings import Settings
+from autocode.process.environment import for_checks
 from autocode.process.installation import state_home
 from autocode.process.spawn import Command, Limit, spawn
 from autocode.runners.projects import is_project_file
@@ -130,6 +131,13 @@ def find_dependencies(
     return Dependencies(tuple(dirs), tuple(missing))
 
 
+def root_environment(root: Path, settings: Settings) -> str:
+    """The Python environment of the project at the root, as a path that is good from there. Without one, ""."""
+    dirs = find_dependencies(root, (), for_checks(settings.pass_env), settings.no_cache).dirs
+    own = project_environments(dirs).get("")
+    return own.inside or str(own.path) if own else ""
+
+
 def _manager_of(project: Path) -> _Manager | None:
     """A lock file says more than a section, which a build may need too."""
     by_file = [tool for tool in _MANAGERS if any(os.path.isfile(project / name) for name in tool.files)]
@@ -190,7 +198,8 @@ def _ask(manager: _Manager, program: str, root: Path, project: Path, env: Mappin
     answers = []
     with scratch_space(root) as scratch, ThreadPoolExecutor(1) as thread:
         variables = {**env, "TMPDIR": str(scratch), "PYTHONDONTWRITEBYTECODE": "1", "NO_COLOR": "1", "COLUMNS": "4096"}
-        policy = means.Policy({state_home(): "hidden", scratch: "write"})
+        no_network = sandbox is not None and sandbox.obstacle(no_network=True) is None
+        policy = means.Policy({state_home(): "hidden", scratch: "write"}, no_network)
         for number, question in enumerate(manager.questions):
             answer = scratch / f"answer-{number}"
             command = Command([program, *question.split()], project, variables, scratch / "log", stdout=answer)

@@ -213,10 +213,11 @@ def _next_step(job: Job, state: GateState, findings: list[Finding]) -> str:
 
 def _how_to_reproduce(job: Job) -> str:
     """Checks run with the project's virtual environment and its set-up, which the agent's shell may lack."""
+    from autocode.execution.environments import root_environment  # slow to load
+
     steps = [f"cd {shlex.quote(str(job.root))}"]
-    environments = [name for name in (".venv", "venv") if (job.root / name / "pyvenv.cfg").is_file()]
-    if environments:
-        steps.append(f". {environments[0]}/bin/activate")
+    if environment := root_environment(job.root, job.settings):
+        steps.append(f". {shlex.quote(environment)}/bin/activate")
     if job.settings.setup_command:
         steps.append(job.settings.setup_command)
     return f"To reproduce a failure, first run `{one_line(' && '.join(steps), 500)}`."
