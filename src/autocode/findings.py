@@ -212,7 +212,7 @@ NOTHING_COMPARED = _unverified(
     option=_NAME_THE_SUITE,
 )
 NOTHING_COULD_RUN = replace(NOTHING_COMPARED, retryable=True)
-NOT_INSTALLED = replace(NOTHING_COULD_RUN, remedy="Install what it lacks, in the project's environment.", option="")
+NOT_INSTALLED = replace(NOTHING_COULD_RUN, option="Install what it lacks, in the project's environment.")
 NO_SUITE = _unverified(
     "no-suite", USER, "No test suite was found, so no test was run.", option="Name it with --suite-command."
 )
@@ -458,10 +458,10 @@ MISSING_DEPENDENCY = _retryable(
 )
 MISSING_PROGRAM = _retryable("environment-program", AUTHOR, _COULD_NOT_RUN, "Install it, or correct the command.")
 NO_ENVIRONMENT = _retryable(
-    "environment-dependency",
+    "environment-missing",
     USER,
     "{tool} manages the Python environment of {project}, but {problem}, so the Python on the PATH was used.",
-    "{cure}",
+    option="{cure}",
 )
 PORT_IN_USE = _retryable("environment-port", AUTHOR, _COULD_NOT_RUN, "Stop whatever holds the port.")
 
