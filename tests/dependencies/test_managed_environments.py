@@ -70,6 +70,7 @@ def test_a_missing_environment_is_named_with_its_cure_and_the_cure_works(project
     files, create = TOOLS["poetry"]
     with_bare_python(project, installed("managers/bin/poetry")).start(FILES | files).write(FIX)
     done = auto(project).expect("UNVERIFIED", "poetry install")
+    assert "environment-missing" in [finding["code"] for finding in done.json["findings"]]
     assert "--suite-command" not in done.out
     assert not list(project.scratch.glob("home/**/pyvenv.cfg"))
     install(Path(project.sh(create).splitlines()[-1]), project.root / "src")
