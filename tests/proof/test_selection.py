@@ -109,6 +109,14 @@ def test_an_edited_test_is_sent_back_only_if_it_passed_before(on_base, expected)
     assert in_the_gate(world)[0] == expected
 
 
+def test_a_failure_has_not_recurred_in_a_repeat_that_never_got_to_it():
+    def behaviour(spec):
+        return None if spec.controls or spec.only else "passed" if spec.exclusive else "failed"
+
+    world = replace(turn().where(candidate={OTHER: behaviour}), controls={"ignored": ("dist/",)})
+    assert world.outcome() == "PASS"
+
+
 def test_a_test_that_was_already_red_flips_beside_the_new_one():
     world = turn().where(base={OTHER: "failed"}, flip={OTHER: "failed"})
     assert set(world.judge().proof.fail_to_pass) == {NEW, OTHER}

@@ -53,11 +53,15 @@ def attribute(
     if narrowed.only and not failing:  # a skip does not depend on the tests before it, as a failure may
         names = [test.name.path for test in suspects if isinstance(test, TestResult) and test.name.path]
         narrowed = replace(narrowed, only_tests=picked(names))
-    changed = _differing(log, replace(narrowed, controls=controls), first, suspects)
+    # A failure that a repeat never got to has not recurred.
+    again = _repeated(log, replace(narrowed, controls=controls), first, suspects)
+    changed = [
+        result for result in suspects if _differs(result, again[result.id]) or (failed(result) and not again[result.id])
+    ]
     plain = _repeated(log, narrowed, first, changed) if changed else {}
     changed_by_controls = [result for result in changed if not _differs(result, plain[result.id])]
     by_control = _controls_to_blame(log, narrowed, controls, first, changed_by_controls)
-    passed_alone = [result for result in changed if failed(result) and passed(plain[result.id])]
+    passed_alone = [result for result in changed if failed(result) and not failed(plain[result.id])]
     flaky, last_repeat = _passing_every_repeat(log, first, passed_alone if may_be_flaky else [])
 
     excused = {result.id for results in (flaky, *by_control.values()) for result in results}
