@@ -16,6 +16,7 @@ from autocode.pipeline import resolve
 from autocode.pipeline import verify as pipeline
 from autocode.pipeline.request import Request
 from autocode.process.concurrency import offload
+from autocode.process.standby import reusing_processes
 from autocode.record import result
 from autocode.record.result import Result
 from autocode.record.secrets import masked_errors
@@ -85,8 +86,9 @@ def verify(**options: Unpack[Options]) -> Result:
 
 async def verify_async(**options: Unpack[Options]) -> Result:
     """The same, under trio or asyncio. Cancelling it ends every command that it started."""
-    job, task_pins = await offload(resolve_job, Request.of(options))
-    return result.current(await pipeline.verify(job, task_pins=task_pins))
+    with reusing_processes():
+        job, task_pins = await offload(resolve_job, Request.of(options))
+        return result.current(await pipeline.verify(job, task_pins=task_pins))
 
 
 def resolve_job(request: Request) -> tuple[Job, Pins | None]:

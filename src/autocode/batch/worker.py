@@ -18,6 +18,8 @@ from typing import Any, TypeVar
 import trio
 
 from autocode.model.errors import Trouble
+from autocode.process import bytecode, interruption
+from autocode.process.standby import reusing_processes
 
 T = TypeVar("T")
 CLEAN_UP_SECONDS = 60
@@ -93,6 +95,7 @@ class Workers:
 async def _answer(connection: Connection, work: Callable[[], Awaitable[Any]]) -> None:
     async def cancel_when_closed() -> None:
         await trio.lowlevel.wait_readable(connection.fileno())
+        interruption.note()
         nursery.cancel_scope.cancel()
 
     async with trio.open_nursery() as nursery:
@@ -105,10 +108,12 @@ async def _answer(connection: Connection, work: Callable[[], Awaitable[Any]]) ->
 
 def _serve(connection: Connection) -> None:
     gc.disable()  # the first call's imports make no garbage
-    with suppress(EOFError, ConnectionError):
+    bytecode.keep_privately()
+    with suppress(EOFError, ConnectionError), reusing_processes():
         work = connection.recv()
         gc.freeze()
         gc.enable()
+        gc.set_threshold(50_000)
         while True:
             trio.run(_answer, connection, work)
             work = connection.recv()
@@ -117,3 +122,4 @@ def _serve(connection: Connection) -> None:
 if __name__ == "__main__":
     os.set_inheritable(int(sys.argv[1]), False)
     _serve(Connection(int(sys.argv[1])))
+    os._exit(0)  # the batch need not wait for the interpreter to shut down

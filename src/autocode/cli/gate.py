@@ -1,7 +1,6 @@
 """`autocode gate`, the hook. A host takes a crash, a stray line or another exit code as permission to stop."""
 
 import contextlib
-import gc
 import json
 import os
 import signal
@@ -12,6 +11,7 @@ from typing import NamedTuple
 from autocode.gate import dispatch, hosts
 from autocode.gate.event import Answer, Deadline, DeadlinePassed, Event, within
 from autocode.process.environment import INSIDE
+from autocode.process.standby import reusing_processes
 
 DEADLINE = 540.0
 _SECONDS_FOR_STDIN = 10
@@ -40,7 +40,6 @@ def main(argv: list[str]) -> int:
     if argv in (["--help"], ["-h"]):
         print(_HELP)
         return 0
-    gc.set_threshold(50_000)  # most of a firing is spent on imports, which make many objects and no garbage
     flags = _flags([part for word in argv for part in word.split("=", 1)])
     host = hosts.named(flags.host or "claude")
     answer, event = (Answer(), Event()) if os.environ.get(INSIDE) else _answer(flags, host)
@@ -61,7 +60,7 @@ def _answer(flags: _Flags, host: hosts.Host) -> tuple[Answer, Event]:
         data = _stdin(deadline)
         fault = flags.fault or (_TOO_LARGE if len(data) > _MOST_BYTES else "")
         event = host.parse_event(_payload(data))._replace(always=flags.always, entry=entry, fired_at=fired_at)
-        with contextlib.redirect_stdout(sys.stderr):
+        with contextlib.redirect_stdout(sys.stderr), reusing_processes():
             return dispatch.answer(event, deadline, fault), event
     except BaseException as error:
         from autocode.gate.messages import last_resort

@@ -5,6 +5,7 @@ import importlib
 import io
 import os
 import sys
+from contextlib import ExitStack, redirect_stdout
 
 from autocode.cli import NOT_PASSED, REFUSED
 from autocode.model.errors import Refused, Trouble
@@ -38,6 +39,7 @@ COMMANDS = {
 }
 # These may quote a secret from the project's files. The others print records, which were masked when they were written.
 _MASKED_COMMANDS = ("init", "doctor", "task")
+_OBJECTS_BETWEEN_COLLECTIONS = 300_000  # more than our imports make, which leave no garbage to search for
 _INTERRUPTED, _BROKEN_PIPE = 130, 141  # the exit codes that a shell reports for SIGINT and SIGPIPE
 _HELP = """\
 Settles with evidence whether a code change meets its acceptance criteria.
@@ -97,16 +99,19 @@ def _dispatch(arguments: list[str]) -> int:
 
 def _run(name: str, arguments: list[str]) -> int:
     module, function, _ = COMMANDS[name]
-    gc.disable()  # imports make no garbage, and searching them for some slows every start
-    command = getattr(importlib.import_module(f"autocode.cli.{module}"), function)
-    gc.freeze()
-    gc.enable()
-    if name not in _MASKED_COMMANDS:
-        return int(command(arguments))
-    from contextlib import redirect_stdout
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    from autocode.process import bytecode
+    from autocode.process.standby import reusing_processes
 
-    masked: Any = _MaskedStdout(_mask_for(arguments))
-    with redirect_stdout(masked):
+    bytecode.keep_privately()
+    command = getattr(importlib.import_module(f"autocode.cli.{module}"), function)
+    with ExitStack() as surroundings:
+        surroundings.callback(gc.freeze)  # or Python would search every object for garbage as it exits
+        if name != "gate":  # it exits without returning, so it opens this block itself
+            surroundings.enter_context(reusing_processes())
+        if name in _MASKED_COMMANDS:
+            masked: Any = _MaskedStdout(_mask_for(arguments))
+            surroundings.enter_context(redirect_stdout(masked))
         return int(command(arguments))
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from autocode.dependencies.find import DependencyDir, editable_packages, is_apart, linked_packages, python_on_path
 from autocode.dependencies.manifests import is_manifest
 from autocode.model.errors import Trouble
-from autocode.process.capture import capture
+from autocode.process.capture import capture, stop_if_cancelled
 
 _TOOL_OUTPUT = re.compile(r"/\.(cache|tmp|vite|vite-temp|vitest)")  # what tools keep at the top of node_modules
 _NOT_COMPARED = re.compile(rf"{_TOOL_OUTPUT.pattern}|.*/__pycache__")
@@ -38,6 +38,7 @@ def walk(top: Path, skipped: re.Pattern[str] = _TOOL_OUTPUT) -> Iterator[tuple[s
     for folder in waiting:
         with suppress(PermissionError), os.scandir(f"{top}{folder}") as entries:
             for entry in entries:
+                stop_if_cancelled()
                 path = f"{folder}/{entry.name}"
                 if entry.is_dir(follow_symlinks=False):
                     if skipped.fullmatch(path):

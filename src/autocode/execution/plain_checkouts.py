@@ -20,6 +20,7 @@ from autocode.execution.scratch import remove
 from autocode.git.ignored import carry, files_under, is_env_file, make_parents
 from autocode.git.run import GitFailed, names
 from autocode.model.digest import digest
+from autocode.process.capture import stop_if_cancelled
 
 
 @dataclass(eq=False)
@@ -235,6 +236,7 @@ class PlainCheckouts:
 def _copy_output(source: Path, paths: Sequence[str], target: Path, rewriter: PathRewriter, when: float) -> None:
     """Repeats in `target` what a build did to `paths`. Build tools go by times, so all get the time `when`."""
     for path in paths:
+        stop_if_cancelled()
         if not make_parents(target, path):
             continue
         old, new = source / path, target / path

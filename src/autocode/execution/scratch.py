@@ -15,6 +15,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from autocode.model.errors import Trouble
+from autocode.process import interruption
 
 IF_UNUSED = fcntl.LOCK_EX | fcntl.LOCK_NB  # for `locked`, which then raises OSError instead of waiting
 
@@ -100,14 +101,32 @@ def _home(root: Path, preferred: str) -> Path:
 
 
 def remove(path: Path) -> None:
-    """Removes a file or a folder, also one whose permissions a check has taken away. Never follows a link."""
+    """Removes a file or a folder, also one whose permissions a check has taken away. Never follows a link.
+
+    Soon after a signal it gives up, and the next run sweeps up what is left.
+    """
     if path.is_symlink() or path.is_file():
         path.unlink()
         return
-    shutil.rmtree(path, ignore_errors=True)
-    if path.exists():
+    _remove_folder(path)
+    if path.exists() and not interruption.is_overdue():
         _restore_permissions(path)
-        shutil.rmtree(path, ignore_errors=True)
+        _remove_folder(path)
+
+
+def _remove_folder(top: Path) -> None:
+    """Leaves what it cannot remove. `shutil.rmtree` does the same, but cannot be stopped."""
+    with suppress(OSError):
+        for _, folders, files, parent in os.fwalk(top, topdown=False):
+            for name in (*files, *folders):
+                if interruption.is_overdue():
+                    return
+                try:
+                    os.unlink(name, dir_fd=parent)  # a link to a folder is listed among the folders
+                except OSError:
+                    with suppress(OSError):
+                        os.rmdir(name, dir_fd=parent)
+        top.rmdir()
 
 
 def _restore_permissions(top: Path) -> None:

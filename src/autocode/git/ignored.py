@@ -9,6 +9,7 @@ from pathlib import Path
 from autocode.git.run import names
 from autocode.git.snapshot import copy_of_index
 from autocode.git.store import Store
+from autocode.process.capture import stop_if_cancelled
 
 
 def ignored_paths(store: Store) -> list[str]:
@@ -26,12 +27,14 @@ def files_under(root: Path, top: str) -> Iterator[str]:
     if not (root / top).is_dir():
         yield top
     for folder, _, files in os.walk(root / top):
+        stop_if_cancelled()
         yield from (os.path.relpath(f"{folder}/{name}", root) for name in files)
 
 
 def carry(root: Path, carried: Iterable[str], checkout: Path) -> None:
     """Copies files from the user's checkout at `root`. Nothing that is in `checkout` is replaced."""
     for path in carried:
+        stop_if_cancelled()
         target = checkout / path
         if not os.path.lexists(target) and make_parents(checkout, path):
             shutil.copy(root / path, target, follow_symlinks=(root / path).is_file())

@@ -1,7 +1,7 @@
 """Runs Git on the user's repository without writing to it.
 
-Commands go through our own spawner, which can cancel them. Objects are read through GitPython's long-lived reader.
-GitPython is loaded when the first object is read, because the Stop hook's fast paths use this module too.
+Commands go through our own spawner, which can cancel them. Many objects are read through GitPython's long-lived reader.
+Loading GitPython costs as much as thirty calls of Git, so the first few objects are read without it.
 """
 
 import os
@@ -10,6 +10,7 @@ import threading
 import weakref
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -34,6 +35,7 @@ _ENVIRONMENT |= {f"GIT_{mode}_PATHSPECS": "0" for mode in ("GLOB", "NOGLOB", "IC
 # GitPython accepts only an id of SHA-1's length in the header of an answer. We do not need the id back, so a
 # placeholder of that length lets it read SHA-256 repositories too.
 _READ_OBJECTS = ("cat-file", f"--batch={'0' * 40} %(objecttype) %(objectsize)")
+_READS_WITHOUT_A_READER = 8
 
 
 class GitFailed(Trouble):
@@ -77,6 +79,20 @@ def locate(directory: Path) -> Workspace:
     if not directory.is_dir():
         raise Refused(f"{directory} is not a directory.", option="Give --workspace a directory in a Git repository.")
     try:
+        status = (directory / ".git").stat()
+    except OSError:
+        return _ask_where(directory)
+    return _remembered_place(directory.resolve(), status.st_ino, status.st_ctime_ns)
+
+
+@lru_cache
+def _remembered_place(root: Path, *stamp: int) -> Workspace:
+    """Git is asked again only when the `.git` there has changed."""
+    return _ask_where(root)
+
+
+def _ask_where(directory: Path) -> Workspace:
+    try:
         output = git(directory, "rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir")
     except GitFailed as error:
         raise Refused(
@@ -89,7 +105,7 @@ def locate(directory: Path) -> Workspace:
 class ObjectReader:
     """One `git cat-file --batch` for any number of objects and threads.
 
-    It starts with the first read, and ends when the reader is closed or garbage-collected, or when we are killed.
+    It starts after a few reads, and ends when the reader is closed or garbage-collected, or when we are killed.
     """
 
     def __init__(self, root: Path) -> None:
@@ -97,12 +113,17 @@ class ObjectReader:
         self._lock = threading.Lock()
         self._running: tuple[Git, subprocess.Popen[bytes]] | None = None
         self._env: Mapping[str, str] = {}
+        self._first_objects: dict[str, bytes] = {}
         self._clean_up = ExitStack()
         weakref.finalize(self, self._clean_up.close)
 
     def read(self, object_id: str, env: Mapping[str, str]) -> bytes:
         """`env` tells Git where the objects are. When it changes, Git is started anew."""
         with self._lock:
+            if object_id not in self._first_objects and len(self._first_objects) < _READS_WITHOUT_A_READER:
+                self._first_objects[object_id] = self._read_alone(object_id, env)
+            if object_id in self._first_objects:
+                return self._first_objects[object_id]
             try:
                 if self._running is None or env != self._env:
                     self._stop()
@@ -115,6 +136,13 @@ class ObjectReader:
     def close(self) -> None:
         with self._lock:
             self._stop()
+
+    def _read_alone(self, object_id: str, env: Mapping[str, str]) -> bytes:
+        answer = git(self._root, *_READ_OBJECTS, env=env, stdin=f"{object_id}\n".encode())
+        header, _, content = answer.partition(b"\n")
+        if not header.endswith(b" %d" % (len(content) - 1)):
+            raise GitFailed("cat-file", f"the object {object_id} is missing or damaged".encode())
+        return content[:-1]
 
     def _start(self, env: Mapping[str, str]) -> "tuple[Git, subprocess.Popen[bytes]]":
         from git import Git

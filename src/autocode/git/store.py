@@ -39,6 +39,7 @@ class Store:
         self.borrowed = [workspace.objects]  # the object folders that Git may read besides ours
         self._index_numbers = itertools.count()
         self._entries: dict[str, dict[str, TreeEntry]] = {}
+        self._changes: dict[tuple[str, str], dict[str, EntryChange]] = {}
         self._reader = ObjectReader(workspace.root)
 
     def close(self) -> None:
@@ -89,7 +90,10 @@ class Store:
     def changes(self, old: str, new: str) -> dict[str, EntryChange]:
         if old == new:
             return {}
-        return parse_changes(self.git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new))
+        if (old, new) not in self._changes:
+            listing = self.git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
+            self._changes[old, new] = parse_changes(listing)
+        return dict(self._changes[old, new])
 
     def diff(self, old: str, new: str) -> bytes:
         return self.git("diff-tree", "-p", "--no-ext-diff", "--no-textconv", "--no-color", "--find-renames", old, new)
@@ -102,7 +106,7 @@ class Store:
     def read_objects(self, revisions: list[str], kind: str) -> Iterator[bytes]:
         """The content of each object, or b"" for one that is missing or of another kind.
 
-        Unlike `read`, this does not load GitPython, so the Stop hook's fast paths can use it.
+        Unlike `read`, this never loads GitPython, so the Stop hook's fast paths can use it.
         """
         requests = os.fsencode("".join(f"{revision}\n" for revision in revisions))
         answers = io.BytesIO(self.git("cat-file", "--batch", stdin=requests))

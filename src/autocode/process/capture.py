@@ -4,13 +4,16 @@ import os
 import signal
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
 from autocode.model.errors import Trouble
+from autocode.process import standby
 
 _PROBE_SECONDS = 20
+# Each line names the process group to kill if no further line comes, and an empty one names none.
+_GUARD = ("/bin/sh", "-c", 'while read line; do group=$line; done; [ -z "$group" ] || kill -s KILL -- "-$group"')
 
 
 class Helpers:
@@ -27,6 +30,13 @@ class Helpers:
 
 
 HELPERS: ContextVar[Helpers | None] = ContextVar("helpers", default=None)
+
+
+def stop_if_cancelled() -> None:
+    """For a long loop in a worker thread, which nothing else can interrupt."""
+    helpers = HELPERS.get()
+    if helpers and helpers.cancelled:
+        raise Trouble("The work was cancelled.")
 
 
 def capture(
@@ -71,16 +81,22 @@ def guarded(child: subprocess.Popen[bytes]) -> Iterator[None]:
     """Kills the process group of a child that is still running when the block ends, or when we are killed.
 
     A shell waits on a pipe from us. If we are killed, the pipe closes and the shell kills the group, which includes
-    Git's filters. Each child has a shell of its own, since a shared one would stay behind in a program that imports us.
+    Git's filters.
     """
-    argv = ["/bin/sh", "-c", f"read line; kill -s KILL -- -{child.pid}"]
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True) as guard:
-        try:
-            yield
-        finally:
-            _kill_group(child)
-            guard.kill()
+    with ExitStack() as clean_up:
+        clean_up.callback(_kill_group, child)
+        guard = standby.take(_GUARD)
+        clean_up.callback(standby.give_back, guard)
+        clean_up.callback(_tell, guard, "")
+        clean_up.callback(_kill_group, child)  # also before the guard is told to forget it
+        _tell(guard, str(child.pid))
+        yield
+
+
+def _tell(guard: standby.Process, group: str) -> None:
+    assert guard.stdin
+    with suppress(BrokenPipeError):  # somebody has killed it, and the next child gets a new one
+        guard.stdin.write(f"{group}\n".encode())
 
 
 @contextmanager

@@ -4,19 +4,23 @@ import contextlib
 import marshal
 import os
 import signal
-import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import anyio
-from anyio.abc import Process
+import anyio.lowlevel
 
 from autocode.model.errors import Trouble
+from autocode.process import standby
 from autocode.process.capture import decode_output
+from autocode.process.standby import Process
 
-SUPERVISOR = (sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py")))
+# Python would compile a script at every start, so the supervisor is imported, which uses its bytecode.
+_START = "import sys; sys.path.append(sys.argv[1]); import supervisor; supervisor.main()"
+SUPERVISOR = (sys.executable, "-I", "-S", "-B", "-c", _START, str(Path(__file__).parent))
+_READY = b"\nready\n"
 CLEAN_UP_SECONDS = 10
 
 
@@ -69,15 +73,19 @@ class Limit:
 
 async def spawn(command: Command, limit: Limit) -> ProcessEnd:
     """Returns, or lets a cancellation through, only when the command and all that it started are gone."""
-    started = anyio.current_time()
-    supervisor = await anyio.open_process(SUPERVISOR, stderr=subprocess.STDOUT, cwd="/", start_new_session=True)
+    await anyio.lowlevel.checkpoint()
+    started, report = anyio.current_time(), bytearray()
+    supervisor = standby.take(SUPERVISOR)
     try:
         with limit.scope() as scope:
             await _send_order(supervisor, command)
-            await supervisor.wait()
+            await _read_report(supervisor, report)
     finally:
-        with anyio.CancelScope(shield=True):
-            report = await _release(supervisor)
+        if report.endswith(_READY):
+            standby.give_back(supervisor)
+        else:
+            with anyio.CancelScope(shield=True):
+                await _stop(supervisor, report)
     seconds = anyio.current_time() - started
     if scope.cancelled_caught:
         return ProcessEnd(None, True, seconds)
@@ -90,33 +98,41 @@ async def _send_order(supervisor: Process, command: Command) -> None:
     stdin = str(command.stdin or os.devnull)
     ruleset = (command.landlock.handled, list(command.landlock.grants)) if command.landlock else None
     order = (list(command.argv), str(command.cwd), dict(command.env), stdin, outputs, command.cap // 2, ruleset)
-    with contextlib.suppress(anyio.BrokenResourceError):
-        await supervisor.stdin.send(marshal.dumps(order))
+    unsent, pipe = marshal.dumps(order), supervisor.stdin.fileno()
+    os.set_blocking(pipe, False)
+    with contextlib.suppress(BrokenPipeError):
+        while unsent:
+            await anyio.wait_writable(pipe)
+            unsent = unsent[os.write(pipe, unsent) :]
 
 
-async def _release(supervisor: Process) -> list[str]:
-    """Closes the supervisor's stdin, which tells it to stop, waits for it, and returns the lines that it wrote."""
-    assert supervisor.stdin
+async def _read_report(supervisor: Process, report: bytearray) -> None:
+    """Reads until the supervisor is ready for another order, or has ended."""
     assert supervisor.stdout
-    await supervisor.stdin.aclose()
+    while not report.endswith(_READY):
+        await anyio.wait_readable(supervisor.stdout)
+        if not (more := supervisor.stdout.read(4096)):
+            return
+        report += more
+
+
+async def _stop(supervisor: Process, report: bytearray) -> None:
+    """Closes the supervisor's stdin, which tells it to stop, and waits for the rest of its report."""
+    assert supervisor.stdin
+    supervisor.stdin.close()
     with anyio.move_on_after(CLEAN_UP_SECONDS):
-        await supervisor.wait()
-    if supervisor.returncode is None:
-        supervisor.kill()
-        await supervisor.wait()
-    chunks = [chunk async for chunk in supervisor.stdout]
-    report = decode_output(b"".join(chunks)).splitlines()
-    await supervisor.aclose()
-    if (supervisor.returncode or 0) < 0 and report and report[0].isdigit():
-        # The supervisor was killed before it could end the command's process group.
+        await _read_report(supervisor, report)
+    standby.end(supervisor)
+    group, *ending = report.splitlines() or [b""]
+    if group.isdigit() and not ending:  # the supervisor was killed before it could end the command's process group
         with contextlib.suppress(OSError):
-            os.killpg(int(report[0]), signal.SIGKILL)
-    return report
+            os.killpg(int(group), signal.SIGKILL)
 
 
-def _exit_code(report: list[str], supervisor: Process) -> int | None:
-    if supervisor.returncode == 0:
-        return None if report[-1] == "stopped" else int(report[-1])
-    if (supervisor.returncode or 0) < 0:
+def _exit_code(report: bytearray, supervisor: Process) -> int | None:
+    *_, last = decode_output(bytes(report.removesuffix(_READY))).splitlines() or ["no cause was given"]
+    if last.startswith("exit "):
+        return int(last.removeprefix("exit "))
+    if last == "stopped" or ((last.isdigit() or not report) and (supervisor.returncode or 0) < 0):
         return None
-    raise Trouble(f"A command could not be supervised: {report[-1] if report else 'no cause was given'}.")
+    raise Trouble(f"A command could not be supervised: {last}.")

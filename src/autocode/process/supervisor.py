@@ -1,8 +1,8 @@
-"""Runs one command and outlives everything that it starts. A program of its own: `python -I -S supervisor.py`.
+"""Runs one command at a time, and outlives everything that it starts. It is a program of its own.
 
-Its stdin is a lifeline from the parent: the order arrives there, and the end of it means "stop now", which
-also covers a parent that was killed. Its stdout gets the command's process id, then how the command ended.
-Imports are few because one supervisor starts per command.
+Its stdin is a lifeline from the parent: each order arrives there, and the end of it means "stop now", which
+also covers a parent that was killed. Its stdout gets the command's process id, then how the command ended, and then
+"ready" if it can take another order. Imports are few because commands that run at once each need a supervisor.
 """
 
 import marshal
@@ -25,6 +25,7 @@ ROOT_KEEPS = {"CHOWN": 0, "DAC_OVERRIDE": 1, "FOWNER": 3, "FSETID": 4, "KILL": 5
 ROOT_KEEPS |= {"NET_BIND_SERVICE": 10}
 
 Ruleset = tuple[int, list[tuple[str, int]]]  # the rights that are taken away, and those granted on each path
+Order = tuple[list[str], str, dict[str, str], str, list[str], int, Ruleset | None]  # `supervise` names its parts
 
 
 class CappedLog:
@@ -48,6 +49,7 @@ class CappedLog:
         if dropped > 0:
             self._write(b"\n[autocode: %d bytes left out here]\n" % dropped)
         self._write(bytes(self.tail))
+        os.close(self.file)
 
     def _write(self, data: bytes) -> None:
         while data:
@@ -201,35 +203,49 @@ def drain(logs: dict[int, CappedLog]) -> None:
         if not ready:
             break
         copy(ready[0], logs, sources)
-    for log in logs.values():
+    for pipe, log in logs.items():
         log.close()
+        os.close(pipe)
 
 
-def main() -> None:
-    argv, cwd, env, stdin, paths, half, ruleset = marshal.load(sys.stdin.buffer)
-    adopt_orphans()
-    wakeup, waker = os.pipe()
-    os.set_blocking(waker, False)
-    signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
-    for number in (signal.SIGCHLD, signal.SIGTERM):
-        signal.signal(number, lambda *_: None)
+def supervise(order: Order, wakeup: int) -> int | None:
+    argv, cwd, env, stdin, paths, half, ruleset = order
     pipes = [os.pipe() for _ in paths]
     logs = {reader: CappedLog(path, half) for (reader, _), path in zip(pipes, paths, strict=True)}
-    pid = start(argv, cwd, env, (os.open(stdin, os.O_RDONLY), pipes[0][1], pipes[-1][1]), ruleset)
+    streams = (os.open(stdin, os.O_RDONLY), pipes[0][1], pipes[-1][1])
+    pid = start(argv, cwd, env, streams, ruleset)
     try:
-        for _, writer in pipes:
-            os.close(writer)
+        for stream in set(streams):
+            os.close(stream)
         os.write(1, b"%d\n" % pid)
         code = watch(pid, logs, wakeup)
     finally:
         end_everything(pid)
     drain(logs)
-    os.write(1, b"stopped\n" if code is None else b"%d\n" % code)
+    return code
 
 
-if __name__ == "__main__":
+def serve() -> None:
+    adopt_orphans()
+    wakeup, waker = os.pipe()
+    os.set_blocking(waker, False)
+    signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    while True:
+        order = marshal.load(sys.stdin.buffer)
+        signal.signal(signal.SIGTERM, lambda *_: None)
+        code = supervise(order, wakeup)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        os.write(1, b"stopped\n" if code is None else b"exit %d\n" % code)
+        is_told_to_stop = select.select([wakeup], [], [], 0)[0] and signal.SIGTERM in os.read(wakeup, CHUNK)
+        if code is None or is_told_to_stop or has_children():
+            return
+        os.write(1, b"ready\n")
+
+
+def main() -> None:
     try:
-        main()
+        serve()
     except (OSError, EOFError) as problem:
         sys.exit(str(problem))
     os._exit(0)

@@ -1,7 +1,6 @@
 """Python: pytest and unittest. Their reporters are in reporters/autocode_reporter/."""
 
 import ast
-import compileall
 import os
 import posixpath
 import re
@@ -15,6 +14,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from autocode.process import bytecode
 from autocode.process.capture import capture
 from autocode.runners.ecosystem import Files, ReporterPaths
 from autocode.runners.projects import is_sample
@@ -67,7 +67,8 @@ def prepare(reporters: Path, candidate: Files, changed: Collection[str], env: Ma
     import_paths = {path: _import_path(path, candidate) for path in changed}
     modules = [f"{import_path}\n{path}" for path, import_path in import_paths.items() if import_path]
     (reporters / "modules.list").write_bytes(os.fsencode("\0".join(modules)))
-    compileall.compile_dir(reporters / "autocode_reporter", quiet=2)  # or each command would compile it
+    if any(path.endswith(".py") for path in candidate.paths):
+        bytecode.precompile(reporters / "autocode_reporter", env)  # or each process would compile it
     theirs = Path(env.get("PYTHONUSERBASE") or Path(env.get("HOME", "/"), ".local"))
     for site in [*_USER_SITES, "lib/python/site-packages"]:
         (reporters / "user" / site).mkdir(parents=True)
