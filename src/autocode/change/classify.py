@@ -170,13 +170,15 @@ def _used_by_tests_alone(store: Store, tree: str, edits: Sequence[Edit], sides: 
     names_by_path = {edit.path: import_names(edit.path, edit.before) for edit in old_modules}
     all_names = set().union(*names_by_path.values())
     mentions = store.mentions(tree, all_names, set(map(language_glob, names_by_path)))
-    product_counts = Counter(language_glob(path) for path in store.entries(tree) if not sides.is_test_side(path))
     test_only = set()
     for path, names in names_by_path.items():
         users = {user for name in names for user in mentions[name] if user != path}
-        if users and all(map(sides.is_test_side, users)) and product_counts[language_glob(path)] > 1:
+        if users and all(map(sides.is_test_side, users)):
             test_only.add(path)
-    return test_only
+    if not test_only:  # which spares a look at every path
+        return set()
+    product_counts = Counter(language_glob(path) for path in store.entries(tree) if not sides.is_test_side(path))
+    return {path for path in test_only if product_counts[language_glob(path)] > 1}
 
 
 def _names_the_module(words: set[str], path: str) -> bool:

@@ -33,6 +33,8 @@ _PATCH_HEADER = re.compile(r"""(?:diff --git .* |--- |\+\+\+ )"?([^\t"]*)""")
 
 def may_hold_secrets(path: str) -> bool:
     """A template such as `.env.example` is there to be read."""
+    if "env" not in path and ".vars" not in path:  # every path of a large repository is tried
+        return False
     return _holds_variables(path) and not _TEMPLATE.search(path.rpartition("/")[2])
 
 

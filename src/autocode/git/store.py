@@ -16,6 +16,7 @@ from autocode.git.run import GitFailed, ObjectReader, Workspace, git, joined, na
 from autocode.model.paths import PROSE_SUFFIXES
 
 FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"  # Git's modes
+_MANY_FILES = 1000  # fewer are listed in a moment
 
 
 class TreeEntry(NamedTuple):
@@ -84,8 +85,22 @@ class Store:
     def entries(self, tree: str) -> dict[str, TreeEntry]:
         """Every file of the tree, by its path."""
         if tree not in self._entries:
-            self._entries[tree] = parse_entries(self.git("ls-tree", "-r", "-z", "--full-tree", tree))
+            self._entries[tree] = self._listed(tree)
         return self._entries[tree]
+
+    def _listed(self, tree: str) -> dict[str, TreeEntry]:
+        """The trees that we compare differ little, so in a large repository one listing gives the others."""
+        known, entries = next(iter(self._entries.copy().items()), ("", {}))
+        if len(entries) < _MANY_FILES:
+            return parse_entries(self.git("ls-tree", "-r", "-z", "--full-tree", tree))
+        changes, entries = self.changes(known, tree), dict(entries)
+        for path, (_, after) in changes.items():
+            if after:
+                entries[path] = after
+            else:
+                del entries[path]
+        has_new_paths = any(change.before is None for change in changes.values())
+        return {path: entries[path] for path in sorted(entries, key=os.fsencode)} if has_new_paths else entries
 
     def changes(self, old: str, new: str) -> dict[str, EntryChange]:
         if old == new:

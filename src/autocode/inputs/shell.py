@@ -11,7 +11,7 @@ import shlex
 import shutil
 import warnings
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -132,6 +132,7 @@ def _words(command: Node) -> list[str]:
     return words
 
 
+@lru_cache(maxsize=4096)  # the judge reads each command anew in every round
 def _unquoted(word: str) -> str:
     try:
         return " ".join(shlex.split(word))
