@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import anyio
 import pytest
 
+from autocode.git import run
 from autocode.git.run import GitFailed, locate
 from autocode.git.store import FILE, Store, Tree, TreeEntry
 from autocode.process.concurrency import offload
@@ -14,12 +15,17 @@ from tests.support.project import Project
 from tests.support.shell import Sleeper, eventually
 
 
+@pytest.fixture(params=[0, run._READS_WITHOUT_A_READER], ids=["reader", "single-calls"])
+def either_way_of_reading(request, monkeypatch):
+    monkeypatch.setattr(run, "_READS_WITHOUT_A_READER", request.param)
+
+
 def store_of(project):
     return Store(locate(project.root), project.scratch / "store")
 
 
 @pytest.mark.parametrize("algorithm", ["sha1", "sha256"])
-def test_it_reads_the_users_objects_and_its_own_past_redirects(project, monkeypatch, algorithm):
+def test_it_reads_the_users_objects_and_its_own_past_redirects(project, monkeypatch, algorithm, either_way_of_reading):
     project.sh(f"git init -q -b main --object-format={algorithm}")
     project.start({"old": "one\n", "empty": ""})
     for name in ("GIT_DIR", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"):
@@ -31,7 +37,7 @@ def test_it_reads_the_users_objects_and_its_own_past_redirects(project, monkeypa
     assert store.read(store.add(large)) == large
 
 
-def test_a_missing_object_is_an_error_until_its_folder_is_borrowed(project):
+def test_a_missing_object_is_an_error_until_its_folder_is_borrowed(project, either_way_of_reading):
     store = store_of(project.start({"own": "own"}))
     library = Project(project.scratch / "library").start({"theirs": "theirs"})
     theirs = TreeEntry(FILE, library.sh("git rev-parse base:theirs").strip())
@@ -50,6 +56,7 @@ def test_threads_do_not_get_each_others_answers(project):
 
 
 def test_one_process_serves_until_the_store_is_closed(project, monkeypatch):
+    monkeypatch.setattr(run, "_READS_WITHOUT_A_READER", 0)
     store = store_of(project.start({"a": "1", "b": "2"}))
     base, children, start = Tree(store, "base"), [], subprocess.Popen.__init__
 
@@ -76,7 +83,7 @@ def hanging_fetch(project):
 
 
 @pytest.mark.anyio
-async def test_a_read_that_hangs_can_be_cancelled(project, hanging_fetch):
+async def test_a_read_that_hangs_can_be_cancelled(project, hanging_fetch, either_way_of_reading):
     store = store_of(project)
     async with anyio.create_task_group() as group:
         group.start_soon(offload, store.read, TreeEntry(FILE, "1" * 40))
@@ -87,9 +94,8 @@ async def test_a_read_that_hangs_can_be_cancelled(project, hanging_fetch):
 
 
 def test_a_read_that_hangs_ends_when_we_are_killed(project, hanging_fetch):
-    script = (
-        "from pathlib import Path; from autocode.git.run import ObjectReader; ObjectReader(Path()).read('1' * 40, {})"
-    )
+    script = "from pathlib import Path; from autocode.git import run; run._READS_WITHOUT_A_READER = 0\n"
+    script += "run.ObjectReader(Path()).read('1' * 40, {})"
     with subprocess.Popen([sys.executable, "-c", script], cwd=project.root) as parent:
         was_fetching = eventually(hanging_fetch.is_alive)
         parent.kill()
@@ -110,3 +116,13 @@ def test_a_call_of_ours_may_ask_for_literal_pathspecs(project, monkeypatch):
     monkeypatch.setenv("GIT_GLOB_PATHSPECS", "1")
     assert store.git("--literal-pathspecs", "ls-files", "*.py", index=index) == b"*.py\n"
     assert store.git("ls-files", "*.py", index=index, env={"GIT_LITERAL_PATHSPECS": "1"}) == b"*.py\n"
+
+
+def test_a_listing_that_is_derived_from_another_equals_the_one_from_git(project, monkeypatch):
+    project.start({"a/b": "1", "a.b": "2", "file": "3", "gone": "4", "mode": "5", "z": "6"})
+    project.sh("rm -r a file gone && mkdir file && touch a file/inner é a-b && chmod +x mode && git add -A")
+    tree, store = project.sh("git write-tree").strip(), store_of(project)
+    from_git = Store(store.workspace, project.scratch / "other").entries(tree)
+    monkeypatch.setattr("autocode.git.store._MANY_FILES", 1)
+    store.entries("base")
+    assert list(store.entries(tree).items()) == list(from_git.items())

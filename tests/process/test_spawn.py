@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import pytest
 from autocode.process.capture import capture
 from autocode.process.concurrency import offload
 from autocode.process.spawn import Command, Limit, spawn
+from autocode.process.standby import reusing_processes
 from tests.support.shell import Sleeper, eventually
 
 pytestmark = pytest.mark.anyio
@@ -54,6 +56,54 @@ def test_a_helper_and_its_children_end_when_we_are_killed():
     script = (
         f"from autocode.process.capture import capture; capture(['sh', '-c', 'sleep 0.2; {sleeper.command} | cat'])"
     )
+    with subprocess.Popen([sys.executable, "-c", script]) as parent:
+        assert eventually(sleeper.is_alive)
+        parent.kill()
+    assert eventually(lambda: not sleeper.is_alive())
+
+
+async def supervisor_of(folder, script="true", seconds=60):
+    await spawn(bash(f"echo $PPID; {script}", folder), Limit(seconds))
+    return int((folder / "log").read_text())
+
+
+async def test_a_supervisor_serves_again_and_ends_with_the_block(tmp_path):
+    with reusing_processes():
+        first, second = await supervisor_of(tmp_path), await supervisor_of(tmp_path, "exit 1")
+        assert first == second
+    with pytest.raises(ProcessLookupError):
+        os.kill(first, 0)
+
+
+async def test_a_supervisor_that_was_stopped_or_killed_is_replaced(tmp_path):
+    with reusing_processes():
+        timed_out = await supervisor_of(tmp_path, "sleep 60", seconds=2)
+        killed = await supervisor_of(tmp_path)
+        os.kill(killed, signal.SIGKILL)
+        os.waitid(os.P_PID, killed, os.WEXITED | os.WNOWAIT)
+        assert len({timed_out, killed, await supervisor_of(tmp_path)}) == 3
+
+
+async def test_a_command_whose_supervisor_is_killed_is_ended_and_is_no_success(tmp_path):
+    sleeper = Sleeper()
+    ending = await spawn(bash(f"sleep 0.5; kill -KILL $PPID; {sleeper.command}", tmp_path), Limit(60))
+    assert ending.exit_code is None and eventually(lambda: not sleeper.is_alive())
+
+
+async def test_an_order_may_be_larger_than_a_pipe(tmp_path):
+    env = {**os.environ, **{f"LARGE{number}": "x" * 50_000 for number in range(4)}}
+    await spawn(Command(["bash", "-c", "echo ${#LARGE3}"], tmp_path, env, tmp_path / "log"), Limit(60))
+    assert (tmp_path / "log").read_text() == "50000\n"
+
+
+def test_a_guard_that_serves_again_ends_its_helper_when_we_are_killed():
+    sleeper = Sleeper()
+    script = f"""
+from autocode.process.capture import capture
+from autocode.process.standby import reusing_processes
+with reusing_processes():
+    capture(["true"])
+    capture(["sh", "-c", "sleep 0.2; {sleeper.command} | cat"])"""
     with subprocess.Popen([sys.executable, "-c", script]) as parent:
         assert eventually(sleeper.is_alive)
         parent.kill()

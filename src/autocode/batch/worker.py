@@ -7,8 +7,10 @@ fails every pending call, or a busy worker outlives its parent.
 
 import gc
 import os
+import select
 import subprocess
 import sys
+import threading
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe
@@ -95,7 +97,6 @@ class Workers:
 async def _answer(connection: Connection, work: Callable[[], Awaitable[Any]]) -> None:
     async def cancel_when_closed() -> None:
         await trio.lowlevel.wait_readable(connection.fileno())
-        interruption.note()
         nursery.cancel_scope.cancel()
 
     async with trio.open_nursery() as nursery:
@@ -106,7 +107,16 @@ async def _answer(connection: Connection, work: Callable[[], Awaitable[Any]]) ->
         nursery.cancel_scope.cancel()
 
 
+def _note_when_closed(connection: Connection) -> None:
+    """In a thread, since the event loop has no turn while a call's scratch space is being removed."""
+    poller = select.poll()
+    poller.register(connection, select.POLLHUP)
+    poller.poll()
+    interruption.note()
+
+
 def _serve(connection: Connection) -> None:
+    threading.Thread(target=_note_when_closed, args=(connection,), daemon=True).start()
     gc.disable()  # the first call's imports make no garbage
     bytecode.keep_privately()
     with suppress(EOFError, ConnectionError), reusing_processes():

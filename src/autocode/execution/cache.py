@@ -9,7 +9,7 @@ from pathlib import Path
 
 from autocode.dependencies.fingerprint import walk
 from autocode.execution.scratch import IF_UNUSED, locked, remove
-from autocode.process import atomic
+from autocode.process import atomic, bytecode
 
 _BLOCK = 4096  # what the smallest entry takes on disk
 
@@ -99,6 +99,7 @@ def build_cache(state: Path) -> Cache:
 def clear_caches(state: Path) -> int:
     """Removes all that is not in use. Returns the number of results and installs that it removed."""
     Cache(build_cache(state).folder, most_bytes=0).prune()
+    remove(state / bytecode.FOLDER)
     # Each format of cached results has its own folder, and nothing else prunes those of other formats.
     folders = [*state.glob("cache-v*"), install_cache(state).folder]
     return sum(Cache(folder, most_bytes=0).prune() for folder in folders)

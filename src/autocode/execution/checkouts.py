@@ -185,11 +185,13 @@ class Spares:
             self._clean(folder, index)
             return
 
-    def keep(self, folder: Path, index: Path) -> None:
+    def keep(self, folder: Path, index: Path, is_clean: bool = False) -> None:
+        """`is_clean` says that no command could write to the folder."""
         if not (self._state and self._key):
             return
         with suppress(OSError, GitFailed):  # a spare only ever saves time
-            self._clean(folder, index)
+            if not is_clean:
+                self._clean(folder, index)
             name, indexes = f"{self._key}-{os.urandom(4).hex()}", self._state / _SPARE_INDEXES
             for place in (self._files, indexes):
                 place.mkdir(exist_ok=True)

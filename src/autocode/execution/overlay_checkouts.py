@@ -93,7 +93,7 @@ class OverlayCheckouts:
 
     def close(self) -> None:
         if layer := self._layers.pop("shared", None):
-            self._inputs.spares.keep(layer, self._shared_index)
+            self._inputs.spares.keep(layer, self._shared_index, is_clean=True)
 
     def _mounts(self, contents: Contents) -> list[tuple[Path, list[Path]]]:
         """Each target with its layers, the workspace first."""

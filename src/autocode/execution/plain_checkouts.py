@@ -244,8 +244,13 @@ def _copy_output(source: Path, paths: Sequence[str], target: Path, rewriter: Pat
         if old.is_symlink():
             new.symlink_to(rewriter.text(os.readlink(old)))
         elif old.is_dir():  # an empty folder, or a repository that the build cloned
-            shutil.copytree(old, new, symlinks=True)
+            shutil.copytree(old, new, symlinks=True, copy_function=_copy_unless_cancelled)
         elif old.is_file():
             if not rewriter.copy_text_file(old, new):
                 shutil.copy(old, new)
             os.utime(new, (when, when))
+
+
+def _copy_unless_cancelled(source: str, target: str) -> None:
+    stop_if_cancelled()
+    shutil.copy2(source, target)

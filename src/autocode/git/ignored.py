@@ -5,17 +5,23 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from autocode.git.run import names
 from autocode.git.snapshot import copy_of_index
 from autocode.git.store import Store
 from autocode.process.capture import stop_if_cancelled
 
+_listings: WeakKeyDictionary[Store, list[str]] = WeakKeyDictionary()
+
 
 def ignored_paths(store: Store) -> list[str]:
-    """A folder that is ignored as a whole is one entry, which ends in a slash."""
-    index = copy_of_index(store, store.workspace)
-    return names(store.git("ls-files", "-z", "-o", "-i", "--exclude-standard", "--directory", index=index))
+    """As they were when first asked for. A folder that is ignored as a whole is one entry, which ends in a slash."""
+    if store not in _listings:
+        index = copy_of_index(store, store.workspace)
+        options = ("-z", "-o", "-i", "--exclude-standard", "--directory")
+        _listings[store] = names(store.git("ls-files", *options, index=index))
+    return list(_listings[store])
 
 
 def is_env_file(path: str) -> bool:

@@ -12,8 +12,8 @@ from autocode.model.errors import Refused
 from autocode.model.text import join_truncated
 
 # Matches the rows of `ls-files --stage -v` that are marked, unmerged or a submodule. One search is much faster than
-# splitting every row of a large index.
-_UNUSUAL_ROW = re.compile(rb"\0(?!H 1[02]\d+ \w+ 0\t)(\S) (\d+) (\w+) (\d)\t([^\0]*)")
+# splitting every row of a large index. Git marks an unmerged row with M.
+_UNUSUAL_ROW = re.compile(rb"\0(?!H 1[02])(\S) (\d+) (\w+) (\d)\t([^\0]*)")
 # Our own files, bytecode, installed packages, and nested repositories, which Git lists with a slash at the end.
 _NO_PART_OF_A_CHANGE = re.compile(
     r"^\.autocode/|(^|/)(__pycache__|node_modules)(/|$)|\.pyc$|/$|(^|/)\.?verdict-[0-9a-f]{16}\.json[\w.]*$"

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autocode.git.run import GitFailed, ObjectReader, Workspace, git, joined, names
-from autocode.model.paths import PROSE_SUFFIXES
 
 FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"  # Git's modes
 _MANY_FILES = 1000  # fewer are listed in a moment
@@ -147,6 +146,8 @@ class Store:
 
     def grep(self, tree: str, pattern: str, whole_words: bool = False) -> set[str]:
         """The texts that an extended regular expression matches in the tree, outside its prose and ignore files."""
+        from autocode.model.paths import PROSE_SUFFIXES  # the Stop hook starts faster without it
+
         globs = [f":!*{suffix}" for suffix in (*PROSE_SUFFIXES, ".*ignore")]
         return set(self._search(tree, "-hEw" if whole_words else "-hE", [pattern], globs))
 

@@ -80,6 +80,11 @@ def all_of(commands: Sequence[str]) -> str | None:
 
 def programs(command: str) -> list[list[str]]:
     """The words of each simple command, without assignments and wrappers such as `env`."""
+    return [list(words) for words in _programs(command)]
+
+
+@lru_cache(maxsize=4096)  # the judge asks about each command in every round
+def _programs(command: str) -> list[list[str]]:
     simple_commands = []
     for node in _commands_in(_parse(command)):
         words = _words(node)
@@ -132,7 +137,6 @@ def _words(command: Node) -> list[str]:
     return words
 
 
-@lru_cache(maxsize=4096)  # the judge reads each command anew in every round
 def _unquoted(word: str) -> str:
     try:
         return " ".join(shlex.split(word))

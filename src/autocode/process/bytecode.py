@@ -25,13 +25,14 @@ class _PrivateLoader(machinery.SourceFileLoader):
 
     def get_data(self, path: str) -> bytes:
         if path.endswith(".pyc"):
-            with suppress(OSError):
+            with suppress(OSError, RuntimeError):  # the second is for a user with no home
                 return super().get_data(f"{state_home()}/{FOLDER}/{path}")
         return super().get_data(path)
 
     def set_data(self, path: str, data: Any, *, _mode: int = 0o666) -> None:
-        if state_home().is_dir():  # a command that is refused must create nothing
-            super().set_data(f"{state_home()}/{FOLDER}/{path}", data, _mode=_mode)
+        with suppress(OSError, RuntimeError):
+            if state_home().is_dir():  # a command that is refused must create nothing
+                super().set_data(f"{state_home()}/{FOLDER}/{path}", data, _mode=_mode)
 
 
 def keep_privately() -> None:

@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -83,14 +83,18 @@ def guarded(child: subprocess.Popen[bytes]) -> Iterator[None]:
     A shell waits on a pipe from us. If we are killed, the pipe closes and the shell kills the group, which includes
     Git's filters.
     """
-    with ExitStack() as clean_up:
-        clean_up.callback(_kill_group, child)
+    try:
         guard = standby.take(_GUARD)
-        clean_up.callback(standby.give_back, guard)
-        clean_up.callback(_tell, guard, "")
-        clean_up.callback(_kill_group, child)  # also before the guard is told to forget it
+    except BaseException:
+        _kill_group(child)
+        raise
+    try:
         _tell(guard, str(child.pid))
         yield
+    finally:
+        _kill_group(child)
+        _tell(guard, "")
+        standby.give_back(guard)
 
 
 def _tell(guard: standby.Process, group: str) -> None:

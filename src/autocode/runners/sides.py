@@ -21,11 +21,20 @@ _PLAINLY_A_TEST = re.compile(
 )
 
 
-def _matcher(patterns: Iterable[str]) -> re.Pattern[str]:
-    return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)")
+class _Names:
+    """Globs for a file's name. Most are a plain suffix, which is much quicker to try on a large repository."""
+
+    def __init__(self, globs: Iterable[str]) -> None:
+        globs = list(globs)
+        suffixed = [glob for glob in globs if re.fullmatch(r"\*[^*?[]*", glob)]
+        self._suffixes = tuple(glob[1:] for glob in suffixed)
+        self._others = re.compile("|".join(fnmatch.translate(glob) for glob in globs if glob not in suffixed) or "(?!)")
+
+    def match(self, name: str) -> bool:
+        return name.endswith(self._suffixes) or bool(self._others.match(name))
 
 
-_SPLICERS = [(_matcher(splicer.TWO_SIDED), splicer) for splicer in table.SPLICERS]
+_SPLICERS = [(_Names(splicer.TWO_SIDED), splicer) for splicer in table.SPLICERS]
 
 
 def _splicer(path: str) -> Splicer | None:
@@ -44,8 +53,8 @@ class Sides:
         self.paths = {*base.paths, *candidate.paths}
         self._corrections = corrections
         tests = [pattern for ecosystem in table.CLASSIFIERS for pattern in ecosystem.TEST_FILES]
-        self._tests = _matcher(tests + python.test_patterns(base))
-        self._support = _matcher(pattern for ecosystem in table.CLASSIFIERS for pattern in ecosystem.SUPPORT_FILES)
+        self._tests = _Names(tests + python.test_patterns(base))
+        self._support = _Names(pattern for ecosystem in table.CLASSIFIERS for pattern in ecosystem.SUPPORT_FILES)
         self._named_as_test_side = cache(self._has_a_test_side_name)
         self._is_a_test_folder = cache(self._holds_only_test_side_files)
         self._overrides: dict[str, bool] = {}
@@ -64,7 +73,7 @@ class Sides:
         self._overrides |= dict.fromkeys(paths, False)
 
     def holds_tests(self, path: str) -> bool:
-        return bool(self._tests.match(path.rpartition("/")[2])) and not _MAIN_SOURCE_SET.search(path)
+        return self._tests.match(path.rpartition("/")[2]) and not _MAIN_SOURCE_SET.search(path)
 
     def is_test_side(self, path: str) -> bool:
         corrected = self._correction(path)
@@ -84,7 +93,7 @@ class Sides:
 
     def _has_a_test_side_name(self, path: str) -> bool:
         name = path.rpartition("/")[2]
-        return self.holds_tests(path) or bool(self._support.match(name))
+        return self.holds_tests(path) or self._support.match(name)
 
     def _holds_only_test_side_files(self, folder: str) -> bool:
         folders = folder.split("/")
