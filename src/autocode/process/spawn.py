@@ -123,7 +123,7 @@ async def _stop(supervisor: Process, report: bytearray) -> None:
     with anyio.move_on_after(CLEAN_UP_SECONDS):
         await _read_report(supervisor, report)
     standby.end(supervisor)
-    group, *ending = report.splitlines() or [b""]
+    group, *ending = bytes(report).splitlines() or [b""]
     if group.isdigit() and not ending:  # the supervisor was killed before it could end the command's process group
         with contextlib.suppress(OSError):
             os.killpg(int(group), signal.SIGKILL)
