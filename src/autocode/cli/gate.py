@@ -42,7 +42,8 @@ def main(argv: list[str]) -> int:
         return 0
     flags = _flags([part for word in argv for part in word.split("=", 1)])
     host = hosts.named(flags.host or "claude")
-    answer, event = (Answer(), Event()) if os.environ.get(INSIDE) else _answer(flags, host)
+    with reusing_processes():
+        answer, event = (Answer(), Event()) if os.environ.get(INSIDE) else _answer(flags, host)
     document = host.format_answer(answer, event)
     if document is not None:
         with contextlib.suppress(OSError):  # the host may have gone
@@ -60,7 +61,7 @@ def _answer(flags: _Flags, host: hosts.Host) -> tuple[Answer, Event]:
         data = _stdin(deadline)
         fault = flags.fault or (_TOO_LARGE if len(data) > _MOST_BYTES else "")
         event = host.parse_event(_payload(data))._replace(always=flags.always, entry=entry, fired_at=fired_at)
-        with contextlib.redirect_stdout(sys.stderr), reusing_processes():
+        with contextlib.redirect_stdout(sys.stderr):
             return dispatch.answer(event, deadline, fault), event
     except BaseException as error:
         from autocode.gate.messages import last_resort
