@@ -17,7 +17,7 @@ from autocode.git.run import GitFailed, names
 from autocode.git.store import Store
 from autocode.model.digest import digest
 
-LARGE_REPOSITORY = 5000  # files; fewer are written or searched in a moment
+LARGE_REPOSITORY = 1000  # files; fewer are written or searched in a moment
 MOST_SPARES = 4
 
 _SPARE_INDEXES = "spares-v1"
