@@ -7,8 +7,10 @@ fails every pending call, or a busy worker outlives its parent.
 
 import gc
 import os
+import select
 import subprocess
 import sys
+import threading
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe
@@ -18,6 +20,8 @@ from typing import Any, TypeVar
 import trio
 
 from autocode.model.errors import Trouble
+from autocode.process import bytecode, interruption
+from autocode.process.standby import reusing_processes
 
 T = TypeVar("T")
 CLEAN_UP_SECONDS = 60
@@ -103,12 +107,23 @@ async def _answer(connection: Connection, work: Callable[[], Awaitable[Any]]) ->
         nursery.cancel_scope.cancel()
 
 
+def _note_when_closed(connection: Connection) -> None:
+    """In a thread, since the event loop has no turn while a call's scratch space is being removed."""
+    poller = select.poll()
+    poller.register(connection, select.POLLHUP)
+    poller.poll()
+    interruption.note()
+
+
 def _serve(connection: Connection) -> None:
+    threading.Thread(target=_note_when_closed, args=(connection,), daemon=True).start()
     gc.disable()  # the first call's imports make no garbage
-    with suppress(EOFError, ConnectionError):
+    bytecode.keep_privately()
+    with suppress(EOFError, ConnectionError), reusing_processes():
         work = connection.recv()
         gc.freeze()
         gc.enable()
+        gc.set_threshold(50_000)
         while True:
             trio.run(_answer, connection, work)
             work = connection.recv()
@@ -117,3 +132,4 @@ def _serve(connection: Connection) -> None:
 if __name__ == "__main__":
     os.set_inheritable(int(sys.argv[1]), False)
     _serve(Connection(int(sys.argv[1])))
+    os._exit(0)  # the batch need not wait for the interpreter to shut down

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autocode.git.run import GitFailed, ObjectReader, Workspace, git, joined, names
-from autocode.model.paths import PROSE_SUFFIXES
 
 FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"  # Git's modes
+_MANY_FILES = 1000  # fewer are listed in a moment
 
 
 class TreeEntry(NamedTuple):
@@ -40,6 +40,7 @@ class Store:
         self.nested: set[Path] = set()  # the untracked repositories that were met in a working tree, and left out
         self._index_numbers = itertools.count()
         self._entries: dict[str, dict[str, TreeEntry]] = {}
+        self._changes: dict[tuple[str, str], dict[str, EntryChange]] = {}
         self._reader = ObjectReader(workspace.root)
 
     def close(self) -> None:
@@ -84,13 +85,30 @@ class Store:
     def entries(self, tree: str) -> dict[str, TreeEntry]:
         """Every file of the tree, by its path."""
         if tree not in self._entries:
-            self._entries[tree] = parse_entries(self.git("ls-tree", "-r", "-z", "--full-tree", tree))
+            self._entries[tree] = self._listed(tree)
         return self._entries[tree]
+
+    def _listed(self, tree: str) -> dict[str, TreeEntry]:
+        """The trees that we compare differ little, so in a large repository one listing gives the others."""
+        known, entries = next(iter(self._entries.copy().items()), ("", {}))
+        if len(entries) < _MANY_FILES:
+            return parse_entries(self.git("ls-tree", "-r", "-z", "--full-tree", tree))
+        changes, entries = self.changes(known, tree), dict(entries)
+        for path, (_, after) in changes.items():
+            if after:
+                entries[path] = after
+            else:
+                del entries[path]
+        has_new_paths = any(change.before is None for change in changes.values())
+        return {path: entries[path] for path in sorted(entries, key=os.fsencode)} if has_new_paths else entries
 
     def changes(self, old: str, new: str) -> dict[str, EntryChange]:
         if old == new:
             return {}
-        return parse_changes(self.git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new))
+        if (old, new) not in self._changes:
+            listing = self.git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
+            self._changes[old, new] = parse_changes(listing)
+        return dict(self._changes[old, new])
 
     def diff(self, old: str, new: str) -> bytes:
         return self.git("diff-tree", "-p", "--no-ext-diff", "--no-textconv", "--no-color", "--find-renames", old, new)
@@ -103,7 +121,7 @@ class Store:
     def read_objects(self, revisions: list[str], kind: str) -> Iterator[bytes]:
         """The content of each object, or b"" for one that is missing or of another kind.
 
-        Unlike `read`, this does not load GitPython, so the Stop hook's fast paths can use it.
+        Unlike `read`, this never loads GitPython, so the Stop hook's fast paths can use it.
         """
         requests = os.fsencode("".join(f"{revision}\n" for revision in revisions))
         answers = io.BytesIO(self.git("cat-file", "--batch", stdin=requests))
@@ -129,6 +147,8 @@ class Store:
 
     def grep(self, tree: str, pattern: str, whole_words: bool = False) -> set[str]:
         """The texts that an extended regular expression matches in the tree, outside its prose and ignore files."""
+        from autocode.model.paths import PROSE_SUFFIXES  # the Stop hook starts faster without it
+
         globs = [f":!*{suffix}" for suffix in (*PROSE_SUFFIXES, ".*ignore")]
         return set(self._search(tree, "-hEw" if whole_words else "-hE", [pattern], globs))
 

@@ -11,7 +11,7 @@ import shlex
 import shutil
 import warnings
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -80,6 +80,11 @@ def all_of(commands: Sequence[str]) -> str | None:
 
 def programs(command: str) -> list[list[str]]:
     """The words of each simple command, without assignments and wrappers such as `env`."""
+    return [list(words) for words in _programs(command)]
+
+
+@lru_cache(maxsize=4096)  # the judge asks about each command in every round
+def _programs(command: str) -> list[list[str]]:
     simple_commands = []
     for node in _commands_in(_parse(command)):
         words = _words(node)
