@@ -61,7 +61,9 @@ def attribute(
     plain = _repeated(log, narrowed, first, changed) if changed else {}
     changed_by_controls = [result for result in changed if not _differs(result, plain[result.id])]
     by_control = _controls_to_blame(log, narrowed, controls, first, changed_by_controls)
-    passed_alone = [result for result in changed if failed(result) and not failed(plain[result.id])]
+    passed_alone = [
+        result for result in changed if failed(result) and (not plain[result.id] or passed(plain[result.id]))
+    ]
     flaky, last_repeat = _passing_every_repeat(log, first, passed_alone if may_be_flaky else [])
 
     excused = {result.id for results in (flaky, *by_control.values()) for result in results}
