@@ -64,6 +64,7 @@ class Execution:
             variables.given,
             withheld=variables.withheld,
             no_network=settings.no_network,
+            no_cache=settings.no_cache,
             has_java=jvm.has_sources(candidate),
             has_pnpm=node.uses_pnpm(candidate),
         )
@@ -82,8 +83,7 @@ class Execution:
 
         test_side, changed = [*change.test_side, *change.held], [*change.files, *change.held]
         reporting.prepare_reporters(self._reporters, candidate, test_side, changed, self._activated)
-        checker_caches = None if settings.no_cache else self.confinement.cache_folder
-        shell = Shell(job.root, scratch, self._reporters, variables.given, self.confinement, tracker, checker_caches)
+        shell = Shell(job.root, scratch, self._reporters, variables.given, self.confinement, tracker)
         build_shell = BuildShell(shell, self.confinement, logs, settings.check_timeout)
         are_installs_kept = not settings.no_cache and os.access(self._state, os.W_OK | os.X_OK)
         self._installs = Installs(install_cache(self._state if are_installs_kept else scratch))

@@ -76,7 +76,6 @@ class Shell:
         inherited: Mapping[str, str],
         confinement: Confinement,
         tracker: RunTracker,
-        checker_caches: Path | None = None,
     ) -> None:
         """`root` is the user's project, and `inherited` has those of our variables that commands may see."""
         self._root = root
@@ -85,7 +84,6 @@ class Shell:
         self._inherited = inherited
         self._confinement = confinement
         self._tracker = tracker
-        self._checker_caches = checker_caches
         self._numbers = itertools.count()
         self._filling = anyio.Lock()
         self._stores_filled = 0
@@ -158,6 +156,7 @@ class Shell:
         env |= resources.enter_context(self._confinement.variables(tree, checkout.temp))
         env |= script.variables
         env |= {"PWD": str(checkout.root), "AUTOCODE_SLOT": temp.name, "AUTOCODE_ARTIFACTS": str(folder / "artifacts")}
+        env["AUTOCODE_BYTECODE"] = str(self._confinement.cache_folder / "bytecode")
         if checkout.moved:
             env["AUTOCODE_WORKSPACE"] = str(self._root)
         if spec.only is not None:
@@ -167,8 +166,8 @@ class Shell:
         if spec.keep_going:
             env["AUTOCODE_KEEP_GOING"] = "1"
         first = restored_for_macos(env)
-        if spec.static and self._checker_caches:
-            cache = resources.enter_context(checker_cache(self._checker_caches, spec.command))
+        if spec.static:
+            cache = resources.enter_context(checker_cache(self._confinement.cache_folder, spec.command))
             env, first = env | cache.variables, first + cache.first
 
         paths = ReporterPaths(self._reporters, folder / "channel", checkout.root, added_tests=spec.added_tests)

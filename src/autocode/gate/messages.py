@@ -9,6 +9,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from textwrap import indent
+from typing import TYPE_CHECKING
 
 from autocode.findings import MOST_TESTS_LISTED, REVIEW_DOUBT, SETTINGS_EDITED, UNTESTED_CHANGE
 from autocode.gate.decision import MOST_STALLS, GateState, Outcome
@@ -19,8 +20,10 @@ from autocode.model.assessment import ChangedTest, Finding, by_diff
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import Job
 from autocode.model.text import count, join_truncated, one_line, strip_controls
-from autocode.process.credentials import Mask
 from autocode.record.verdict_file import VerdictSummary
+
+if TYPE_CHECKING:
+    from autocode.process.credentials import Mask
 
 LONGEST_REASON = 7500
 _SPACE_FOR_FINDINGS = 5200
@@ -69,12 +72,12 @@ _WHY_NOT_DONE: dict[Outcome, str] = {
 # Masking comes first, since a text that is cut short may hold a part of a secret. A verdict is masked already.
 
 
-def masked_state(state: GateState, mask: Mask) -> GateState:
+def masked_state(state: GateState, mask: "Mask") -> GateState:
     rejections = tuple(no._replace(title=mask.text(no.title), reason=mask.text(no.reason)) for no in state.rejections)
     return state._replace(gave_up=mask.text(state.gave_up), fault=mask.text(state.fault), rejections=rejections)
 
 
-def masked_guard(guard: Guard | None, mask: Mask) -> Guard | None:
+def masked_guard(guard: Guard | None, mask: "Mask") -> Guard | None:
     if guard is None:
         return None
     job, conditions = guard.job, []

@@ -7,6 +7,7 @@ with submodules, sparse checkouts and filtered files, a full snapshot is taken i
 import contextlib
 import os
 import shutil
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -48,11 +49,14 @@ def status_in_background(root: Path) -> Iterator[PendingStatus]:
         with contextlib.suppress(Refused, Trouble, OSError), temporary_store(locate(root)) as store:
             if store.workspace.root == root:
                 status = read_status(store)
+        sys.setswitchinterval(usual_interval)
 
     def wait() -> WorktreeStatus | None:
         reader.join()
         return status
 
+    usual_interval = sys.getswitchinterval()
+    sys.setswitchinterval(0.0002)  # or the thread would wait 5 ms for its turn at every step
     reader = threading.Thread(target=read, daemon=True)
     reader.start()
     try:

@@ -35,7 +35,7 @@ _ENVIRONMENT |= {f"GIT_{mode}_PATHSPECS": "0" for mode in ("GLOB", "NOGLOB", "IC
 # GitPython accepts only an id of SHA-1's length in the header of an answer. We do not need the id back, so a
 # placeholder of that length lets it read SHA-256 repositories too.
 _READ_OBJECTS = ("cat-file", f"--batch={'0' * 40} %(objecttype) %(objectsize)")
-_READS_WITHOUT_A_READER = 8
+_READS_WITHOUT_A_READER = 30
 
 
 class GitFailed(Trouble):

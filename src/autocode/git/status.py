@@ -13,19 +13,17 @@ import posixpath
 import stat
 import threading
 from collections.abc import Iterable, Mapping
-from itertools import groupby
 from typing import NamedTuple
 
 from autocode.git import snapshot
-from autocode.git.run import GitFailed, joined, names
-from autocode.git.store import FILE, LINK, PROGRAM, SUBMODULE, Store, TreeEntry, parse_entries
+from autocode.git.run import GitFailed, names
+from autocode.git.store import FILE, LINK, PROGRAM, Store, TreeEntry, parse_entries
 from autocode.model.errors import Trouble
 
 _OPTIONS = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall", "--ignore-submodules=all")
 _HEADER, _TRACKED, _UNTRACKED = "#", "1", "?"  # the first letter of a row
 _ALGORITHMS = {40: "sha1", 64: "sha256"}  # by the length of an id
 _FOLDER = "040000"
-_OBJECT_TYPES = {_FOLDER: "tree", SUBMODULE: "commit"}  # by mode; anything else is a blob
 _MOST_FOLDERS = 500  # they are named on one command line
 
 
@@ -135,20 +133,15 @@ def _edited_tree(store: Store, commit: str, edits: Mapping[str, TreeEntry | None
         if entry:
             parent, name = posixpath.split(path)
             contents[parent][name] = entry
-    for _, level in groupby(folders[:-1], key=_depth):
-        filled = [folder for folder in level if contents[folder]]  # Git keeps no empty folder
-        for folder, tree in zip(filled, _make_trees(store, [contents[folder] for folder in filled]), strict=True):
+    for folder in folders[:-1]:
+        if contents[folder]:  # Git keeps no empty folder
             parent, name = posixpath.split(folder)
-            contents[parent][name] = TreeEntry(_FOLDER, tree)
-    return _make_trees(store, [contents[""]])[0]
+            contents[parent][name] = TreeEntry(_FOLDER, _tree_id(contents[folder], _ALGORITHMS[len(commit)]))
+    return _tree_id(contents[""], _ALGORITHMS[len(commit)])
 
 
-def _make_trees(store: Store, listings: list[dict[str, TreeEntry]]) -> list[str]:
-    """The id of each folder, given its entries by name."""
-    rows = []
-    for listing in listings:
-        rows += [f"{mode} {_OBJECT_TYPES.get(mode, 'blob')} {blob}\t{name}" for name, (mode, blob) in listing.items()]
-        rows.append("")
-    # The edited files are in no object store, and in a partial clone an older Git would try to fetch them.
-    offline = {"GIT_ALLOW_PROTOCOL": ""}
-    return store.git("mktree", "-z", "--missing", "--batch", stdin=joined(rows), env=offline).decode().split()
+def _tree_id(entries: Mapping[str, TreeEntry], algorithm: str) -> str:
+    """Git sorts a folder as if its name ended in a slash."""
+    ordered = sorted(entries.items(), key=lambda item: os.fsencode(item[0] + "/" * (item[1].mode == _FOLDER)))
+    content = b"".join(os.fsencode(f"{int(mode)} {name}\0") + bytes.fromhex(blob) for name, (mode, blob) in ordered)
+    return hashlib.new(algorithm, b"tree %d\0" % len(content) + content).hexdigest()

@@ -6,7 +6,6 @@ import shlex
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 
-from autocode.process.credentials import is_credential
 from autocode.process.installation import path_for_projects
 
 INSIDE = "AUTOCODE_INSIDE"  # set for checks and reviewers, so that a Stop hook fired within them stays silent
@@ -37,6 +36,8 @@ def reserve_for_reviewers(variables: Mapping[str, str]) -> None:
     They are in `os.environ`, where the engines look for a login and the mask for secrets. They stay out of the
     process's own environment, which children such as a check's supervisor would inherit and show in /proc.
     """
+    from autocode.process.credentials import is_credential
+
     for name, value in variables.items():
         before = _displaced.setdefault(name, os.environ.get(name))
         os.environ[name] = value
@@ -93,6 +94,8 @@ def without_git_redirects() -> dict[str, str]:
 
 def withheld(passed: Collection[str]) -> dict[str, str]:
     """The variables that checks get only when they are `passed`."""
+    from autocode.process.credentials import is_credential  # the Stop hook starts faster without it
+
     return {
         name: value
         for name, value in _for_children().items()

@@ -9,19 +9,21 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from autocode.execution import env_files
 from autocode.git.run import locate
 from autocode.git.store import Store, temporary_store
 from autocode.model.errors import Refused, Trouble
-from autocode.process.credentials import Mask
 
-if TYPE_CHECKING:  # the Stop hook starts faster without it
+if TYPE_CHECKING:  # the Stop hook starts faster without them
     from autocode.model.change import Trees
     from autocode.model.job import Job
+    from autocode.process.credentials import Mask
 
 
-def workspace_mask(root: Path) -> Mask:
+def workspace_mask(root: Path) -> "Mask":
     """Hides the credentials in our environment, and the values in every `.env` file of the repository at `root`."""
+    from autocode.execution import env_files
+    from autocode.process.credentials import Mask
+
     try:
         workspace = locate(root)
     except (Refused, Trouble, OSError):  # a folder that is no repository may be a whole home, so it is not searched
@@ -36,8 +38,11 @@ def workspace_mask(root: Path) -> Mask:
         return Mask(os.environ, variables)
 
 
-def change_mask(job: "Job", store: Store, trees: "Trees", carried: Iterable[str]) -> Mask:
+def change_mask(job: "Job", store: Store, trees: "Trees", carried: Iterable[str]) -> "Mask":
     """The workspace's mask once a change is captured, with the `.env` files of its trees and its patch."""
+    from autocode.execution import env_files
+    from autocode.process.credentials import Mask
+
     carried_files = [job.root / path for path in carried if env_files.may_hold_secrets(path)]
     variables = [
         *env_files.in_files(dict.fromkeys((*env_files.find(job.root), *carried_files))),
@@ -53,6 +58,8 @@ def masked_errors(root: Path, patch: bytes | None = None) -> Iterator[None]:
     try:
         yield
     except (Refused, Trouble) as error:
+        from autocode.execution import env_files
+
         mask = workspace_mask(root).including(env_files.in_patch(patch or b""))
         masked_parts = tuple(mask.text(str(part)) for part in error.args)
         if masked_parts == error.args:

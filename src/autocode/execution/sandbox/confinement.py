@@ -89,6 +89,7 @@ class Confinement:
         withheld: Collection[str],
         no_network: bool,
         has_java: bool,
+        no_cache: bool = False,
         has_pnpm: bool = False,
     ) -> None:
         self.means = means = choice.means
@@ -104,6 +105,9 @@ class Confinement:
         self.homes = Homes(env, bool(means), ours, paths.state, paths.opened, withheld)
         cache, name = repository_cache(paths.state, paths.repository, paths.scratch)
         self._caches = ToolCaches(cache, name, env, self.homes.real, paths.opened)
+        # For the caches that we keep for a tool, as opposed to those that it keeps by itself.
+        self.cache_folder = paths.scratch / "caches" if no_cache else self._caches.folder
+        self.cache_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         users = [*paths.guarded, paths.state, self.homes.real]
         named = (Path(part) for value in env.values() for part in value.split(os.pathsep) if part.startswith("/"))
         needed = [*users, paths.scratch, *paths.opened, *named]
@@ -125,11 +129,6 @@ class Confinement:
     def exposed(self) -> list[Path]:
         """The shared temp folders that commands could write to although the user's own files lie there."""
         return [temp.real for temp in self._shared_temp if self.means is LANDLOCK and temp.exposes_the_user]
-
-    @property
-    def cache_folder(self) -> Path:
-        """Commands may write there, and it lasts from one verification to the next."""
-        return self._caches.folder
 
     def for_reviewers(self) -> ReviewerConfinement:
         return ReviewerConfinement(self.means, self._paths.guarded)
@@ -202,7 +201,7 @@ class Confinement:
         closed[self._paths.state] = "hidden"
         # Landlock lets nothing be made in a folder that holds an exception, so an open temp folder has none.
         rules |= {path: access for path, access in closed.items() if not any(map(path.is_relative_to, self.exposed))}
-        return rules | {self._caches.folder: "write"}
+        return rules | {self._caches.folder: "write", self.cache_folder: "write"}
 
     def _make_writable(self, path: Path) -> Path | None:
         if store := self._caches.replace_store(path):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from . import channel, places, program
+from . import channel, compiled, places, program
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +14,11 @@ if TYPE_CHECKING:
     from typing import Any
 
 RUNNERS = ("pytest", "_pytest", "unittest")
-REPORTERS = {"_pytest.config": "pytest_reporter", "unittest": "unittest_reporter"}
+REPORTERS = {
+    "_pytest.config": "pytest_reporter",
+    "unittest": "unittest_reporter",
+    "_pytest.assertion.rewrite": "compiled",
+}
 LINTERS = ("mypy", "flake8", "pylint", "black", "isort", "bandit", "pycodestyle", "pydocstyle", "codespell")
 
 
@@ -58,4 +62,5 @@ if os.environ.get("AUTOCODE_EVENTS") and os.environ.get("AUTOCODE_ROOT"):
     if places.setting("AUTOCODE_ONLY") and channel.may_report() and _is_a_linter():
         os._exit(0)
     sys.meta_path.insert(0, RunnerFinder())
+    compiled.cache_modules()
     program.observe()
