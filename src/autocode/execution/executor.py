@@ -24,7 +24,8 @@ _TRIAL = 100  # the first `attempt` of the runs that try for a collision
 
 def default_jobs() -> int:
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(max(cpus, 2), 8)  # test runners start workers of their own
+    # A suite has three trees, which leave no core idle if they share two. Test runners start workers of their own.
+    return min(max(cpus, 3), 8)
 
 
 @dataclass

@@ -48,6 +48,8 @@ def following(
 
 def followers(log: RunLog, command: TestCommand, candidate: Run, failures: Mapping[str, Failure | None]) -> set[str]:
     """Of the tests that fail on the base in their new form, those that passed there before they followed a rename."""
+    if not any(file.edit.removed_lines for file in log.change.test_files.values()):
+        return set()
     now, found = Results(candidate), set()
     for is_strict in {failure is not None and failure.cause not in _NOT_FOUND for failure in failures.values()}:
         renames = Renames(log.change, now, is_strict)

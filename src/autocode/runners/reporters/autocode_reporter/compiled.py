@@ -28,7 +28,7 @@ def cache_modules() -> None:
 
     def source_to_code(self: SourceFileLoader, data: Any, path: Any, *more: Any, **options: Any) -> Any:
         def compile_it() -> tuple[Any]:
-            return (plain(self, data, path, *more, **options),)  # type: ignore[call-arg]
+            return (plain(self, data, path, *more, **options),)
 
         if type(self) is not SourceFileLoader or type(data) is not bytes or options:
             return compile_it()[0]
@@ -53,7 +53,7 @@ def _find(path: str, compiler: str, source: bytes | None = None) -> Any:
             with FileIO(entry) as file:
                 if file.read(len(mark)) == mark:
                     code = marshal.loads(file.readall())
-                    _imp._fix_co_filename(code, path)
+                    _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
                     return code
     except Exception:  # There is no such entry, or the test has replaced something that we call.
         return None
