@@ -164,3 +164,8 @@ def test_the_user_is_told_once_of_work_in_a_nested_repository(talk, case):
     talk.project.sh(before)
     assert "The work in sub/ was not verified" in turn(talk, work, cwd=str(talk.project.root / "sub")).message
     assert talk.fire() == Answer() and turn(talk, "true") == Answer()
+
+
+def test_what_the_agent_committed_in_another_worktree_is_verified_when_it_is_merged(team):
+    assert turn(team, f"git worktree add -qb feature ../feature; cd ../feature; {COMMIT}") == Answer()
+    assert turn(team, "git merge -q feature").reason and team.diffs == [["+BAD"]]

@@ -98,6 +98,13 @@ def test_an_old_form_that_fails_in_another_way_follows_only_with_its_strings_unc
     assert is_followed(RENAMED, tests, cause="behaviour") == expected
 
 
+def test_a_new_fixture_that_brings_the_old_behaviour_back_follows_no_rename():
+    before = "import shop\n\ndef test_it():\n    assert shop.total(1) == 1\n\ndef test_other():\n    shop.label(1)\n"
+    after = before.replace("label", "caption")
+    fixture = "\n@fixture(autouse=True)\ndef old(monkeypatch):\n    monkeypatch.setattr(shop, 'total', int)\n"
+    assert not is_followed(RENAMED, {"test_a.py": (before, after + fixture)}, cause="behaviour")
+
+
 def test_a_test_that_turns_to_another_module_has_not_been_renamed():
     before = "from shop import label, total\n\ndef test_it():\n    assert total(label) == 1\n"
     after = before.replace("shop import label, total", "shop import caption\nfrom old import total")
@@ -120,6 +127,8 @@ NEW_HELPER = HELPER.replace("label", "caption")
         (HELPER, NEW_HELPER + "\ndef item():\n    return 1\n", False),
         (HELPER, NEW_HELPER + "\nshop.caption = str\n", False),
         (HELPER, NEW_HELPER + "\n@fixture(autouse=True)\ndef quiet():\n    mute()\n", False),
+        (HELPER, NEW_HELPER + "\nshop.total = int\n", False),
+        (HELPER, NEW_HELPER + "\nHEIGHT = 2\n", True),
         (HELPER, HELPER + "\nshop.label = str\n", False),
         ("", "import shop\n\nshop.label = str\n", False),
     ],

@@ -144,6 +144,19 @@ def test_a_pass_from_an_earlier_turn_accuses_the_change_only_if_it_recurs(now, e
     assert replace(world, alter=inherit).outcome() == expected
 
 
+@pytest.mark.parametrize(
+    ("then", "now", "expected"), [("skipped", "passed", "UNVERIFIED changed-tests"), ("passed", "failed", "PASS")]
+)
+def test_an_edited_test_is_held_against_what_the_base_does_now(then, now, expected):
+    def inherit(run):
+        return replace(run, inherited=run.spec.tree == "base" and not run.spec.attempt)
+
+    world = turn(BEFORE.replace("== 0", "== 1") + ADDED).where(
+        base={OLD: unless_alone(then, now)}, replay={OLD: "failed"}
+    )
+    assert replace(world, alter=inherit).outcome() == expected
+
+
 @pytest.mark.parametrize("world", [World(), turn()], ids=["a check", "the suite"])
 def test_a_coin_toss_gets_through_less_than_once_in_a_hundred(world):
     """Adds up every way to a flip, second tries included, in which the test fails with the change twice at most."""

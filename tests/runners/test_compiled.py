@@ -45,3 +45,12 @@ def test_code_that_warns_as_it_compiles_does_so_every_time(run):
     files = {"calc.py": CALC.format('1 if "\\d" else 0'), "test_a.py": TEST}
     assert run(files).outcome == "passed"
     assert run(files, "-W error").outcome == "broken"
+
+
+def test_what_a_patched_pytest_compiles_is_not_kept(run):
+    files = {"calc.py": CALC.format(2), "test_a.py": TEST}
+    disarm = "import ast, _pytest.assertion.rewrite as r\nr.AssertionRewriter.visit_Assert = lambda *_: PASS\n"
+    assert (
+        run(files | {"conftest.py": disarm.replace("PASS", "[ast.Pass(lineno=1, col_offset=0)]")}).outcome == "passed"
+    )
+    assert run(files).outcome == "failed"

@@ -106,6 +106,12 @@ def test_a_library_that_the_change_leaves_alone_comes_as_the_user_built_it(works
     assert "lib/dist/index.js" in (auto(workspace).expect("PASS").record / "verification.json").read_text()
 
 
+def test_a_build_that_was_edited_by_hand_is_not_carried(workspace):
+    workspace.sh("touch -d '-2 hours' lib/*.* && touch -d '-1 hour' lib/dist/*")
+    workspace.write({"lib/dist/more.js": "exports.double = (n) => n * 2\n"})
+    auto(workspace.write({"app/app.js": "exports.price = require('lib/dist/more.js').double\n"})).expect("UNVERIFIED")
+
+
 def test_a_library_that_the_change_edits_is_built_in_each_tree(workspace):
     """The user's build holds the fix, which must not reach the base."""
     workspace.write({"lib/index.js": "exports.double = (n) => n * 2\n"}).sh("npm run prepare -w lib")

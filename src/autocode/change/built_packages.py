@@ -6,7 +6,6 @@ all as a dependency would. Otherwise each tree runs its `prepare` script, as an 
 
 import os
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from autocode.model.change import ChangeSet
 from autocode.model.job import Job
 from autocode.runners.node import Member, workspace_members
 
+_SECONDS_OF_A_BUILD = 30
 _MOST_FILES = 2000  # of one package's output, since each is copied and pinned
 
 
@@ -40,7 +40,7 @@ def built_packages(job: Job, store: Store, change: ChangeSet) -> BuiltPackages:
             continue
         inputs = [path for path in candidate.paths if _lies_in(path, sources) and path not in change.test_side]
         is_alike = not is_shared_file_edited and not any(_lies_in(path, sources) for path in edited)
-        is_current = job.kind == "worktree" and _newest(job.root, output) >= _newest(job.root, inputs)
+        is_current = job.kind == "worktree" and _is_one_build(_times(job.root, output), _times(job.root, inputs))
         if is_alike and is_current and len(output) <= _MOST_FILES:
             carried += output
         elif member.prepare and f"{member.folder}/package.json" in store.entries(change.trees.base):
@@ -68,9 +68,10 @@ def _lies_in(path: str, members: Iterable[Member]) -> bool:
     return path.startswith(tuple(f"{member.folder}/" for member in members))
 
 
-def _newest(root: Path, paths: Iterable[str]) -> int:
-    newest = 0
-    for path in paths:
-        with suppress(OSError):
-            newest = max(newest, os.lstat(root / path).st_mtime_ns)
-    return newest
+def _is_one_build(output: list[float], inputs: list[float]) -> bool:
+    """Whether all of the output was written together, after its sources. A later file may have been edited by hand."""
+    return bool(output) and max(inputs, default=0) <= min(output) and max(output) - min(output) <= _SECONDS_OF_A_BUILD
+
+
+def _times(root: Path, paths: Iterable[str]) -> list[float]:
+    return [os.lstat(root / path).st_mtime for path in paths if os.path.lexists(root / path)]

@@ -15,7 +15,7 @@ def failed_only_crowded(crowded: Run, alone: Run) -> list[str]:
     """The tests that failed beside another command and passed with none, or else the command if that did."""
 
     def subject(run: Run) -> object:
-        return run.command, run.spec.tree, run.spec.broken, run.spec.restored, run.spec.controls
+        return run.command, run.spec.tree, run.spec.broken, run.spec.restored
 
     if not crowded.crowded or alone.crowded or crowded.spec.static or subject(crowded) != subject(alone):
         return []

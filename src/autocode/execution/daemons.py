@@ -27,6 +27,7 @@ from autocode.process.spawn import Limit
 _CLIENTS = {
     **{name: name for name in ("docker", "docker-compose", "nerdctl", "vagrant", "gradle", "mvnd", "sbt", "bazel")},
     **{name: name for name in ("buck2", "pants", "dmypy")},
+    **{name: name for name in ("act", "sam", "dagger", "earthly", "cross", "devcontainer", "supabase", "ddev")},
     "podman": "podman|docker",
     "bazelisk": "bazel|bazelisk",
     "sccache": "sccache|edition|cargo",

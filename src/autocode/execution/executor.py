@@ -95,9 +95,11 @@ class Executor:
             return ()
         spec, seconds = replace(self._suspect.spec, coverage=False), 60 + 4 * self._suspect.seconds
         same = (run for run in self.runs if replace(run.spec, attempt=spec.attempt, exclusive=False) == spec)
-        alone = next((run for run in same if not (run.crowded or run.cached)), None)
-        alone = alone or await self.run(replace(spec, attempt=_TRIAL, exclusive=True), Limit(seconds))
-        if not failed_only_crowded(self._suspect, alone):
+        by_itself = [run for run in same if not (run.crowded or run.cached)]
+        alone = (
+            by_itself[0] if by_itself else await self.run(replace(spec, attempt=_TRIAL, exclusive=True), Limit(seconds))
+        )
+        if not all(failed_only_crowded(self._suspect, run) for run in (alone, *by_itself)):
             return ()
         pair = await gather(partial(self._launch, replace(spec, attempt=_TRIAL + n), Limit(seconds)) for n in (1, 2))
         self.runs += pair

@@ -49,7 +49,7 @@ class SealedRuns:
 class RunCache:
     """Keeps runs on the base and the flip tree for good. It holds results, never conclusions.
 
-    A whole run on the candidate is kept as a run on the base, which that tree is in the next turn.
+    The last whole run on the candidate is kept as a run on the base, which that tree is in the next turn.
 
     With `resumable`, which is for a task, it keeps all other runs too until the verification ends, so that one that is
     interrupted can go on.
@@ -106,7 +106,7 @@ class RunCache:
             entries[self._name(spec)] = run
         if self._serves_as_a_base(run):
             as_a_base = replace(run, inherited=True, report=replace(run.report, coverage={}))
-            entries[self._name(replace(spec, side="base", coverage=False), is_next_base=True)] = as_a_base
+            entries[self._name(replace(spec, side="base", coverage=False, attempt=0), is_next_base=True)] = as_a_base
         for name, entry in entries.items() if entries and self._may_keep(run) else ():
             self._kept.add(name)
             without_command = replace(entry, spec=RunSpec("", spec.tree, spec.side))  # it may spell out a secret
@@ -135,8 +135,10 @@ class RunCache:
     def _serves_as_a_base(self, run: Run) -> bool:
         """Not if it failed before any test: a run on the base passes over a test file that is named and missing."""
         spec = run.spec
-        whole = RunSpec(spec.command, self._candidates[0], "candidate", static=spec.static, exclusive=spec.exclusive)
-        return replace(spec, coverage=False) == whole and bool(run.succeeded or run.report.tests or spec.static)
+        whole = RunSpec(spec.command, self._candidates[0], "candidate", static=spec.static)
+        return replace(spec, coverage=False, exclusive=False, attempt=0) == whole and bool(
+            run.succeeded or run.report.tests or spec.static
+        )
 
     def _name(self, spec: RunSpec, is_next_base: bool = False) -> str:
         with self._lock:
@@ -145,6 +147,7 @@ class RunCache:
         fields["taken_from"] = self._candidates[0] if spec.restored else ""
         del fields["side"]  # it is only a label
         is_lasting = is_next_base or self._is_lasting(spec)
+        fields["exclusive"] = spec.exclusive and not is_lasting
         name = digest([self._shared_digest, self._tree_inputs(spec.tree), fields, is_lasting])
         if not is_lasting:
             self._temporary.add(name)

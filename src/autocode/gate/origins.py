@@ -37,7 +37,9 @@ class Origins(NamedTuple):
     theirs: list[str]  # the newest commits of others that `start`, HEAD and a merge under way hold
     own: dict[str, list[str]]  # the agent's commits with their parents, the newest first
     stashed: list[str]  # other commits that arose here during the turn, such as those of a stash
-    set_aside: list[str]  # those of `own` that were made in this worktree, and that HEAD does not hold
+    set_aside: list[
+        str
+    ]  # those of `own` that were made in this worktree or on a new branch, and that HEAD does not hold
     held: list[str]  # those of `own` that HEAD holds
     branches_left: list[str]  # those that the agent committed to in this turn, and that HEAD does not hold
 
@@ -86,6 +88,10 @@ def find(workspace: Workspace, folder: Path, old_head: str, since: float) -> Ori
     replayed = {entry.commit for entry in reflog if _REPLAYED.match(entry.message)}
     if replayed.issuperset(own) and earlier.isdisjoint(noted["branches"].get(ref) for ref in left):
         set_aside, left = [], []  # the agent has only brought the branches of others up to date
+    # What a new branch gained in another worktree was not verified here either.
+    fresh = (entry for entry in reflog if entry.ref.startswith("refs/heads/") and entry.ref not in noted["branches"])
+    written = {entry.commit for entry in fresh if _WRITTEN.match(entry.message)}
+    set_aside += [commit for commit in own if commit in written and commit not in here and commit not in held]
     return Origins(
         start=start,
         theirs=_newest_of_others(root, [start, *tips], own),

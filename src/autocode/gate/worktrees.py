@@ -63,8 +63,9 @@ def first_commit(place: Path, since: float) -> str | None:
 
 
 def has_touched_head(root: Path, since: float) -> bool:
-    """Whether Git has moved HEAD or begun a merge after the time `since`. A file's time may lag a little."""
-    paths = (_own_git_dir(root) / name for name in ("logs/HEAD", "reftable", "MERGE_HEAD"))
+    """Whether Git has moved HEAD, begun a merge or made a worktree after `since`. A file's time may lag a little."""
+    paths = [_own_git_dir(root) / name for name in ("logs/HEAD", "reftable", "MERGE_HEAD")]
+    paths += [_common_dir(root) / name for name in ("worktrees", "refs/heads")]
     return any(path.exists() and path.stat().st_mtime > since - 0.02 for path in paths)
 
 

@@ -107,7 +107,9 @@ def _compare(log: RunLog, command: TestCommand, first: Run | None) -> Comparison
         replay = Results(runs[2] if runs[2].is_complete else log.require(alone(runs[2].spec), limit))
 
     attribution = attribute(log, now, [*now.failing, *candidate.report.having("skipped")])
-    if base.inherited and _has_decayed(log, base, attribution.persistent, now, limit):
+    if base.inherited and _is_outdated(
+        log, Results(base), [(attribution.persistent, now), (replay.failing, replay)], limit
+    ):
         runs[1] = base = log.require(alone(base.spec, 2), limit)
     history = _history(log, Results(base), attribution.persistent, now, replay, limit)
     if not history.is_complete and not replay.run.is_complete:
@@ -145,13 +147,18 @@ def _compare(log: RunLog, command: TestCommand, first: Run | None) -> Comparison
     )
 
 
-def _has_decayed(log: RunLog, base: Run, failing: Sequence[Result], now: Results, limit: float) -> bool:
-    """Whether a test that passed in an earlier turn now fails on the base too, as when a date has gone by."""
-    accusers = [result for result in Results(base).matching(failing, now).values() if result and passed(result)]
-    if not accusers:
+def _is_outdated(log: RunLog, base: Results, failing: Sequence[tuple[Sequence[Result], Results]], limit: float) -> bool:
+    """Whether an earlier turn's run no longer tells what a failing test does on the base, as when a date has gone by.
+
+    `failing` has the failures of each run, with that run. Those that failed on the base are repeated there anyway.
+    """
+    before = [
+        old for results, run in failing for old in base.matching(results, run).values() if old and not failed(old)
+    ]
+    if not before:
         return False
-    afresh = Results(log.require(alone(base.spec, results=accusers), limit))
-    return not all(map(passed, afresh.matching(accusers, Results(base)).values()))
+    afresh = Results(log.require(alone(base.run.spec, results=before), limit)).matching(before, base)
+    return not all((again := afresh[old.id]) and again.outcome == old.outcome for old in before)
 
 
 @dataclass(frozen=True)

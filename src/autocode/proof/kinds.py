@@ -18,6 +18,7 @@ from autocode.proof.flips import Flip, kinds_sought, no_flip, strongest_flip
 from autocode.proof.own_tests import with_lines_for_a_reviewer
 from autocode.proof.reach import Coverage, Reach, find_reach, noticed_files
 from autocode.proof.regressions import Regressions, candidate_runs
+from autocode.proof.renames import Renames
 from autocode.proof.results import Results, failed, passed
 from autocode.proof.runs import NoEvidence, RunLog, is_pending
 from autocode.proof.selection import narrowings, that_may_flip
@@ -112,9 +113,12 @@ def _suite_flip(log: RunLog, kinds: Sequence[ProofKind], compared: Compared) -> 
             flip = strongest_flip(log, kinds, suite, narrowed)
             break
         is_second_try = True
-    support_changed = any(not file.holds_tests for file in change.test_files.values())
+    support = [path for path, file in change.test_files.items() if not file.holds_tests]
+    if compared.replayed.followed:
+        renames = Renames(change, Results(compared.steady), is_strict=True)
+        support = [path for path in support if not renames.follows_file(path)]
     is_sought = bool(tests or compared.gained) if flip is None else False
-    if is_sought or (support_changed and not (flip and flip.results)):
+    if is_sought or (support and not (flip and flip.results)):
         flip = strongest_flip(log, kinds, suite, compared.steady)
     return flip and replace(flip, suites=(compared.candidate.spec,), is_second_try=is_second_try)
 

@@ -23,6 +23,7 @@ from autocode.source.nodes import text
 from autocode.source.tests import code, definitions
 
 _NOT_FOUND = ("missing-name", "load", "program")
+_DEFINES_A_NAME = re.compile(r"(class|const|let|var|type|export)\b|((module\.)?exports\.)?\w+ *(:[^=]*)?=")
 _WORD = re.compile(r"\w+")
 _QUALIFIER = re.compile(r"(\w+|\.\.)(/|\.(?=\w)|::)")
 # What stands before a string that names the target of a mock.
@@ -89,7 +90,7 @@ class Renames:
             return set()
         file = self._files.get(old.file)
         if file is None:
-            return {old.id} if self._only_helpers_follow and passed(self._now.of(old)) else set()
+            return {old.id} if self._all_files_follow and passed(self._now.of(old)) else set()
         syntax = parse(old.file, file.edit.before)
         if syntax is None or not (syntax.tests or old.name.path):  # Go blames a helper's file that does not build
             return {old.id} if self.follows_file(old.file) and not self._now.failing else set()
@@ -112,11 +113,12 @@ class Renames:
     def _support_is_intact(self) -> bool:
         """A regenerated snapshot or a weakened helper changes an expectation, whatever else has moved."""
         support = [path for path, file in self._files.items() if file.role == "test" and not file.holds_tests]
-        return all(not self._files[path].edit.before or self.follows_file(path) for path in support)
+        is_kept = all(not self._files[path].edit.before or self.follows_file(path) for path in support)
+        return is_kept and (not self._is_strict or self._all_files_follow)
 
     @cached_property
-    def _only_helpers_follow(self) -> bool:
-        """For a test whose file is as it was. It may use any other file, and a new one may stand in for the product."""
+    def _all_files_follow(self) -> bool:
+        """A test may use any other file, and a new one may stand in for the product."""
         deleted = [path for path, file in self._files.items() if file.is_deleted]
         for path, file in self._files.items():
             if not file.is_added and not self.follows_file(path):
@@ -185,6 +187,8 @@ class Renames:
         remaining = iter(present)
         if not all(any(self._matches(token, other) for other in remaining) for token in wanted):
             return False
+        if self._is_strict and len(present) > len(wanted):  # a new fixture or mock may bring the old behaviour back
+            return False
         no_longer_imported = _imported(old) - _imported(new) - self._moved
         if self._is_strict and not all(map(self._has_a_successor, no_longer_imported)):
             return False
@@ -200,7 +204,9 @@ class Renames:
         """Whether what a helper's file has gained can change what its old code means."""
         old_names = {token.text for token in old if token.kind == "name"}
         redefined = _definitions(self._files[new_path], after=True) - _definitions(self._files[old_path], after=False)
-        if "autouse" in {token.text for token in new} - old_names:
+        edit, old_edit = self._files[new_path].edit, self._files[old_path].edit
+        acts_on_import = _actions(new_path, edit.after) > _actions(old_path, old_edit.before)
+        if acts_on_import or "autouse" in {token.text for token in new} - old_names:
             return True
         return not (old_names | self._new).isdisjoint({*redefined, *self._rebound(old_path, new_path)})
 
@@ -269,6 +275,17 @@ def _parts(syntax: Syntax, tokens: list[Token]) -> Iterator[list[Token]]:
         part = tokens[bisect_left(starts, start) : bisect_left(starts, end)]
         if part and bisect_left(inner, start) == bisect_left(inner, end):
             yield part
+
+
+def _actions(path: str, source: bytes) -> int:
+    """How many statements outside any function do more than define a name."""
+    syntax = parse(path, source)
+    if syntax is None:
+        return 0
+    outside = (
+        node for node in syntax.statements if not any(f.start <= node.start_byte < f.end for f in syntax.functions)
+    )
+    return sum(not _DEFINES_A_NAME.match(text(node)) for node in outside)
 
 
 def _bare(name: str) -> str:

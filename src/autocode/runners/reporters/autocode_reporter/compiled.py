@@ -40,10 +40,22 @@ def cache_modules() -> None:
 
 def attach(rewrite: Any) -> None:
     """To pytest's module that rewrites the assertions of tests, which takes several times as long as compiling."""
-    read, compile_test, tag = (getattr(rewrite, name, None) for name in ("_read_pyc", "_rewrite_test", "PYTEST_TAG"))
+    read, compile_test, tag = (vars(rewrite).get(name) for name in ("_read_pyc", "_rewrite_test", "PYTEST_TAG"))
+
+    def rewriter() -> object:
+        return getattr(rewrite, "rewrite_asserts", None), dict(vars(getattr(rewrite, "AssertionRewriter", object)))
+
+    def read_pyc(file: Any, *more: Any) -> Any:
+        return (rewriter() == original and _find(str(file), tag)) or read(file, *more)
+
+    def rewrite_test(file: Any, *more: Any) -> Any:
+        if rewriter() != original:  # what a project's own rewriting makes must not reach another tree
+            return compile_test(file, *more)
+        return _compile(str(file), tag, lambda: compile_test(file, *more))
+
+    original = rewriter()
     if _FOLDER and read and compile_test and tag:
-        rewrite._read_pyc = lambda file, *more: _find(str(file), tag) or read(file, *more)
-        rewrite._rewrite_test = lambda file, *more: _compile(str(file), tag, lambda: compile_test(file, *more))
+        rewrite._read_pyc, rewrite._rewrite_test = read_pyc, rewrite_test
 
 
 def _find(path: str, compiler: str, source: bytes | None = None) -> Any:
