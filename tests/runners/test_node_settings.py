@@ -25,6 +25,10 @@ WORKSPACE = json.dumps({"workspaces": ["packages/*"]})
             {"package.json": "{}", "pnpm-workspace.yaml": "packages:\n- a\n", "a/package.json": TESTED},
             ["pnpm --recursive --no-bail --if-present run test"],
         ),
+        (
+            {"package.json": WORKSPACE, "yarn.lock": "", "packages/a/package.json": TESTED},
+            ["cd packages/a && yarn test"],
+        ),
         ({"calc.test.mjs": "import test from 'node:test'"}, ["node --test"]),
     ],
 )

@@ -168,6 +168,8 @@ def _script_commands(files: Files, call: str, path: str | None = None) -> list[s
             is_missing = path is not None and not shutil.which(manager, path=path)
             command = f"bun run {script}" if manager == "bun" else f"{manager} {call}"  # `bun test` is Bun's own runner
             commands.append(in_folder(folder, f"npm {call}" if is_missing else command))
+        elif manager == "yarn" and path is not None and shutil.which(manager, path=path):
+            commands += [in_folder(member, f"yarn {call}") for member in members if _has_script(files, member, script)]
         elif any(_has_script(files, member, script) for member in members):
             argument = {"pnpm": f"run {script}", "bun": script}.get(manager, call)
             commands.append(in_folder(folder, _EVERY_WORKSPACE[manager].format(argument)))

@@ -130,6 +130,8 @@ def _inner_suites(files: Files, path: str) -> list[str]:
 def _inner_projects(files: Files, tests: list[str]) -> list[str]:
     """The outermost folders that hold a project and some of `tests`. Settings at the root keep the suite whole."""
     folders: list[str] = []
+    if not tests:
+        return folders
     for folder in sorted({folder for name in _STARTS_A_PROJECT for folder in project_folders(files, name)} - {""}):
         held = [name for name in tests if name.startswith(f"{folder}/")]
         is_nested = any(folder.startswith(f"{outer}/") for outer in folders)
