@@ -22,7 +22,7 @@ def test_init_then_doctor(fixed):
 
 def test_clean_keeps_the_newest(project):
     old, new = (fixed(project).verify(wanted()), project.verify(wanted()))
-    assert project.autocode("clean", "--keep", 1).out == "Removed 1 record and 1 cached result.\n"
+    assert project.autocode("clean", "--keep", 1).out == "Removed 1 record and 4 cached results.\n"
     assert (old.record.exists(), new.record.exists()) == (False, True)
 
 

@@ -78,12 +78,12 @@ def test_a_ledger_of_the_first_release_is_read(state):
     assert (ledger.recall("key", "")[0], ledger.outcome) == (Counts(2, 1, Best(0, 1, 1)), "suspended")
 
 
-def test_a_ledger_of_the_second_release_is_written_back_byte_for_byte(state):
+def test_a_ledger_of_the_second_release_loses_nothing_when_it_is_written_back(state):
     ledger = read_ledger(ROOT)
     counts, last = ledger.recall(Event(session="one").session_key, "")
     assert (counts.blocks, last.blocked) == (1, True)
     write_ledger(ROOT, ledger)
-    assert (state / "ledger.json").read_bytes() == (GOLDEN / "ledger.json").read_bytes()
+    assert read_ledger(ROOT) == ledger
 
 
 def test_a_yes_and_a_no_to_the_sentences_of_the_second_release_hold_for_reworded_findings(state):

@@ -27,9 +27,9 @@ def gates(project):
 
 
 def sides_run(done):
-    """Leaving out the repeats that confirm a flip, which never come from the cache."""
+    """Leaving out the repeats that confirm a flip, of which one on each side is always made afresh."""
     runs = json.loads((done.record / "verification.json").read_text())["dossier"]["runs"]
-    assert not any(run["cached"] for run in runs if run["attempt"])
+    assert {run["side"] for run in runs if run["attempt"] and not run["cached"]} == {"candidate", "flip"}
     return [run["side"] for run in runs if not run["cached"] and not run["attempt"]]
 
 

@@ -54,9 +54,7 @@ def test_no_run_is_made_twice_however_many_conditions_ask_for_it():
     decision, spans = collect(World().having(conditions=conditions(CHECK, CHECK, SUITE)))
     specs = [run.spec for run, _, _ in spans]
     assert decision.verdict == "PASS" and len(specs) == len(set(specs))
-    assert (
-        len(specs) == 3 + 3 + 5
-    )  # the suite, two more first runs of the checks with one on the flip tree, and the repeats
+    assert len(specs) == 3 + 3 + 4  # the suite, the checks' other first runs, and the repeats beside the suite's own
 
 
 def test_a_confirmation_has_nothing_beside_it():

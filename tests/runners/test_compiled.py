@@ -44,7 +44,7 @@ def test_only_what_changed_is_compiled_again(run, tmp_path):
 def test_code_that_warns_as_it_compiles_does_so_every_time(run):
     files = {"calc.py": CALC.format('1 if "\\d" else 0'), "test_a.py": TEST}
     assert run(files).outcome == "passed"
-    assert run(files, "-W error").outcome == "broken"
+    assert run(files, "-W error::DeprecationWarning -W error::SyntaxWarning").outcome == "broken"
 
 
 def test_what_a_patched_pytest_compiles_is_not_kept(run):

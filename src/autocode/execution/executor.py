@@ -96,14 +96,12 @@ class Executor:
         spec, seconds = replace(self._suspect.spec, coverage=False), 60 + 4 * self._suspect.seconds
         same = (run for run in self.runs if replace(run.spec, attempt=spec.attempt, exclusive=False) == spec)
         by_itself = [run for run in same if not (run.crowded or run.cached)]
-        alone = (
-            by_itself[0] if by_itself else await self.run(replace(spec, attempt=_TRIAL, exclusive=True), Limit(seconds))
-        )
-        if not all(failed_only_crowded(self._suspect, run) for run in (alone, *by_itself)):
+        by_itself = by_itself or [await self.run(replace(spec, attempt=_TRIAL, exclusive=True), Limit(seconds))]
+        if not all(failed_only_crowded(self._suspect, run) for run in by_itself):
             return ()
         pair = await gather(partial(self._launch, replace(spec, attempt=_TRIAL + n), Limit(seconds)) for n in (1, 2))
         self.runs += pair
-        collided = {name for run in pair for name in failed_only_crowded(replace(run, crowded=True), alone)}
+        collided = {name for run in pair for name in failed_only_crowded(replace(run, crowded=True), by_itself[0])}
         if collided:
             self._collisions.remember()
         return tuple(sorted(collided))

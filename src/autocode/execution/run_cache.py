@@ -107,7 +107,9 @@ class RunCache:
         if self._serves_as_a_base(run):
             as_a_base = replace(run, inherited=True, report=replace(run.report, coverage={}))
             entries[self._name(replace(spec, side="base", coverage=False, attempt=0), is_next_base=True)] = as_a_base
-        for name, entry in entries.items() if entries and self._may_keep(run) else ():
+        if not (entries and self._may_keep(run)):
+            return
+        for name, entry in entries.items():
             self._kept.add(name)
             without_command = replace(entry, spec=RunSpec("", spec.tree, spec.side))  # it may spell out a secret
             self._entries.put(name, without_command, (self._logs.folder / run.log).read_bytes())
@@ -136,9 +138,8 @@ class RunCache:
         """Not if it failed before any test: a run on the base passes over a test file that is named and missing."""
         spec = run.spec
         whole = RunSpec(spec.command, self._candidates[0], "candidate", static=spec.static)
-        return replace(spec, coverage=False, exclusive=False, attempt=0) == whole and bool(
-            run.succeeded or run.report.tests or spec.static
-        )
+        has_a_result = bool(run.succeeded or run.report.tests or spec.static)
+        return has_a_result and replace(spec, coverage=False, exclusive=False, attempt=0) == whole
 
     def _name(self, spec: RunSpec, is_next_base: bool = False) -> str:
         with self._lock:

@@ -78,10 +78,7 @@ def read_ledger(root: Path) -> Ledger:
 
 
 def write_ledger(root: Path, ledger: Ledger) -> None:
-    """A stop that listed nothing is stored without that field."""
-    stops = {key: codec.encode(stop if stop.listed else stop[:-1]) for key, stop in ledger.stops.items()}
-    content = codec.encode(ledger) | {"stops": stops, "notices": ledger.notices[-_MOST_NOTICES:]}
-    storage.save(storage.ledger_file(root), content)
+    storage.save(storage.ledger_file(root), codec.encode(ledger) | {"notices": ledger.notices[-_MOST_NOTICES:]})
 
 
 @contextmanager

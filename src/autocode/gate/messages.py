@@ -22,7 +22,7 @@ from autocode.model.job import Job
 from autocode.model.text import count, join_truncated, one_line, strip_controls
 from autocode.record.verdict_file import VerdictSummary
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # the Stop hook starts faster without it
     from autocode.process.credentials import Mask
 
 LONGEST_REASON = 7500
@@ -105,6 +105,8 @@ def last_resort(event: Event, error: BaseException) -> Answer:
     """With no counts to go by, this blocks once, and escalates when the host says that it has blocked before."""
     if event.kind != "stop":
         return Answer()
+    from autocode.process.credentials import Mask
+
     fault = Mask(os.environ).text(cause(error))  # reading the workspace's secrets may be what failed
     if event.again:
         return Answer(message=f"autocode: the work is not done, and needs a person. The gate itself failed: {fault}")

@@ -103,24 +103,27 @@ def _suite_flips(log: RunLog, job: Job, compared: Sequence[Compared]) -> list[Fl
 
 def _suite_flip(log: RunLog, kinds: Sequence[ProofKind], compared: Compared) -> Flip | None:
     """Only the tests that may flip are run, as narrowly as they pass. A changed helper or data file may flip any."""
-    change, suite = log.change, compared.command
+    change, suite, whole = log.change, compared.command, Results(compared.steady)
     tests, flip, is_second_try = that_may_flip(change, compared), None, False
     for command in narrowings(change, suite, tests):
         narrowed = log.require(with_lines_for_a_reviewer(log, command).on("candidate"))
-        if narrowed.is_complete and all(
-            map(passed, Results(narrowed).matching(tests, Results(compared.steady)).values())
-        ):
+        outcomes = Results(narrowed).matching(tests, whole).values()
+        if narrowed.is_complete and all(map(passed, outcomes)):
             flip = strongest_flip(log, kinds, suite, narrowed)
             break
         is_second_try = True
-    support = [path for path, file in change.test_files.items() if not file.holds_tests]
-    if compared.replayed.followed:
-        renames = Renames(change, Results(compared.steady), is_strict=True)
-        support = [path for path in support if not renames.follows_file(path)]
-    is_sought = bool(tests or compared.gained) if flip is None else False
-    if is_sought or (support and not (flip and flip.results)):
+    could_not_be_narrowed = flip is None and (tests or compared.gained)
+    if could_not_be_narrowed or (not (flip and flip.results) and _has_changed_support(change, compared)):
         flip = strongest_flip(log, kinds, suite, compared.steady)
     return flip and replace(flip, suites=(compared.candidate.spec,), is_second_try=is_second_try)
+
+
+def _has_changed_support(change: ChangeSet, compared: Compared) -> bool:
+    """Whether a helper or a data file does more than follow a rename."""
+    support = [path for path, file in change.test_files.items() if not file.holds_tests]
+    if not compared.replayed.followed:
+        return bool(support)
+    return not all(map(Renames(change, Results(compared.steady), is_strict=True).follows_file, support))
 
 
 def _flipped(confirmed: Flip, flips: Sequence[Flip], change: ChangeSet) -> Shown:

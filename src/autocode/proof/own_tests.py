@@ -23,9 +23,9 @@ def own_test_command(log: RunLog, job: Job) -> TestCommand | None:
     if len(suites) > 1:
         holders = [change.package_of(path) for path in change.changed_test_files]
         suites = [suite for suite in suites if all(package and suite.text in package.suites for package in holders)]
-    return (
-        with_lines_for_a_reviewer(log, own_tests(change, suites[0])) if change.changed_test_files and suites else None
-    )
+    if not (change.changed_test_files and suites):
+        return None
+    return with_lines_for_a_reviewer(log, own_tests(change, suites[0]))
 
 
 def with_lines_for_a_reviewer(log: RunLog, command: TestCommand) -> TestCommand:
