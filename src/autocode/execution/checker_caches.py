@@ -21,8 +21,11 @@ class CheckerCache(NamedTuple):
 
 
 @contextmanager
-def checker_cache(caches: Path, command: str) -> Iterator[CheckerCache]:
-    """No other command uses the folder meanwhile, since two trees must not write to one cache at once."""
+def checker_cache(caches: Path, as_seen: Path, command: str) -> Iterator[CheckerCache]:
+    """No other command uses the folder meanwhile, since two trees must not write to one cache at once.
+
+    `as_seen` is the path at which the command finds `caches`.
+    """
     with ExitStack() as lock:
         for number in itertools.count():
             folder = caches / f"check-{digest(command)[:16]}-{number}"
@@ -30,11 +33,11 @@ def checker_cache(caches: Path, command: str) -> Iterator[CheckerCache]:
             with suppress(BlockingIOError):
                 lock.enter_context(locked(folder, IF_UNUSED))
                 break
-        variables = {"AUTOCODE_CHECKER_CACHE": str(folder)}
+        variables = {"AUTOCODE_CHECKER_CACHE": str(as_seen / folder.name)}
         if not re.search(r"\bmypy\b", command):
             yield CheckerCache(variables)
             return
         # mypy trusts a file whose size and second are as before, as those of two trees may be. So they never are.
         stamp = time.strftime("%Y%m%d%H%M.%S", time.localtime(random.randrange(_OLDEST, _NEWEST)))
         touch = f"git ls-files -z '*.py' '*.pyi' | xargs -0 touch -ch -t {stamp} -- . || unset MYPY_CACHE_DIR; "
-        yield CheckerCache(variables | {"MYPY_CACHE_DIR": str(folder)}, touch)
+        yield CheckerCache(variables | {"MYPY_CACHE_DIR": str(as_seen / folder.name)}, touch)

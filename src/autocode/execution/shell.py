@@ -156,7 +156,8 @@ class Shell:
         env |= resources.enter_context(self._confinement.variables(tree, checkout.temp))
         env |= script.variables
         env |= {"PWD": str(checkout.root), "AUTOCODE_SLOT": temp.name, "AUTOCODE_ARTIFACTS": str(folder / "artifacts")}
-        env["AUTOCODE_BYTECODE"] = str(self._confinement.cache_folder / "bytecode")
+        caches_as_seen = self._confinement.cache_folder_as_seen
+        env["AUTOCODE_BYTECODE"] = str(caches_as_seen / "bytecode")
         if checkout.moved:
             env["AUTOCODE_WORKSPACE"] = str(self._root)
         if spec.only is not None:
@@ -167,7 +168,7 @@ class Shell:
             env["AUTOCODE_KEEP_GOING"] = "1"
         first = restored_for_macos(env)
         if spec.static:
-            cache = resources.enter_context(checker_cache(self._confinement.cache_folder, spec.command))
+            cache = resources.enter_context(checker_cache(self._confinement.cache_folder, caches_as_seen, spec.command))
             env, first = env | cache.variables, first + cache.first
 
         paths = ReporterPaths(self._reporters, folder / "channel", checkout.root, added_tests=spec.added_tests)

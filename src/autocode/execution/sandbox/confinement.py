@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from autocode.execution.cache import build_cache
 from autocode.execution.checkouts import Checkout
 from autocode.execution.sandbox import denials
 from autocode.execution.sandbox.means import LANDLOCK, ROOT, Access, Choice, Means, Policy
@@ -105,9 +106,11 @@ class Confinement:
         self.homes = Homes(env, bool(means), ours, paths.state, paths.opened, withheld)
         cache, name = repository_cache(paths.state, paths.repository, paths.scratch)
         self._caches = ToolCaches(cache, name, env, self.homes.real, paths.opened)
-        # For the caches that we keep for a tool, as opposed to those that it keeps by itself.
-        self.cache_folder = paths.scratch / "caches" if no_cache else self._caches.folder
-        self.cache_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # The caches that we keep for a tool are mounted elsewhere, so that commands see nothing of them in our state.
+        self._kept_caches = build_cache(paths.scratch / "uncached") if no_cache else cache
+        self.cache_folder = self._kept_caches.folder / f"{name}-kept"
+        self.cache_folder_as_seen = paths.scratch / "caches" if self.can_mount else self.cache_folder
+        self.cache_folder_as_seen.mkdir(mode=0o700, parents=True, exist_ok=True)
         users = [*paths.guarded, paths.state, self.homes.real]
         named = (Path(part) for value in env.values() for part in value.split(os.pathsep) if part.startswith("/"))
         needed = [*users, paths.scratch, *paths.opened, *named]
@@ -139,7 +142,7 @@ class Confinement:
     @contextmanager
     def variables(self, tree: str, temp: Path) -> Iterator[dict[str, str]]:
         """They lead a command to its private home and to our caches, which nobody prunes until the block ends."""
-        with self._caches.in_use():
+        with self._caches.in_use(), self._kept_caches.in_use(self.cache_folder.name):
             env = self.homes.variables(self.home_of(tree)) | self._caches.variables()
             env["TMPDIR"] = str(temp)
             env |= {name: str(temp) for name in ("TMP", "TEMP") if name in self._env}
@@ -160,7 +163,8 @@ class Confinement:
         mounts = [argument for temp in self._private_temp for argument in temp.mounts(private)]
         if self.can_mount and _SHARED_MEMORY.is_dir():
             mounts += ["--tmpfs", str(_SHARED_MEMORY)]
-        return self.means.confine(command, Policy(rules, self._no_network, mounts, checkout.mounts))
+        kept = ["--bind", str(self.cache_folder), str(self.cache_folder_as_seen)] if self.can_mount else []
+        return self.means.confine(command, Policy(rules, self._no_network, mounts, [*checkout.mounts, *kept]))
 
     def make_denied_paths_writable(self, output: str, writable_before: int) -> bool:
         """Gives later commands something harmless to write to, in place of what a failed command was denied.
@@ -201,7 +205,7 @@ class Confinement:
         closed[self._paths.state] = "hidden"
         # Landlock lets nothing be made in a folder that holds an exception, so an open temp folder has none.
         rules |= {path: access for path, access in closed.items() if not any(map(path.is_relative_to, self.exposed))}
-        return rules | {self._caches.folder: "write", self.cache_folder: "write"}
+        return rules | {self._caches.folder: "write", self.cache_folder_as_seen: "write"}
 
     def _make_writable(self, path: Path) -> Path | None:
         if store := self._caches.replace_store(path):
