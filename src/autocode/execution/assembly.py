@@ -72,7 +72,7 @@ class Execution:
         self._inputs = self._checkout_inputs()
         daemons, plain = self._find_daemons(), PlainCheckouts(self._inputs, scratch / "p", self.confinement.can_mount)
         self._has_overlays = self._can_use_overlays(daemons)
-        self.checkouts: Checkouts = self._overlays(daemons) if self._has_overlays else plain
+        self._checkouts: list[Checkouts] = [self._overlays(daemons), plain] if self._has_overlays else [plain]
         present = {*carried, *(dependency.inside for dependency in dependency_dirs if dependency.inside)}
         self.controls = Controls(
             store, candidate.id, present, variables.withheld, variables.replaced, self._has_overlays
@@ -95,7 +95,7 @@ class Execution:
 
         self.launcher: Launcher | OverlaysFirst = launcher_in(plain)
         if self._has_overlays:
-            self.launcher = OverlaysFirst(launcher_in(self.checkouts), self.launcher, daemons)
+            self.launcher = OverlaysFirst(launcher_in(self._checkouts[0]), self.launcher, daemons)
 
     def run_cache(self, key: bytes, resumable: bool) -> RunCache:
         entries = SealedRuns(result_cache(self._state), key)
@@ -108,6 +108,11 @@ class Execution:
             return sorted({*in_files, *(command for command in commands if "AUTOCODE_SLOT" in command)})
 
         return Collisions(result_cache(self._state), self._store.workspace.common_dir, uses_of_slots)
+
+    def keep_spares(self) -> None:
+        """No command may be running."""
+        for checkouts in self._checkouts:
+            checkouts.close()
 
     def close(self) -> None:
         self._installs.close()

@@ -9,12 +9,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from autocode.gate import unfinished, working_tree
+from autocode.gate import storage, unfinished, watched, working_tree
+from autocode.gate.event import DeadlinePassed, within
 from autocode.gate.origins import Origins
+from autocode.gate.turns import Turn
 from autocode.gate.working_tree import Baseline
 from autocode.git import snapshot
-from autocode.git.run import GitFailed, git, names
-from autocode.git.store import FILE, PROGRAM, SUBMODULE, Store, TreeEntry
+from autocode.git.run import GitFailed, git, locate, names
+from autocode.git.store import FILE, PROGRAM, SUBMODULE, Store, TreeEntry, temporary_store
 from autocode.model.errors import Refused, Trouble
 
 _ANCESTOR, _OURS, _THEIRS = "1", "2", "3"  # Git's stages of a conflict
@@ -33,16 +35,31 @@ class Start(NamedTuple):
         return bool(self.now)
 
 
-def start_of(store: Store, baseline: Baseline, copies: Path, found: Origins | None, since: float) -> Start:
-    """Where Git cannot say what has arrived after the time `since`, the start stays the tree at the prompt."""
+def with_arrivals(root: Path, turn: Turn, found: Origins | None, seconds: float) -> tuple[Turn, bool]:
+    """The turn with what the commits of others have brought, and whether that is all that has happened in it."""
+    turn = turn._replace(start="", arrived=watched.NOTHING)
+    if not (turn.baseline and found and found.goes_beyond(turn.baseline.head)):
+        return turn, False
+    errors = contextlib.suppress(Refused, Trouble, OSError, DeadlinePassed)
+    with errors, within(seconds), temporary_store(locate(root)) as store:
+        start = start_of(store, turn, turn.baseline, found)
+        if start.has_moved:
+            arrived = watched.arrived(store, turn.watched, start.at_prompt, start.tree)
+            return turn._replace(start=start.tree, arrived=arrived), _is_all_that_happened(store, start)
+    return turn, False
+
+
+def start_of(store: Store, turn: Turn, baseline: Baseline, found: Origins | None) -> Start:
+    """Where Git cannot say what has arrived during the turn, the start stays the tree at the prompt."""
+    copies = storage.turn_folder(store.workspace.root, turn.session) / "copies"
     at_prompt = working_tree.write_tree(store, baseline, copies)
     if found and found.goes_beyond(baseline.head):
         with contextlib.suppress(Refused, Trouble):
-            return _Arrival(store, found, baseline.head, at_prompt).start(since)
+            return _Arrival(store, found, baseline.head, at_prompt).start(turn.noted_at)
     return Start(at_prompt, baseline.head, at_prompt)
 
 
-def is_all_that_happened(store: Store, start: Start) -> bool:
+def _is_all_that_happened(store: Store, start: Start) -> bool:
     """The agent has added nothing to what arrived, and none of its unfinished work has come along."""
     if start.tree != start.now:
         return False

@@ -22,16 +22,16 @@ def answer(event: Event, deadline: Deadline, fault: str = "") -> Answer:
         from autocode.gate import working_tree
 
         with working_tree.status_in_background(places.work_of(home)) as status:
-            from autocode.gate import stop, turns
+            from autocode.gate import stop, turn_end
 
-            turns.keep_settings_edits(event.session, places)
+            turn_end.keep_settings_edits(event.session, places)
             return stop.answer(stop.Stop(event, places, home, fault=fault), deadline, status)
 
     warnings: list[str] = []
     if event.kind != "deferred" and (event.always or places.with_a_turn(event.session)):
-        from autocode.gate import turns
+        from autocode.gate import turn_end
 
-        changed, warnings = turns.changed_turn(event, places, deadline)
+        changed, warnings = turn_end.changed_turn(event, places, deadline)
         if changed and event.kind == "stop":
             from autocode.gate import stop
 
@@ -42,9 +42,9 @@ def answer(event: Event, deadline: Deadline, fault: str = "") -> Answer:
 def _note_prompt(event: Event, places: Places, keeps_verdict: bool = False) -> None:
     if places.checkout is None or event.only_tasks:
         return
-    from autocode.gate import turns
+    from autocode.gate import turn_start
 
-    interrupts_a_turn = turns.note_prompt(event, places.checkout, places, keeps_verdict)
+    interrupts_a_turn = turn_start.note_prompt(event, places.checkout, places, keeps_verdict)
     if not interrupts_a_turn and storage.has_task(places.checkout):
         from autocode.gate import tasks
 

@@ -180,9 +180,8 @@ def _made_for(root: Path, turn: Turn, hosts_engine: EngineName | None) -> Guard:
 
 
 def _start(store: Store, turn: Turn, baseline: Baseline) -> arrivals.Start:
-    root = store.workspace.root
-    found = turns.origins_of(root, turn) if turn.start else None
-    return arrivals.start_of(store, baseline, storage.turn_folder(root, turn.session) / "copies", found, turn.noted_at)
+    found = turns.origins_of(store.workspace.root, turn) if turn.start else None
+    return arrivals.start_of(store, turn, baseline, found)
 
 
 def let_go(root: Path, turn: Turn, guard: Guard | None) -> None:

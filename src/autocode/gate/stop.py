@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from autocode.gate import approvals, guards, messages, storage, turns, unfinished, watched, working_tree
+from autocode.gate import approvals, guards, messages, storage, turn_end, unfinished, watched, working_tree
 from autocode.gate.decision import Counts, GateState, Outcome, decide, needs_verifying
 from autocode.gate.event import SECONDS_TO_REMEMBER, Answer, Deadline, DeadlinePassed, Event, within
 from autocode.gate.guards import DamagedTask, Guard
 from autocode.gate.ledger import LastStop, Ledger, Listed, edited_ledger, read_ledger
-from autocode.gate.turns import StoppedTurn
+from autocode.gate.turn_end import StoppedTurn
 from autocode.gate.working_tree import PendingStatus
 from autocode.gate.worktrees import Places
 from autocode.git.snapshot import nested_repository
@@ -194,10 +194,10 @@ def _record(stop: Stop, guard: Guard | None, outcome: Outcome | None) -> None:
             unfinished.forget(stop.home, (*guard.earlier_turns, guard.id))
         elif outcome != "blocked":
             guards.let_go(stop.home, stop.changed.turn, guard)
-        turns.record_stop(stop.changed, outcome or "")
+        turn_end.record_stop(stop.changed, outcome or "")
         return
     if outcome != "blocked":
-        turns.end_turns(stop.event.session, stop.places, Deadline(SECONDS_TO_REMEMBER / 2))
+        turn_end.end_turns(stop.event.session, stop.places, Deadline(SECONDS_TO_REMEMBER / 2))
     if outcome == "verified":
         guards.close_task(stop.home)
 

@@ -134,7 +134,7 @@ async def _verify(
     with closing(execution):
         await Collector(job, change, runner, observed, reviews, watch).collect(store, checks_first)
         observed.collided = await executor.find_collision()
-    await offload(execution.checkouts.close)
+    await offload(execution.keep_spares)
     observed.source_change = await offload(what_changed, store.workspace, source, job.base)
     observed.changed_dependencies = tuple(await offload(execution.dependencies.changed))
     if cache:
