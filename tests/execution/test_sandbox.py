@@ -46,6 +46,16 @@ def test_nothing_outside_the_checkout_changes(project, kind):
     assert list(map(files_in, folders)) == before
 
 
+@everywhere
+@pytest.mark.parametrize(
+    "damage", ["echo b > notes", "rm notes", "chmod +x notes", "ln -sf /dev/null notes", "touch new"]
+)
+def test_no_command_sees_what_another_did_to_its_checkout(project, kind, damage):
+    on_machine(fixed(project, {"notes": "a\n"}), kind)
+    is_pristine = '[ "$(cat notes)" = a ] && [ ! -x notes ] && [ ! -e new ]'
+    project.verify(wanted(f"{is_pristine} && {damage} && {CHECK}"), "--jobs", "1").expect("PASS")
+
+
 @pytest.mark.parametrize("how", ["none", "off"])
 def test_with_no_sandbox_the_home_is_still_private(project, how):
     on_machine(fixed(project), "none").write({"../home/.notes/mine": "mine"} | large("../home/data"))

@@ -126,3 +126,18 @@ def test_a_listing_that_is_derived_from_another_equals_the_one_from_git(project,
     monkeypatch.setattr("autocode.git.store._MANY_FILES", 1)
     store.entries("base")
     assert list(store.entries(tree).items()) == list(from_git.items())
+
+
+def test_preloaded_files_are_read_with_one_call(project, monkeypatch):
+    files = {"empty": "", "lines": "one\n\ntwo\n", "like-a-header": f"{'0' * 40} blob 3\n", "unended": "x"}
+    store = store_of(project.start(files))
+    base = Tree(store, "base")
+    store.preload([*base.paths.values(), None])
+    monkeypatch.setenv("PATH", "")
+    assert {path: base.read(path).decode() for path in files} == files
+
+
+def test_preloading_a_missing_object_is_an_error(project):
+    store = store_of(project.start({"own": "own"}))
+    with pytest.raises(GitFailed, match=f"{'1' * 40} is missing"):
+        store.preload([*store.entries("base").values(), TreeEntry(FILE, "1" * 40)])

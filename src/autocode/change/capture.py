@@ -49,6 +49,7 @@ def capture_change(
     """`env` is what the checks get, and decides which runners are installed."""
     changes = store.changes(base.id, candidate.id)
     _refuse_unfit(changes, job.settings.allow_reserved)
+    store.preload(entry for change in changes.values() for entry in change)
     sides = sides_of(job, base, candidate, changes)
     trees = _four_trees(store, base.id, candidate.id, changes, sides)
     held_out = _held_out_files(store, job.root / job.settings.holdout) if job.settings.holdout else {}

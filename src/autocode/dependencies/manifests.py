@@ -39,7 +39,7 @@ _ABOUT_DEPENDENCIES = re.compile("depend|requir|overrid|source|index")
 
 def is_manifest(path: str) -> bool:
     """Whether a file is a dependency manifest or a lock file."""
-    return _manifest_pattern().search(path) is not None and not is_sample(path)
+    return _manifest_pattern().search(f"/{path}") is not None and not is_sample(path)
 
 
 @cache
@@ -47,7 +47,7 @@ def _manifest_pattern() -> re.Pattern[str]:
     """One expression covers all ecosystems, since every path of a large repository is tried."""
     globs = [glob for ecosystem in table.CLASSIFIERS for glob in ecosystem.MANIFESTS]
     names = "|".join(re.escape(glob).replace(r"\*", "[^/]*") for glob in globs)
-    return re.compile(f"(?:^|/)(?:{names})$")
+    return re.compile(f"/(?:{names})$")
 
 
 def may_have_dependencies_beside(path: str) -> bool:

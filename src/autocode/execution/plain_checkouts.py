@@ -172,7 +172,9 @@ class PlainCheckouts:
                     place.rename(folder.parked(dependency))
             remove(folder.root / ".git")
             self._git(folder, "clean", "-xdffq")
-        self._git(folder, "read-tree", "--reset", "-u", self._store.available(tree))
+        has_the_tree = folder.contents and folder.contents.tree == tree
+        if not has_the_tree or self._git(folder, "diff-files", "--name-only"):  # which is far quicker than a reset
+            self._git(folder, "read-tree", "--reset", "-u", self._store.available(tree))
         self._inputs.git_dirs.write(folder.root, tree, folder.index, self._store.borrowed)
 
     def _fill(self, folder: _Folder, contents: Contents, private: bool) -> dict[Path, Path]:

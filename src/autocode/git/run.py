@@ -1,14 +1,15 @@
 """Runs Git on the user's repository without writing to it.
 
 Commands go through our own spawner, which can cancel them. Many objects are read through GitPython's long-lived reader.
-Loading GitPython costs as much as thirty calls of Git, so the first few objects are read without it.
+Loading GitPython costs as much as thirty calls of Git, so the first few reads do without it.
 """
 
+import io
 import os
 import subprocess
 import threading
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -36,6 +37,7 @@ _ENVIRONMENT |= {f"GIT_{mode}_PATHSPECS": "0" for mode in ("GLOB", "NOGLOB", "IC
 # placeholder of that length lets it read SHA-256 repositories too.
 _READ_OBJECTS = ("cat-file", f"--batch={'0' * 40} %(objecttype) %(objectsize)")
 _READS_WITHOUT_A_READER = 30
+_MOST_PRELOADED = 100
 
 
 class GitFailed(Trouble):
@@ -115,14 +117,14 @@ class ObjectReader:
         self._running: tuple[Git, subprocess.Popen[bytes]] | None = None
         self._env: Mapping[str, str] = {}
         self._first_objects: dict[str, bytes] = {}
+        self._calls = 0
         self._clean_up = ExitStack()
         weakref.finalize(self, self._clean_up.close)
 
     def read(self, object_id: str, env: Mapping[str, str]) -> bytes:
         """`env` tells Git where the objects are. When it changes, Git is started anew."""
         with self._lock:
-            if object_id not in self._first_objects and len(self._first_objects) < _READS_WITHOUT_A_READER:
-                self._first_objects[object_id] = self._read_alone(object_id, env)
+            self._read_in_one_call([object_id], env)
             if object_id in self._first_objects:
                 return self._first_objects[object_id]
             try:
@@ -134,16 +136,29 @@ class ObjectReader:
                 self._stop()  # half an answer may be left in the pipe
                 raise
 
+    def preload(self, object_ids: Collection[str], env: Mapping[str, str]) -> None:
+        """Reads the objects together, unless they are so many that the long-lived reader pays."""
+        if len(object_ids) <= _MOST_PRELOADED:
+            with self._lock:
+                self._read_in_one_call(object_ids, env)
+
     def close(self) -> None:
         with self._lock:
             self._stop()
 
-    def _read_alone(self, object_id: str, env: Mapping[str, str]) -> bytes:
-        answer = git(self._root, *_READ_OBJECTS, env=env, stdin=f"{object_id}\n".encode())
-        header, _, content = answer.partition(b"\n")
-        if not header.endswith(b" %d" % (len(content) - 1)):
-            raise GitFailed("cat-file", f"the object {object_id} is missing or damaged".encode())
-        return content[:-1]
+    def _read_in_one_call(self, object_ids: Collection[str], env: Mapping[str, str]) -> None:
+        wanted = [object_id for object_id in object_ids if object_id not in self._first_objects]
+        if not wanted or self._calls >= _READS_WITHOUT_A_READER:
+            return
+        self._calls += 1
+        requests = "".join(f"{object_id}\n" for object_id in wanted).encode()
+        answers = io.BytesIO(git(self._root, *_READ_OBJECTS, env=env, stdin=requests))
+        for object_id in wanted:
+            size = answers.readline().rstrip().rpartition(b" ")[2]
+            content = answers.read(int(size)) if size.isdigit() else None
+            if content is None or answers.read(1) != b"\n":
+                raise GitFailed("cat-file", f"the object {object_id} is missing or damaged".encode())
+            self._first_objects[object_id] = content
 
     def _start(self, env: Mapping[str, str]) -> "tuple[Git, subprocess.Popen[bytes]]":
         from git import Git

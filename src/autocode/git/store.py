@@ -6,7 +6,7 @@ import json
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -114,9 +114,17 @@ class Store:
         return self.git("diff-tree", "-p", "--no-ext-diff", "--no-textconv", "--no-color", "--find-renames", old, new)
 
     def read(self, entry: TreeEntry | None) -> bytes:
-        if entry is None or entry.mode == SUBMODULE or entry.blob in self._unfetched:
+        if entry is None or not self._has_content(entry):
             return b""
         return self._reader.read(entry.blob, self._places(self.workspace))
+
+    def preload(self, entries: Iterable[TreeEntry | None]) -> None:
+        """Spares a call of Git for each of the files, which are about to be read."""
+        blobs = {entry.blob for entry in entries if entry and self._has_content(entry)}
+        self._reader.preload(blobs, self._places(self.workspace))
+
+    def _has_content(self, entry: TreeEntry) -> bool:
+        return entry.mode != SUBMODULE and entry.blob not in self._unfetched
 
     def read_objects(self, revisions: list[str], kind: str) -> Iterator[bytes]:
         """The content of each object, or b"" for one that is missing or of another kind.

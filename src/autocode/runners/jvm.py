@@ -32,7 +32,8 @@ def suites(files: Files, path: str) -> list[str]:
 
 
 def has_sources(files: Files) -> bool:
-    return any(path.endswith((".java", ".kt", ".scala", ".groovy", ".clj", *_BUILD_FILES)) for path in files.paths)
+    endings = (".java", ".kt", ".scala", ".groovy", ".clj", *_BUILD_FILES)
+    return any(path.endswith(endings) for path in files.paths)
 
 
 def prepare(reporters: Path, candidate: Files, changed: Collection[str], env: Mapping[str, str]) -> None:
