@@ -1,6 +1,7 @@
 """A command that calls a daemon's client gets a folder that the daemon can see. Others keep their overlay."""
 
 import os
+import sys
 
 import pytest
 
@@ -40,6 +41,13 @@ def test_a_client_is_stopped_in_an_overlay_and_that_is_remembered(project, seen,
     fixed(project, {"run.sh": call.format(home=project.scratch / "home")})
     assert verify(project, seen) == {("check", True), ("check", False), ("client", False)}
     assert verify(project, seen) == {("check", False), ("client", False)}
+
+
+@pytest.mark.parametrize(("call", "after_the_overlay"), [("", set()), ("dmypy", {("check", False), ("client", False)})])
+def test_a_client_in_the_projects_environment_counts_only_when_it_is_called(project, seen, call, after_the_overlay):
+    fixed(project, {".gitignore": ".venv/\n", "run.sh": call, "poetry.lock": 'dmypy = ["psutil (>=4.0)"]\n'})
+    project.sh(f"{sys.executable} -m venv --without-pip .venv && cp ../home/bin/docker .venv/bin/dmypy")
+    assert verify(project, seen) == {("check", True), *after_the_overlay}
 
 
 def test_a_tree_is_built_again_for_its_plain_checkout(project, seen):

@@ -112,7 +112,22 @@ def test_a_build_that_was_edited_by_hand_is_not_carried(workspace):
     auto(workspace.write({"app/app.js": "exports.price = require('lib/dist/more.js').double\n"})).expect("UNVERIFIED")
 
 
-def test_a_library_that_the_change_edits_is_built_in_each_tree(workspace):
+def rename_the_script(workspace, script):
+    workspace.sh(f"sed -i s/prepare/{script}/ lib/package.json && git commit -qm Rename lib --allow-empty")
+
+
+@pytest.mark.parametrize("script", ["prepare", "build"])
+def test_a_library_that_the_change_edits_is_built_in_each_tree(workspace, script):
     """The user's build holds the fix, which must not reach the base."""
-    workspace.write({"lib/index.js": "exports.double = (n) => n * 2\n"}).sh("npm run prepare -w lib")
+    rename_the_script(workspace, script)
+    workspace.write({"lib/index.js": "exports.double = (n) => n * 2\n"}).sh(f"npm run {script} -w lib")
     assert auto(workspace).expect("PASS").json["proof_kind"] == "bugfix"
+
+
+@pytest.mark.parametrize(("imported", "verdict"), [("../lib/index.js", "PASS"), ("lib/dist", "UNVERIFIED")])
+def test_a_build_script_that_fails_matters_only_to_tests_that_need_its_output(workspace, imported, verdict):
+    rename_the_script(workspace, "build")
+    workspace.write({"app/app.js": f"exports.price = require('{imported}').double\n"})
+    workspace.sh("sed -i s/mkdir/false/ lib/package.json && git commit -qm Break lib app/app.js")
+    workspace.write({"lib/index.js": "exports.double = (n) => n * 2\n"}).sh("cp lib/index.js lib/dist")
+    auto(workspace).expect(verdict)

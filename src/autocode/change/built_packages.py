@@ -1,7 +1,7 @@
 """Provides the packages of a Node workspace that other members import in built form, such as from `dist/`.
 
 Where the change leaves a package alone, every tree has the same sources for it, so the user's own build serves them
-all as a dependency would. Otherwise each tree runs its `prepare` script, as an install does.
+all as a dependency would. Otherwise each tree runs its `prepare` script, as an install does, or else `build`.
 """
 
 import os
@@ -29,6 +29,8 @@ def built_packages(job: Job, store: Store, change: ChangeSet) -> BuiltPackages:
     candidate = Tree(store, change.trees.candidate)
     members = {} if job.settings.setup_command else workspace_members(candidate)
     needed = {name for member in members.values() for name in member.dependencies}
+    tested = [member for member in members.values() if any(_lies_in(path, [member]) for path in change.test_side)]
+    needed_by_tests = _with_dependencies((name for member in tested for name in member.dependencies), members)
     edited = [path for path, file in change.files.items() if file.matters and file.role != "test"]
     is_shared_file_edited = any(not _lies_in(path, members.values()) for path in edited)
     carried, commands = [], []
@@ -41,10 +43,14 @@ def built_packages(job: Job, store: Store, change: ChangeSet) -> BuiltPackages:
         inputs = [path for path in candidate.paths if _lies_in(path, sources) and path not in change.test_side]
         is_alike = not is_shared_file_edited and not any(_lies_in(path, sources) for path in edited)
         is_current = job.kind == "worktree" and _is_one_build(_times(job.root, output), _times(job.root, inputs))
+        is_in_every_tree = f"{member.folder}/package.json" in store.entries(change.trees.base)
         if is_alike and is_current and len(output) <= _MOST_FILES:
             carried += output
-        elif member.prepare and f"{member.folder}/package.json" in store.entries(change.trees.base):
+        elif is_in_every_tree and member.prepare:
             commands.append(f"({member.prepare})")
+        elif is_in_every_tree and member.build and name in needed_by_tests:
+            # The tests may reach its sources by an alias instead, so it is for them to say whether a failure matters.
+            commands.append(f"({member.build} || true)")
     return BuiltPackages(carried, " && ".join(commands))
 
 

@@ -135,7 +135,8 @@ class Execution:
         probes = [condition.probe.script for condition in plan.conditions if condition.probe]
         commands = [*plan.commands, *probes, *self._change.possible_suites, self._setup_command]
         cache = None if settings.no_cache else result_cache(self._state)
-        return Daemons(self._job.root, commands, self._activated, self._scratch / "daemons", cache)
+        folder = self._scratch / "daemons"
+        return Daemons(self._job.root, self._dependency_dirs, commands, self._activated, folder, cache)
 
     def _overlays(self, daemons: Daemons) -> OverlayCheckouts:
         unchanged = self._store.edited(self._change.trees.candidate, dict.fromkeys(self._change.files))

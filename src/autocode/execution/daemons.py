@@ -13,6 +13,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from autocode.dependencies.find import DependencyDir
 from autocode.execution.cache import Cache
 from autocode.execution.checkouts import LARGE_REPOSITORY
 from autocode.execution.launch import Launcher
@@ -47,9 +48,16 @@ class Daemons:
     """The daemons that one verification's commands could reach. Only installed clients count."""
 
     def __init__(
-        self, root: Path, commands: Sequence[str], env: Mapping[str, str], folder: Path, cache: Cache | None
+        self,
+        root: Path,
+        dependency_dirs: Sequence[DependencyDir],
+        commands: Sequence[str],
+        env: Mapping[str, str],
+        folder: Path,
+        cache: Cache | None,
     ) -> None:
         self._root = root
+        self._in_every_tree = {dependency.path.resolve() for dependency in dependency_dirs}
         self._folder = folder
         self._mark = folder / "marks/called"
         self._cache = cache
@@ -98,7 +106,8 @@ class Daemons:
 
     def _can_cover(self, program: Path) -> bool:
         """Not one that a tree may lack, nor one that stands for other programs too, as `snap` and `mise` do."""
-        return program.name in _CLIENTS and not program.is_relative_to(self._root)
+        may_be_lacking = program.is_relative_to(self._root) and self._in_every_tree.isdisjoint(program.parents)
+        return program.name in _CLIENTS and not may_be_lacking
 
 
 @dataclass(frozen=True)

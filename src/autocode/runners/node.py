@@ -82,6 +82,7 @@ class Member(NamedTuple):
     dependencies: list[str]  # by name
     untracked_entries: list[str]  # the folders that importers are led to, where the tree has no file
     prepare: str  # the command by which an install builds it, or ""
+    build: str  # the command by which a person does, or ""
 
 
 def instrument(paths: ReporterPaths, env: Mapping[str, str]) -> dict[str, str]:
@@ -123,9 +124,11 @@ def workspace_members(files: Files) -> dict[str, Member]:
         entries = json.dumps([manifest.get(key) for key in ("main", "module", "types", "exports")])
         tops = sorted({f"{folder}/{top}" for top in re.findall(r'"(?:\./)?(\w[\w.-]*)/[^"]*"(?!:)', entries)})
         untracked = [top for top in tops if not any(path.startswith(f"{top}/") for path in files.paths)]
-        has_prepare = _has_script(files, folder, "prepare")
-        prepare = in_folder(folder, f"{_manager(files, folder)} run prepare") if has_prepare else ""
-        members[str(manifest.get("name", folder))] = Member(folder, dependencies, untracked, prepare)
+        prepare, build = (
+            in_folder(folder, f"{_manager(files, folder)} run {script}") if _has_script(files, folder, script) else ""
+            for script in ("prepare", "build")
+        )
+        members[str(manifest.get("name", folder))] = Member(folder, dependencies, untracked, prepare, build)
     return members
 
 
