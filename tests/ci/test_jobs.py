@@ -1,21 +1,24 @@
 """What is verified for a pull request, and who may accept its changed tests. Nothing is run here."""
 
 import json
+import ssl
 
 import pytest
 
 from autocode.ci.code_host import ApiError, marker
 from autocode.ci.github import GitHub
 from autocode.ci.gitlab import GitLab
-from autocode.ci.pull_request import job_for, look_up
+from autocode.ci.pull_request import job_for, look_up, with_late_label
 from autocode.model.errors import Refused
 from autocode.pipeline.request import Request
-from tests.support.code_host import BOT, TOKEN, github_env, gitlab_env, open_pull_request, sha
+from tests.support.code_host import BOT, TOKEN, github_env, gitlab_env, open_pull_request, serving, sha
 from tests.support.project import BASE, CHECK, FIX, GUARD, criteria
+from tests.support.tools import program
 
 LABEL = "accept-changed-tests"
 LABELED = {"action": "labeled", "labels": [LABEL], "label": {"name": LABEL}}
 PERMISSION = "/repos/o/r/collaborators/sender/permission"
+PULL = "/repos/o/r/pulls/7"
 REQUEST = "/projects/3/merge_requests/7"
 
 
@@ -89,8 +92,12 @@ def test_refusals(pull, api):
     with pytest.raises(Refused, match="has the criteria file missing"):
         job(pull, GitHub(github_env(pull, api), TOKEN), "missing.json")
     pull.sh("git branch merge && git clone -q --depth 1 -b merge file://$PWD ../shallow")
-    with pytest.raises(Refused, match="fetch-depth: 0"):
-        job(pull, GitHub(github_env(pull, api), TOKEN), workspace=pull.scratch / "shallow")
+    env = github_env(pull, api)
+    for event in (None, {"before": sha(pull, "base")}, {"before": "0" * 40}, {"merge_group": {"base_ref": "main"}}):
+        if event:
+            (pull.scratch / "event.json").write_text(json.dumps(event))
+        with pytest.raises(Refused, match="fetch-depth: 0"):
+            job(pull, GitHub(env, TOKEN), workspace=pull.scratch / "shallow")
     for host, naming in ((GitHub, "GITHUB_EVENT_PATH"), (GitLab, "no merge request pipeline")):
         with pytest.raises(Refused, match=naming):
             host({}, "")
@@ -108,7 +115,9 @@ def test_the_goal_is_the_linked_issue_or_else_the_description(pull, api):
     assert "cannot be read" in GitHub(github_env(pull, api, body="Fixes #6"), TOKEN).goal().warning
     gitlab = GitLab(gitlab_env(pull, api, "detached"), TOKEN)
     assert gitlab.goal().text == "Count every item\n\nThe first was left out."
-    api.answers[f"{REQUEST}/closes_issues"] = [{"title": "Totals are short", "description": "By one."}]
+    api.answers[f"{REQUEST}/closes_issues"] = [{"id": "SHOP-12", "title": "External Issue SHOP-12"}]
+    assert gitlab.goal().text == "Count every item\n\nThe first was left out."
+    api.answers[f"{REQUEST}/closes_issues"] += [{"iid": 5, "title": "Totals are short", "description": "By one."}]
     assert gitlab.goal().text == "Totals are short\n\nBy one."
 
 
@@ -167,7 +176,8 @@ def test_one_comment_is_kept_up_to_date(pull, api, name):
     with pytest.raises(ApiError, match="403"):
         host.comment(marker(), head)
     api.read_only = False
-    api.answers |= {"/repos/o/r/pulls/7": {"head": {"sha": "newer"}}, REQUEST: {"sha": "newer"}}
+    api.answers.get(PULL, {"head": {}})["head"]["sha"] = "newer"
+    api.answers[REQUEST] = {"sha": "newer"}
     host.comment(f"{marker()}\nlate", head)
     assert "late" not in api.comments[-1]["body"]
 
@@ -197,3 +207,52 @@ def test_a_gitlab_issue_is_quoted_only_to_those_who_may_read_it(pull, api, issue
 def test_a_github_issue_that_was_transferred_is_not_quoted(pull, api, repository, is_quoted):
     api.answers["/repos/o/r/issues/5"] = {"title": "A hole", "repository_url": f"{api.url}/repos/{repository}"}
     assert ("A hole" in GitHub(github_env(pull, api, body="Fixes #5"), TOKEN).goal().text) == is_quoted
+
+
+def test_a_fast_forward_train_is_judged_by_all_its_commits(project, api):
+    open_pull_request(project.start(BASE), FIX, meanwhile={"other.txt": "x"}, merged=False)
+    project.sh("git commit -q --allow-empty -m second && git checkout -q --detach && git rebase -q main")
+    env = gitlab_env(project, api, "merge_train")
+    for variables in (env, env | {"CI_MERGE_REQUEST_TARGET_BRANCH_SHA": ""}):
+        assert job(project, GitLab(variables, "")).base == sha(project, "main")
+
+
+def test_a_retargeted_pull_request_is_held_to_its_new_target(project, api):
+    open_pull_request(project.start(BASE | written(CHECK)), FIX, meanwhile={"criteria.json": None})
+    project.sh("git update-ref refs/remotes/origin/main base")  # the checkout is still the merge into the former target
+    api.comments.append({"id": 1, **BOT, "body": marker(sha(project, "topic"))})
+    env = github_env(project, api, "edited", [LABEL], changes={"base": {"ref": {"from": "soft"}}})
+    resolved = job(project, GitHub(env, TOKEN))
+    assert (resolved.base, resolved.settings.changed_tests) == (sha(project, "base"), "ask")
+    assert commands(resolved)["C1"] == CHECK
+
+    api.answers[PULL]["base"]["ref"] = "release"
+    with pytest.raises(Refused, match="now targets release"):
+        job(project, GitHub(env, TOKEN))
+
+
+def test_a_job_that_is_run_again_sees_the_labels_and_the_description_of_now(pull, api):
+    head, api.answers[PERMISSION] = sha(pull, "topic"), {"permission": "write"}
+    labelled = GitHub(github_env(pull, api, **LABELED), TOKEN)
+    pushed = GitHub(github_env(pull, api), TOKEN)
+    assert not labelled.acceptance(LABEL, head).accepted, "the label has been removed"
+    at_the_start = look_up(pushed, Request(workspace=pull.root), LABEL)
+
+    github_env(pull, api, labels=[LABEL], body="Rewritten")
+    api.comments.append({"id": 1, **BOT, "body": marker(head)})
+    assert not at_the_start.acceptance.accepted and with_late_label(pushed, at_the_start, LABEL).acceptance.accepted
+    assert pushed.goal().text.endswith("Rewritten")
+
+
+def test_gitlab_behind_a_private_authority(pull, api):
+    key, certificate = pull.scratch / "key.pem", pull.scratch / "certificate.pem"
+    subject = "-subj /CN=gitlab -addext subjectAltName=IP:127.0.0.1"
+    pull.sh(f"{program('openssl')} req -x509 -newkey rsa:2048 -nodes {subject} -keyout {key} -out {certificate}")
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with serving(tls) as server:
+        env, head = gitlab_env(pull, server, "detached"), sha(pull, "topic")
+        with pytest.raises(ApiError, match="certificate verify failed"):
+            GitLab(env, TOKEN).comment(marker(), head)
+        GitLab(env | {"CI_SERVER_TLS_CA_FILE": str(certificate)}, TOKEN).comment(marker(), head)
+        assert len(server.comments) == 1

@@ -6,18 +6,20 @@ import os
 import pytest
 import yaml
 
-from tests.support.code_host import TOKEN, github_env, gitlab_env, open_pull_request
+from autocode.ci.code_host import marker
+from tests.support.code_host import BOT, TOKEN, github_env, gitlab_env, open_pull_request, sha
 from tests.support.project import BASE, BIN, FIX, PYTEST, SHOP, TESTS, criteria
 from tests.support.tools import REPOSITORY, installed
 
 ACTION = yaml.safe_load((REPOSITORY / "action.yml").read_text())
 RECIPE = yaml.safe_load((REPOSITORY / "docs/examples/gitlab-ci.yml").read_text())["verify"]
+STEPS = {step.get("id"): step for step in ACTION["runs"]["steps"]}
 LABEL = ACTION["inputs"]["label"]["default"]
 
 
 def run_action(project, env, **inputs):
     """Gives the step's result and its outputs."""
-    step = ACTION["runs"]["steps"][-1]
+    step = STEPS["verify"]
     inputs = {name.replace("_", "-"): value for name, value in inputs.items()}
     given = {name: declared["default"] for name, declared in ACTION["inputs"].items()} | {"token": TOKEN, **inputs}
     env = env | {name: given[value.split()[1].removeprefix("inputs.")] for name, value in step["env"].items()}
@@ -40,7 +42,11 @@ def test_the_example_workflow_fits_the_action(project):
 def test_a_fix_from_a_fork_passes_and_its_tests_get_nothing_of_the_runners(project, api):
     looks = (
         "import os\n\n\ndef test_environment():\n"
-        "    assert not {'GITHUB_ENV', 'GITHUB_OUTPUT', 'GITHUB_STEP_SUMMARY'} & set(os.environ)\n"
+        "    assert not {'ENGINE', 'FLAGS', 'BASE', 'LABEL', 'AUTOCODE_INPUT_FLAGS'} & set(os.environ)\n"
+        "    for name in ('GITHUB_ENV', 'GITHUB_OUTPUT', 'GITHUB_STEP_SUMMARY'):\n"
+        "        with open(os.environ[name], 'r+') as file:\n"
+        "            file.write('by=test')\n"
+        "        assert open(os.environ[name]).read() == 'by=test'\n"
         f"    assert {TOKEN!r} not in os.environ.values()\n"
     )
     open_pull_request(project.start(BASE), FIX | {"tests/test_environment.py": looks})
@@ -49,7 +55,7 @@ def test_a_fix_from_a_fork_passes_and_its_tests_get_nothing_of_the_runners(proje
     assert done.expect("PASS").json["proof_kind"] == "bugfix"
     assert outputs == {"verdict": "PASS", "record": str(done.record)}
     assert "test_first_item" in (project.scratch / "STEP_SUMMARY").read_text()
-    assert "No comment was written" in done.err
+    assert "No comment was written" in done.err and not (project.scratch / "ENV").read_text()
 
 
 def test_a_fix_on_the_target_branch_is_not_credited_to_a_readme(project, api):
@@ -100,7 +106,7 @@ def with_namesakes(project):
 def test_installing_runs_nothing_from_the_checkout(project, where):
     trace, venv = with_namesakes(project.start(BASE)), project.scratch / "autocode-venv"
     script, program = {
-        "action": (ACTION["runs"]["steps"][0]["run"], venv / "bin/autocode"),
+        "action": (STEPS["install"]["run"], venv / "bin/autocode"),
         "gitlab": (RECIPE["before_script"][-2].replace("/opt/autocode", str(venv)), venv / "bin/autocode"),
         "plugin": (f"PATH={os.defpath} sh {REPOSITORY}/plugin/hooks/gate.sh", venv / "venv/bin/autocode"),
     }[where]
@@ -132,3 +138,33 @@ def test_a_secret_in_a_refusal_stays_out_of_the_comment(project, api):
     project.write({".env": "SHOP_TOKEN=zq7Vh2Lp9XwK4mTb\n"})
     run_action(project, github_env(project, api), criteria="zq7Vh2Lp9XwK4mTb.json")
     assert "[SHOP_TOKEN].json" in api.comments[0]["body"]
+
+
+@pytest.mark.parametrize(("python", "output"), [("python3.8", "unfit=true\n"), ("python3.13", "")])
+def test_the_action_brings_a_python_only_where_the_jobs_is_too_old(project, python, output):
+    outputs = project.scratch / "OUTPUT"
+    outputs.touch()
+    env = {"PATH": f"{installed(python)}/bin:{os.defpath}", "RUNNER_TEMP": "/", "GITHUB_OUTPUT": str(outputs)}
+    project.sh(STEPS["job-python"]["run"], env=env)
+    assert outputs.read_text() == output
+
+
+def test_the_merge_of_an_earlier_push_is_refused_and_the_old_pass_taken_down(project, api):
+    open_pull_request(project.start(BASE), FIX)
+    api.comments.append({"id": 1, **BOT, "body": f"{marker()}\nPASS"})
+    merge = sha(project, "HEAD")
+    project.sh(f"git checkout -q topic && git commit -q --allow-empty -m later && git checkout -q {merge}")
+    for inputs in ({}, {"base": "base"}):
+        done, _ = run_action(project, github_env(project, api) | {"GITHUB_SHA": merge}, **inputs)
+        done.expect_refusal(f"lacks the pull request's last commit, {sha(project, 'topic')[:12]}")
+    assert "PASS" not in api.comments[0]["body"]
+
+
+def test_a_runners_own_git_config_is_dropped_but_for_its_safe_folders(project, api):
+    open_pull_request(project.start(BASE), FIX)
+    config = project.scratch / "runner.conf"
+    config.write_text(f"[safe]\ndirectory = {project.root}\n")
+    env = {"GIT_CONFIG_GLOBAL": str(config), "GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"}
+    flags = ("--engine", "none", "--criteria-path", "missing.json")
+    done = project.autocode("ci", "gitlab", *flags, env=gitlab_env(project, api, "merged_result") | env)
+    done.expect_refusal("has the criteria file missing.json")

@@ -7,6 +7,7 @@ import tempfile
 
 import pytest
 
+from autocode.execution.sandbox import means
 from autocode.record import reader
 from tests.support.project import BASE, FIX, PYTEST, Project
 from tests.support.sandboxes import CONFINED, EVERY_KIND, on_machine
@@ -65,6 +66,15 @@ def test_with_no_sandbox_the_home_is_still_private(project, how):
     )
     assert ("no sandbox" in done.expect("PASS").json["notes"]) == (how == "none")
     assert files_in(project.scratch / "home") == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="AppArmor is part of Linux")
+@pytest.mark.parametrize("switch", ["0", "1"])
+def test_apparmor_is_named_when_it_may_be_what_stops_bubblewrap(project, monkeypatch, switch):
+    project.write({"bwrap": "#!/bin/sh\necho 'setting up uid map: Permission denied'; exit 1\n", "switch": switch})
+    monkeypatch.setenv("PATH", str(project.root))
+    monkeypatch.setattr(means, "_APPARMOR_SWITCH", project.root / "switch")
+    assert ("sysctl" in means.BUBBLEWRAP.obstacle(no_network=False)) == (switch == "1")
 
 
 def test_a_sandbox_that_is_demanded_and_absent_is_refused(project):

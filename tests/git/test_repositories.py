@@ -102,6 +102,14 @@ def test_an_lfs_file_that_was_never_pulled_stays_a_pointer(project):
     project.verify(wanted(f"{CHECK} && grep -q ^oid far.bin"), env={"PATH": path}).expect("PASS")
 
 
+def test_a_blobless_clone_that_cannot_fetch_its_base_is_refused(project):
+    fixed(project).sh("git commit -qam fix && git config uploadpack.allowFilter true")
+    project.sh('git clone -q --filter=blob:none "file://$PWD" ../thin')
+    project.root = project.scratch / "thin"
+    project.sh("git remote set-url origin /nowhere")
+    project.verify(wanted()).expect_refusal("partial clone")
+
+
 def test_a_blobless_sparse_clone_needs_no_network(isolated):
     fixed(isolated, {"away/package.json": "{}"}).sh("git config uploadpack.allowFilter true")
     isolated.sh('git clone -q --filter=blob:none --sparse "file://$PWD" ../thin')

@@ -56,8 +56,9 @@ def test_inline_git_settings_are_dropped_but_for_safe_directories(monkeypatch):
 
 
 def test_no_child_can_write_a_ci_jobs_results(monkeypatch):
-    names = {"GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY", "AUTOCODE_KEY"}
-    for name in (*names, "GITHUB_SHA", "CLAUDE_MAX_RETRIES"):
+    names = {"GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY"}
+    for name in (*names, "AUTOCODE_KEY", "GITHUB_SHA", "CLAUDE_MAX_RETRIES"):
         monkeypatch.setenv(name, "x")
     for seen in (environment.for_checks(names), environment.for_reviewers()):
-        assert not names & seen.keys() and {"GITHUB_SHA", "CLAUDE_MAX_RETRIES"} <= seen.keys()
+        assert {seen[name] for name in names} == {"/dev/null"}
+        assert "AUTOCODE_KEY" not in seen and {"GITHUB_SHA", "CLAUDE_MAX_RETRIES"} <= seen.keys()

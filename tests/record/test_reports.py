@@ -218,6 +218,12 @@ def test_consecutive_lines_that_no_test_ran_share_an_annotation():
     assert re.findall(r"line=(\d+),endLine=(\d+)", render("github", report_of(sample))) == [("3", "5"), ("9", "9")]
 
 
+def test_annotations_fit_what_a_step_keeps_and_say_what_is_left_out():
+    sample = replace(with_conditions(MET), changed_lines={"a.py": LineCoverage((), tuple(range(1, 40, 2)))})
+    notices = re.findall(r"^::notice .*", render("github", report_of(sample)), re.MULTILINE)
+    assert len(notices) == 10 and "12 more are not shown" in notices[-1]
+
+
 def test_a_diff_is_marked_by_what_ran():
     (file,) = html.file_diffs(samples.DIFF, samples.measured().changed_lines)
     assert [(line.kind, line.number) for line in file.lines[1:]] == [

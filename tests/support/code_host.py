@@ -53,8 +53,13 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving():
+def serving(tls=None):
     with StandIn() as server:
+        if tls:
+            server.socket, server.url = (
+                tls.wrap_socket(server.socket, server_side=True),
+                server.url.replace("p:", "ps:"),
+            )
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))
         thread.start()
         try:
@@ -113,5 +118,6 @@ def gitlab_env(project, api, event_type):
         "DIFF_BASE_SHA": sha(project, "base"),
         "EVENT_TYPE": event_type,
         "SOURCE_BRANCH_SHA": "" if event_type == "detached" else head,
+        "TARGET_BRANCH_SHA": "" if event_type == "detached" else sha(project, "main"),
     }
     return {"CI_API_V4_URL": api.url, **{f"CI_MERGE_REQUEST_{name}": value for name, value in variables.items()}}

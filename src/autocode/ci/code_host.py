@@ -2,15 +2,18 @@
 
 import http.client
 import re
+import ssl
 import urllib.error
 import urllib.request
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
 import orjson
 
 from autocode.git.history import History
+from autocode.model.errors import Refused
 
 MOST_ISSUES = 3  # that are quoted in a goal
 _MARKER = "<!-- autocode-verify v1"
@@ -24,6 +27,10 @@ class Commits:
     base: str | None  # None: guess it as --auto does
     target: str | None  # the tip of the target branch, which holds the criteria
     head: str  # the author's last commit
+
+
+class HistoryMissing(Refused):
+    """The checkout is the right one, but it lacks the commits before it."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,7 @@ class Goal:
 
 class CodeHost(Protocol):
     shows_annotations: bool  # whether it reads the `github` report format from the job's output
+    pushed: str  # the commit on which the host shows this job's result; empty if it names none
 
     def commits(self, history: History) -> Commits: ...
 
@@ -87,6 +95,7 @@ class ApiError(Exception):
 class RestApi:
     url: str
     token: str = field(repr=False)
+    authorities: str = ""  # a file of certificates to trust besides the system's
 
     def call(self, path: str, method: str = "GET", body: object = None) -> Any:
         if not self.token:
@@ -98,14 +107,23 @@ class RestApi:
         request = urllib.request.Request(f"{self.url.rstrip('/')}/{path}", data, headers, method=method)
         request.add_unredirected_header("Authorization", f"Bearer {self.token}")
         try:
-            with urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
+            with urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS, context=self._tls) as response:
                 return orjson.loads(response.read())
         except urllib.error.HTTPError as error:
             error.close()
             raise ApiError(f"the API answered {error.code} to {method} {path.partition('?')[0]}") from error
+        except urllib.error.URLError as error:
+            raise ApiError(f"the API could not be reached ({error.reason})") from error
         except (OSError, ValueError, http.client.HTTPException) as error:
             # The error's own text may quote the header that holds the token.
             raise ApiError(f"the API gave no usable answer ({type(error).__name__})") from error
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        context = ssl.create_default_context()
+        if self.authorities:
+            context.load_verify_locations(self.authorities)
+        return context
 
     def get_object(self, path: str) -> dict[str, Any]:
         answer = self.call(path)

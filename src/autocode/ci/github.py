@@ -16,6 +16,7 @@ from autocode.ci.code_host import (
     ApiError,
     Commits,
     Goal,
+    HistoryMissing,
     RestApi,
     is_marked,
     marker,
@@ -55,6 +56,9 @@ class _PullRequest(BaseModel):
     base: _Ref
     labels: list[_Label] = []
 
+    def has_label(self, name: str) -> bool:
+        return any(label.name.lower() == name.lower() for label in self.labels)
+
 
 class _MergeGroup(BaseModel):
     base_ref: str
@@ -68,6 +72,11 @@ class _Event(BaseModel):
     label: _Label | None = None
     sender: _User | None = None
     before: str | None = None
+    changes: dict[str, object] = {}  # what an `edited` event has changed
+
+    @property
+    def is_retargeted(self) -> bool:
+        return "base" in self.changes
 
 
 class GitHub:
@@ -84,36 +93,59 @@ class GitHub:
             raise Refused(
                 "GITHUB_EVENT_PATH does not name an event of GitHub's. Outside Actions, run `autocode verify --auto`."
             ) from error
+        self.pushed = self._event.pull_request.head.sha if self._event.pull_request else ""
 
     def commits(self, history: History) -> Commits:
         event, head = self._event, history.commit("HEAD", "The checkout")
         if event.merge_group:
-            base = history.commit(event.merge_group.base_sha or "HEAD^1", "The merge queue's base")
+            base = history.find(event.merge_group.base_sha or "HEAD^1")
+            if base is None:
+                raise _history_missing("the merge queue")
             return Commits(base, _tip(history, event.merge_group.base_ref, base), head)
         if event.pull_request:
             return self._pull_request_commits(event.pull_request, history, head)
         before_the_push = history.find(event.before) if event.before else None
         fork = history.fork_point(before_the_push, head) if before_the_push else None
+        if fork is None and history.is_shallow():
+            raise _history_missing("this push")
         return Commits(fork, fork, head)
 
     def _pull_request_commits(self, pull: _PullRequest, history: History, head: str) -> Commits:
         """The checkout is either the author's last commit or GitHub's merge of it into the target branch."""
-        second_parent = history.find("HEAD^2") if head != pull.head.sha else None
-        made_by_github = self._env.get("GITHUB_EVENT_NAME") == "pull_request" and head == self._env.get("GITHUB_SHA")
-        if second_parent and (second_parent == pull.head.sha or made_by_github):
-            base = history.commit("HEAD^1", "The merge commit's first parent")
-            return Commits(base, _tip(history, pull.base.ref, base), second_parent)
+        self._refuse_outdated(pull, history, head)
         # The payload's `base.sha` can be hours old, so it is only the last resort.
         target = history.find(f"refs/remotes/origin/{pull.base.ref}") or history.find(pull.base.sha)
+        is_merged = history.parents(head)[1:] == [pull.head.sha]
+        # Just after the target has changed, the merge may still be one into the former target.
+        if is_merged and not self._event.is_retargeted and (base := history.find("HEAD^1")):
+            return Commits(base, _tip(history, pull.base.ref, base), pull.head.sha)
         fork = history.fork_point(target, head) if target else None
         if fork is None:
-            raise Refused(f"The checkout lacks the history of {pull.base.ref}. Give actions/checkout `fetch-depth: 0`.")
-        return Commits(fork, target, head)
+            raise _history_missing(pull.base.ref)
+        return Commits(fork, target, pull.head.sha if is_merged else head)
+
+    def _refuse_outdated(self, pull: _PullRequest, history: History, head: str) -> None:
+        """The result lands on the last commit, though GitHub may check out the merge of the push before it."""
+        remedy = "Running this job again will not help. Edit the description, or push again, to start a new one."
+        if not history.contains(head, pull.head.sha):
+            raise Refused(f"The checkout lacks the pull request's last commit, {pull.head.sha[:12]}. {remedy}")
+        with suppress(ApiError):
+            if (branch := self._fetch(pull).base.ref) != pull.base.ref:
+                raise Refused(f"This job is for {pull.base.ref}, and the pull request now targets {branch}. {remedy}")
+
+    def _fetch(self, pull: _PullRequest) -> _PullRequest:
+        """The pull request as it is now. A job that has waited, or is run again, has the payload of an earlier time."""
+        try:
+            return _PullRequest.model_validate(self._api.call(f"{self._repo}/pulls/{pull.number}"))
+        except ValidationError as error:
+            raise ApiError("the API gave no pull request") from error
 
     def goal(self) -> Goal:
         pull = self._event.pull_request
         if pull is None:
             return Goal("")
+        with suppress(ApiError):
+            pull = self._fetch(pull)
         description = visible_text(pull.title, pull.body)
         try:
             issues = [
@@ -142,17 +174,21 @@ class GitHub:
         event, pull = self._event, self._event.pull_request
         if event.merge_group:
             return Acceptance(True, "The merge queue only lists what needs approval; the pull request decided on it.")
-        if pull is None or label.lower() not in (present.name.lower() for present in pull.labels):
+        if pull is None:
             return Acceptance()
         just_added = event.action == "labeled" and event.label and event.label.name.lower() == label.lower()
         try:
-            if just_added and event.sender and pull.head.sha == head:
+            pull = self._fetch(pull)
+            if not pull.has_label(label):
+                return Acceptance()
+            if just_added and event.sender and self.pushed == head:
                 return self._added_by(event.sender.login, label)
             comment = self._find_comment(pull.number)
-            if comment and comment["body"].startswith(marker(head)):
+            if comment and comment["body"].startswith(marker(head)) and not event.is_retargeted:
                 return Acceptance(True, f"A maintainer accepted this commit with the label {label}.")
         except ApiError as error:
-            return Acceptance(False, f"The label {label} does not count, since it could not be checked: {error}.")
+            note = f"The label {label} does not count, since it could not be checked: {error}."
+            return Acceptance(False, note if pull.has_label(label) else "")
         return not_for_this_commit(label)
 
     def _added_by(self, login: str, label: str) -> Acceptance:
@@ -182,8 +218,8 @@ class GitHub:
         pull = self._event.pull_request
         if pull is None:
             return
-        latest = self._api.get_object(f"{self._repo}/pulls/{pull.number}")["head"]["sha"]
-        if latest not in (head, pull.head.sha):
+        now = self._fetch(pull)
+        if now.head.sha not in (head, self.pushed) or now.base.ref != pull.base.ref:
             return
         if comment := self._find_comment(pull.number):
             self._api.call(f"{self._repo}/issues/comments/{int(comment['id'])}", "PATCH", {"body": body})
@@ -205,7 +241,11 @@ class GitHub:
         return ""
 
 
+def _history_missing(of: str) -> HistoryMissing:
+    return HistoryMissing(f"The checkout lacks the history of {of}. Give actions/checkout `fetch-depth: 0`.")
+
+
 def _tip(history: History, branch: str, base: str) -> str:
     """The target branch as fetched, unless that is missing or older than the base."""
     tip = history.find(f"refs/remotes/origin/{branch.removeprefix('refs/heads/')}")
-    return tip if tip and history.fork_point(tip, base) == base else base
+    return tip if tip and history.contains(tip, base) else base

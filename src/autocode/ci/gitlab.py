@@ -12,6 +12,7 @@ from autocode.ci.code_host import (
     ApiError,
     Commits,
     Goal,
+    HistoryMissing,
     RestApi,
     is_marked,
     not_for_this_commit,
@@ -33,7 +34,8 @@ class GitLab:
             raise Refused(
                 'This is no merge request pipeline. Run the job if $CI_PIPELINE_SOURCE == "merge_request_event".'
             )
-        self._api = RestApi(env.get("CI_API_V4_URL", ""), token)
+        self._api = RestApi(env.get("CI_API_V4_URL", ""), token, env.get("CI_SERVER_TLS_CA_FILE", ""))
+        self.pushed = self._request.get("SOURCE_BRANCH_SHA") or env.get("CI_COMMIT_SHA", "")
         self._project = f"projects/{self._request['PROJECT_ID']}"
         self._visibility = env.get("CI_PROJECT_VISIBILITY", "private")
         self._runs_in_a_fork = env.get("CI_PROJECT_ID", self._request["PROJECT_ID"]) != self._request["PROJECT_ID"]
@@ -45,9 +47,12 @@ class GitLab:
         target = history.find(f"refs/remotes/origin/{branch}")
         fork = history.fork_point(target, head) if target else None
         if fork is None:
-            raise Refused(f"The checkout lacks the history of {branch}. Set GIT_DEPTH to 0, and fetch origin/{branch}.")
+            remedy = f"Set GIT_DEPTH to 0, and fetch origin/{branch}."
+            raise HistoryMissing(f"The checkout lacks the history of {branch}. {remedy}")
         if self._request.get("EVENT_TYPE") in ("merged_result", "merge_train"):
-            base = history.commit("HEAD^1", "The merge commit's first parent")
+            # With fast-forward merges GitLab rebases, so HEAD's first parent may be one of the author's commits.
+            merged_into = history.find(self._request.get("TARGET_BRANCH_SHA") or fork)
+            base = merged_into if merged_into and history.contains(head, merged_into) else fork
             return Commits(base, target, self._request.get("SOURCE_BRANCH_SHA") or head)
         return Commits(fork, target, head)
 
@@ -60,9 +65,10 @@ class GitLab:
         return Goal(visible_text(self._request.get("TITLE"), self._request.get("DESCRIPTION")))
 
     def _may_be_quoted(self, issue: dict[str, Any]) -> bool:
+        """An issue of another tracker, such as Jira, has no `iid`, and only a made-up title."""
         here = self._request["PROJECT_ID"]
         is_restricted = any(issue.get(flag) for flag in ("confidential", "internal", "hidden"))
-        return not is_restricted and str(issue.get("project_id", here)) == here
+        return "iid" in issue and not is_restricted and str(issue.get("project_id", here)) == here
 
     def _hides_its_issues(self) -> bool:
         """A project that outsiders can see may still keep its issues for members."""

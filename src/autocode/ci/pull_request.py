@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from autocode.ci.code_host import Acceptance, CodeHost, Commits
+from autocode.ci.code_host import Acceptance, CodeHost, Commits, HistoryMissing
 from autocode.gate import approvals
 from autocode.git.history import History, history
 from autocode.inputs import documents, files
@@ -41,7 +41,7 @@ def look_up(host: CodeHost, request: Request, label: str) -> PullRequest:
 def _head(host: CodeHost, past: History) -> str:
     try:
         return host.commits(past).head
-    except Refused:  # only the target branch's history is missing, and the named base replaces that
+    except HistoryMissing:  # the named base replaces that history
         return past.commit("HEAD", "The checkout")
 
 
@@ -60,6 +60,11 @@ def job_for(pull: PullRequest, goal: str, request: Request, criteria_path: str |
 def waiting_keys(record: Record) -> list[str]:
     """What `autocode approve` would ask a person about."""
     return [item.key for item in approvals.waiting(verdict_file.summarize(record.verification))]
+
+
+def with_late_label(host: CodeHost, pull: PullRequest, label: str) -> PullRequest:
+    """A label that was added during the run counts, or this run's comment would undo that of the label's own run."""
+    return pull if pull.acceptance.accepted else replace(pull, acceptance=host.acceptance(label, pull.commits.head))
 
 
 def with_label(pull: PullRequest, record: Record) -> Record:

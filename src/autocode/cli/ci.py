@@ -15,6 +15,7 @@ from autocode.ci.gitlab import GitLab
 from autocode.ci.pull_request import PullRequest
 from autocode.cli import NOT_PASSED, terminal
 from autocode.cli.parser import Parser, add_verify_flags, request_from
+from autocode.git.run import drop_global_config
 from autocode.model.errors import Refused, Trouble
 from autocode.model.text import one_line, printable
 from autocode.pipeline.verify import verify
@@ -41,6 +42,7 @@ def main(argv: list[str]) -> int:
     token, key = _secrets(args)
     if key:
         environment.reserve_for_reviewers({reviewer.KEY_VARIABLE: key})  # from here on it is masked
+    drop_global_config()  # some of GitLab's runners name one for every job
     host = CODE_HOSTS[args.host](os.environ, token)
     request, pull = request_from(args), None
     try:
@@ -58,7 +60,9 @@ def main(argv: list[str]) -> int:
             reviewer.job_with_reviewer(request, job_for, key, host.why_no_secrets()) as job,
             terminal.watcher(job, live=False, quiet=args.json) as watch,
         ):
-            record = pull_request.with_label(pull, signals.run(partial(verify, job, watch=watch)))
+            record = signals.run(partial(verify, job, watch=watch))
+        pull = pull_request.with_late_label(host, pull, args.label)
+        record = pull_request.with_label(pull, record)
     except (Refused, Trouble) as error:  # an earlier commit's PASS must not stay up
         cause = workspace_mask(pull.root if pull else request.workspace or Path.cwd()).text(str(error))
         page = f"## Verdict: UNVERIFIED\n\nNothing was verified:\n\n    {one_line(cause, 2000)}\n"
@@ -126,10 +130,11 @@ def _publish(host: CodeHost, pull: PullRequest, record: Record, args: argparse.N
 
 def _comment(host: CodeHost, pull: PullRequest | None, page: str, args: argparse.Namespace) -> None:
     """A fork's token cannot write, so a comment that fails changes nothing else."""
-    if args.no_comment or pull is None:
+    head = pull.commits.head if pull else host.pushed
+    if args.no_comment or not head:
         return
-    head = pull.commits.head
-    first_line = marker(head if pull.acceptance.accepted else None)
+    acceptance = pull.acceptance if pull else host.acceptance(args.label, head)
+    first_line = marker(head if acceptance.accepted else None)
     try:
         host.comment(f"{first_line}\n{page}\nCommit: {head}\n", head)
     except ApiError as error:

@@ -25,6 +25,7 @@ from autocode.process import spawn
 from autocode.process.capture import decode_output
 from autocode.process.concurrency import offload
 from autocode.process.credentials import Mask
+from autocode.process.environment import JOB_FILES
 from autocode.process.spawn import Command, Limit
 from autocode.runners import reporting
 from autocode.runners.ecosystem import ReporterPaths
@@ -155,6 +156,9 @@ class Shell:
         env = {name: rewriter.text(value) for name, value in inherited.items() if name not in _NOT_INHERITED}
         env |= resources.enter_context(self._confinement.variables(tree, checkout.temp))
         env |= script.variables
+        for name in filter(JOB_FILES.fullmatch, inherited):
+            (folder / name).touch()
+            env[name] = str(folder / name)
         env |= {"PWD": str(checkout.root), "AUTOCODE_SLOT": temp.name, "AUTOCODE_ARTIFACTS": str(folder / "artifacts")}
         caches_as_seen = self._confinement.cache_folder_as_seen
         env["AUTOCODE_BYTECODE"] = str(caches_as_seen / "bytecode")

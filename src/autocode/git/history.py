@@ -31,10 +31,8 @@ class History:
         """Like `find`, but refuses a revision that names no commit. `flag` says where the user gave it."""
         if commit := self.find(revision):
             return commit
-        if _ask(self._workspace.root, "rev-parse", "--is-shallow-repository") == "true":
-            remedy = "This clone is shallow: run `git fetch --unshallow`."
-        else:
-            remedy = "Check it, or `git fetch` it."
+        is_shallow = self.is_shallow()
+        remedy = "This clone is shallow: run `git fetch --unshallow`." if is_shallow else "Check it, or `git fetch` it."
         raise Refused(f"{flag}: {revision} is not a commit in this repository. {remedy}")
 
     def commits(self, span: str, flag: str) -> list[Commit]:
@@ -52,6 +50,17 @@ class History:
 
     def fork_point(self, first: str, second: str) -> str | None:
         return _ask(self._workspace.root, "merge-base", first, second)
+
+    def is_shallow(self) -> bool:
+        return _ask(self._workspace.root, "rev-parse", "--is-shallow-repository") == "true"
+
+    def parents(self, commit: str) -> list[str]:
+        """As the commit itself names them, so also those that a shallow clone lacks."""
+        header = git(self._workspace.root, "cat-file", "commit", commit).partition(b"\n\n")[0]
+        return [line.split()[1].decode() for line in header.split(b"\n") if line.startswith(b"parent ")]
+
+    def contains(self, tip: str, commit: str) -> bool:
+        return commit == tip or commit in self.parents(tip) or self.fork_point(tip, commit) == commit
 
     def file(self, commit: str, path: str) -> bytes | None:
         """A file that users write, such as criteria or settings. One that is too large for that is refused unread."""

@@ -6,6 +6,7 @@ Loading GitPython costs as much as thirty calls of Git, so the first few reads d
 
 import io
 import os
+import shlex
 import subprocess
 import threading
 import weakref
@@ -52,8 +53,29 @@ def git(cwd: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin:
     done = capture([*_GIT, *arguments], cwd, {**without_git_redirects(), **_ENVIRONMENT, **(env or {})}, stdin)
     if done.returncode:
         command = next(word for word in arguments if word[0] != "-" and "=" not in word)
+        _refuse_unfetchable(done.stderr)
         raise GitFailed(command, done.stderr, done.returncode, done.stdout)
     return done.stdout
+
+
+def _refuse_unfetchable(stderr: bytes) -> None:
+    if b"from promisor remote" in stderr:
+        raise Refused(
+            "This is a partial clone, and Git cannot reach its remote to fetch the files that it lacks."
+            " Make the remote reachable without a prompt, or clone with no filter."
+        )
+
+
+def drop_global_config() -> None:
+    """Takes GIT_CONFIG_GLOBAL out of our environment. The folders that its file calls safe stay so."""
+    path = os.environ.get("GIT_CONFIG_GLOBAL", os.devnull)
+    if path == os.devnull:
+        return
+    del os.environ["GIT_CONFIG_GLOBAL"]
+    with suppress(GitFailed):  # it names none
+        folders = names(git(Path("/"), "config", "-z", "--file", path, "--includes", "--get-all", "safe.directory"))
+        settings = shlex.join(f"safe.directory={folder}" for folder in folders)
+        os.environ["GIT_CONFIG_PARAMETERS"] = f"{os.environ.get('GIT_CONFIG_PARAMETERS', '')} {settings}"
 
 
 def names(output: bytes) -> list[str]:
@@ -185,6 +207,7 @@ class ObjectReader:
             _, _, size, content = client.get_object_data(object_id)
         stderr = child.stderr.read()  # after every answer, so that warnings never fill the pipe
         if len(content) != size:
+            _refuse_unfetchable(stderr or b"")
             raise GitFailed("cat-file", stderr or f"the object {object_id} is missing or damaged".encode())
         return content
 

@@ -16,9 +16,9 @@ _GIT_REDIRECTS = re.compile(
     r"|QUARANTINE_PATH|ATTR_SOURCE|CONFIG.*)"
 )
 _INLINE_GIT_SETTINGS = re.compile(r"GIT_CONFIG_(PARAMETERS|COUNT|KEY_\d+|VALUE_\d+)")
-# An outer run's variables, and the files through which a program sets the results of a CI job or a later step.
-_NEVER_PASSED = re.compile(
-    r"AUTOCODE_.*|(GITHUB|GITEA|FORGEJO)_(ENV|OUTPUT|PATH|STATE|STEP_SUMMARY)"
+# The files through which a program sets the results of a CI job or a later step. A child gets others in their place.
+JOB_FILES = re.compile(
+    r"(GITHUB|GITEA|FORGEJO)_(ENV|OUTPUT|PATH|STATE|STEP_SUMMARY)"
     r"|(CLAUDE|BUILDKITE)_ENV_FILE|GITLAB_ENV|DRONE_OUTPUT"
 )
 # These differ from one terminal or agent turn to the next. Since no check sees them, no cached result depends on them.
@@ -115,5 +115,6 @@ def for_reviewers() -> dict[str, str]:
 
 
 def _for_children() -> dict[str, str]:
-    kept = {name: value for name, value in without_git_redirects().items() if not _NEVER_PASSED.fullmatch(name)}
-    return kept | {INSIDE: "1"}
+    """AUTOCODE_ variables are those of an outer run, or our own secrets."""
+    kept = {name: value for name, value in without_git_redirects().items() if not name.startswith("AUTOCODE_")}
+    return kept | dict.fromkeys(filter(JOB_FILES.fullmatch, kept), os.devnull) | {INSIDE: "1"}

@@ -18,6 +18,7 @@ from autocode.process.supervisor import LANDLOCK_CREATE_RULESET, ROOT_KEEPS
 
 Access = Literal["hidden", "read", "write"]
 ROOT = Path("/")
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")  # on since Ubuntu 24.04
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ class Bubblewrap:
         if not shutil.which("bwrap"):
             return "bubblewrap is not installed"
         error = why_it_fails([*self._arguments(Policy(no_network=no_network), ROOT), "true"])
+        if error and _APPARMOR_SWITCH.is_file() and _APPARMOR_SWITCH.read_text().strip() == "1":
+            error += f"; AppArmor restricts it, which `sudo sysctl kernel.{_APPARMOR_SWITCH.name}=0` lifts"
         return error and f"bubblewrap does not work here ({error})"
 
     def confine(self, command: Command, policy: Policy) -> Command:
@@ -229,5 +232,6 @@ def choose(settings: Settings) -> Choice:
     if choice.means is None and (settings.sandbox == "on" or settings.no_network):
         flag = "--no-network" if settings.no_network else "--sandbox on"
         text = f"These settings need the sandbox, but {choice.obstacles}."
-        raise Refused(text, option=f"Install bubblewrap, or drop {flag}.")
+        remedy = "Let bubblewrap run" if shutil.which("bwrap") else "Install bubblewrap"
+        raise Refused(text, option=f"{remedy}, or drop {flag}.")
     return choice
