@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the sandbox, Git LFS, PostgreSQL, a browser, actionlint, and the oldest and newest Pythons that the reporters support.
+# Installs the sandbox, Git LFS, PostgreSQL, a browser, actionlint, a current Git, and the oldest and newest Pythons that the reporters support.
 set -euo pipefail
 tools=${AUTOCODE_TEST_TOOLS:-$(cd "$(dirname "$0")/../.." && pwd)/.tools}
 
@@ -16,6 +16,7 @@ from_conda_forge() {
   [[ -d $tools/$1/conda-meta ]] || micromamba create -qy -p "$tools/$1" -c conda-forge --override-channels "${@:2}" >/dev/null
 }
 from_conda_forge actionlint actionlint
+from_conda_forge git git # one that can keep its refs in a reftable
 from_conda_forge python3.8 python=3.8 pytest
 from_conda_forge python3.13 python=3.13 pytest tox
 

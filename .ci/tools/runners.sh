@@ -47,6 +47,8 @@ fi
 
 [[ -x $tools/bun/node_modules/.bin/bun ]] || npm install --prefix "$tools/bun" --no-audit --no-fund --loglevel error bun@1
 
+[[ -x $tools/deno/bin/deno ]] || micromamba create -qy -p "$tools/deno" -c conda-forge --override-channels deno >/dev/null
+
 # The tools that keep a project's environment outside it.
 if [[ ! -x $tools/managers/bin/poetry ]]; then
   python3 -m venv --clear "$tools/managers"

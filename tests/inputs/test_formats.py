@@ -235,6 +235,12 @@ def test_a_mention_of_another_specs_id_is_no_requirement(mention):
     assert [*rows(own + mention)] == ["FR-1", "FR-2"]
 
 
+def test_any_fourth_level_heading_with_a_text_is_an_openspec_scenario():
+    steps = "- **WHEN** it is added\n- **THEN** it holds\n"
+    text = f"### Requirement: Totals\nIt SHALL add.\n#### Scenario: Two\n{steps}#### No items\n{steps}#### Bare\n"
+    assert [*rows(text)] == ["Totals-Two", "Totals-No-items"]
+
+
 def test_a_folder_stands_for_its_specs():
     assert ids(load_spec(SPECS / "openspec", "--spec")) == "Receipts-show-cents Cents-add-up-exactly Rounding-Empty"
     assert load_spec(SPECS / "kiro", "--spec") == load_spec(sample("kiro"), "--spec")

@@ -80,6 +80,17 @@ def test_bun_gives_a_result_for_each_test(project):
     assert flip.endswith("three")
 
 
+@pytest.mark.parametrize(("more", "verdict"), [({}, "PASS"), ({"broken_test.ts": "import './gone.ts'\n"}, "FAIL")])
+def test_deno_runs_with_no_permissions_as_it_does_by_hand(project, more, verdict):
+    project.env["PATH"] = f"{installed('deno/bin')}:{os.defpath}"
+    test = "Deno.test('of {0}', () => {{ if (double({0}) !== {0} * 2) throw new Error('wrong') }})\n".format
+    tests = "import { double } from './calc.ts'\n" + test(2)
+    project.start({"calc_test.ts": tests, "calc.ts": "export const double = (n: number) => n + 2\n"})
+    project.write({"calc_test.ts": tests + test(3), "calc.ts": "export const double = (n: number) => n * 2\n"} | more)
+    suite = 'deno test --no-check --junit-path "$AUTOCODE_JUNIT"'
+    project.autocode("verify", "--auto", "--json", "--engine", "none", "--suite-command", suite).expect(verdict)
+
+
 @pytest.fixture
 def workspace(project):
     """An application that imports a library in its built form, installed as by hand."""

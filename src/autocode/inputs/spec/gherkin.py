@@ -46,8 +46,8 @@ def _is_gherkin(file: SpecFile) -> bool:
 
 
 def _parse(file: SpecFile) -> Node:
-    from gherkin import Parser
     from gherkin.errors import CompositeParserException, ParserError
+    from gherkin.parser import Parser
 
     try:
         return dict(Parser().parse(_with_keywords_recased(file.text.replace("\xa0", " "))))

@@ -41,17 +41,23 @@ def _is_requirement(section: Section) -> bool:
     match = _KEYWORD_AND_NAME.match(section.title)
     if not match or not section.is_subheading or number_of(section):
         return False
-    scenarios = _scenarios(section)
+    scenarios = [child for child in section.children if _is_named_as_a_scenario(child)]
     has_the_shape = section.level == 3 and bool(scenarios) and all(scenario.listed for scenario in scenarios)
     return match[1].lower() == "requirement" or (has_the_shape and _is_under(section, "added", "modified", "removed"))
 
 
 def _scenarios(requirement: Section) -> list[Section]:
+    """OpenSpec itself takes every fourth-level heading that has a text. An acceptance list belongs to other formats."""
     return [
         child
         for child in requirement.children
-        if child.title.lower().startswith("scenario") or (not child.is_label and _KEYWORD_AND_NAME.match(child.title))
+        if _is_named_as_a_scenario(child) or (child.level == 4 and child.body and not child.is_acceptance)
     ]
+
+
+def _is_named_as_a_scenario(section: Section) -> bool:
+    has_a_keyword = not section.is_label and bool(_KEYWORD_AND_NAME.match(section.title))
+    return has_a_keyword or section.title.lower().startswith("scenario")
 
 
 def _is_under(section: Section, *operations: str) -> bool:

@@ -54,4 +54,5 @@ function main() {
   else require('./node-test.cjs').observe();
 }
 
-if (process.env.AUTOCODE_EVENTS && process.env.AUTOCODE_ROOT) main();
+// Deno obeys NODE_OPTIONS too, and throws when a program without that permission reads the environment.
+if (!globalThis.Deno && process.env.AUTOCODE_EVENTS && process.env.AUTOCODE_ROOT) main();
