@@ -4,7 +4,7 @@
   # pre-commit puts this hook's own environment in front, and the checks need the project's.
   entry: >-
     bash -c 'own=$VIRTUAL_ENV; PATH=${PATH#"$own/bin:"}; unset VIRTUAL_ENV;
-    exec "$own/bin/autocode" verify --ignore-git-env --merge-base --branch "${PRE_COMMIT_TO_REF:-HEAD}" "$@"' --
+    exec "$own/bin/autocode-verify" verify --ignore-git-env --merge-base --branch "${PRE_COMMIT_TO_REF:-HEAD}" "$@"' --
   args: [--auto]
   language: python
   stages: [pre-push]

@@ -1,7 +1,7 @@
 #!/bin/sh
-# Runs the gate with the autocode on PATH. With none there, it first installs the copy that came with this plugin.
-if command -v autocode >/dev/null; then
-  exec autocode gate --always
+# Runs the gate with the autocode-verify on PATH. With none there, it first installs the copy that came with this plugin.
+if command -v autocode-verify >/dev/null; then
+  exec autocode-verify gate --always
 fi
 
 current=$CLAUDE_PLUGIN_DATA/venv

@@ -63,7 +63,13 @@ def test_the_hook_runs_without_our_path(buggy):
     assert buggy.autocode("hook", "install", "--host", "claude").code == 0
     command = json.loads((buggy.root / ".claude/settings.json").read_text())["hooks"]["Stop"][0]["hooks"][0]["command"]
     done = start(buggy).run("sh", "-c", command, stdin=event(buggy), env={"PATH": "/usr/bin:/bin"})
-    assert str(BIN / "autocode") in heard(done.code, done.out)["reason"]
+    assert str(BIN / "autocode-verify") in heard(done.code, done.out)["reason"]
+
+    colleagues = command.replace(str(BIN), "/elsewhere")
+    assert "decision" in buggy.sh(colleagues, stdin=event(buggy))
+    buggy.write({"../bin/autocode": "#!/bin/sh\necho Another program\n"})
+    done = buggy.run("/bin/sh", "-c", colleagues, env={"PATH": str(buggy.scratch / "bin")})
+    assert (done.code, done.out) == (1, "") and "autocode-verify is missing" in done.err
 
 
 @pytest.mark.parametrize("text", ["{ // mine\n}", "[]", '{"a": 1, "a": 2}', '{"hooks": {"Stop": {}}}'])
@@ -74,8 +80,9 @@ def test_settings_that_cannot_be_parsed_are_left_alone(root, text):
     assert [file.read_text() for file in path.parent.iterdir()] == [text]
 
 
-def test_installing_again_keeps_the_users_limits(root):
-    ours = {"type": "command", "command": "autocode gate --deadline 1700", "timeout": 1800}
+@pytest.mark.parametrize("start", ["", "if [ -x /bin/autocode ]; then exec /bin/autocode gate; fi; exec "])
+def test_installing_again_keeps_the_users_limits(root, start):
+    ours = {"type": "command", "command": f"{start}autocode gate --deadline 1700", "timeout": 1800}
     path = write(root / ".claude/settings.json", json.dumps({"hooks": {"Stop": [{"hooks": [ours]}]}}))
     install(root, "claude"), install(root, "claude")
     (group,) = json.loads(path.read_text())["hooks"]["Stop"]

@@ -8,9 +8,11 @@ import pytest
 
 from autocode.gate import storage
 from autocode.gate.event import MOST_BLOCKS, Answer
+from autocode.gate.hosts import named
 from tests.gate.conversation import Conversation
 from tests.gate.hooking import at_terminal, start, stop
 from tests.support import project as shop
+from tests.support.tools import installed
 
 
 def contents(root):
@@ -94,7 +96,25 @@ def test_an_agent_that_wakes_with_no_prompt_is_still_guarded(talk):
     assert talk.fire().reason
 
 
-def test_a_turn_follows_the_agent_into_a_new_worktree(talk):
+def test_every_root_of_a_workspace_is_guarded(talk):
+    talk.project.sh("git clone -q . ../second && mkdir ../notes sub")
+    roots = [str(talk.project.scratch / name) for name in ("notes", "project", "project/sub", "second")]
+    payload = {"conversation_id": "c", "hook_event_name": "stop", "workspace_roots": roots}
+    talk.event = named("cursor").parse_event(payload)._replace(always=True)
+    talk.prompt()
+    talk.project.write({"a.txt": "good\n", "../second/a.txt": "BAD\n"})
+    assert talk.fire().reason.endswith(f"That is about {roots[-1]}.")
+    assert talk.diffs == [["-one", "+good"], ["-one", "+BAD"]]
+
+
+@pytest.mark.parametrize(
+    "refs", ["true", "git refs migrate --ref-format=reftable", "git config core.logAllRefUpdates 0"]
+)
+def test_a_turn_follows_the_agent_into_a_new_worktree(talk, refs, monkeypatch):
+    if "reftable" in refs:
+        talk.project.env["PATH"] = f"{installed('git/bin')}:{os.defpath}"
+        monkeypatch.setenv("PATH", talk.project.env["PATH"])
+    talk.project.sh(refs)
     talk.project.write({"a.txt": "mine\n"})
     talk.prompt()
     talk.project.sh(

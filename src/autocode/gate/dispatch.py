@@ -11,6 +11,15 @@ def answer(event: Event, deadline: Deadline, fault: str = "") -> Answer:
     """`fault` is an error that was met before this call. It matters only where something is guarded."""
     if event.kind == "helper":
         return Answer()
+    answers = {part.cwd: _answer_in(part, deadline, fault) for part in worktrees.for_each_root(event)}
+    if len(answers) == 1:
+        return answers.popitem()[1]
+    reasons = [f"{said.reason}\nThat is about {root}." for root, said in answers.items() if said.reason]
+    messages = dict.fromkeys(said.message for said in answers.values() if said.message)
+    return Answer("\n\n".join(reasons), "\n".join(messages))
+
+
+def _answer_in(event: Event, deadline: Deadline, fault: str) -> Answer:
     places = worktrees.concerned(event)
     if event.kind == "prompt":
         if event.prompt.strip() == APPROVAL:

@@ -28,6 +28,7 @@ class Event(NamedTuple):
     kind: Kind = "stop"
     cwd: str = ""
     project: str = ""  # where the host was started, if it says so
+    roots: tuple[str, ...] = ()  # the folders of a workspace that has several
     session: str = ""
     subagent: str | None = None  # None for the conversation itself
     prompt: str = ""

@@ -27,10 +27,11 @@ _TURNED_OFF: dict[Role, str] = {
 _PATH = r"(?:/[\w@%+=:,./-]+|'/[^\n]+?')"
 _PROGRAM = rf"{_PATH}(?: -P -m autocode)?"
 _GATE = "gate --host opencode(?: --always| --only-tasks)?"
+_BY_NAME = rf"(?:exec autocode|{re.escape(settings.IF_MISSING)}; exec autocode-verify)"
 _FILLED_IN = {
     "COMMAND": rf"(?<=call it as `){_PROGRAM}(?=`)",
-    "PROGRAMS": r'(?<=pattern = \[)\["autocode"(?:, "/(?:[^"\\]|\\.)+")?\]',
-    "HOOK": rf'(?<=COMMAND = )"if \[ -x {_PATH} \]; then exec {_PROGRAM} {_GATE}; fi; exec autocode {_GATE}"',
+    "PROGRAMS": r'(?<=pattern = \[)\["autocode"(?:, "autocode-verify")?(?:, "/(?:[^"\\]|\\.)+"){0,2}\]',
+    "HOOK": rf'(?<=COMMAND = )"if \[ -x {_PATH} \]; then exec {_PROGRAM} {_GATE}; fi; {_BY_NAME} {_GATE}"',
     "EVENTS": r'(?<=EVENTS = )\[(?:"(?:UserPromptSubmit|Stop|SubagentStop)"(?:, )?)+\]',
     "TIMEOUT": r"(?<=TIMEOUT_MS = )600",
 }
@@ -160,9 +161,10 @@ def _settings(root: Path, host: Host) -> tuple[str, Document]:
 
 def _filled(template: str, command: str, events: list[str]) -> str:
     program = settings.own_program()
+    paths = [program[0].removesuffix("-verify"), program[0]] if len(program) == 1 else []
     values = {
         "COMMAND": shlex.join(program),
-        "PROGRAMS": json.dumps(["autocode", *program] if len(program) == 1 else ["autocode"], ensure_ascii=False),
+        "PROGRAMS": json.dumps(["autocode", settings.PROGRAM, *paths], ensure_ascii=False),
         "HOOK": json.dumps(command),
         "EVENTS": json.dumps(events),
         "TIMEOUT": str(TIMEOUT),

@@ -131,7 +131,7 @@ def for_agent(guard: Guard | None, state: GateState, must_tell: bool = False) ->
         lines += _why_no_verdict(guard.job if guard else None, state)
     lines.append(_HONEST_WAY_OUT)
     # Codex runs an agent's commands in a login shell, whose PATH is not the hook's, so this is always said.
-    lines.append(f"If `autocode` is not on your PATH, call it as `{shlex.join(own_program())}`.")
+    lines.append(f"If `autocode` is missing or is another program, call it as `{shlex.join(own_program())}`.")
     return "\n".join(lines)[:LONGEST_REASON]
 
 

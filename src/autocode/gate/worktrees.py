@@ -1,6 +1,6 @@
 """Which checkouts an event concerns. An agent can change directory before it stops, so there may be several.
 
-This is all the work of a stop that has nothing to guard, so it reads Git's files and never runs Git.
+This is all the work of a stop that has nothing to guard, so `concerned` reads Git's files and never runs Git.
 """
 
 import contextlib
@@ -43,6 +43,15 @@ def concerned(event: Event) -> Places:
     return Places(list(dict.fromkeys(candidates)), worktree, checkout)
 
 
+def for_each_root(event: Event) -> list[Event]:
+    """One event for each checkout of a workspace that has several roots. Each root may have a hook entry of its own."""
+    checkouts: dict[Path, Event] = {}
+    for root in event.roots:
+        if checkout := next(filter(_is_checkout, _upwards(root)), None):
+            checkouts.setdefault(checkout, event._replace(cwd=root, project=root, entry=event.entry + os.getcwd()))
+    return list(checkouts.values()) or [event]
+
+
 def task_home(root: Path) -> Path:
     """The checkout whose open task applies to a command that is run in `root`. With no task, that is `root`."""
     return next(filter(storage.has_task, [root, *_origin_of(root)]), root)
@@ -57,9 +66,15 @@ def main_checkout(place: Path) -> Path | None:
 def first_commit(place: Path, since: float) -> str | None:
     """The commit at which a linked worktree was made, if that was after the time `since`."""
     git_dir = _git_dir(place)
-    if git_dir is None or not (git_dir / "logs/HEAD").is_file() or (git_dir / "commondir").stat().st_mtime < since:
+    if git_dir is None or (git_dir / "commondir").stat().st_mtime < since:
         return None
-    return (git_dir / "logs/HEAD").read_bytes().split(b" ", 2)[1].decode()
+    from autocode.git.run import GitFailed, git  # few stops need it
+
+    with contextlib.suppress(GitFailed):
+        visited = git(place, "rev-list", "--walk-reflogs", "HEAD", "--").split()
+        # Where reflogs are switched off, the fork point from the main checkout stands in.
+        return (visited[-1] if visited else git(place, "merge-base", "HEAD", "main-worktree/HEAD").strip()).decode()
+    return None
 
 
 def has_touched_head(root: Path, since: float) -> bool:

@@ -192,7 +192,7 @@ _OUTCOMES = {"resting": "suspended", "spent": "block_limit"}  # as the first rel
 
 # The digest of every template in gate/templates that was ever released. An edit adds one, and none is ever taken out.
 RELEASED_TEMPLATES = {
-    "SKILL.md": ("277b0ab980b760ee", "d171bd9baae54908", "9cdd28cabc7c1b54", "839d9f203bebb111"),
+    "SKILL.md": ("277b0ab980b760ee", "d171bd9baae54908", "9cdd28cabc7c1b54", "839d9f203bebb111", "4ca4536b5b991b18"),
     "autocode.rules": ("41ad7798b04f8518", "ced612848173e08c"),
     "opencode.js": ("b8c3503867625959", "ca8ca715aa8b8e88"),
 }

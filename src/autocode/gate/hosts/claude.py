@@ -15,7 +15,12 @@ class Claude(Host):
     settings = ".claude/settings.json"
     switches = ("disableAllHooks",)
     files = {f".claude/{SKILL}": "SKILL.md"}
-    deny = ("Bash(*autocode approve*)", "Bash(*autocode task *--force*)")
+    deny = (
+        "Bash(*autocode approve*)",
+        "Bash(*autocode task *--force*)",
+        "Bash(*autocode-verify approve*)",
+        "Bash(*autocode-verify task *--force*)",
+    )
 
     def parse_event(self, payload: Document) -> Event:
         if "conversation_id" in payload:

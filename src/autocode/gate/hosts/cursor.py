@@ -25,6 +25,7 @@ class Cursor(Host):
             kind="prompt" if "prompt" in name else kind,
             cwd=text(payload, "cwd") or next(iter(folders), ""),
             project=os.environ.get("CURSOR_PROJECT_DIR", ""),
+            roots=tuple(filter(None, (text(payload, "cwd"), *folders))) if len(folders) > 1 else (),
             session=text(payload, "conversation_id"),
             subagent=text(payload, "subagent_id", "subagent_type") if name == "subagentstop" else None,
             prompt=text(payload, "prompt"),

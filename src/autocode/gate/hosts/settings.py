@@ -12,12 +12,18 @@ from typing import Any
 from autocode.gate.hosts import Document, Host
 from autocode.inputs.files import unique_keys
 
-_OURS = r"(if \[ -x .*; fi; exec )?(\S*/)?autocode gate( --(deadline|host)[ =]\S+| --always| --only-tasks)*"
+PROGRAM = "autocode-verify"  # another project installs an `autocode` too
+# A shell exits 127 for a missing program, and Gemini CLI takes any code above 1 as a denial.
+IF_MISSING = f"command -v {PROGRAM} >/dev/null || {{ echo {PROGRAM} is missing, so nothing is verified >&2; exit 1; }}"
+_OURS = (
+    rf"(if \[ -x .*; fi; ({re.escape(IF_MISSING)}; )?exec )?(\S*/)?autocode(-verify)? gate"
+    r"( --(deadline|host)[ =]\S+| --always| --only-tasks)*"
+)
 
 
 def own_program() -> list[str]:
     """How to call this installation of autocode from a shell whose PATH may lack it."""
-    script = os.path.join(os.path.dirname(sys.executable), "autocode")
+    script = os.path.join(os.path.dirname(sys.executable), PROGRAM)
     # Without -P, a file in the agent's directory could stand in for one of our modules.
     return [script] if os.access(script, os.X_OK) else [sys.executable, "-P", "-m", "autocode"]
 
@@ -25,7 +31,8 @@ def own_program() -> list[str]:
 def command(flags: Sequence[str]) -> str:
     """The full path serves a host whose PATH lacks us, and the bare name serves a colleague who shares the file."""
     program, gate = own_program(), " ".join(["gate", *flags])
-    return f"if [ -x {shlex.quote(program[0])} ]; then exec {shlex.join(program)} {gate}; fi; exec autocode {gate}"
+    by_path = f"if [ -x {shlex.quote(program[0])} ]; then exec {shlex.join(program)} {gate}; fi"
+    return f"{by_path}; {IF_MISSING}; exec {PROGRAM} {gate}"
 
 
 def parse(text: str, host: Host) -> Document:
@@ -92,7 +99,7 @@ def _is_ours(hook: object) -> bool:
 
 def _with_deadline(command: str, of: str) -> str:
     deadline = re.search(r" --deadline[ =][\d.]+", of)
-    return re.sub(r"(?=; fi; exec |$)", deadline[0], command) if deadline else command
+    return re.sub(r"(?=; fi; command |$)", deadline[0], command) if deadline else command
 
 
 def _remove_hooks(document: Document, event: str) -> None:
