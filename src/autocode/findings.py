@@ -129,6 +129,12 @@ STUB = _fail("stub", "{place} adds a stub: `{source_line}`.", "Finish it, or tak
 LISTED_TESTS = _fail(
     "listed-tests", "The instance lists tests that do not pass:", "The prediction's report.json has both lists."
 )
+LISTED_TESTS_UNKNOWN = _retryable(
+    "listed-tests-unknown",
+    USER,
+    "Could not grade: these names in the instance's lists fit no test that ran, with or without the prediction:",
+    "Check that --test-command runs them, and how the instance spells them.",
+)
 
 # The flip
 

@@ -43,6 +43,36 @@ def test_a_second_run_does_what_has_changed_and_believes_no_planted_row(batch):
     assert batch.rows()["a"] == before["a"]
 
 
+def test_a_row_is_sealed_for_the_patch_that_was_verified_and_not_for_the_one_that_was_queued(batch):
+    right, wrong = batch.line("right"), batch.line("wrong", WRONG)
+    first = batch.line("first", before=f"cp {right['patch']} {wrong['patch']}")
+    batch.run(batch.file(first, wrong), "--workers", "1")
+    assert batch.rewards()["wrong"] == ("PASS", 1)
+    batch.run(batch.file(batch.line("wrong", WRONG)))
+    assert batch.rewards()["wrong"] == ("FAIL", 0)
+
+
+def test_a_row_is_reused_only_with_the_same_carried_files(batch):
+    batch.project.write({".git/info/exclude": "local/\n", "local/a": "2"})
+    path = batch.file(batch.line("a", "echo $(($1 * $(cat local/*)))\n", carry=["local"]))
+    batch.run(path)
+    assert "1 of 1 are unchanged" in batch.run(path).out
+    for files, verdict in (({"local/a": "5"}, "FAIL"), ({"local/a": "2"}, "PASS"), ({"local/b": "0"}, "FAIL")):
+        batch.project.write(files)
+        assert f"[1/1] {verdict}" in batch.run(path).out
+
+
+def test_a_failure_counts_only_if_it_recurs_with_no_other_candidate_running(batch):
+    shared = batch.project.scratch / "shared"
+    shared.mkdir()
+    meets = f"touch {shared}/$NAME; until test -e {shared}/a -a -e {shared}/b; do sleep 0.05; done"
+    fails_once = f"if grep -q '\\* 2' double.sh && mkdir {shared}/$NAME.met; then {meets}; exit 1; fi"
+    lines = [batch.line(name, f"{RIGHT}# {name}\n", before=f"NAME={name}; {fails_once}") for name in "ab"]
+    batch.run(batch.file(*lines, batch.line("wrong", WRONG)), "--workers", "3")
+    assert batch.rewards() == {"a": ("PASS", 1), "b": ("PASS", 1), "wrong": ("FAIL", 0)}
+    assert len(list((batch.out / "records").iterdir())) == 3
+
+
 def test_rows_are_not_reused_once_our_own_code_has_changed(batch):
     path = batch.file(batch.line("a"))
     batch.run(path)

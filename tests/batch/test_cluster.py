@@ -77,3 +77,16 @@ def test_a_worker_with_other_code_verifies_nothing(batch, cluster):
     batch.run(batch.file(batch.line("only")), "--scheduler", cluster.address)
     assert batch.rewards() == {"only": ("UNVERIFIED", None)}
     assert "Install the same on both" in batch.rows()["only"]["reasons"][0]
+
+
+def test_a_scheduler_that_dies_gives_a_message(batch, cluster):
+    marker, project = batch.project.scratch / "pid", batch.project
+    cluster.start_worker()
+    path = batch.file(batch.line("first", before=hangs_once(marker)), *map(batch.line, "abcdefghijkl"))
+    argv = [BIN / "autocode", "batch", path, "--out", batch.out, "--scheduler", cluster.address]
+    with subprocess.Popen(argv, cwd=project.root, env=project.env, stderr=subprocess.PIPE, text=True) as client:
+        wait_until(marker.exists)
+        cluster.children[0].kill()
+        _, said = client.communicate(timeout=120)
+    assert client.returncode == 2
+    assert said == "autocode: The Dask scheduler has gone. The finished rows are kept: run the batch again to go on.\n"

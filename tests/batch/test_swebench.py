@@ -34,8 +34,24 @@ RESULTS = {
     "pkg/calc::TestDouble/negative": "passed",
     "src/lib.rs::tests::doubles": "passed",
     "test/calc.test.js::calc > adds 1.5": "passed",
+    "test/calc.test.js::calc > sums > of none ": "passed",
+    "test/calc.test.js::calc > later": "skipped",
+    "a/test_x.py::test_stdin[/home/me/module.py]": "passed",
+    "a/test_x.py::test_click[MouseButton.LEFT-png]": "passed",
+    "tests/views/tests.py::Mobile::test_menu": "passed",
+    "tests/views/tests.py::Print::test_menu": "failed",
+    "org.shop.TillTest::adds": "passed",
+    "org.shop.TillTest$Empty::rounds(int)[1]": "passed",
+    "org.shop.TaxTest::adds": "failed",
 }
 SOURCES = {"tests/views/tests.py": b'class Pages:\n def test_home(self):\n  """\n  The home page loads.\n  More."""\n'}
+SOURCES["tests/base.py"] = (
+    b'class Mixin:\n def test_menu(s): "It has a menu."\nclass Print:\n def test_menu(s): "None."\n'
+)
+
+
+def run(side, tests):
+    return SimpleNamespace(side=side, tests=tests)
 
 
 @pytest.mark.parametrize(
@@ -57,10 +73,26 @@ SOURCES = {"tests/views/tests.py": b'class Pages:\n def test_home(self):\n  """\
         ("tests::doubles", True, True),
         ("adds 1.5", True, True),
         ("[100%]", True, True),
+        ("a/test_x.py::test_stdin[/module.py]", True, True),
+        ("a/test_x.py::test_click[1-png]", True, True),
+        ("It has a menu.", True, True),
+        ("calc sums of none", True, True),
+        ("calc - sums - of none (12ms)", True, True),
+        ("calc:sums:of none", True, True),
+        ("test/calc.test.js > calc > adds 1.5", True, True),
+        ("test/calc.test.js", True, True),
+        ("of", False, False),
+        ("org.shop.TillTest#adds", True, True),
+        ("TillTest > adds()", True, True),
+        ("adds(org.shop.TillTest)", True, True),
+        ("adds(org.shop.TaxTest)", False, False),
+        ("org.shop.TillTest$Empty#rounds", True, True),
+        ("org.shop.TillTest", True, True),
+        ("org.shop.TaxTest", False, False),
     ],
 )
 def test_each_spelling_of_a_name(name, must_pass, must_not_break):
-    status = grading.tests_status(Instance("", "", (name,), (name,)), RESULTS, SOURCES)
+    status, _ = grading.tests_status(Instance("", "", (name,), (name,)), RESULTS, [run("candidate", RESULTS)], SOURCES)
     assert [status[kind]["success"] == [name] for kind in ("FAIL_TO_PASS", "PASS_TO_PASS")] == [
         must_pass,
         must_not_break,
@@ -72,8 +104,48 @@ def test_each_spelling_of_a_name(name, must_pass, must_not_break):
     [("broken", "broken", True), ("passed", "broken", False), ("broken", "passed", False), (None, "broken", False)],
 )
 def test_an_instance_whose_base_does_not_run_is_not_the_predictions_fault(on_base, now, expected):
-    base = SimpleNamespace(side="base", command="pytest", tests={"a": on_base} if on_base else {})
-    assert grading.cannot_run_here([base], "pytest", {"a": now}) is expected
+    assert grading.cannot_run_here([run("base", {"a": on_base} if on_base else {})], {"a": now}) is expected
+
+
+@pytest.mark.parametrize(
+    "before, now, is_unknown",
+    [
+        ({"a": "passed"}, {"a": "passed"}, True),
+        ({"a": "passed", "b.py": "broken"}, {"a": "passed", "b.py": "broken"}, True),
+        ({"a": "passed", "wanted": "passed"}, {"a": "passed"}, False),
+        ({"a": "passed"}, {"a.py": "broken"}, False),
+        ({"a": "passed"}, None, False),
+    ],
+)
+def test_a_name_that_fits_nothing_is_unknown_unless_the_prediction_may_have_hidden_it(before, now, is_unknown):
+    runs = [run("base", before), run("candidate", now or {})]
+    status, unknown = grading.tests_status(Instance("", "", ("wanted",), ()), now, runs, {})
+    assert (status["FAIL_TO_PASS"]["failure"], unknown) == (["wanted"], ["wanted"] * is_unknown)
+
+
+def test_where_only_failures_count_a_skip_holds():
+    instance = Instance("", "", ("test_skipped", "test_twice"), (), only_failures_count=True)
+    status, _ = grading.tests_status(instance, RESULTS, [run("candidate", RESULTS)], {})
+    assert status["FAIL_TO_PASS"] == {"success": ["test_skipped"], "failure": ["test_twice"]}
+
+
+@pytest.mark.parametrize(
+    "name, command, kind",
+    [("test_misspelt", PYTEST, "unresolved"), ("test_first_item", "sh run.sh", "error")],
+)
+def test_what_cannot_be_graded_gets_no_reward_and_stays_in_the_denominator(project, name, command, kind):
+    project.start(BASE | {"run.sh": "! grep -q 1: shop.py\n"})
+    patch, test_patch = (project.write({path: FIX[path]}).sh("git diff; git checkout -q .") for path in FIX)
+    instance = INSTANCE | {"patch": patch, "test_patch": test_patch, "FAIL_TO_PASS": [name]}
+    (project.scratch / "i.json").write_text(json.dumps([instance]))
+    flags = ["--instances", "i.json", "--predictions", "gold", "--repo", "acme/shop=project", "--out", "run"]
+    done = project.autocode("batch", *flags, "--test-command", command, cwd=project.scratch)
+    row, summary = (
+        json.loads((project.scratch / "run" / file).read_text()) for file in ("results.jsonl", "gold.run.json")
+    )
+    assert (row["verdict"], row["reward"], row["resolved"]) == ("UNVERIFIED", None, False), done
+    assert "Could not grade" in row["reasons"][0]
+    assert summary[f"{kind}_ids"] == summary["infra_failure_ids"] == ["acme__shop-1"]
 
 
 def read(tmp_path, predictions, repo="acme/shop=."):

@@ -3,8 +3,8 @@
 import glob
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,10 @@ from pydantic import TypeAdapter, ValidationError
 from autocode.batch.clones import Clones, Url, url_of
 from autocode.batch.entries import Entry
 from autocode.batch.swebench import Prediction
+from autocode.change.carried import may_be_carried
 from autocode.execution.sandbox import means
-from autocode.git import snapshot
-from autocode.git.history import history
 from autocode.git.run import locate
-from autocode.git.staleness import file_digests
+from autocode.git.staleness import candidate_tree, file_digests
 from autocode.git.store import temporary_store
 from autocode.inputs import files
 from autocode.model.digest import digest
@@ -31,21 +30,29 @@ _REQUEST = TypeAdapter(Request)
 
 
 @dataclass(frozen=True)
+class Contents:
+    """What a candidate is made of. The user can change any of it while the candidate waits for its turn."""
+
+    change: str = ""  # the patch's digest, or the id of the tree
+    holdout: str = ""  # the digest of the held-out files
+    carried: Mapping[str, str] = field(default_factory=dict)  # known only once it has been verified
+
+
+@dataclass(frozen=True)
 class Candidate:
     id: str
     job: Job  # without a patch file's bytes, so that memory does not grow with the patches
-    content: str  # the patch's digest, the branch's commit or the working tree's id
-    holdout: str = ""  # the digest of the held-out files
+    contents: Contents  # as the batch began
+    ignored: str = ""  # a digest of the names of the ignored files that could be carried
     url: Url | None = None
     prediction: Prediction | None = None
     obstacle: str = ""  # why there is nothing to verify
     record: str = ""  # where its record goes, relative to the batch's folder
 
-    @cached_property
-    def digest(self) -> str:
+    def digest(self, contents: Contents) -> str:
         """Changes whenever the candidate must be verified again."""
         place = self.url.identity if self.url else str(self.job.root)
-        return digest([code_digest(), place, asdict(self.job.pins), self.job.kind, self.content, self.holdout])
+        return digest([code_digest(), place, asdict(self.job.pins), self.job.kind, self.ignored, asdict(contents)])
 
     @property
     def is_exclusive(self) -> bool:
@@ -78,11 +85,6 @@ def refuse_unfit_machine(job: Job) -> None:
             raise Refused(f"--carry {pattern}: there is no such file under {job.root}. Create it, or drop the flag.")
 
 
-def working_tree(root: Path) -> str:
-    with temporary_store(locate(root)) as store:
-        return snapshot.working_tree(store)
-
-
 def files_under(folder: Path) -> list[str]:
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
 
@@ -101,6 +103,7 @@ class _Resolver:
         self._is_local = is_local
         self._clones = clones
         self._resolved: dict[str, Candidate] = {}
+        self._ignored_names = cache(_ignored_names)
         self._checked: set[str] = set()  # the settings that this machine is known to be fit for
 
     def candidate(self, entry: Entry) -> Candidate:
@@ -111,14 +114,20 @@ class _Resolver:
             self._resolved[key] = self._resolve(options)
         candidate = replace(self._resolved[key], id=entry.id, obstacle=entry.obstacle)
         if entry.prediction:
-            return replace(candidate, prediction=entry.prediction, content=entry.prediction.digest)
+            return replace(
+                candidate,
+                prediction=entry.prediction,
+                contents=replace(candidate.contents, change=entry.prediction.digest),
+            )
         if not patch:
             return candidate
         if not (isinstance(patch, str | os.PathLike) and os.path.isfile(patch) and os.access(patch, os.R_OK)):
             raise Refused(f"The patch {patch} is not a readable file. Give its path from the current directory.")
         files.PATCH.check(os.path.getsize(patch), f"The patch {patch}")
         job = replace(candidate.job, origin=os.path.abspath(patch))
-        return replace(candidate, job=job, content=content_digest(Path(job.origin)))
+        return replace(
+            candidate, job=job, contents=replace(candidate.contents, change=content_digest(Path(job.origin)))
+        )
 
     def _resolve(self, options: Mapping[str, Any]) -> Candidate:
         url = url_of(options.get("workspace"))
@@ -132,8 +141,8 @@ class _Resolver:
         holdout = job.settings.holdout
         if holdout and not files_under(job.root / holdout):
             raise Refused(f"--holdout: {holdout} is not a folder with files in it. Check the path.")
-        holdout_digest = content_digest(job.root / holdout) if holdout else ""
-        return Candidate("", job, _content(job), holdout_digest, url)
+        contents = Contents(tree_of(job), holdout_digest(job))
+        return Candidate("", job, contents, self._ignored_names(job.root, job.settings.carry), url)
 
 
 def _job(options: Mapping[str, Any]) -> Job:
@@ -155,11 +164,18 @@ def _request(options: Mapping[str, Any]) -> Request:
     return request
 
 
-def _content(job: Job) -> str:
-    """Empty for a patch, since entries with different patches share this job."""
+def tree_of(job: Job) -> str:
+    """Empty for a patch, since entries with different patches share one job."""
     if job.kind == "patch":
         return ""
-    if job.kind == "worktree":
-        return working_tree(job.root)
-    with history(locate(job.root)) as past:
-        return past.commit(job.origin, "--branch")
+    with temporary_store(locate(job.root)) as store:
+        return candidate_tree(store, job.kind, job.origin, job.base)
+
+
+def holdout_digest(job: Job) -> str:
+    return content_digest(job.root / job.settings.holdout) if job.settings.holdout else ""
+
+
+def _ignored_names(root: Path, carry: tuple[str, ...]) -> str:
+    with temporary_store(locate(root)) as store:
+        return digest(may_be_carried(store, carry))

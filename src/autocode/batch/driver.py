@@ -18,6 +18,7 @@ from autocode.batch.entries import Entry, from_objects, refuse_repeats
 from autocode.batch.folder import BatchFolder, BatchResult, Header, claimed
 from autocode.batch.local import Finished, LocalBackend, cpu_count, without_record
 from autocode.batch.swebench import reports
+from autocode.git.staleness import file_digests
 from autocode.model.errors import Refused, Trouble
 from autocode.process import seal
 from autocode.record import reader, writer
@@ -25,6 +26,7 @@ from autocode.record.secrets import workspace_mask
 
 RowWatcher = Callable[[BatchResult | None, int, int], None]  # a new row (None at the start), rows so far, rows in all
 _WAKE_SECONDS = 5  # how often a waiting batch asks for the capacity again
+_ROUND_PER_PLACE = 25  # failures are repeated after each round, so that an interruption loses few of them
 
 
 class Backend(Protocol):
@@ -32,6 +34,9 @@ class Backend(Protocol):
 
     def capacity(self) -> int:
         """How many candidates may be submitted and unfinished."""
+
+    def is_parallel(self) -> bool:
+        """Whether several candidates may have run at once."""
 
     def submit(self, candidate: Candidate, out: Path) -> Future[Any]: ...
 
@@ -122,16 +127,25 @@ def _backend(size: int, scheduler: str | None) -> Backend:
 def _has_reusable_row(candidate: Candidate, folder: BatchFolder, key: bytes | None) -> bool:
     """A row with no reward is tried again, and one that we did not seal is not believed."""
     row = folder.rows.get(candidate.id)
-    if row is None or row.digest != candidate.digest or row.reward is None or not row.is_sealed_with(key):
+    if row is None or row.reward is None or not row.is_sealed_with(key):
         return False
-    has_record = row.record is None or (folder.path / row.record / reader.PINS_FILE).is_file()
-    return has_record and (row.resolved is None or (folder.path / row.id / reports.REPORT).is_file())
+    if row.resolved is not None and not (folder.path / row.id / reports.REPORT).is_file():
+        return False
+    try:
+        carried = reader.load_unchecked(folder.path / row.record).verification.source.carried if row.record else {}
+    except (reader.Damaged, Refused):
+        return False
+    return row.digest == candidate.digest(
+        replace(candidate.contents, carried=file_digests(candidate.job.root, carried))
+    )
 
 
 def _rows(backend: Backend, candidates: Sequence[Candidate], folder: BatchFolder) -> Iterator[BatchResult]:
     mask_of = cache(workspace_mask)
     for candidate, finished in _verify_all(backend, candidates, folder):
-        row = finished.row.model_copy(update={"digest": candidate.digest})
+        row = finished.row.model_copy(
+            update={"digest": candidate.digest(finished.verified) if finished.verified else ""}
+        )
         if row.record is None:  # a record's reasons are masked already
             row = row.masked(mask_of(candidate.job.root))
         if candidate.prediction:
@@ -142,20 +156,41 @@ def _rows(backend: Backend, candidates: Sequence[Candidate], folder: BatchFolder
 def _verify_all(
     backend: Backend, candidates: Sequence[Candidate], folder: BatchFolder
 ) -> Iterator[tuple[Candidate, Finished]]:
-    """Candidates with an exclusive condition come last, one at a time."""
+    """A candidate that fails beside others is verified again alone. Those with an exclusive condition come last."""
     for candidate in candidates:
         if candidate.obstacle:
             folder.free_record_name(candidate.id)
-            yield candidate, without_record(candidate, candidate.obstacle, is_to_blame=True)
+            finished = without_record(candidate, candidate.obstacle, is_to_blame=True)
+            yield candidate, replace(finished, verified=candidate.contents)
     runnable = [candidate for candidate in candidates if not candidate.obstacle]
-    waiting = deque(sorted(runnable, key=lambda candidate: candidate.is_exclusive))
+    sharing = [candidate for candidate in runnable if not candidate.is_exclusive]
+    while sharing:
+        size = _ROUND_PER_PLACE * backend.capacity()
+        this_round, sharing, failed = sharing[:size], sharing[size:], []
+        for candidate, finished in _completed(backend, this_round, folder, backend.capacity):
+            if finished.may_have_collided and len(this_round) > 1 and backend.is_parallel():
+                failed.append(candidate)
+            else:
+                yield candidate, finished
+        yield from _completed(backend, failed, folder, lambda: min(1, backend.capacity()))
+    exclusive = [candidate for candidate in runnable if candidate.is_exclusive]
+    yield from _completed(backend, exclusive, folder, lambda: min(1, backend.capacity()))
+
+
+def _completed(
+    backend: Backend, candidates: Sequence[Candidate], folder: BatchFolder, capacity: Callable[[], int]
+) -> Iterator[tuple[Candidate, Finished]]:
+    waiting = deque(candidates)
     running: dict[Future[Any], Candidate] = {}
     while waiting or running:
-        capacity = backend.capacity()
-        while waiting and len(running) < (1 if waiting[0].is_exclusive else capacity):
+        places = capacity()
+        while waiting and len(running) < places:
             candidate = waiting.popleft()
             candidate = replace(candidate, record=folder.free_record_name(candidate.id))
-            running[backend.submit(candidate, folder.path)] = candidate
+            try:
+                running[backend.submit(candidate, folder.path)] = candidate
+            except (Refused, OSError) as error:  # its files have gone while it waited
+                yield candidate, without_record(candidate, str(error), is_to_blame=False)
         for future in wait(running, _WAKE_SECONDS, FIRST_COMPLETED).done:
             candidate = running.pop(future)
             if not future.cancelled() and (error := future.exception()):

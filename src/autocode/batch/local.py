@@ -3,6 +3,7 @@
 A Dask worker calls `verify_candidate` too, on its own machine.
 """
 
+import hashlib
 import os
 import threading
 import time
@@ -13,21 +14,24 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from autocode.batch.candidates import Candidate, refuse_unfit_machine
+from autocode.batch.candidates import Candidate, Contents, holdout_digest, refuse_unfit_machine, tree_of
 from autocode.batch.folder import BatchResult
-from autocode.batch.swebench import Grade, grading
+from autocode.batch.swebench import Grade, Prediction, grading
 from autocode.batch.worker import Workers
 from autocode.execution.scratch import remove
+from autocode.git.patch import read_patch
 from autocode.model.assessment import Finding, Verdict
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import Job
 from autocode.model.text import strip_controls
+from autocode.model.verification import RunEntry
 from autocode.pipeline.verify import verify
 from autocode.process.concurrency import offload
 from autocode.record.reader import Record
 from autocode.verdict import decide
 
 T = TypeVar("T")
+_REVIEWERS_NO = ("review-objection", "review-uncited-objection", "review-doubt", "challenge-failed")
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Finished:
 
     row: BatchResult
     grade: Grade | None = None  # for SWE-bench
+    verified: Contents | None = None  # None if that is not known, so that the row is never reused
+    may_have_collided: bool = False  # another candidate's commands could have caused its failure
 
 
 def cpu_count() -> int:
@@ -52,6 +58,9 @@ class LocalBackend:
 
     def capacity(self) -> int:
         return 2 * self._size  # so that no worker waits while a row is being written
+
+    def is_parallel(self) -> bool:
+        return self._size > 1
 
     def submit(self, candidate: Candidate, out: Path) -> Future[Finished]:
         """The workers share the CPUs, unless --jobs says how many commands each may run."""
@@ -94,31 +103,52 @@ async def verify_candidate(candidate: Candidate, out: Path) -> tuple[Finished, R
     assert candidate.record
     started = time.monotonic()
     record_folder = out / candidate.record
-    job = replace(candidate.job, out=record_folder)
+    job, contents = replace(candidate.job, out=record_folder), None
     if candidate.url:
         os.environ.update(candidate.url.secrets)  # so that every mask in this worker hides them
     try:
         remove(record_folder)  # the name was free, so this can only be what a worker that died has left
+        if job.kind == "patch" and job.origin and not candidate.prediction:
+            job = replace(job, patch=read_patch(Path(job.origin)))
+        contents = await offload(_contents_now, job, candidate.prediction)
         if candidate.prediction:
             record, grade = await grading.grade(job, candidate.prediction)
         else:
             record, grade = await verify(job), None
     except Refused as error:
-        return without_record(candidate, str(error), is_to_blame=await offload(_machine_is_fit, job)), None
+        is_to_blame = contents is not None and await offload(_machine_is_fit, job)
+        return replace(without_record(candidate, str(error), is_to_blame), verified=contents), None
     except Exception as error:
         reason = str(error) if isinstance(error, Trouble | OSError) else f"Internal error ({error!r})."
         return without_record(candidate, reason, is_to_blame=False), None
-    decision = decide(record.verification)
+
+    decision, source = decide(record.verification), record.verification.source
+    all_findings = [finding for _, finding in decision.findings]
     row = BatchResult(
         id=candidate.id,
         verdict=decision.verdict,
-        reward=reward(decision.verdict, [finding for _, finding in decision.findings]),
+        reward=reward(decision.verdict, all_findings) if grade is None or grade.could_be_graded else None,
         reasons=decision.reasons,
         record=candidate.record,
         proof_kind=record.verification.proof.kind,
         seconds=round(time.monotonic() - started, 3),
     )
-    return Finished(row, grade), record
+    verified = Contents(contents.change if job.kind == "patch" else source.tree, contents.holdout, source.carried)
+    is_steady = contents.holdout == await offload(holdout_digest, job)
+    may_have_collided = row.verdict != "PASS" and _rests_on_a_failed_run(record.verification.runs, all_findings)
+    return Finished(row, grade, verified if is_steady else None, may_have_collided), record
+
+
+def _contents_now(job: Job, prediction: Prediction | None) -> Contents:
+    if prediction:
+        return Contents(prediction.digest, holdout_digest(job))
+    return Contents(tree_of(job) or hashlib.sha256(job.patch or b"").hexdigest(), holdout_digest(job))
+
+
+def _rests_on_a_failed_run(runs: Sequence[RunEntry], all_findings: Sequence[Finding]) -> bool:
+    """A reviewer's no stands whatever the runs do, and is never asked for again."""
+    has_failed = any(run.exit_code != 0 and run.side in ("candidate", "replay", "base") for run in runs)
+    return has_failed and not any(finding.code in _REVIEWERS_NO for finding in all_findings)
 
 
 def _machine_is_fit(job: Job) -> bool:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, TextIO, TypeVar
+from typing import Annotated, Any, Literal, TextIO, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
@@ -32,11 +32,13 @@ class _Instance(BaseModel):
     test_patch: str
     FAIL_TO_PASS: _TestList
     PASS_TO_PASS: _TestList
+    eval_type: Literal["pass_and_fail", "fail_only", ""] | None = None
 
     @cached_property
     def for_grading(self) -> Instance:
         """One object, which all predictions for this instance share."""
-        return Instance(self.instance_id, self.test_patch, self.FAIL_TO_PASS, self.PASS_TO_PASS)
+        lists = self.FAIL_TO_PASS, self.PASS_TO_PASS
+        return Instance(self.instance_id, self.test_patch, *lists, self.eval_type == "fail_only")
 
 
 class _Prediction(BaseModel):

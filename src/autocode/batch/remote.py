@@ -15,7 +15,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from autocode.batch.candidates import Candidate, files_under, working_tree
+from autocode.batch.candidates import Candidate, files_under, tree_of
 from autocode.batch.clones import Clones
 from autocode.batch.local import Finished, verify_candidate, without_record
 from autocode.batch.worker import Workers
@@ -77,6 +77,7 @@ class ClusterBackend:
             ) from error
         self._executor = self._client.get_executor(pure=False)
         self._saw_a_worker = time.monotonic()
+        self._most_threads = 0
 
     def capacity(self) -> int:
         """Asked again and again, since workers come and go."""
@@ -84,15 +85,23 @@ class ClusterBackend:
             threads: int = sum(self._client.nthreads().values())
         except Exception as error:  # a closed client raises several kinds
             raise _lost_scheduler() from error
+        self._most_threads = max(threads, self._most_threads)
         if threads:
             self._saw_a_worker = time.monotonic()
         elif time.monotonic() - self._saw_a_worker > NO_WORKER_SECONDS:
             raise Trouble("The cluster has had no worker for 30 minutes. Start some, and run the batch again.")
         return 2 * threads + 8  # tasks that wait are what makes an adaptive cluster grow
 
+    def is_parallel(self) -> bool:
+        self.capacity()
+        return self._most_threads > 1
+
     def submit(self, candidate: Candidate, out: Path) -> Future[Any]:
         shipment = pack(candidate, self._env)
-        future: Future[Any] = self._executor.submit(partial(run_on_worker, release(), shipment))
+        try:
+            future: Future[Any] = self._executor.submit(partial(run_on_worker, release(), shipment))
+        except Exception as error:  # a closed client raises several kinds
+            raise _lost_scheduler() from error
         return future
 
     def receive(self, candidate: Candidate, future: Future[Any], out: Path) -> Finished:
@@ -132,7 +141,8 @@ def pack(candidate: Candidate, env: Mapping[str, str]) -> Shipment:
     if job.kind == "patch" and job.origin:
         job = replace(job, patch=read_patch(Path(job.origin)), origin="")
     elif job.kind == "branch":
-        job = replace(job, origin=candidate.content)
+        with history(locate(job.root)) as past:
+            job = replace(job, origin=past.commit(job.origin, "--branch"))
     passed = job.settings.pass_env
     sent = {name: value for name, value in env.items() if name in passed or not _stays_on_its_machine(name, value)}
     holdout = read_files(job.root / job.settings.holdout) if job.settings.holdout else {}
@@ -206,7 +216,7 @@ def _unpack(shipment: Shipment, clones: Clones, holdout: Path) -> Candidate:
     with history(workspace) as past:
         for commit in commits:
             past.commit(commit, str(workspace.root))
-    if job.kind == "worktree" and working_tree(workspace.root) != candidate.content:
+    if job.kind == "worktree" and tree_of(replace(job, root=workspace.root)) != candidate.contents.change:
         raise Trouble("Its working tree differs. Give the candidate as a patch or a branch.")
     write_files(holdout, shipment.holdout)
     settings = replace(job.settings, holdout=str(holdout)) if shipment.holdout else job.settings

@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from autocode.change.built_packages import built_packages
@@ -45,6 +46,16 @@ def carried_files(job: Job, store: Store, change: ChangeSet) -> list[str]:
         chosen += _asked_for(root, pattern)
     files = {file for path in chosen for file in files_under(root, path)}
     return sorted(files - candidate.paths.keys())
+
+
+def may_be_carried(store: Store, patterns: Collection[str]) -> list[str]:
+    """The paths from which `carried_files` chooses for any change, built packages aside."""
+    root, endings = store.workspace.root, (*_GENERATED_SUFFIXES, ".egg-info/")
+    paths = [path for path in ignored_paths(store) if path.endswith(endings) or is_env_file(path)]
+    for pattern in patterns:
+        with suppress(Refused):  # the verification says so
+            paths += (file for path in _asked_for(root, pattern) for file in files_under(root, path))
+    return sorted(paths)
 
 
 def _generated_sources(ignored: list[str], tracked: Collection[str]) -> list[str]:

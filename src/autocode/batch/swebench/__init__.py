@@ -12,6 +12,7 @@ class Instance:
     test_patch: str
     fail_to_pass: tuple[str, ...]
     pass_to_pass: tuple[str, ...]
+    only_failures_count: bool = False  # its `eval_type` is fail_only
 
 
 @dataclass(frozen=True)
@@ -33,3 +34,4 @@ class Prediction:
 class Grade:
     resolved: bool
     tests_status: dict[str, dict[str, list[str]]]  # for each list, its "success" and its "failure"
+    could_be_graded: bool = True  # false if only listed names that fit no test speak against the prediction

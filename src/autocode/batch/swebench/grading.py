@@ -1,28 +1,25 @@
 """Verifies one prediction with the instance's test files laid over it, and checks the instance's lists of tests."""
 
-import ast
 import glob
-import re
 import shlex
 import shutil
 import tempfile
-import warnings
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from autocode import findings
 from autocode.batch.swebench import Grade, Instance, Prediction
+from autocode.batch.swebench.names import Fit, Names
 from autocode.git.patch import apply_patch
 from autocode.git.run import locate
 from autocode.git.store import temporary_store
-from autocode.model.assessment import Assessment, ListedTest
+from autocode.model.assessment import Assessment, Finding, ListedTest
 from autocode.model.conditions import Condition, Plan
 from autocode.model.errors import Refused, Trouble
 from autocode.model.job import Job
 from autocode.model.runs import Outcome
-from autocode.model.verification import RunEntry, Verification
+from autocode.model.verification import RunEntry
 from autocode.pipeline.verify import verify
 from autocode.process import seal
 from autocode.process.concurrency import offload
@@ -37,20 +34,14 @@ _TAMPERING = {
     entry.code
     for entry in (findings.TAMPERING, findings.RUNNER_SHADOWED, findings.NO_END_MARK, findings.HELPER_WEAKENED)
 }
-_HOLDING: Mapping[str, tuple[Outcome, ...]] = {
-    "FAIL_TO_PASS": ("passed", "xfailed"),
-    "PASS_TO_PASS": ("passed", "xfailed", "skipped"),
-}
+_NO_FLIP = findings.NO_FLIP_FOR_A_BUGFIX.code
 # The graded files run as a suite, not as a check, since they often hold tests that were already broken.
 _CONDITION = Condition("tests", "What passed before still passes", "The suite and the replay", builtin="no-regressions")
-
-_UNITTEST = re.compile(r"(?P<test>\w+) \((?P<owner>[\w.]+?)(?:\.(?P=test))?\)")
-_SEPARATOR = re.compile(r"\.py::|::| > |[./]")
 
 
 async def grade(job: Job, prediction: Prediction) -> tuple[Record, Grade]:
     instance = prediction.instance
-    patch, sources = await offload(_with_graded_files, job, prediction)
+    patch, sources, documented = await offload(_with_graded_files, job, prediction)
     command = _command(prediction.test_command, _test_files(instance, sources))
     suites = [command]
     if not job.settings.no_suite:
@@ -60,45 +51,66 @@ async def grade(job: Job, prediction: Prediction) -> tuple[Record, Grade]:
     record = await verify(replace(job, plan=plan, settings=settings, patch=patch, origin=""))
 
     all_findings = [finding for _, finding in decide(record.verification).findings]
-    results = _results(record.verification, command)
-    if instance.pass_to_pass and cannot_run_here(record.verification.runs, command, results):
+    runs = [run for run in record.verification.runs if run.command == command]
+    results = _results(runs, record.verification.source.tree)
+    if instance.pass_to_pass and cannot_run_here(runs, results or {}):
         cause = all_findings[0].description if all_findings else ""
         raise Trouble(f"The instance's tests do not run here, even on the base. Fix its environment. {cause}")
-    status = tests_status(instance, results, sources)
-    unmet = [name for lists in status.values() for name in lists["failure"]]
-    is_outage = bool(all_findings) and all(finding.retryable for finding in all_findings)
-    if unmet and not is_outage:
-        record = await offload(_with_unmet_tests, record, unmet)
     was_tampered_with = any(finding.code in _TAMPERING for finding in all_findings)
-    return record, Grade(resolved=not unmet and not was_tampered_with, tests_status=status)
+    if results == {} and not was_tampered_with and not any(run.tests for run in runs):
+        raise Trouble(
+            f"Could not grade: `{command}` gave no result for any test, with or without the prediction."
+            " Give --test-command a supported runner, on Python 3.8 or later, or one that writes to $AUTOCODE_JUNIT."
+        )
+
+    status, unknown = tests_status(instance, results, runs, documented | sources)
+    unmet = [name for lists in status.values() for name in lists["failure"] if name not in unknown]
+    is_outage = bool(all_findings) and all(finding.retryable for finding in all_findings)
+    if (unmet or unknown) and not is_outage:
+        template = findings.LISTED_TESTS if unmet else findings.LISTED_TESTS_UNKNOWN
+        record = await offload(_with_finding, record, template(tests=[ListedTest(name) for name in unmet or unknown]))
+    # The test that would have flipped may be the one that was not found.
+    is_at_fault = bool(unmet) or any(not finding.retryable and finding.code != _NO_FLIP for finding in all_findings)
+    resolved = not (unmet or unknown or was_tampered_with)
+    return record, Grade(resolved, status, could_be_graded=is_at_fault or not unknown)
 
 
-def cannot_run_here(runs: Iterable[RunEntry], command: str, results: Mapping[str, Outcome]) -> bool:
+def cannot_run_here(runs: Iterable[RunEntry], results: Mapping[str, Outcome]) -> bool:
     """The base's own test files are there, and none of their tests passes. No prediction can bring that about."""
-    base_runs = [run for run in runs if (run.side, run.command) == ("base", command)]
-    on_base = {outcome for run in base_runs for outcome in run.tests.values()}
+    on_base = {outcome for run in runs if run.side == "base" for outcome in run.tests.values()}
     return bool(on_base) and "passed" not in on_base and "passed" not in results.values()
 
 
 def tests_status(
-    instance: Instance, results: Mapping[str, Outcome], sources: Mapping[str, bytes]
-) -> dict[str, dict[str, list[str]]]:
-    """A name holds when it stands for at least one test, and all that it stands for hold."""
-    names = _ListedNames(results, _tests_by_docstring(sources))
+    instance: Instance, results: Mapping[str, Outcome] | None, runs: Sequence[RunEntry], sources: Mapping[str, bytes]
+) -> tuple[dict[str, dict[str, list[str]]], list[str]]:
+    """SWE-bench's lists, and the names among their failures that fit no test although the prediction hid none."""
+    names = Names(results or {}, sources)
+    in_any_run = Names({test_id for run in runs for test_id in run.tests}, sources)
+    broken_before = {test for run in runs if run.side == "base" for test in run.tests if run.tests[test] == "broken"}
+    is_whole = results and all(outcome != "broken" or test in broken_before for test, outcome in results.items())
     lists = {"FAIL_TO_PASS": instance.fail_to_pass, "PASS_TO_PASS": instance.pass_to_pass}
     status: dict[str, dict[str, list[str]]] = {}
+    unknown = []
     for kind in (*lists, "FAIL_TO_FAIL", "PASS_TO_FAIL"):
         status[kind] = {"success": [], "failure": []}
         for name in lists.get(kind, ()):
-            outcomes = [results[test_id] for test_id in names.tests_for(name)]
-            is_no_test = not outcomes and name == "[100%]"  # pytest's progress, which was scraped as a test
-            holds = is_no_test or (bool(outcomes) and all(outcome in _HOLDING[kind] for outcome in outcomes))
+            fit = next((fit for fit in Fit if in_any_run.tests_for(name, fit)), None)
+            outcomes = {results[test] for test in names.tests_for(name, fit)} if results and fit is not None else set()
+            may_skip = (
+                kind == "PASS_TO_PASS" or instance.only_failures_count or (fit == Fit.GROUP and len(outcomes) > 1)
+            )
+            holds = bool(outcomes) and outcomes <= {"passed", "xfailed", "skipped" if may_skip else "passed"}
+            if fit is None and name == "[100%]":  # pytest's progress, which was scraped as a test
+                holds = True
+            elif fit is None and is_whole:
+                unknown.append(name)
             status[kind]["success" if holds else "failure"].append(name)
-    return status
+    return status, unknown
 
 
-def _with_graded_files(job: Job, prediction: Prediction) -> tuple[bytes, dict[str, bytes]]:
-    """The prediction's patch with the files of `test_patch` laid over it, and the content of those files."""
+def _with_graded_files(job: Job, prediction: Prediction) -> tuple[bytes, dict[str, bytes], dict[str, bytes]]:
+    """The patch with the files of `test_patch` laid over it, those files, and any that hold a listed docstring."""
     with temporary_store(locate(job.root)) as store:
         try:
             tested = apply_patch(store, job.base, _as_bytes(prediction.instance.test_patch), "test_patch")
@@ -107,7 +119,11 @@ def _with_graded_files(job: Job, prediction: Prediction) -> tuple[bytes, dict[st
         graded = {path: change.after for path, change in store.changes(job.base, tested).items()}
         tree = store.edited(apply_patch(store, job.base, _as_bytes(prediction.patch), "model_patch"), graded)
         patch = store.git("diff-tree", "-p", "--binary", "--no-ext-diff", "--no-textconv", job.base, tree)
-        return patch, {path: store.read(entry) for path, entry in graded.items()}
+        listed = prediction.instance.fail_to_pass + prediction.instance.pass_to_pass
+        sentences = [name for name in listed if " " in name and "::" not in name and not name.startswith("test")]
+        paths = set().union(*store.mentions(tested, sentences, ["*.py"], whole_words=False).values())
+        documented = {path: store.read(store.entries(tested)[path]) for path in paths}
+        return patch, {path: store.read(entry) for path, entry in graded.items()}, documented
 
 
 def _as_bytes(patch: str) -> bytes:
@@ -133,76 +149,16 @@ def _command(template: str, files: list[str]) -> str:
     return template.replace(_FILES, shlex.join(files)).strip()
 
 
-def _results(verification: Verification, command: str) -> Mapping[str, Outcome]:
-    """The results of the first run on the candidate, since SWE-bench makes only one. An unfinished run has none."""
-    runs = (run for run in verification.runs if (run.command, run.tree) == (command, verification.source.tree))
-    return next((run.tests for run in runs if run.finished and not run.attempt), {})
+def _results(runs: Iterable[RunEntry], tree: str) -> Mapping[str, Outcome] | None:
+    """The results of the first run on the candidate, since SWE-bench makes only one. None if it did not finish."""
+    firsts = (run for run in runs if run.tree == tree and not run.attempt and not run.timed_out)
+    return next((run.tests for run in firsts if run.finished or not run.runners), None)
 
 
-def _with_unmet_tests(record: Record, unmet: list[str]) -> Record:
-    """Writes and seals the record again, with one more finding."""
-    finding = findings.LISTED_TESTS(tests=[ListedTest(name) for name in unmet])
+def _with_finding(record: Record, finding: Finding) -> Record:
+    """Writes and seals the record again."""
     proof = replace(record.verification.proof, assessment=record.verification.proof.assessment + Assessment.of(finding))
     with tempfile.TemporaryDirectory(prefix="autocode-") as folder:
         staging = Path(shutil.move(record.folder, folder))
         (staging / PINS_FILE).unlink()
         return writer.write(replace(record.verification, proof=proof), staging, record.folder, seal.load_key())
-
-
-class _ListedNames:
-    """Finds our tests for the names in SWE-bench's lists, which were scraped from each runner's log.
-
-    A name may be in pytest's form or in unittest's, `test (package.Class)`, and may lack its file, package or class.
-    So it stands for every test whose id ends in the same words, whatever separates them.
-    """
-
-    def __init__(self, test_ids: Iterable[str], by_docstring: Mapping[str, list[str]]) -> None:
-        self._by_docstring = by_docstring
-        self._by_last_word: dict[str, list[tuple[list[str], str]]] = defaultdict(list)
-        for test_id in test_ids:
-            spellings = {test_id}
-            if "[" in test_id:
-                spellings.add(test_id.partition(" ")[0])  # the scraper cut pytest's ids at the first space
-            for words in map(_words, spellings):
-                self._by_last_word[words[-1]].append((words, test_id))
-
-    def tests_for(self, name: str) -> list[str]:
-        if test_ids := self._ending_in(name):
-            return test_ids
-        return [test_id for method in self._by_docstring.get(name, ()) for test_id in self._ending_in(method)]
-
-    def _ending_in(self, name: str) -> list[str]:
-        match = _UNITTEST.fullmatch(name)
-        ending = _words(f"{match['owner']}.{match['test']}" if match else name)
-        same_last_word = self._by_last_word.get(ending[-1], ())
-        return [test_id for words, test_id in same_last_word if words[-len(ending) :] == ending]
-
-
-def _words(name: str) -> list[str]:
-    """Parameters in brackets stay with the last word, since they may hold any separator."""
-    head, bracket, parameters = name.partition("[")
-    *owners, last = _SEPARATOR.split(head)
-    return [*owners, last + bracket + parameters]
-
-
-def _tests_by_docstring(sources: Mapping[str, bytes]) -> dict[str, list[str]]:
-    """unittest prints a docstring's first line after a test's name, and the lists hold that line instead."""
-    tests = defaultdict(list)
-    for path, source in sources.items():
-        if not path.endswith(".py"):
-            continue
-        for owner in _classes(source):
-            methods = [node for node in owner.body if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
-            for method in methods:
-                if docstring := ast.get_docstring(method):
-                    first_line = docstring.partition("\n")[0].strip()
-                    tests[first_line].append(f"{path}::{owner.name}::{method.name}")
-    return tests
-
-
-def _classes(source: bytes) -> list[ast.ClassDef]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return [node for node in ast.parse(source).body if isinstance(node, ast.ClassDef)]
-    except (SyntaxError, ValueError):
-        return []

@@ -67,6 +67,8 @@ def _summary(out: Path, rows: dict[str, BatchResult], instances: set[str]) -> di
     ids = {"submitted": list(kinds), "completed": [name for name in kinds if rows[name].record]}
     for kind in ("resolved", "unresolved", "infra_failure", "ambiguous_failure", "empty_patch", "error"):
         ids[kind] = [name for name in kinds if kinds[name] == kind]
+    # As in SWE-bench, these stay among the unresolved or the errors too, so that a rate has the whole denominator.
+    ids["infra_failure"] = [name for name in kinds if rows[name].reward is None and not rows[name].resolved]
     return {
         "schema_version": 2,
         "autocode": _CHECKSUM,
@@ -81,8 +83,6 @@ def _summary(out: Path, rows: dict[str, BatchResult], instances: set[str]) -> di
 def _kind(out: Path, row: BatchResult) -> str:
     if row.resolved:
         return "resolved"
-    if row.reward is None:
-        return "infra_failure"
     if row.record:
         return "unresolved"
     return "empty_patch" if _had_no_patch(out, row) else "error"
