@@ -1,5 +1,6 @@
 """Resolves entries into candidates, or refuses the whole batch. No check is run."""
 
+import errno
 import glob
 import os
 from collections.abc import Mapping, Sequence
@@ -27,6 +28,16 @@ from autocode.pipeline.request import Request
 from autocode.process.installation import code_digest
 
 _REQUEST = TypeAdapter(Request)
+_NAMES = {
+    "workspace",
+    "base",
+    "branch",
+    "patch",
+    "criteria_file",
+    "spec",
+    "config",
+    "holdout",
+}  # of files and revisions
 
 
 @dataclass(frozen=True)
@@ -85,6 +96,16 @@ def refuse_unfit_machine(job: Job) -> None:
             raise Refused(f"--carry {pattern}: there is no such file under {job.root}. Create it, or drop the flag.")
 
 
+def refuse_impossible_name(what: str, name: str | os.PathLike[str]) -> None:
+    try:
+        os.lstat(name)
+    except ValueError as error:
+        raise Refused(f"{what} has a character that no name can hold: {name!r}. Correct it.") from error
+    except OSError as error:
+        if error.errno == errno.ENAMETOOLONG:
+            raise Refused(f"{what} is longer than a file's name can be. Correct it.") from error
+
+
 def files_under(folder: Path) -> list[str]:
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
 
@@ -107,6 +128,9 @@ class _Resolver:
         self._checked: set[str] = set()  # the settings that this machine is known to be fit for
 
     def candidate(self, entry: Entry) -> Candidate:
+        for key in _NAMES & entry.options.keys():
+            if isinstance(name := entry.options[key], str | os.PathLike):
+                refuse_impossible_name(key, name)
         patch = entry.options.get("patch")
         options = {**entry.options, "patch": os.devnull} if patch or entry.prediction else entry.options
         key = repr(options)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from autocode.batch import shards
-from autocode.batch.candidates import Candidate, resolve_all
+from autocode.batch.candidates import Candidate, refuse_impossible_name, resolve_all
 from autocode.batch.clones import Clones
 from autocode.batch.entries import Entry, from_objects, refuse_repeats
 from autocode.batch.folder import BatchFolder, BatchResult, Header, claimed
@@ -73,6 +73,7 @@ def run_batch(
     _refuse_bad_usage(entries, workers, scheduler)
     number, count = shards.parse_shard(shard)
     ours = [entry for entry in entries if shards.shard_of(entry.id, count) == number]
+    refuse_impossible_name("--out", out)
     out = Path(os.path.abspath(out))
     ids = [entry.id for entry in ours]
     report_paths = reports.paths(out, [entry.id for entry in ours if entry.prediction])
@@ -193,8 +194,8 @@ def _completed(
                 yield candidate, without_record(candidate, str(error), is_to_blame=False)
         for future in wait(running, _WAKE_SECONDS, FIRST_COMPLETED).done:
             candidate = running.pop(future)
-            if not future.cancelled() and (error := future.exception()):
-                reason = str(error) if isinstance(error, Trouble) else f"Its worker failed: {error!r}."
+            if not future.cancelled() and (failure := future.exception()):
+                reason = str(failure) if isinstance(failure, Trouble) else f"Its worker failed: {failure!r}."
                 yield candidate, without_record(candidate, reason, is_to_blame=False)
             else:
                 yield candidate, backend.receive(candidate, future, folder.path)

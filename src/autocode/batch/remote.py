@@ -3,6 +3,7 @@
 Records come back as data and are sealed by the client, so no key travels.
 """
 
+import logging
 import os
 import re
 import tempfile
@@ -69,6 +70,7 @@ class ClusterBackend:
             raise Refused(
                 "--scheduler needs Dask. Install it with `pip install 'autocode-verify[cluster]'`."
             ) from error
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs a traceback for a lost scheduler
         try:
             self._client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:

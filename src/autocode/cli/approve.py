@@ -188,7 +188,8 @@ class _Screen:
         if not (waiting := approving.waiting(record)):
             self.say("Nothing in this record waits for a person.")
             return []
-        self.say(f"{one_line(record.verification.plan.goal)}\nThe evidence: {record.folder / reader.EVIDENCE_MARKDOWN}")
+        self.say(f"Goal: {one_line(record.verification.plan.goal)}")
+        self.say(f"The evidence: {record.folder / reader.EVIDENCE_MARKDOWN}")
         items = [item for item in waiting if item.key not in asked_anyway]
         if any(item.test is None for item in items):
             self._show_file(record.folder / "change.diff")

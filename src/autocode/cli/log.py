@@ -21,7 +21,7 @@ from autocode.model.errors import Refused, Trouble
 from autocode.model.text import one_line, printable, printable_json, strip_controls
 from autocode.pipeline.staleness import staleness
 from autocode.record import reader
-from autocode.record.view import headline
+from autocode.record.view import headline, is_approved
 from autocode.verdict import decide
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -33,6 +33,7 @@ class LogEntry:
     goal: str
     verdict: str  # as it was when the record was made
     headline: str
+    approved: bool  # a person let through something that stood in the way
     availability: str
     record: str
 
@@ -72,7 +73,7 @@ def _entries(workspace: Workspace, since: datetime | None) -> Iterator[LogEntry]
         except (reader.Damaged, Refused, ValueError):
             time = datetime.fromtimestamp(folder.stat().st_mtime, UTC)
             if not since or time >= since:
-                yield LogEntry(time, "", "UNVERIFIED", "This record cannot be read.", "stale", path)
+                yield LogEntry(time, "", "UNVERIFIED", "This record cannot be read.", False, "stale", path)
             continue
         if since and time < since:
             continue
@@ -84,6 +85,7 @@ def _entries(workspace: Workspace, since: datetime | None) -> Iterator[LogEntry]
             goal=strip_controls(verification.plan.goal),
             verdict=decision.verdict,
             headline=strip_controls(headline(verification, decision)),
+            approved=is_approved(decision),
             availability="current" if may_be_current and _is_current(folder) else "stale",
             record=path,
         )
@@ -107,4 +109,5 @@ def _is_current(folder: Path) -> bool:
 def _lines(entry: LogEntry) -> str:
     head = f"{entry.verdict:12}{entry.time.astimezone():%Y-%m-%d %H:%M}  {entry.availability:9}"
     details = (one_line(entry.headline, 200), os.path.relpath(Path(entry.record).parent))
-    return head + one_line(entry.goal, 100) + "".join(f"\n{'':12}{line}" for line in details) + "\n"
+    goal = entry.goal and f"Goal: {one_line(entry.goal, 100)}"
+    return head + goal + "".join(f"\n{'':12}{line}" for line in details) + "\n"

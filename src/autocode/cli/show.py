@@ -66,9 +66,14 @@ def _unchecked(path: Path) -> reader.Record:
 
 
 def _batch(results: Path, format_name: str) -> str:
+    from autocode.batch.folder import read_header
     from autocode.record.render import html, text  # Jinja2 is slow to load
 
     renderers = {"text": text.render_batch, "html": html.render_batch}
     if format_name not in renderers:
         raise Refused(f"A batch has no {format_name} report. Use --format text or html, or name one of its records.")
-    return renderers[format_name](reader.read_batch(results))
+    try:
+        ids = read_header(results.parent).ids
+    except Refused:  # the rows were copied without it
+        ids = []
+    return renderers[format_name](reader.read_batch(results, ids))

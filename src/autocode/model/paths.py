@@ -12,6 +12,16 @@ Kind = Literal["prose", "data", "template", "code"]
 
 TYPESCRIPT_DECLARATIONS = (".d.ts", ".d.mts", ".d.cts")
 TYPE_DECLARATIONS = (".pyi", *TYPESCRIPT_DECLARATIONS)
+# The images that a browser shows.
+PICTURE_TYPES = {
+    ".png": "image/png",
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".gif": "image/gif",
+    ".webp": "image/webp",
+    ".avif": "image/avif",
+    ".svg": "image/svg+xml",
+}
 PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc")
 
 
@@ -141,3 +151,13 @@ def _has(tags: set[str], pattern: str) -> bool:
 def _is_template(path: str, tags: set[str], content: bytes) -> bool:
     signs = ("html" in tags, bool(_TEMPLATE_FOLDER.search(path)))
     return all(signs) or (any(signs) and "binary" not in tags and bool(_LOGIC_IN_MARKUP.search(content)))
+
+
+def pictures(artifacts: Sequence[str]) -> dict[str, str]:
+    """The images among a run's artifacts: their paths in the record, by the names that the command gave them."""
+    return {artifact_name(path): path for path in artifacts if posixpath.splitext(path)[1].lower() in PICTURE_TYPES}
+
+
+def artifact_name(path: str) -> str:
+    """The record keeps an artifact under two folders of its own."""
+    return path.split("/", 2)[-1]

@@ -47,6 +47,7 @@ class ProofReport:
     already_broken: tuple[str, ...] = ()
     followed: tuple[str, ...] = ()  # tests that only follow the change's own move or rename
     changed_tests: tuple[ChangedTest, ...] = ()  # those of `changed` and `waived`, with their diffs
+    weakened: tuple[str, ...] = ()  # a line for each old test that is deleted, or has lost an assertion
     unreached: tuple[str, ...] = ()  # the places of changed code that no test reached
     stubs: tuple[str, ...] = ()  # the places of added stubs and TODOs
 
@@ -69,10 +70,12 @@ class RunEntry:
     tests: dict[str, Outcome]
     messages: dict[str, str] = field(default_factory=dict)  # of the tests that failed
     attempt: int = 0
+    narrowed: bool = False  # to some of the command's tests
 
     @classmethod
     def of(cls, run: Run) -> "RunEntry":
         spec, report, ending = run.spec, run.report, run.ending
+        files = {test.file for test in report.tests.values()}
         exit_code = None
         if isinstance(ending, Exited):
             exit_code = ending.code
@@ -93,6 +96,7 @@ class RunEntry:
             tests={name: test.outcome for name, test in report.tests.items()},
             messages={test.id: test.failure.message for test in report.failing if test.failure},
             attempt=spec.attempt,
+            narrowed=bool(files and spec.only and files <= spec.only),  # not every runner can be narrowed
         )
 
 
@@ -121,6 +125,7 @@ class Verification:
     changed_lines: dict[str, LineCoverage] = field(default_factory=dict)
     rejections: dict[str, str] = field(default_factory=dict)  # the note for each no of a person's, by approval key
     notices: tuple[str, ...] = ()  # the notes that will not come up again, which the gate passes on to the user
+    commit: str = ""  # the candidate's, if it was named as a revision
 
     @property
     def had_sandbox(self) -> bool:

@@ -19,7 +19,7 @@ from autocode.model.conditions import Condition
 from autocode.model.digest import digest
 from autocode.model.job import Job
 from autocode.model.observations import PROOF, Observations
-from autocode.model.paths import is_documentation
+from autocode.model.paths import artifact_name, is_documentation
 from autocode.model.reviews import Purpose, Question, ReviewRequest
 from autocode.model.settings import Settings
 from autocode.model.verification import Progress, Watcher
@@ -38,6 +38,11 @@ from autocode.review.tasks import JUDGE, ReviewTask, T
 
 _KNOWN_BY_THEIR_STEM = ("readme", "changelog", "contributing")
 _LEAST_SECONDS_FOR_A_TEST = 60
+_BEFORE = "before-the-change"
+_ABOUT_PICTURES = (
+    f"The same commands were run on the old code. The images that they left there are the artifacts under {_BEFORE}/."
+    " Look at each beside the image of the same name, which shows the change."
+)
 _MOST_SIGNS = 20
 
 
@@ -132,9 +137,11 @@ class Reviews:
         return session
 
     def _question(self, checked: Checked, addition: str = "") -> Question:
-        # The record's name for an artifact starts with two folders that the command which left it knows nothing of.
-        artifacts = {name.split("/", 2)[2]: self.builder.folder / name for name in checked.artifacts}
-        results = (results_for_the_reviewer(checked, self.change), self._suspect_lines, addition)
+        paths = {artifact_name(path): path for path in checked.artifacts}
+        paths |= {f"{_BEFORE}/{artifact_name(path)}": path for path in checked.pictures_before}
+        artifacts = {name: self.builder.folder / path for name, path in paths.items()}
+        pairs = _ABOUT_PICTURES if checked.pictures_before else ""
+        results = (results_for_the_reviewer(checked, self.change), pairs, self._suspect_lines, addition)
         return Question(checked.condition, "\n\n".join(filter(None, results)), artifacts)
 
     @cached_property

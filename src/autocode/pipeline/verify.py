@@ -57,6 +57,7 @@ class Captured(NamedTuple):
     source: CandidateRef
     dependency_dirs: tuple[DependencyDir, ...]
     mask: Mask
+    commit: str = ""  # of a branch
 
 
 class OpenExecutor(NamedTuple):
@@ -175,6 +176,7 @@ async def _verify(
         verdict_file=str(job.verdict_file) if owns_verdict_file else None,
         approved=_applicable_approvals(job.approved, source.digest, judgement),
         changed_lines=judgement.changed_lines,
+        commit=captured.commit,
     )
     record.keep("change.diff", await offload(store.diff, change.trees.base, change.trees.candidate))
     if job.patch is not None:
@@ -215,7 +217,8 @@ def _open_store(job: Job, scratch: Path) -> Store:
 
 
 def _capture(job: Job, store: Store) -> Captured:
-    base, candidate = snapshot_trees(job, store)
+    commit = store.resolve(f"{job.origin}^{{commit}}") if job.kind == "branch" else ""
+    base, candidate = snapshot_trees(replace(job, origin=commit or job.origin), store)
     env = environment.for_checks(job.settings.pass_env)
     dependency_dirs, missing = find_dependencies(job.root, candidate.paths, env, job.settings.no_cache)
     change = capture_change(job, store, base, candidate, activated(env, job.root, dependency_dirs), missing)
@@ -224,7 +227,7 @@ def _capture(job: Job, store: Store) -> Captured:
     if job.kind == "worktree":
         may_be_staged = stageable(store, candidate.id, store.changes(base.id, candidate.id))
     source = CandidateRef(job.kind, candidate.id, job.origin, carried, may_be_staged)
-    return Captured(change, source, dependency_dirs, change_mask(job, store, change.trees, carried))
+    return Captured(change, source, dependency_dirs, change_mask(job, store, change.trees, carried), commit)
 
 
 def _assemble(

@@ -1,9 +1,10 @@
 """Old tests whose expectations changed: which of them the criteria waive, and how the rest are shown to a person."""
 
 import difflib
+import io
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from hashlib import sha256
 
@@ -12,14 +13,13 @@ from autocode.model.assessment import ChangedTest, Finding
 from autocode.model.change import ChangeSet, Edit
 from autocode.model.digest import digest
 from autocode.model.runs import TestResult
-from autocode.model.text import count
+from autocode.model.text import count, spans
 from autocode.proof.results import Result
 from autocode.proof.wording import gist, listed
 from autocode.source.tests import definition
 
 _MOST_IDS = 10  # in the line to paste; beyond that it names their files
 _LONGEST_DIFF = 4000
-_MOST_LINES_COMPARED = 2000  # difflib is quadratic
 _RANDOM = re.compile(r"[0-9a-f-]*\d[0-9a-f-]{7,}(\.\d+)?", re.IGNORECASE)
 _END_OF_A_PART = r"($|::|/|\.|\[| \[| #| > )"
 
@@ -96,21 +96,48 @@ def _own_edit(test: TestResult, edit: Edit) -> Edit | None:
         return None
     before = edit.before[old.start : old.end]
     after = edit.after[new.start : new.end] if new else b""
-    return Edit(edit.path, before, after) if before != after else None
+    if before == after:
+        return None
+    old_lines, new_lines = _lines(before), _lines(after)
+    removed, added = set(range(1, len(old_lines) + 1)), set(range(1, len(new_lines) + 1))
+    for at_old, at_new, size in difflib.SequenceMatcher(None, old_lines, new_lines).get_matching_blocks():
+        removed -= set(range(at_old + 1, at_old + size + 1))
+        added -= set(range(at_new + 1, at_new + size + 1))
+    return Edit(edit.path, before, after, frozenset(added), frozenset(removed))
 
 
 def _diff_and_digest(edits: Sequence[Edit]) -> tuple[str, str]:
     """The diff, cut to a length that a person will read, and a digest of all that it stands for."""
-
-    def lines_of(content: bytes) -> list[str]:
-        return content.decode(errors="replace").splitlines()[:_MOST_LINES_COMPARED]
-
-    lines: list[str] = []
-    for edit in edits:
-        old, new = lines_of(edit.before), lines_of(edit.after)
-        lines += difflib.unified_diff(old, new, f"a/{edit.path}", f"b/{edit.path}", lineterm="")
-    diff = "\n".join(lines)
+    diff = "\n".join(line for edit in edits for line in _unified_diff(edit))
     if len(diff) > _LONGEST_DIFF:
         diff = f"{diff[:_LONGEST_DIFF]}\n[The rest is in change.diff.]"
     contents = [(edit.path, sha256(edit.before).hexdigest(), sha256(edit.after).hexdigest()) for edit in edits]
     return diff, digest(contents)
+
+
+def _unified_diff(edit: Edit) -> Iterator[str]:
+    """It is made from the lines that are known to differ, since difflib takes too long on a large golden file."""
+    if not (edit.added_lines or edit.removed_lines):
+        if edit.before != edit.after:
+            yield f"{edit.path} has changed. It is binary, or only its line endings differ."
+        return
+    yield from (f"--- a/{edit.path}", f"+++ b/{edit.path}")
+    old, new = _lines(edit.before), _lines(edit.after)
+    lines: list[tuple[str, int, int]] = []  # each with the numbers that the two files have reached
+    at_old = at_new = 1
+    while at_old <= len(old) or at_new <= len(new):
+        if at_old <= len(old) and (at_old in edit.removed_lines or at_new > len(new)):
+            line = f"-{old[at_old - 1]}"
+        else:
+            line = f"{'+' if at_new in edit.added_lines or at_old > len(old) else ' '}{new[at_new - 1]}"
+        lines.append((line, at_old, at_new))
+        at_old, at_new = at_old + (line[0] != "+"), at_new + (line[0] != "-")
+    changed = [place for place, (line, _, _) in enumerate(lines) if line[0] != " "]
+    for first, last in spans({near for place in changed for near in range(max(0, place - 3), place + 4)}):
+        hunk, (_, at_old, at_new) = [line for line, _, _ in lines[first : last + 1]], lines[first]
+        of_old, of_new = (sum(line[0] != other for line in hunk) for other in "+-")
+        yield from (f"@@ -{at_old},{of_old} +{at_new},{of_new} @@", *hunk)
+
+
+def _lines(content: bytes) -> list[str]:
+    return [line.decode(errors="replace").rstrip("\r\n") for line in io.BytesIO(content)]

@@ -10,6 +10,7 @@ from autocode.model.change import ChangeSet, NamedTest
 from autocode.model.conditions import Condition, Probe
 from autocode.model.job import Job
 from autocode.model.observations import PROOF
+from autocode.model.paths import pictures
 from autocode.model.runs import Run, RunSpec, TestResult
 from autocode.model.text import count, join_truncated, one_line
 from autocode.proof.accounting import further_suites
@@ -17,7 +18,7 @@ from autocode.proof.attribution import attribute, finished
 from autocode.proof.causes import first_environment_fault, is_environmental
 from autocode.proof.flips import Flip, kinds_sought, strongest_flip
 from autocode.proof.results import ExitStatus, Result, Results, failed, passed
-from autocode.proof.runs import NoEvidence, RunLog, RunRequest, TestCommand
+from autocode.proof.runs import NoEvidence, RunLog, RunRequest, TestCommand, Untrusted, limit_from
 from autocode.proof.static import assess_linters
 from autocode.proof.wording import about, listed, place_of, quoted, summary
 from autocode.source.tests import names_in
@@ -32,6 +33,7 @@ class Checked:
     run: Run | None = None  # of its check, on the candidate
     flip: Flip | None = None
     artifacts: tuple[str, ...] = ()
+    pictures_before: tuple[str, ...] = ()  # the images that the same commands left on the old code
     briefing: tuple[str, ...] = ()  # what the change's tests show, for the reviewer of a condition with no check
     is_exempt: bool = False  # from its review
 
@@ -82,18 +84,33 @@ def check_condition(log: RunLog, job: Job, condition: Condition) -> Checked:
             return checked.plus(assess_linters(log))
         if named := log.change.named_tests.get(condition.id):
             checked = _by_named_tests(log.charged_to(PROOF), suite_commands(job, log.change), checked, named)
+        made: list[tuple[RunSpec, Run]] = []
         if condition.command:
             run, assessment = _assess_check(log, command.on("candidate"))
+            made.append((command.on("flip"), run))
             checked = Checked(condition, assessment, run, artifacts=run.artifacts)
         if condition.probe and not checked.assessment.findings:
             run, assessment = _assess_probe(log, condition.probe, command.on("candidate"))
+            made.append((replace(run.spec, tree=command.trees.flip, side="flip"), run))
             checked = replace(checked.plus(assessment), artifacts=checked.artifacts + run.artifacts)
         if condition.command and checked.run and kinds and not checked.assessment.findings:
             flip = strongest_flip(log, kinds, command, checked.run)
             checked = replace(checked, flip=flip).plus(_doubts_from_the_base(flip))
+        before = [picture for spec, run in made for picture in _pictures_before(log, spec, run)]
+        checked = replace(checked, pictures_before=tuple(before))
     except NoEvidence as problem:
         return checked.plus(Assessment.of(problem.finding))
     return checked
+
+
+def _pictures_before(log: RunLog, on_the_base: RunSpec, now: Run) -> list[str]:
+    """A command that left images is run on the old code too. How it ends there decides nothing."""
+    if not pictures(now.artifacts) or now.timed_out or on_the_base.tree == now.spec.tree:
+        return []
+    try:
+        return list(pictures(log.require(on_the_base, limit_from(now.seconds)).artifacts).values())
+    except Untrusted:
+        return []
 
 
 def _assess_check(log: RunLog, spec: RunSpec) -> tuple[Run, Assessment]:

@@ -29,6 +29,7 @@ from autocode.proof.regressions import Regressions, distinct, find_regressions
 from autocode.proof.results import Result
 from autocode.proof.runs import RunLog, RunRequest, is_pending
 from autocode.proof.static import StaticResult, compare_static
+from autocode.proof.weakened import weakened_tests
 from autocode.proof.wording import quoted
 
 
@@ -108,7 +109,7 @@ def judge(job: Job, change: ChangeSet, observed: Observations) -> Judgement:
         wanted=_wanted(job, log, to_review, regressions, to_try),
         early=_early_results(to_review, observed),
         conditions=tuple(reports),
-        proof=_proof_report(proof, shown, regressions, change.suites, observed),
+        proof=_proof_report(proof, shown, regressions, change, observed),
         changed_lines=coverage,
         failing_tests=_failing_tests(on_candidate, regressions)
         + sum(found.test_count for found in own_failures.findings),
@@ -205,25 +206,27 @@ def _not_yet_reported(found: Sequence[Finding], reports: Sequence[ConditionRepor
 
 
 def _proof_report(
-    assessment: Assessment, shown: Shown, regressions: Regressions, suites: Sequence[str], observed: Observations
+    assessment: Assessment, shown: Shown, regressions: Regressions, change: ChangeSet, observed: Observations
 ) -> ProofReport:
     def ids(groups: Iterable[Iterable[Result]]) -> tuple[str, ...]:
         return tuple(result.id for result in distinct(groups))
 
     compared = regressions.compared
+    followed = ids(comparison.replayed.followed for comparison in compared)
     return ProofReport(
         assessment=assessment,
         kind=shown.kind,
         headline=shown.headline,
-        suites=tuple(suites),
+        suites=change.suites,
         fail_to_pass=ids(flip.listed for flip in shown.flips),
         pass_to_fail=ids(comparison.regressed for comparison in compared),
         changed=ids([regressions.changed]),
         waived=ids([regressions.waived]),
         flaky=() if observed.collided else ids([*suite.flaky, *suite.replayed.flaky] for suite in compared),
         already_broken=ids(comparison.already_broken for comparison in compared),
-        followed=ids(comparison.replayed.followed for comparison in compared),
+        followed=followed,
         changed_tests=regressions.described,
+        weakened=weakened_tests(change, compared, {*followed, *(test.id for test in regressions.described)}),
         unreached=tuple(shown.reach.places),
         stubs=tuple(f"{stub.path}:{stub.line}" for stub in observed.stubs or ()),
     )

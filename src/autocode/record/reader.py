@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,6 +31,7 @@ DIFF_FILE = "change.diff"
 
 RESULTS_FILE = "results.jsonl"  # of a batch
 
+_ID = re.compile(r"\d{8}T\d{6}\.\d{3}-[0-9a-f]{6}")
 _CORRUPT = f"{PINS_FILE} is corrupt, or was written by a later release of autocode"
 
 
@@ -44,8 +47,18 @@ class Record:
 
 
 def folders(root: Path) -> list[Path]:
-    """A checkout's own records, newest first: a folder's name begins with the time at which its run started."""
-    return sorted((path.parent for path in (root / RECORDS).glob(f"[!.]*/{PINS_FILE}")), reverse=True)
+    """A checkout's own records, newest first."""
+    return sorted((path.parent for path in (root / RECORDS).glob(f"[!.]*/{PINS_FILE}")), key=_id, reverse=True)
+
+
+def _id(folder: Path) -> str:
+    """A record's id begins with the time at which its run started. It is the folder's name, unless --out gave one."""
+    if _ID.fullmatch(folder.name):
+        return folder.name
+    try:
+        return load_unchecked(folder).verification.id
+    except (Damaged, Refused):
+        return ""
 
 
 def digests(folder: Path) -> dict[str, str]:
@@ -113,8 +126,15 @@ class BatchRow(BaseModel):
     resolved: bool | None = None
 
 
-def read_batch(path: Path) -> list[BatchRow]:
-    """A later line about the same candidate replaces an earlier one."""
+@dataclass(frozen=True)
+class Batch:
+    folder: Path
+    rows: list[BatchRow]
+    waiting: int = 0  # candidates that have no row yet
+
+
+def read_batch(path: Path, ids: Collection[str] = ()) -> Batch:
+    """`ids` are those of the latest run. A later line about the same candidate replaces an earlier one."""
     rows = {}
     with opened(path, RECORD) as lines:
         for number, line in enumerate(lines, 1):
@@ -125,4 +145,4 @@ def read_batch(path: Path) -> list[BatchRow]:
                     raise Refused(f"Line {number} of {path} is not a result. Take it out.") from error
             else:
                 rows[row.id] = row
-    return list(rows.values())
+    return Batch(path.parent.resolve(), list(rows.values()), len(set(ids) - rows.keys()))

@@ -1,5 +1,6 @@
 """The one view of a record that every report format is rendered from. It decides what is said, and they decide how."""
 
+import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,7 @@ from autocode.model.text import count, join_truncated, one_line, ranges
 from autocode.model.verification import RunEntry, Verification
 from autocode.record.evidence import total_usage
 from autocode.record.formats import Result
-from autocode.record.reader import Record
+from autocode.record.reader import RECORDS, Record
 from autocode.verdict import DecidedReport, Decision, decide
 
 TREES = {
@@ -24,6 +25,7 @@ TREES = {
     "mutant": "candidate broken on purpose",
     "added": "code with further tests",
 }
+WEAKENED = "Old tests that were deleted or lost an assertion"
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,10 @@ class Report:
     proof_kind: str = ""
     reasons: tuple[Finding, ...] = ()  # each introduced by its condition's id; evidence against the change comes first
     goal: str = ""
+    subject: str = ""  # the repository, and the two states of it that were compared
     stale: str = ""  # a warning that the verdict may be out of date
     flips: tuple[str, ...] = ()
+    weakened: tuple[str, ...] = ()
     expectations: tuple[Expectation, ...] = ()
     listed_tests: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by a title
     changed_lines: Mapping[str, LineCoverage] = field(default_factory=dict)
@@ -62,6 +66,7 @@ class Report:
     reviewer: str = ""  # its name and what it cost; empty when none was called
     facts: Mapping[str, str] = field(default_factory=dict)
     runs: tuple[RunEntry, ...] = ()
+    tree: str = ""  # the candidate's
     root: str = ""
 
     @property
@@ -69,6 +74,10 @@ class Report:
         """For each file, the changed lines that no test ran, such as "shop.py: 3-5, 9"."""
         files = self.changed_lines.items()
         return [f"{path}: {', '.join(ranges(coverage.missed))}" for path, coverage in files if coverage.missed]
+
+    def advice(self, finding: Finding) -> list[str]:
+        """For a reader on the machine that has the record."""
+        return [naming_the_record(text, self.folder) for text in advice(finding)]
 
     def title(self, row: DecidedReport) -> str:
         return f"{row.id}: {self.conditions[row.id].criterion}"
@@ -96,8 +105,10 @@ def build(record: Record, stale: str = "") -> Report:
         proof_kind=proof.kind,
         reasons=tuple(introduced(finding, conditions.get(name)) for name, finding in decision.findings),
         goal=verification.plan.goal,
+        subject=_subject(verification),
         stale=f"This record is stale, so its verdict may no longer hold: {stale}." if stale else "",
         flips=proof.fail_to_pass,
+        weakened=proof.weakened,
         expectations=_expectations(verification, decision),
         listed_tests={title: tests for title, tests in listed_tests.items() if tests},
         changed_lines=verification.changed_lines,
@@ -112,6 +123,7 @@ def build(record: Record, stale: str = "") -> Report:
             "Reviewer": reviewer or "none",
         },
         runs=verification.runs,
+        tree=verification.source.tree,
         root=verification.root,
     )
 
@@ -122,6 +134,19 @@ def of_stale(result: Result) -> Report:
     assessment = Assessment.of(Finding("UNVERIFIED", reason.message, code=reason.code, actor="author", key=""))
     rows = tuple(DecidedReport(row.id, assessment) for row in result.per_condition)
     return Report(result.verdict, reason.message, result.record.parent, rows, DecidedReport("", assessment))
+
+
+def _subject(verification: Verification) -> str:
+    source, commit = verification.source, verification.commit[:12]
+    if source.kind == "worktree":
+        candidate = "the working tree"
+    elif source.kind == "patch":
+        candidate = f"the patch {Path(source.origin).name}" if source.origin else "a patch"
+    elif commit.startswith(source.origin[:12]):
+        candidate = f"commit {commit}"
+    else:
+        candidate = f"{source.origin} (commit {commit})" if commit else source.origin
+    return f"{Path(verification.root).name}: {candidate}, against commit {verification.pins.base[:12]}"
 
 
 def _expectations(verification: Verification, decision: Decision) -> tuple[Expectation, ...]:
@@ -171,7 +196,13 @@ def _reviewer(verification: Verification) -> str:
 def headline(verification: Verification, decision: Decision) -> str:
     """What stands beside a verdict: why it is no PASS, or else what was shown and what was not."""
     clauses = _what_was_shown(verification) if decision.verdict == "PASS" else [_why_not_passed(verification, decision)]
+    if decision.verdict == "PASS" and is_approved(decision):
+        clauses.insert(0, "a person let this change through")
     return " ".join(f"{clause[0].upper()}{clause[1:].removesuffix('.')}." for clause in clauses)
+
+
+def is_approved(decision: Decision) -> bool:
+    return any(row.lifted for row in (*decision.rows, decision.proof))
 
 
 def _what_was_shown(verification: Verification) -> list[str]:
@@ -263,6 +294,13 @@ def advice(finding: Finding) -> list[str]:
     return [text for text in (finding.remedy, finding.option) if text]
 
 
+def naming_the_record(advice: str, folder: Path) -> str:
+    """`autocode approve` finds by itself only the records that a checkout keeps in the usual place."""
+    if folder.parent.match(RECORDS):
+        return advice
+    return advice.replace("`autocode approve`", f"`autocode approve {shlex.quote(str(folder))}`")
+
+
 def in_full(finding: Finding) -> str:
     """What is wrong, its tests and what to do, each on a line of its own."""
     return "\n".join([finding.text, *finding.details, *advice(finding), finding.test_source]).rstrip()
@@ -281,11 +319,13 @@ def outcome(run: RunEntry) -> str:
         ending = f"exit {run.exit_code}"
     counts = [f"{number:,} {name}" for name, number in sorted(Counter(run.tests.values()).items())]
     duration = "cached" if run.cached else f"{run.seconds:.1f} s"
-    return ", ".join([ending, *counts, duration]) + (" (a repeat)" if run.attempt else "")
+    remarks = [*["narrowed to some of the tests"] * run.narrowed, *["a repeat"] * bool(run.attempt)]
+    return ", ".join([ending, *counts, duration]) + (f" ({'; '.join(remarks)})" if remarks else "")
 
 
-def tally(verdicts: Sequence[Verdict]) -> str:
-    """The totals of a batch."""
+def tally(verdicts: Sequence[Verdict], waiting: int = 0) -> str:
+    """The totals of a batch. `waiting` candidates have no verdict yet."""
     seen = Counter(verdicts)
     totals = f"{seen['PASS']} PASS, {seen['FAIL']} FAIL, {seen['UNVERIFIED']} UNVERIFIED"
-    return f"{count(len(verdicts), 'candidate')}: {totals}"
+    done = f"{len(verdicts)} of {len(verdicts) + waiting} done" if waiting else count(len(verdicts), "candidate")
+    return f"{done}: {totals}"

@@ -39,7 +39,7 @@ _SYSTEM_LINKS = ("/tmp", "/var", "/etc", "/home", "/var/run")  # symbolic links 
 # These fields are never masked, because programs look things up by them. List here any new field that holds a digest
 # or a path inside the record.
 _IDENTIFIERS: dict[type, tuple[str, ...]] = {
-    Verification: ("id", "root", "started_at", "completed_at", "pins", "source", "verdict_file", "approved"),
+    Verification: ("id", "root", "started_at", "completed_at", "pins", "source", "verdict_file", "approved", "commit"),
     RunEntry: ("tree", "log", "artifacts"),
     Attempt: ("conditions", "prompt", "reply"),
     Condition: ("id",),

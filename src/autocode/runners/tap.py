@@ -15,11 +15,14 @@ _LARGEST_DUMP = 64 << 20
 _PLAN = re.compile(r"1\.\.(\d{1,9})\s*(#.*)?")
 _RESULT = re.compile(r"(?P<not>not )?ok(?:$| +(?P<number>\d{1,9}\b)? *(?P<dash>- *)?(?P<description>.*))")
 _DIRECTIVE = re.compile(r"(?<!\\)# *(skip|todo|time=)", re.IGNORECASE)
+# A comment with a time, a temporary path or a random number is no title, since a test's name must not vary.
+_MEASURED = re.compile(r"\d ?[mµn]?s\b|\d[.:]\d{2}|\d{4}|\b(?=[a-f]*\d)[0-9a-f]{8}|/tmp\b")
 
 
 @dataclass
 class _Result:
     line: re.Match[str]
+    title: str = ""  # of the test whose assertion it is
     details: list[str] = field(default_factory=list)  # the comments and indented lines that follow it
 
 
@@ -28,6 +31,7 @@ class _Stream:
     declared: bool = False  # by a version line or a plan
     plan: int | None = None
     bailed: bool = False
+    title: str = ""
     results: list[_Result] = field(default_factory=list)
 
     @property
@@ -37,6 +41,14 @@ class _Stream:
         in_sequence = all(int(line["number"] or position) == position for position, line in enumerate(lines, 1))
         in_full_form = all(line["number"] and line["dash"] for line in lines)
         return bool(lines) and in_sequence and (self.declared or in_full_form)
+
+    @property
+    def has_titles(self) -> bool:
+        """tape heads a test's assertions with a comment. It declares a version, ends with the plan and has no dashes.
+
+        In other streams a comment explains a failure, and so differs between the trees.
+        """
+        return self.declared and self.plan is None and (not self.results or bool(self.results[-1].title))
 
     @property
     def is_complete(self) -> bool:
@@ -86,15 +98,17 @@ def _streams(text: str) -> list[_Stream]:
         if plan:
             stream.plan = int(plan[1])
         elif result:
-            stream.results.append(_Result(result))
-        elif stream.results and line.startswith(("#", " ")):
+            stream.results.append(_Result(result, "" if result["dash"] else stream.title))
+        elif line.startswith("# ") and stream.has_titles:
+            stream.title = stream.title if _MEASURED.search(line) else line[2:].strip()
+        elif stream.results and line.startswith(("#", " ")) and line.strip() not in ("---", "..."):
             stream.results[-1].details.append(line.lstrip("# "))
     return streams
 
 
 def _test(result: _Result, file: str, ended: EndedCommand) -> Event:
     description, *rest = _DIRECTIVE.split(result.line["description"] or "", maxsplit=1)
-    title = description.strip() or "unnamed"
+    title = " > ".join(filter(None, (result.title, description.strip()))) or "unnamed"
     outcome = _outcome(is_ok=not result.line["not"], directive=rest[0].lower() if rest else "")
     failure = causes.describe("", "\n".join(result.details) or result.line[0], ended) if outcome == "failed" else None
     test_id = f"{file}::{title}" if file else title

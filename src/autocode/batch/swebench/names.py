@@ -54,7 +54,7 @@ class Names:
 
     @cached_property
     def _rejoined(self) -> dict[str, set[str]]:
-        index = defaultdict(set)
+        index: dict[str, set[str]] = defaultdict(set)
         for ending, test_ids in self._exact.items():
             index[_rejoin(" ".join(ending))] |= test_ids
         return index
@@ -72,7 +72,8 @@ class Names:
     @cached_property
     def _by_docstring(self) -> dict[str, set[str]]:
         """unittest prints a docstring's first line. A class that lacks the method has inherited it."""
-        index, methods = defaultdict(set), list(_methods(self._sources))
+        index: dict[str, set[str]] = defaultdict(set)
+        methods = list(_methods(self._sources))
         defined = {test_id for owner, name, _ in methods for test_id in self._exact.get((owner, name), ())}
         for owner, name, docstring in methods:
             inherited = self._exact.get((name,), set()) - defined

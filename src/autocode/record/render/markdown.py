@@ -12,7 +12,7 @@ from typing import TypeVar
 from autocode.model.assessment import Finding
 from autocode.model.text import one_line, printable
 from autocode.model.verification import RunEntry
-from autocode.record.view import TREES, Expectation, Report, advice, in_full, outcome, place
+from autocode.record.view import TREES, WEAKENED, Expectation, Report, advice, in_full, outcome, place
 from autocode.verdict import DecidedReport
 
 T = TypeVar("T")
@@ -74,9 +74,10 @@ class _Writer:
         lines += [f"Goal: {self._say(report.goal)}", ""]
         if report.reviewer:
             lines += [f"Reviewer: {text(report.reviewer)}", ""]
-        lines += _section("### Why", report.reasons, self._reason, 12_000)
+        lines += _section("### Why", report.reasons, self._reason, 11_000)
         lines += _section("### Failed before, passes now", report.flips, _listed, 2500)
-        lines += _section("### Changed expectations", report.expectations, self._expectation, 18_000, most=None)
+        lines += _section("### Changed expectations", report.expectations, self._expectation, 17_000, most=None)
+        lines += _section(f"### {WEAKENED}", report.weakened, self._item, 2000)
         lines += _section("### Changed lines that no test ran", report.missed, _listed, 2000)
         lines += _section(_CONDITIONS, sorted(report.rows, key=lambda row: row.met), self._row, 5000)
         for title, tests in report.listed_tests.items():

@@ -5,8 +5,8 @@ from textwrap import indent
 
 from autocode.model.assessment import Finding
 from autocode.model.text import one_line, printable, strip_controls
-from autocode.record.reader import PINS_FILE, BatchRow
-from autocode.record.view import Expectation, Report, advice, tally
+from autocode.record.reader import PINS_FILE, Batch
+from autocode.record.view import WEAKENED, Expectation, Report, tally
 from autocode.verdict import DecidedReport
 
 _MARGIN = len("UNVERIFIED  ")
@@ -21,6 +21,7 @@ def render(report: Report) -> str:
         list(_rows(report)) if report.facts else [],  # a failed recheck has nothing to show but its reason
         _list("Failed before the change, and passes now", report.flips),
         list(_expectations(report.expectations)),
+        _list(WEAKENED, report.weakened),
         *(_list(title, tests) for title, tests in report.listed_tests.items()),
         _list("Changed lines that no test ran", report.missed),
         list(_notes(report)),
@@ -29,12 +30,12 @@ def render(report: Report) -> str:
     return printable("\n\n".join("\n".join(lines) for lines in sections if lines)) + "\n"
 
 
-def render_batch(rows: Sequence[BatchRow]) -> str:
+def render_batch(batch: Batch) -> str:
     lines = []
-    for row in rows:
+    for row in batch.rows:
         summary = f"{row.id}: {row.reasons[0]}" if row.reasons else row.id
         lines.append(f"{row.verdict:{_MARGIN}}{one_line(summary, 200)}")
-    return printable("\n".join([*lines, tally([row.verdict for row in rows])])) + "\n"
+    return printable("\n".join([*lines, tally([row.verdict for row in batch.rows], batch.waiting)])) + "\n"
 
 
 def _rows(report: Report) -> Iterator[str]:
@@ -94,16 +95,16 @@ def _ending(report: Report) -> Iterator[str]:
     if report.stale:
         yield f"  {one_line(report.stale, 600)}"
     for finding in report.reasons[:_MOST_ROWS]:
-        yield from _reason(finding)
+        yield from _reason(finding, report.advice(finding))
     yield from _rest(report.reasons, _MOST_ROWS, "  ")
     yield f"Record: {report.folder / PINS_FILE}"
 
 
-def _reason(finding: Finding) -> Iterator[str]:
+def _reason(finding: Finding, advice: Sequence[str]) -> Iterator[str]:
     """Every line is indented, so that a user's text cannot pass for a verdict."""
     yield f"  - {_indented(finding.text[:3000], 6).lstrip()}"
     yield from (_indented(detail[:600], 6) for detail in finding.details)
-    yield from (_indented(text, 4) for text in advice(finding))  # never cut, since it may hold a line to paste
+    yield from (_indented(text, 4) for text in advice)  # never cut, since it may hold a line to paste
     if finding.test_source:
         yield _indented(finding.test_source, 8)
 
