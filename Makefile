@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 TESTS ?=
 PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 
-.PHONY: install demo test test-all lint lock bench bench-verdicts bench-planted fuzz
+.PHONY: install demo test test-all test-oldest lint lock bench bench-verdicts bench-planted fuzz
 
 install: $(VENV)/installed
 
@@ -30,6 +30,13 @@ test: install
 
 test-all: install
 	$(PYTEST) --durations=20 $(TESTS)
+
+# The quick tests, with each dependency at the lowest version that pyproject.toml allows.
+test-oldest: install
+	$(BIN)/uv venv -q --clear --python $(BIN)/python .tools/oldest
+	$(BIN)/uv pip install -q --python .tools/oldest --resolution lowest-direct --editable '.[cluster]'
+	$(BIN)/uv pip install -q --python .tools/oldest hypothesis pytest pytest-xdist
+	$(MAKE) test PYTEST=".tools/oldest/bin/python -m pytest -q -n auto"
 
 lint: install
 	$(BIN)/ruff check .

@@ -20,5 +20,5 @@ from_conda_forge git git # one that can keep its refs in a reftable
 from_conda_forge python3.8 python=3.8 pytest
 from_conda_forge python3.13 python=3.13 pytest tox
 
-[[ -d $tools/browser/node_modules/playwright-core ]] ||
-  npm install --prefix "$tools/browser" --no-audit --no-fund --loglevel error playwright-core
+[[ -d $tools/browser/node_modules/@playwright/test ]] ||
+  npm install --prefix "$tools/browser" --no-audit --no-fund --loglevel error @playwright/test

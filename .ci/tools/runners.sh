@@ -55,11 +55,11 @@ if [[ ! -x $tools/managers/bin/poetry ]]; then
   "$tools/managers/bin/pip" install -q hatch pdm pipenv poetry
 fi
 
-# A Node that runs TypeScript itself, and the Vitest that needs it.
+# The newest Node and the newest Vitest, so that a release which breaks our reporters is noticed.
 [[ -x $tools/current-node/bin/node ]] ||
   micromamba create -qy -p "$tools/current-node" -c conda-forge --override-channels 'nodejs>=24' >/dev/null
-[[ -x $tools/vitest5/node_modules/.bin/vitest ]] ||
-  PATH=$tools/current-node/bin:$PATH npm install --prefix "$tools/vitest5" --no-audit --no-fund vitest@5.1.2
+[[ -x $tools/current-vitest/node_modules/.bin/vitest ]] ||
+  PATH=$tools/current-node/bin:$PATH npm install --prefix "$tools/current-vitest" --no-audit --no-fund vitest@latest
 
 # A current Go beside the system's, and the last pytest that needs a plugin for subtests.
 [[ -x $tools/go/bin/go ]] || micromamba create -qy -p "$tools/go" -c conda-forge --override-channels go-nocgo >/dev/null

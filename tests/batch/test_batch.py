@@ -113,6 +113,8 @@ def test_work_on_a_shared_base_is_done_once(batch):
     "wrong, words",
     [
         ({"base": "nowhere"}, "nowhere"),
+        ({"base": "ma\0in"}, "no name can hold"),
+        ({"workspace": "long" * 100}, "longer than"),
         ({"base": 5}, "base should be"),
         ({"patch": "gone.diff"}, "gone.diff"),
         ({"workspace": "file:///no/such/repository"}, "cannot be fetched"),

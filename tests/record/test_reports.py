@@ -14,11 +14,13 @@ from markdown_it import MarkdownIt
 from autocode import findings
 from autocode.model.assessment import Assessment, ListedTest
 from autocode.model.conditions import Condition, Plan
+from autocode.model.job import CandidateRef
 from autocode.model.runs import LineCoverage
 from autocode.model.text import printable, printable_json
 from autocode.model.verification import ConditionReport, ProofReport
 from autocode.record import reader, result, view
-from autocode.record.render import FORMATS, html, markdown, render
+from autocode.record.render import FORMATS, diffs, grid, markdown, render
+from autocode.record.render.text import render_batch
 from tests.record import samples
 from tests.support.tools import REPOSITORY
 
@@ -52,7 +54,7 @@ def filled_with(text, many=1):
     finding = replace(fail("check-failed", text), remedy=text, option=text, path=text, line=1, changed=changed[:1])
     finding = replace(finding, tests=tests, test_count=many)
     assessment = Assessment((text,), (finding,))
-    lists = dict.fromkeys(("fail_to_pass", "waived", "flaky", "already_broken", "followed"), names)
+    lists = dict.fromkeys(("fail_to_pass", "weakened", "waived", "flaky", "already_broken", "followed"), names)
     run = replace(samples.run(1, "candidate", {text: "failed"}), command=text, messages={text: text})
     return samples.verification(
         plan=Plan(text, tuple(Condition(name, text, text, text) for name in names)),
@@ -225,7 +227,7 @@ def test_annotations_fit_what_a_step_keeps_and_say_what_is_left_out():
 
 
 def test_a_diff_is_marked_by_what_ran():
-    (file,) = html.file_diffs(samples.DIFF, samples.measured().changed_lines)
+    (file,) = diffs.file_diffs(samples.DIFF, samples.measured().changed_lines)
     assert [(line.kind, line.number) for line in file.lines[1:]] == [
         ("context", 1),
         ("removed", None),
@@ -245,7 +247,7 @@ def test_a_diff_is_marked_by_what_ran():
     ],
 )
 def test_a_diff_names_its_files(header, path):
-    assert [file.path for file in html.file_diffs(f"diff --git {header}\n", {})] == [path]
+    assert [file.path for file in diffs.file_diffs(f"diff --git {header}\n", {})] == [path]
 
 
 def test_the_tests_that_tell_trees_apart_come_first():
@@ -253,17 +255,61 @@ def test_the_tests_that_tell_trees_apart_come_first():
         samples.run(1, "base", {"a": "passed", "b": "failed", "c": "skipped"}),
         samples.run(2, "flip", {"b": "passed"}),
     ]
-    assert [[row.test for row in group.rows] for group in html.grid_groups(runs)] == [["b"], ["c"], ["a"]]
+    assert [[row.test for row in group.rows] for group in grid.groups(runs)] == [["b"], ["c"], ["a"]]
+
+
+def test_neither_a_skipped_test_nor_a_new_modules_test_file_is_said_to_have_never_passed():
+    now = {"new.py::a": "passed", "new.pyx::b": "passed", "old.py::red": "failed", "old.py::idle": "skipped"}
+    groups = grid.groups([samples.run(1, "candidate", now), samples.run(2, "flip", {"new.py": "broken"})])
+    assert {group.title: [row.test for row in group.rows] for group in groups} == {
+        "Differ between trees (1)": ["new.py::a"],
+        "Never passed (1)": ["old.py::red"],
+        "Skipped or expected to fail (1)": ["old.py::idle"],
+        "Passed wherever they ran (1)": ["new.pyx::b"],
+    }
+    assert groups[0].rows[0].outcomes == {"flip": {"broken": 1}, "candidate": {"passed": 0}}
+
+
+def test_files_with_lines_that_no_test_ran_come_first_and_none_has_0_of_0(tmp_path):
+    diff = "".join(samples.DIFF.replace("prices.py", name) for name in ("a.py", "b.py"))
+    sample = samples.verification(changed_lines={"a.py": LineCoverage((), ()), "b.py": LineCoverage((2,), (3,))})
+    page = render("html", view.build(samples.write(sample, tmp_path / "record", diff=diff)))
+    assert re.findall(r"<summary><code>(\w.py)", page) == ["b.py", "a.py"]
+    assert "0 of 0" not in page and "b.py: 3" in page.partition("</header>")[0]
+
+
+def test_before_and_after_stay_in_line():
+    rows = diffs.side_by_side(diffs.diff_lines(" a\n-b\n+c\n+d\n e\n-f"))
+    assert [tuple(line and line.text for line in row) for row in rows] == [
+        (" a", " a"),
+        ("-b", "+c"),
+        (None, "+d"),
+        (" e", " e"),
+        ("-f", None),
+    ]
+
+
+def test_the_page_is_titled_by_what_happened_and_names_what_was_compared():
+    sample = replace(with_conditions(FAILED), source=CandidateRef("branch", "1" * 40, "fix"), commit="f" * 40)
+    title = re.search("<title>(.*)</title>", render("html", report_of(sample)))[1]
+    assert title == f"FAIL: Condition C1 is not met. shop: fix (commit {'f' * 12}), against commit {'b' * 12}"
+
+
+def test_a_pass_says_that_a_person_let_it_through():
+    approved = replace(samples.measured(), approved=(samples.CHANGED.key,))
+    assert report_of(approved).headline.startswith("A person let this change through.")
+    assert "person" not in report_of(with_conditions(MET)).headline
 
 
 def test_a_batch_that_is_still_running_can_be_read(tmp_path):
     (tmp_path / "results.jsonl").write_text('{"id": "a", "verdict": "PASS", "more": 1}\n\n{"id": "b", "ver')
-    assert [row.id for row in reader.read_batch(tmp_path / "results.jsonl")] == ["a"]
+    batch = reader.read_batch(tmp_path / "results.jsonl", ["a", "b", "c"])
+    assert render_batch(batch) == "PASS        a\n1 of 3 done: 1 PASS, 0 FAIL, 0 UNVERIFIED\n"
 
 
 def test_every_waived_test_is_named_though_not_every_diff_fits():
-    diffs = [f"{samples.CHANGED.diff}\n+{number}" for number in range(120)]
-    tests = tuple(replace(samples.CHANGED, id=f"test_{number}", diff=diff) for number, diff in enumerate(diffs))
+    texts = [f"{samples.CHANGED.diff}\n+{number}" for number in range(120)]
+    tests = tuple(replace(samples.CHANGED, id=f"test_{number}", diff=diff) for number, diff in enumerate(texts))
     proof = ProofReport(MET, waived=tuple(test.id for test in tests), changed_tests=tests)
     page = render("markdown", report_of(replace(with_conditions(MET), proof=proof)))
     assert page.count("(allowed by changed_tests)") == 120 and 0 < page.count("```diff") < 120

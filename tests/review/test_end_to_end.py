@@ -63,6 +63,20 @@ def test_an_artifact_can_be_cited_by_its_name(fixed, harness):
     assert "shot.txt:1" in done.json["perCondition"][0]["evidence"]
 
 
+def test_the_reviewer_is_given_a_probes_picture_before_and_after(fixed, harness):
+    draws = """python -c 'import shop; print(shop.total([2, 3]))' > "$AUTOCODE_ARTIFACTS/cart.svg"; echo drawn"""
+    script = """
+        import os
+        folder = Path(os.environ["AUTOCODE_ARTIFACTS"])
+        totals = [(folder / name).read_text().strip() for name in ("before-the-change/cart.svg", "cart.svg")]
+        rows[0]["reason"] = f"It went from {totals[0]} to {totals[1]}."
+    """
+    wanted = criteria({"interactive": {"tool": "shell", "script": draws, "expect": "drawn"}})
+    done = fixed.verify(wanted, "--engine", "command", "--engine-command", harness.command(script)).expect("PASS")
+    assert "It went from 3 to 5." in done.json["perCondition"][0]["evidence"]
+    assert "before-the-change/" in (done.record / "reviews/001-judge-prompt.txt").read_text()
+
+
 def test_a_change_cannot_rewrite_its_own_reviewer(project, harness):
     project.start(BASE | {"judge.py": harness.program("rows[0]['met'] = False")})
     project.write(FIX | {"judge.py": harness.program()})

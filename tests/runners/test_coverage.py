@@ -178,7 +178,7 @@ def test_typescript_under_vitest_5_and_under_node_itself(tmp_path, package, comm
     (harness.root / "package.json").write_text('{"type": "module"}')
     (harness.root / "node_modules").mkdir()
     for name in ("vitest", ".bin"):
-        (harness.root / "node_modules" / name).symlink_to(installed(f"vitest5/node_modules/{name}"))
+        (harness.root / "node_modules" / name).symlink_to(installed(f"current-vitest/node_modules/{name}"))
     seen = harness.run(command, MEASURE | {"PATH": f"{installed('current-node/bin')}:{os.environ['PATH']}"})
     assert (seen.code, seen.report.coverage) == (0, {"calc.ts": expected(SCRIPT)})
 

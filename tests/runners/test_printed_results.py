@@ -27,6 +27,13 @@ def read_tap(output, heard=()):
         ("ok 1 a\n1..1\n1..1\nnot ok 1 b\n", {"a": "passed", "b": "failed"}, True),
         ("1..2\nok 1 - a\n", {"a": "passed"}, False),
         ("TAP version 13\nok 1 - a\nBail out!", {"a": "passed"}, False),
+        (  # tape
+            "TAP version 13\n# adds\nnot ok 1 equal\n# took 12ms\nok 2 equal\n# halves\nok 3 equal\n1..3\n# tests 3",
+            {"adds > equal": "failed", "adds > equal #2": "passed", "halves > equal": "passed"},
+            True,
+        ),
+        ("TAP version 13\nnot ok 1 a\n# got five\nok 2 b\n1..2", {"a": "failed", "b": "passed"}, True),
+        ("1..2\n# set up\nnot ok 1 a\n# got five\nok 2 b", {"a": "failed", "b": "passed"}, True),
         ("ok 7 - only the tail\n1..7\n", {}, True),
         ("ok  \texample.com/calc\t0.1s\nok\nok 200 from the server", {}, True),
     ],
