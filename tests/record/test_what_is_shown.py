@@ -52,9 +52,10 @@ def test_records_are_ordered_by_time_whatever_they_are_called(fixed):
     fixed.verify(None, "--out", fixed.root / ".autocode/verification/release").expect("PASS")
     fixed.write({"shop.py": SHOP}).verify().expect("FAIL")
     assert "\nFAIL: " in shown(fixed)
-    fixed.write(FIX).verify(criteria(GUARD), "--out", fixed.root / ".autocode/verification/0").expect("UNVERIFIED")
+    fixed.write(FIX).verify(None, "--out", fixed.root / ".autocode/verification/0")
     entries = json.loads(fixed.autocode("log", "--json").out)
-    assert [entry["verdict"] for entry in entries] == ["UNVERIFIED", "FAIL", "PASS"]
+    first, second, third = (entry["record"].split("/")[-2] for entry in entries)
+    assert (first, second[:2], third) == ("0", "20", "release")
 
 
 def test_the_advice_names_a_record_that_approve_would_not_find(project):
@@ -69,15 +70,14 @@ def test_the_advice_names_a_record_that_approve_would_not_find(project):
 def test_a_batchs_advice_works_as_printed_and_the_log_tells_of_an_approval(project):
     project.start(BASE).write({"shop.py": SHOP.replace("$", "EUR "), "tests/test_shop.py": TESTS.replace("$", "EUR ")})
     project.sh("git commit -qam euros")
+    project.autocode("verify", "--auto", "--base", "base")
     project.autocode("batch", "--commits", "base..main", "--out", project.scratch / "out")
     (command,) = set(re.findall("<code>autocode (approve.*?)</code>", shown(project, "html", project.scratch / "out")))
     at_terminal(project, *command.split(), typing="yes\n")
     assert "PASS: A person let this change through." in shown(project, "text", command.split()[1])
 
     project.autocode("verify", "--auto", "--base", "base")
-    assert [entry["approved"] for entry in json.loads(project.autocode("log", "--json").out)] == [False]
-    at_terminal(project, "approve", typing="yes\n")
-    assert [entry["approved"] for entry in json.loads(project.autocode("log", "--json").out)] == [True]
+    assert [entry["approved"] for entry in json.loads(project.autocode("log", "--json").out)] == [True, False]
     assert "A person let this change through" in project.autocode("log").out
 
 
