@@ -133,7 +133,7 @@ LISTED_TESTS_UNKNOWN = _retryable(
     "listed-tests-unknown",
     USER,
     "Could not grade: these names in the instance's lists fit no test that ran, with or without the prediction:",
-    "Check that --test-command runs them, and how the instance spells them.",
+    option="Check that --test-command runs them, and how the instance spells them.",
 )
 
 # The flip

@@ -145,6 +145,8 @@ def test_what_cannot_be_graded_gets_no_reward_and_stays_in_the_denominator(proje
     )
     assert (row["verdict"], row["reward"], row["resolved"]) == ("UNVERIFIED", None, False), done
     assert "Could not grade" in row["reasons"][0]
+    if kind == "unresolved":
+        assert '"listed-tests-unknown"' in (project.scratch / "run" / row["record"] / "verification.json").read_text()
     assert summary[f"{kind}_ids"] == summary["infra_failure_ids"] == ["acme__shop-1"]
 
 
