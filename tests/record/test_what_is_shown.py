@@ -9,7 +9,7 @@ from tests.gate.hooking import at_terminal
 from tests.support.project import BASE, FIX, GUARD, SHOP, TESTS, criteria
 
 pytestmark = pytest.mark.e2e
-ROWS = "import pytest\n\n\n@pytest.mark.parametrize('n', [1, 2])\ndef test_row(n):\n    assert n > 0\n"
+ROWS = "import pytest\n\n\n@pytest.mark.parametrize('n', [1, 2, 3])\ndef test_row(n):\n    assert n > 0\n"
 
 
 def shown(project, format_name="text", *record):
@@ -25,11 +25,11 @@ def test_deleted_and_weakened_tests_are_named_and_moved_or_reformatted_ones_are_
     new = tests(weak="assert shop.receipt(1)", same="assert (shop.receipt(2,) == '$2')\n    assert shop.receipt(3)")
     project.start(BASE | {"tests/test_more.py": old, "tests/test_rows.py": ROWS})
     project.write(FIX | {"tests/test_more.py": new, "tests/test_new.py": tests(renamed=kept)})
-    project.write({"tests/test_rows.py": ROWS.replace("1, 2", "1")}).verify().expect("PASS")
+    project.write({"tests/test_rows.py": ROWS.replace("1, 2, 3", "1")}).verify().expect("PASS")
     assert shown(project).partition("lost an assertion:\n")[2].partition("\n\n")[0].splitlines() == [
         "  tests/test_more.py::test_gone is deleted",
         '  tests/test_more.py::test_weak no longer has: assert shop.receipt(1) == "$1"',
-        "  tests/test_rows.py::test_row[2] is deleted",
+        "  tests/test_rows.py::test_row[2], like 1 other case, is deleted",
     ]
     assert "test_gone" in shown(project, "markdown") and "test_gone" in shown(project, "html").partition("</header>")[0]
 

@@ -1,10 +1,11 @@
 """Old tests that the change deletes or takes assertions from. Their old form still passes, so they are only named."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from autocode.model.change import ChangeSet
 from autocode.model.runs import TestResult
-from autocode.model.text import one_line
+from autocode.model.text import count, one_line
 from autocode.proof.comparison import Compared
 from autocode.proof.results import Results
 from autocode.source import Token, parse
@@ -24,7 +25,7 @@ def weakened_tests(change: ChangeSet, compared: Iterable[Compared], named: Colle
         if (syntax := parse(path, file.edit.after))
         for test in syntax.tests
     }
-    lines = {}
+    losses: dict[str, tuple[TestResult, str]] = {}
     for comparison in compared:
         before, now = Results(comparison.runs[1]), Results(comparison.candidate)
         old = [test for test in before.passing if isinstance(test, TestResult) and test.id not in named]
@@ -32,10 +33,19 @@ def weakened_tests(change: ChangeSet, compared: Iterable[Compared], named: Colle
         for test in old:
             if successors[test.id] is not None:
                 if lost := next(_lost_assertions(test, change), None):
-                    lines[test.id] = f"{test.id} no longer has: {one_line(lost, 200)}"
+                    losses[test.id] = test, f"no longer has: {one_line(lost, 200)}"
             elif not _lives_on(test, change, remaining):
-                lines[test.id] = f"{test.id} is deleted"
-    return tuple(lines.values())
+                losses[test.id] = test, "is deleted"
+    return tuple(_lines(losses.values()))
+
+
+def _lines(losses: Iterable[tuple[TestResult, str]]) -> Iterator[str]:
+    """The cases of one test share a line, so that a long table does not crowd out the other tests."""
+    cases = defaultdict(list)
+    for test, loss in losses:
+        cases[test.file, test.name.path if test.name.row else test.id, loss].append(test.id)
+    for (_, _, loss), (first, *others) in cases.items():
+        yield f"{first}, like {count(len(others), 'other case')}, {loss}" if others else f"{first} {loss}"
 
 
 def _lives_on(test: TestResult, change: ChangeSet, remaining: Collection[tuple[str, ...]]) -> bool:
