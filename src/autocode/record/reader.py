@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,8 +58,8 @@ def _id(folder: Path) -> str:
         return folder.name
     try:
         return load_unchecked(folder).verification.id
-    except (Damaged, Refused):
-        return ""
+    except (Damaged, Refused):  # it may be the newest, and then an older verdict must not be shown in its place
+        return time.strftime("%Y%m%dT%H%M%S.999", time.gmtime(folder.stat().st_mtime))
 
 
 def digests(folder: Path) -> dict[str, str]:
